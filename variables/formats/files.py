@@ -1,0 +1,111 @@
+"""A file to import, wherever its bytes are kept, and what a reader of one format looks like."""
+
+import io
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from charset_normalizer import from_bytes
+
+from variables.errors import Invalid
+from variables.formats.records import Place, Record
+
+MEGABYTE = 1024 * 1024
+MAX_WHOLE_SIZE = 100 * MEGABYTE  # For formats that are parsed in memory. Tables are streamed.
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+@dataclass(frozen=True)
+class File:
+    """`name` is a path with forward slashes; a zip counts as a folder. `open` may be called many times."""
+
+    name: str
+    size: int
+    open: Callable[[], IO[bytes]]
+
+    @classmethod
+    def of_bytes(cls, name: str, content: bytes) -> "File":
+        return cls(name, len(content), lambda: io.BytesIO(content))
+
+    @classmethod
+    def of_path(cls, path: Path) -> "File":
+        return cls(path.as_posix(), path.stat().st_size, lambda: path.open("rb"))
+
+    @property
+    def path(self) -> PurePosixPath:
+        return PurePosixPath(self.name)
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    def at(self, line: int | None = None) -> Place:
+        return Place(self.name, line)
+
+    def require_small(self) -> None:
+        if self.size > MAX_WHOLE_SIZE:
+            limit = MAX_WHOLE_SIZE // MEGABYTE
+            raise Invalid(f"{self.name}: a file of this kind may have at most {limit} MB.")
+
+    @cached_property
+    def encoding(self) -> str | None:
+        """None where the file is not text."""
+        with self.open() as stream:
+            match = from_bytes(_telling_part(stream), cp_isolation=ENCODINGS, threshold=1.0).best()
+        if match is None:
+            return None
+        return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+
+    def lines(self) -> Iterator[str]:
+        """The text, a line at a time, with its line ends as written."""
+        if self.encoding is None:
+            raise Invalid(f"{self.name}: this is not text. Save it as UTF-8.")
+        with io.TextIOWrapper(self.open(), self.encoding, newline="") as stream:
+            try:
+                yield from stream
+            except UnicodeError:
+                raise Invalid(f"{self.name}: the file mixes encodings. Save it as UTF-8.") from None
+
+    def text(self) -> str:
+        self.require_small()
+        return "".join(self.lines())
+
+    @cached_property
+    def opening(self) -> str:
+        """The start of the text, for telling formats apart. Empty where the file is not text."""
+        if self.encoding is None:
+            return ""
+        with self.open() as stream:
+            return stream.read(64 * 1024).decode(self.encoding, "ignore")
+
+
+def _telling_part(stream: IO[bytes]) -> bytes:
+    """The first megabyte that is not plain ASCII, ending on a whole character."""
+    while (part := stream.read(MEGABYTE)) and part.isascii():
+        pass
+    for _ in range(1000):
+        if part[-1:].isascii():
+            break
+        part += stream.read(2)
+    return part
+
+
+@dataclass(frozen=True)
+class Reader:
+    """One format. `read` gets every file of an import that `claims` accepted, sorted by name."""
+
+    title: str
+    claims: Callable[[File], bool]
+    read: Callable[[Sequence[File]], Iterable[Record]]
+
+
+def each(read_one: Callable[[File], Iterable[Record]]) -> Callable[[Sequence[File]], Iterator[Record]]:
+    """For a format whose files do not depend on one another."""
+
+    def read(files: Sequence[File]) -> Iterator[Record]:
+        for file in files:
+            yield from read_one(file)
+
+    return read

@@ -1,0 +1,92 @@
+"""Rows under a header, from CSV or a workbook, however they are separated, titled or padded."""
+
+import csv
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+from variables.formats.files import MEGABYTE, File
+
+SEPARATORS = ",;\t|"
+HEADER_WITHIN = 50  # Rows of titles and notes that may stand above the header.
+MAX_CELL = 16 * MEGABYTE
+
+Rows = Iterator[tuple[int, list[str]]]
+csv.field_size_limit(MAX_CELL)
+
+
+def column_name(heading: str) -> str:
+    """`Var name`, `VAR_NAME` and `var-name` are all `var_name`."""
+    return re.sub(r"[\W_]+", "_", heading.casefold()).strip("_")
+
+
+@dataclass(frozen=True)
+class Grid:
+    file: File
+    columns: list[str]
+    header_line: int
+    source: Callable[[], Rows]
+    sheet: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.file.name}, sheet {self.sheet}" if self.sheet else self.file.name
+
+    def rows(self) -> Rows:
+        """Each row's line and cells, as many as there are columns. Blank rows and repeated headers go."""
+        width = len(self.columns)
+        header: list[str] = []
+        for line, cells in self.source():
+            if line <= self.header_line:
+                header = cells
+            elif cells != header and "".join(cells).strip():
+                yield line, cells if len(cells) == width else self._fitted(line, cells)
+
+    def _fitted(self, line: int, cells: list[str]) -> list[str]:
+        width = len(self.columns)
+        if "".join(cells[width:]).strip():
+            raise self.file.at(line).invalid(
+                f"the row has {len(cells)} cells and the header {width}. Quote cells that hold the separator."
+            )
+        return (cells + [""] * width)[:width]
+
+    def dicts(self) -> Iterator[tuple[int, dict[str, str]]]:
+        for line, cells in self.rows():
+            yield line, dict(zip(self.columns, cells, strict=True))
+
+
+def find_grid(
+    file: File, source: Callable[[], Rows], fits: Callable[[Collection[str]], bool], sheet: str = ""
+) -> Grid | None:
+    for line, cells in islice(source(), HEADER_WITHIN):
+        columns = [column_name(cell) for cell in cells]
+        if fits(columns):
+            return Grid(file, columns, line, source, sheet)
+    return None
+
+
+def csv_grid(file: File, fits: Callable[[Collection[str]], bool]) -> Grid | None:
+    """The separator is the one that gives a header whose column names `fits` accepts."""
+    for separator in SEPARATORS:
+        found = find_grid(file, partial(_opening_rows, file, separator), fits)
+        if found:
+            return Grid(file, found.columns, found.header_line, partial(_csv_rows, file, separator))
+    return None
+
+
+def _opening_rows(file: File, separator: str) -> Rows:
+    for number, line in enumerate(re.split(r"\r\n?|\n", file.opening), start=1):
+        yield number, next(csv.reader([line], delimiter=separator), [])
+
+
+def _csv_rows(file: File, separator: str) -> Rows:
+    reader = csv.reader(file.lines(), delimiter=separator, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise file.at(line).invalid(f"the row cannot be read ({error}). Check its quotes.") from None

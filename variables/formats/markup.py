@@ -1,0 +1,84 @@
+"""XML with line numbers, limits on size and nesting, and no entities."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import DefusedXMLParser
+
+from variables.errors import Invalid
+from variables.formats.files import File
+
+MAX_DEPTH = 100
+
+
+class Node(Element):
+    """An element whose tag has no namespace."""
+
+    line: int
+
+
+def line_of(element: Element) -> int | None:
+    return getattr(element, "line", None)
+
+
+class _Builder(TreeBuilder):
+    def __init__(self, file: File) -> None:
+        super().__init__(element_factory=Node)
+        self.file = file
+        self.depth = 0
+        self.root: Element | None = None
+        self.parser = DefusedXMLParser(target=self)
+        self.expat = self.parser.parser
+
+    def start(self, tag: str, attributes: dict[str, str], /) -> Element:
+        self.depth += 1
+        line = self.expat.CurrentLineNumber
+        if self.depth > MAX_DEPTH:
+            raise self.file.at(line).invalid(f"elements may be nested at most {MAX_DEPTH} deep.")
+        node = super().start(tag.rpartition("}")[2], attributes)
+        assert isinstance(node, Node)
+        node.line = line
+        if self.root is None:
+            self.root = node
+        return node
+
+    def end(self, tag: str, /) -> Element:
+        self.depth -= 1
+        return super().end(tag.rpartition("}")[2])
+
+
+@contextmanager
+def _explained(file: File) -> Iterator[None]:
+    try:
+        yield
+    except DefusedXmlException:
+        raise file.at().invalid("XML that declares entities is not read.") from None
+    except (ParseError, LookupError, ValueError) as error:
+        raise file.at().invalid(f"the XML is not well formed ({error}).") from None
+
+
+def read_xml(file: File) -> Element:
+    file.require_small()
+    builder = _Builder(file)
+    with _explained(file), file.open() as stream:
+        while part := stream.read(64 * 1024):
+            builder.parser.feed(part)
+        root: Element = builder.parser.close()
+    return root
+
+
+def root_tag(file: File) -> str | None:
+    """The name of the root element, without its namespace; None where the file is not XML."""
+    if not file.opening.lstrip().startswith("<") and file.encoding is not None:
+        return None
+    builder = _Builder(file)
+    try:
+        with _explained(file), file.open() as stream:
+            while builder.root is None and (part := stream.read(512)):
+                builder.parser.feed(part)
+    except Invalid:
+        if builder.root is None and file.opening.lstrip().startswith("<?xml"):
+            raise
+    return None if builder.root is None else builder.root.tag

@@ -1,0 +1,101 @@
+"""What a reader finds in a file. A `project` or `context` of None means that the file names none.
+
+Values and times are text as the file has them; the planner reads them by the variable's type.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from variables.errors import Invalid
+from variables.records import ConsumerRecord
+
+
+class Place(NamedTuple):
+    file: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return self.file if self.line is None else f"{self.file}, line {self.line}"
+
+    def invalid(self, message: str) -> Invalid:
+        return Invalid(f"{self}: {message}", file=self.file, line=self.line)
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectRecord:
+    place: Place
+    code: str
+    name: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ContextRecord:
+    """A context that the file declares. One that a value or an entry names needs no record."""
+
+    place: Place
+    code: str
+    name: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class DefinitionRecord:
+    """`fields` has only the attributes of `Definition` that the file holds; the others stay as they are."""
+
+    place: Place
+    project: str | None
+    name: str
+    fields: Mapping[str, Any]
+    # Of files that disagree, the one changed last is taken, and the disagreement is shown.
+    changed_at: datetime | None = None
+    # Second-hand knowledge, such as a scenario's frozen copy: it only creates what nothing else defines.
+    implied: bool = False
+
+
+class ValueRecord(NamedTuple):
+    """The present value. It creates its variable where need be; a `value` of None stores nothing."""
+
+    place: Place
+    project: str | None
+    name: str
+    context: str | None
+    value: str | None
+
+
+class HistoryRecord(NamedTuple):
+    """A dated entry, which is known again by its origin, source key, time and value."""
+
+    place: Place
+    project: str | None
+    name: str
+    context: str | None
+    value: str | None
+    at: datetime | str
+    source_key: str = ""
+    actor: str = ""
+    origin: str = ""
+    # The source lists its variables, so an entry of an unknown one has outlived its definition.
+    orphan_if_unknown: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class UsageRecord:
+    """A job, scenario or the like that uses variables."""
+
+    place: Place
+    project: str | None
+    context: str | None
+    consumer: ConsumerRecord
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Something to tell the user. `skipped` names what was left out, and `message` then says why."""
+
+    place: Place
+    message: str
+    skipped: str = ""
+
+
+Record = ProjectRecord | ContextRecord | DefinitionRecord | ValueRecord | HistoryRecord | UsageRecord | Note

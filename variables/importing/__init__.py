@@ -1,0 +1,1 @@
+"""The one import path: records are gathered, planned and applied in one transaction."""
