@@ -1,0 +1,35 @@
+from variables.models.acceptances import Acceptance
+from variables.models.access import Membership, Role, Token
+from variables.models.approvals import Approval
+from variables.models.audit import Event, Route
+from variables.models.consumers import Consumer, Use
+from variables.models.definitions import Revision, Variable
+from variables.models.entries import Act, Archive, Entry, Head
+from variables.models.findings import Evaluation, Finding, Severity, Spell
+from variables.models.keys import KeyCheck
+from variables.models.projects import Context, Project
+
+__all__ = [
+    "Acceptance",
+    "Act",
+    "Approval",
+    "Archive",
+    "Consumer",
+    "Context",
+    "Entry",
+    "Evaluation",
+    "Event",
+    "Finding",
+    "Head",
+    "KeyCheck",
+    "Membership",
+    "Project",
+    "Revision",
+    "Role",
+    "Route",
+    "Severity",
+    "Spell",
+    "Token",
+    "Use",
+    "Variable",
+]
