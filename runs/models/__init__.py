@@ -1,0 +1,23 @@
+from runs.models.jobs import Job, Release, Scenario
+from runs.models.journal import Batch, DayOutcome, Iteration, Step
+from runs.models.pulses import Pulse
+from runs.models.runs import ACTIVE, RESUMABLE, Kind, Run, RunValue, State
+from runs.models.schedules import Schedule
+
+__all__ = [
+    "ACTIVE",
+    "RESUMABLE",
+    "Batch",
+    "DayOutcome",
+    "Iteration",
+    "Job",
+    "Kind",
+    "Pulse",
+    "Release",
+    "Run",
+    "RunValue",
+    "Scenario",
+    "Schedule",
+    "State",
+    "Step",
+]

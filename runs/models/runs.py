@@ -1,0 +1,140 @@
+from datetime import timedelta
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from runs.models.jobs import Job, Scenario
+from runs.models.schedules import Schedule
+from variables.models import Context, Project, Variable
+
+
+class State(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    IN_DOUBT = "in-doubt"
+
+
+class Kind(models.TextChoices):
+    JOB = "job"
+    REFRESH = "refresh"
+    BACKFILL = "backfill"
+    DAY = "day"  # one day of a backfill, which is its parent
+    # These two execute elsewhere: they have no scenario and are never due.
+    OUTSIDE = "outside"
+    MIRRORED = "mirrored"
+
+
+ACTIVE = [State.QUEUED.value, State.RUNNING.value]
+RESUMABLE = [State.FAILED.value, State.CANCELLED.value]
+
+
+class Run(models.Model):
+    kind = models.TextField(choices=Kind.choices)
+    # The qualified name of the job or variable, or what a run from elsewhere calls itself.
+    name = models.TextField()
+    project = models.ForeignKey(Project, models.PROTECT, related_name="+", db_index=False)
+    context = models.ForeignKey(Context, models.PROTECT, related_name="+", db_index=False)
+    job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="runs", db_index=False)
+    variable = models.ForeignKey(Variable, models.PROTECT, null=True, related_name="runs", db_index=False)
+    scenario = models.ForeignKey(Scenario, models.PROTECT, null=True, related_name="+", db_index=False)
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="days")
+    rerun_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="reruns")
+    schedule = models.ForeignKey(Schedule, models.SET_NULL, null=True, related_name="runs", db_index=False)
+    tick = models.DateTimeField(null=True)
+    actor = models.TextField()
+    route = models.TextField()
+    reason = models.TextField(blank=True)
+    # For show, with secrets masked. The worker reads `inputs`, a sealed `runs.inputs.Inputs`.
+    parameters = models.JSONField(default=dict)
+    inputs = models.TextField(blank=True)
+    # What only one kind has: a backfill's range and options, a rerun's `values`, a session's number.
+    details = models.JSONField(default=dict)
+    # What makes a second request for the same run find the first: an Idempotency-Key, a session's number.
+    key = models.TextField(null=True, unique=True)
+    # Equal for runs with the same starting values and parameters. Empty until the values are read.
+    fingerprint = models.TextField(blank=True)
+
+    state = models.TextField(choices=State.choices, default=State.QUEUED.value)
+    created_at = models.DateTimeField(default=timezone.now)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+    error = models.TextField(blank=True)
+    # What would put the error right: {"action": "rewind", "variable": ..., "value": ...}.
+    offer = models.JSONField(null=True)
+    notes = models.JSONField(default=list)
+    # The iterations of the outermost loops, or the days of a backfill.
+    total = models.IntegerField(default=0)
+    succeeded = models.IntegerField(default=0)
+    failed = models.IntegerField(default=0)
+
+    # Set while the run wants a worker, and says from when. `sent_at` is its latest wake-up call.
+    due_at = models.DateTimeField(null=True)
+    sent_at = models.DateTimeField(null=True)
+    # Every write of a worker names the attempt that it claimed, so one that lost the run changes nothing.
+    attempt = models.IntegerField(default=0)
+    worker = models.TextField(blank=True)
+    lease_until = models.DateTimeField(null=True)
+    # Attempts in a row that died without finishing a step.
+    stalls = models.IntegerField(default=0)
+    cancelled_by = models.TextField(blank=True)
+    # The ids of the jobs whose concurrency slots it holds.
+    slots = ArrayField(models.BigIntegerField(), default=list)
+    # A sealed `runs.engine.checkpoints.Checkpoint`.
+    checkpoint = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["schedule", "tick"], name="one_run_a_tick")]
+        # No index names a column that the journal changes, so its updates stay cheap.
+        indexes = [
+            models.Index(fields=["job", "context", "id"], name="run_by_job"),
+            models.Index(
+                fields=["variable", "id"], condition=Q(variable__isnull=False), name="run_by_variable"
+            ),
+            models.Index(fields=["project", "id"], name="run_by_project"),
+            models.Index(fields=["state", "context", "id"], name="run_by_state"),
+            models.Index(fields=["created_at"], name="run_by_time"),
+        ]
+
+    def __str__(self) -> str:
+        return f"run {self.pk}"
+
+    @property
+    def active(self) -> bool:
+        return self.state in ACTIVE
+
+    @property
+    def duration(self) -> timedelta | None:
+        return (self.finished_at or timezone.now()) - self.started_at if self.started_at else None
+
+
+class RunValue(models.Model):
+    """What a run started with for one variable, and what it made of it. A secret's values are not kept."""
+
+    class Fate(models.TextChoices):
+        STORED = "stored"
+        NOT_STORED = "not-stored"
+        OVERTAKEN = "overtaken"  # someone else stored a value meanwhile, and theirs stays
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="values", db_index=False)
+    # Null for a run variable.
+    variable = models.ForeignKey(Variable, models.PROTECT, null=True, related_name="+")
+    name = models.TextField(db_collation="C")
+    type = models.TextField()
+    secret = models.BooleanField(default=False)
+    value = models.TextField(null=True)
+    # stored, default, parameter, original (repeated by a rerun), override, or empty where it had no value.
+    origin = models.TextField(blank=True)
+    # The stored version that the run knows of: the one that it read, or published. 0 means none.
+    version = models.IntegerField(default=0)
+    at = models.DateTimeField(null=True)
+    # The last value that the run assigned. `fate` is empty where it assigned none.
+    assigned = models.TextField(null=True)
+    fate = models.TextField(choices=Fate.choices, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "name"], name="one_run_value_a_name")]

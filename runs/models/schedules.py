@@ -1,0 +1,31 @@
+from django.db import models
+
+from runs.models.jobs import Job
+from variables.models import Context, Variable
+
+
+class Schedule(models.Model):
+    """When a job, or a variable's refresh, runs by itself. The cron is read in the context's zone."""
+
+    job = models.ForeignKey(Job, models.CASCADE, null=True, related_name="schedules")
+    variable = models.ForeignKey(Variable, models.CASCADE, null=True, related_name="schedules")
+    context = models.ForeignKey(Context, models.CASCADE, related_name="+")
+    cron = models.TextField()
+    day_offset = models.IntegerField(null=True)
+    # What the job's text gives under `with`.
+    parameters = models.JSONField(default=dict)
+    paused = models.BooleanField(default=False)
+    next_at = models.DateTimeField(null=True, db_index=True)
+    fired_at = models.DateTimeField(null=True)
+    # Why the latest tick started no run.
+    problem = models.TextField(blank=True)
+    created_by = models.TextField()
+
+    class Meta:
+        ordering = ["id"]
+
+    @property
+    def target(self) -> Job | Variable:
+        target = self.job or self.variable
+        assert target is not None
+        return target
