@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -101,11 +102,15 @@ class Reader:
     read: Callable[[Sequence[File]], Iterable[Record]]
 
 
-def each(read_one: Callable[[File], Iterable[Record]]) -> Callable[[Sequence[File]], Iterator[Record]]:
-    """For a format whose files do not depend on one another."""
+@dataclass(frozen=True)
+class Each:
+    """The `read` of a format whose files do not depend on one another."""
 
-    def read(files: Sequence[File]) -> Iterator[Record]:
-        for file in files:
-            yield from read_one(file)
+    read_one: Callable[[File], Iterable[Record]]
 
-    return read
+    def __call__(self, files: Sequence[File]) -> Iterator[Record]:
+        return chain.from_iterable(map(self.read_one, files))
+
+
+def each(read_one: Callable[[File], Iterable[Record]]) -> Each:
+    return Each(read_one)

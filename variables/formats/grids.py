@@ -28,11 +28,7 @@ class Grid:
     columns: list[str]
     header_line: int
     source: Callable[[], Rows]
-    sheet: str = ""
-
-    @property
-    def name(self) -> str:
-        return f"{self.file.name}, sheet {self.sheet}" if self.sheet else self.file.name
+    unit: str = "line"
 
     def rows(self) -> Rows:
         """Each row's line and cells, as many as there are columns. Blank rows and repeated headers go."""
@@ -58,12 +54,12 @@ class Grid:
 
 
 def find_grid(
-    file: File, source: Callable[[], Rows], fits: Callable[[Collection[str]], bool], sheet: str = ""
+    file: File, source: Callable[[], Rows], fits: Callable[[Collection[str]], bool], unit: str = "line"
 ) -> Grid | None:
     for line, cells in islice(source(), HEADER_WITHIN):
         columns = [column_name(cell) for cell in cells]
         if fits(columns):
-            return Grid(file, columns, line, source, sheet)
+            return Grid(file, columns, line, source, unit)
     return None
 
 

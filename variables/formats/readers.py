@@ -1,8 +1,27 @@
 """The formats that can be imported. A file goes to the first reader that claims it."""
 
+from variables.formats import env, hop_environment, json_values, properties, tables, talend_values
 from variables.formats.files import Reader
 
 READERS: list[Reader] = [
     # The tools' own formats, which are known by their root element or their exact columns.
     # Plain lists of values.
+    tables.XLSX_READER,
+    talend_values.EXPORTED_READER,
+    properties.READER,
+    hop_environment.READER,
+    json_values.READER,
+    env.READER,
+    tables.CSV_READER,
+    talend_values.IMPLICIT_READER,
 ]
+
+# Formats that can look alike, by the names that `export` gives them, for a user who knows which it is.
+NAMED: dict[str, Reader] = {
+    "kettle": properties.READER,
+    "talend": talend_values.EXPORTED_READER,
+    "talend-implicit": talend_values.IMPLICIT_READER,
+    "env": env.READER,
+    "json": json_values.READER,
+    "csv": tables.CSV_READER,
+}

@@ -11,13 +11,17 @@ from typing import Any, NamedTuple
 from variables.errors import Invalid
 from variables.records import ConsumerRecord
 
+# In place of a project, where names may be qualified. No real code has a dot.
+IN_NAME = "."
+
 
 class Place(NamedTuple):
     file: str
     line: int | None = None
+    unit: str = "line"
 
     def __str__(self) -> str:
-        return self.file if self.line is None else f"{self.file}, line {self.line}"
+        return self.file if self.line is None else f"{self.file}, {self.unit} {self.line}"
 
     def invalid(self, message: str) -> Invalid:
         return Invalid(f"{self}: {message}", file=self.file, line=self.line)

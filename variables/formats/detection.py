@@ -1,0 +1,68 @@
+"""Finds each file's format, and reads them all as one stream of records."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from variables.errors import Invalid
+from variables.formats.files import Each, File, Reader
+from variables.formats.readers import NAMED, READERS
+from variables.formats.records import Note, Record
+from variables.formats.zips import DAMAGE, Unpacker
+
+UNKNOWN = "It is in no format that etlvars reads."
+HINTS = {
+    ".csv": "It has no header with the columns `variable` and `value`.",
+    ".xls": "Save it as .xlsx or CSV.",
+    ".ods": "Save it as .xlsx or CSV.",
+    ".yaml": "A project file is loaded with `etlvars apply`.",
+    ".yml": "A project file is loaded with `etlvars apply`.",
+}
+EMPTY = "It holds no variables."
+
+
+def read_files(
+    files: Iterable[File], *, format: str = "", found: Callable[[File, str], None] = lambda file, title: None
+) -> Iterator[Record]:
+    """`format` names the reader of every file. `found` hears of each file that has a reader."""
+    if format and format not in NAMED:
+        raise Invalid(f"The format must be one of {', '.join(NAMED)}.", field="format")
+    try:
+        with Unpacker() as unpacker:
+            claimed: dict[Reader, list[File]] = {}
+            unknown = []
+            for file in sorted(unpacker.unpacked(files), key=lambda file: file.name):
+                if reader := NAMED[format] if format else next((r for r in READERS if r.claims(file)), None):
+                    claimed.setdefault(reader, []).append(file)
+                    found(file, reader.title)
+                else:
+                    unknown.append(Note(file.at(), _why_unread(file), skipped="the file"))
+            if not claimed:
+                raise _nothing_to_read(unknown)
+            for reader, its_files in claimed.items():
+                yield from _read(reader, its_files)
+            yield from unknown
+    except DAMAGE as error:
+        raise Invalid(f"A zip is damaged or incomplete: {error}.") from None
+
+
+def _why_unread(file: File) -> str:
+    blank = file.encoding is not None and not file.opening.strip()
+    return EMPTY if blank else HINTS.get(file.suffix, UNKNOWN)
+
+
+def _nothing_to_read(unknown: list[Note]) -> Invalid:
+    if len(unknown) == 1:
+        return Invalid(f"No variables were found in {unknown[0].place}. {unknown[0].message}")
+    return Invalid(
+        f"No variables were found: of {len(unknown):,} files, none is in a format that etlvars reads."
+    )
+
+
+def _read(reader: Reader, files: list[File]) -> Iterator[Record]:
+    silent = {file.name: file for file in files}
+    for record in reader.read(files):
+        if silent:
+            silent.pop(record.place.file, None)
+        yield record
+    # Files that are read together, as ODI's tables are, speak for one another.
+    if len(silent) == len(files) or isinstance(reader.read, Each):
+        yield from (Note(file.at(), EMPTY) for file in silent.values())

@@ -1,0 +1,37 @@
+"""The variables of a Hop environment or project configuration."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from variables.formats import documents
+from variables.formats.files import File, Reader, each
+from variables.formats.records import DefinitionRecord, Place, Record, ValueRecord
+from variables.formats.settings import Setting, Writer
+
+
+def claims(file: File) -> bool:
+    listed = re.search(r'"variables"\s*:\s*\[\s*(\]|\{[^{}]*?"name"\s*:)', file.opening)
+    # A list with times or contexts is a table.
+    return bool(documents.is_json(file, starts="{") and listed and '"context"' not in file.opening)
+
+
+def read(file: File) -> Iterator[Record]:
+    document = documents.read_json(file)
+    holder = document["config"] if isinstance(document.get("config"), dict) else document
+    listed = document.get("variables") or holder.get("variables")
+    for number, item in enumerate(listed if isinstance(listed, list) else [], start=1):
+        place = Place(file.name, number, "variable")
+        if not isinstance(item, dict) or not isinstance(item.get("name"), str):
+            raise place.invalid("it has no name.")
+        if description := documents.text_of(item.get("description")):
+            yield DefinitionRecord(place, None, item["name"], {"description": description})
+        yield ValueRecord(place, None, item["name"], None, documents.text_of(item.get("value")))
+
+
+def write(settings: Sequence[Setting]) -> bytes:
+    listed = [{"name": each.name, "value": each.value, "description": each.description} for each in settings]
+    return documents.dumps({"variables": listed})
+
+
+READER = Reader("Hop environment", claims, each(read))
+WRITER = Writer("Hop environment", "json", "application/json", write)

@@ -1,0 +1,78 @@
+"""JSON that is a table of rows, or an object of names and values as `airflow variables export` writes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+from variables.formats import documents, tables
+from variables.formats.files import File, Reader, each
+from variables.formats.grids import column_name
+from variables.formats.records import DefinitionRecord, Place, Record, ValueRecord
+from variables.formats.settings import Setting, Writer
+
+DESCRIBED = {"value", "description", "type", "secret"}
+
+
+@lru_cache(maxsize=64)
+def _columns(keys: tuple[str, ...]) -> list[str]:
+    return [column_name(key) for key in keys]
+
+
+def _is_row(node: Any) -> bool:
+    return isinstance(node, dict) and tables.fits(_columns(tuple(node)))
+
+
+def _table(rows: Iterable[tuple[Place, Any]]) -> Iterator[Record]:
+    layouts: dict[tuple[str, ...], tables.Layout] = {}
+    for place, row in rows:
+        if not _is_row(row):
+            raise place.invalid("expected an object with `variable` and `value`.")
+        if (keys := tuple(row)) not in layouts:
+            layouts[keys] = tables.Layout(_columns(keys), place)
+            yield from layouts[keys].notes()
+        yield from layouts[keys].records(place, [documents.text_of(cell) for cell in row.values()])
+
+
+def _variable(place: Place, name: str, node: Any) -> Iterator[Record]:
+    described = node if isinstance(node, dict) and "value" in node and node.keys() <= DESCRIBED else None
+    if described and (fields := {k: documents.text_of(v) for k, v in node.items() if k != "value" and v}):
+        yield DefinitionRecord(place, None, name, fields)
+    value = node["value"] if described else node
+    if type := documents.type_of(value):
+        yield DefinitionRecord(place, None, name, {"type": type}, implied=True)
+    yield ValueRecord(place, None, name, None, documents.text_of(value))
+
+
+def _lines(file: File) -> Iterator[tuple[Place, Any]]:
+    for number, line in enumerate(file.lines(), start=1):
+        if line.strip():
+            yield file.at(number), documents.loads(line, file.at(number))
+
+
+def read(file: File) -> Iterator[Record]:
+    if file.suffix in (".jsonl", ".ndjson"):
+        yield from _table(_lines(file))
+        return
+    document = documents.read_json(file)
+    candidates = [document] if isinstance(document, list) else document.values()
+    tabled = [rows for rows in candidates if isinstance(rows, list) and rows and _is_row(rows[0])]
+    # A list may stand alone, or in a wrapper such as {"results": [...], "next": null}.
+    if tabled and (len(candidates) == 1 or document.keys() & {"results", "variables", "rows", "data"}):
+        yield from _table((Place(file.name, n, "item"), row) for n, row in enumerate(tabled[0], start=1))
+    elif isinstance(document, dict):
+        for number, (name, node) in enumerate(document.items(), start=1):
+            yield from _variable(Place(file.name, number, "key"), name, node)
+
+
+def write(settings: Sequence[Setting]) -> bytes:
+    return documents.dumps(
+        {
+            each.name: {"value": each.value, "description": each.description, "type": each.type}
+            | ({"secret": True} if each.secret else {})
+            for each in settings
+        }
+    )
+
+
+READER = Reader("JSON variables", documents.is_json, each(read))
+WRITER = Writer("JSON, as Airflow imports it", "json", "application/json", write)

@@ -1,0 +1,56 @@
+"""Java properties, as Kettle keeps its variables."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import javaproperties
+
+from variables.formats.files import File, Reader, each
+from variables.formats.records import Note, Place, Record, ValueRecord
+from variables.formats.settings import Setting, Writer
+
+HEADING = "#Kettle variables"
+
+
+def last_of_each(values: Iterable[ValueRecord]) -> Iterator[Record]:
+    """The tools take the last of a repeated key, so the others are only reported."""
+    latest: dict[str, ValueRecord] = {}
+    for value in values:
+        if (earlier := latest.get(value.name)) and earlier.value != value.value:
+            yield Note(earlier.place, f"Line {value.place.line} sets it again.", skipped=value.name)
+        latest[value.name] = value
+    yield from latest.values()
+
+
+def pairs(file: File) -> Iterator[tuple[Place, str, str]]:
+    line = 1
+    try:
+        for element in javaproperties.parse(file.text()):
+            if isinstance(element, javaproperties.KeyValue):
+                yield file.at(line), element.key, element.value
+            line += len(re.findall(r"\r\n?|\n", element.source))
+    except javaproperties.InvalidUEscapeError:
+        raise file.at(line).invalid(
+            "a backslash and u must be followed by four hex digits. In a path, write \\\\ or /."
+        ) from None
+
+
+def read(file: File) -> Iterator[Record]:
+    return last_of_each(ValueRecord(place, None, key, None, value) for place, key, value in pairs(file))
+
+
+def dumps(heading: str, items: Iterable[tuple[str, str]]) -> bytes:
+    # ASCII with \uXXXX reads the same as Latin-1 and as UTF-8, and Kettle uses both.
+    return f"{heading}\n{javaproperties.dumps(items, timestamp=False)}".encode("ascii")
+
+
+def write(settings: Sequence[Setting]) -> bytes:
+    return dumps(HEADING, ((setting.name, setting.value) for setting in settings))
+
+
+def claims(file: File) -> bool:
+    return ".properties" in file.path.name.lower() or file.opening.startswith(HEADING)
+
+
+READER = Reader("Kettle properties", claims, each(read))
+WRITER = Writer("Kettle properties", "properties", "text/plain", write)

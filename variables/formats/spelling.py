@@ -1,0 +1,180 @@
+"""Dates and numbers as people and spreadsheets write them.
+
+03/04/2024 and 1,234 each have two readings. The file's other values decide which is meant, or the user does.
+"""
+
+import re
+import warnings
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from variables.errors import Invalid, quoted
+from variables.types import MAX_ALPHANUMERIC, TEXTUAL, Type, canonical, converted
+
+# What a text looks like, and what it shows about its file. Plain bits, as each of a million rows has some.
+NUMBER, DATE, TIMESTAMP, WORDS, LONG, DAY_FIRST, MONTH_FIRST, COMMA, POINT = (1 << n for n in range(9))
+
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d(:?\d\d)?)?)?", re.ASCII)
+_TWO_WAY = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?![\d.])(.*)", re.ASCII)
+_NAMED_MONTH = r"\d\d?[a-z]{0,2}[-./ ]+[a-z]{3,9}[-./, ]+\d{2,4}|[a-z]{3,9}\.? +\d\d?[a-z]{0,2},? +\d{4}"
+_CLOCK = r"[T ,]+\d\d?[:.]\d\d[\d:.,]* ?([ap]m)? ?(?:[a-z]{1,4})? ?([+-][\d:]{2,5})?"
+_DATED = re.compile(
+    rf"(?:[a-z]{{3,9}},? +)?(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_NAMED_MONTH})(?P<clock>{_CLOCK})?", re.A | re.I
+)
+_CLOCK_ONLY = re.compile(_CLOCK, re.A | re.I)
+_DOTTED_CLOCK = re.compile(r"(?<= )(\d\d)\.(\d\d)\.(\d\d)(?!\d)")  # Oracle's 10.11.12
+_SPACES = " \u00a0\u202f'’"
+_READINGS = {
+    mark: re.compile(
+        rf"[+-]?(\d+|[1-9]\d{{0,2}}([{group}{_SPACES}]\d{{3}})+)([{mark}]\d+)?([eE][+-]?\d+)?", re.ASCII
+    )
+    for mark, group in ((".", ","), (",", "."))
+}
+
+
+def clues(text: str) -> int:
+    if len(text) > MAX_ALPHANUMERIC:
+        return WORDS | LONG
+    if text.isdigit():
+        # A leading zero makes it a code, which a number would damage.
+        return NUMBER if text.isascii() and len(text) <= 38 and (text[0] != "0" or text == "0") else WORDS
+    if found := _ISO.fullmatch(text):
+        return TIMESTAMP if found[1] else DATE
+    if not (text := text.strip().replace("−", "-")):
+        return 0
+    return _number_clues(text) or _date_clues(text) or WORDS
+
+
+def _number_clues(text: str) -> int:
+    point, comma = (_READINGS[mark].fullmatch(text) for mark in ".,")
+    if not (point or comma):
+        return 0
+    shape = WORDS if re.match(r"\+|-?0\d|.*[eE]|.{39}", text) else NUMBER
+    return shape | (0 if point and comma else POINT if point else COMMA)
+
+
+def _date_clues(text: str) -> int:
+    if (found := _TWO_WAY.fullmatch(text)) and (not found[5] or _CLOCK_ONLY.fullmatch(found[5])):
+        first, second = int(found[1]), int(found[3])
+        if min(first, second) > 12 or (found[2] == "." and len(found[4]) == 2 and not found[5]):
+            return 0  # Such as the version 1.2.10.
+        order = DAY_FIRST if first > 12 else MONTH_FIRST if second > 12 else 0
+        return order | (TIMESTAMP if found[5] else DATE)
+    if (found := _DATED.fullmatch(text)) and _parsed(text):
+        return TIMESTAMP if found["clock"] else DATE
+    return 0
+
+
+def type_shown_by(seen: int) -> Type:
+    """The type that holds every one of the texts that gave these clues."""
+    kinds = seen & (NUMBER | DATE | TIMESTAMP | WORDS)
+    types = {
+        NUMBER: Type.NUMERIC,
+        DATE: Type.DATE,
+        TIMESTAMP: Type.TIMESTAMP,
+        DATE | TIMESTAMP: Type.TIMESTAMP,
+    }
+    return types.get(kinds, Type.TEXT if seen & LONG else Type.ALPHANUMERIC)
+
+
+def telling(seen: int, type: str) -> int:
+    """Of a variable's clues, those that count for its file: the text `1,5` says nothing of numbers."""
+    if type == Type.NUMERIC:
+        return seen & (COMMA | POINT)
+    return seen & (DAY_FIRST | MONTH_FIRST) if type in (Type.DATE, Type.TIMESTAMP) else 0
+
+
+@dataclass(frozen=True, slots=True)
+class Spelling:
+    """How one file writes. None means that nothing shows it, or that the file contradicts itself."""
+
+    day_first: bool | None = None
+    decimal_mark: str | None = None
+
+    def shown_by(self, seen: int) -> "Spelling":
+        """This spelling, with what it leaves open taken from the clues."""
+        order = {DAY_FIRST: True, MONTH_FIRST: False}.get(seen & (DAY_FIRST | MONTH_FIRST))
+        mark = {COMMA: ",", POINT: "."}.get(seen & (COMMA | POINT))
+        return Spelling(order if self.day_first is None else self.day_first, self.decimal_mark or mark)
+
+    def value(self, type: str, text: str | None) -> str | None:
+        """The canonical string. An empty cell is no value, except in text."""
+        if text is None or type in TEXTUAL:
+            return text and canonical(type, text)
+        if type == Type.NUMERIC and text.isdigit() and text.isascii() and text[0] != "0" and len(text) <= 38:
+            return text
+        if not (text := text.strip()) or text.lower() in ("null", "\\n"):
+            return None
+        if type == Type.NUMERIC:
+            return canonical(type, self._number(text.replace("−", "-")))
+        if type == Type.BOOLEAN:
+            return canonical(type, text)
+        return converted(type, text) or canonical(type, self.moment(text).isoformat())
+
+    def _number(self, text: str) -> str:
+        readings = {
+            mark: re.sub(rf"[^\deE+\-{mark}]", "", text).replace(",", ".")
+            for mark, pattern in _READINGS.items()
+            if pattern.fullmatch(text)
+        }
+        if self.decimal_mark in readings:
+            return readings[self.decimal_mark]
+        if len(set(readings.values())) < 2 or readings["."] == text:
+            return next(iter(readings.values()), text)
+        raise Invalid(
+            f"{quoted(text)} may be {readings['.']} or {readings[',']}, and no other number in the file shows "
+            "which. Name the decimal mark (--decimal point or --decimal comma)."
+        )
+
+    def moment(self, text: str) -> datetime:
+        """A date or a time, with an offset only where the text has one."""
+        text = text.strip()
+        try:
+            if _ISO.fullmatch(text):
+                return datetime.fromisoformat(text)
+            if found := _TWO_WAY.fullmatch(text):
+                return self._two_way(found)
+        except ValueError as error:
+            raise Invalid(f"{quoted(text)} is not a date: {error}.") from None
+        if re.fullmatch(r"1\d{9}(\d{3})?", text):
+            return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=int(text.ljust(13, "0")))
+        if moment := _parsed(text):
+            return moment
+        raise Invalid(f"{quoted(text)} is not a date. Write it like 2024-01-31 or 2024-01-31 18:30:00.")
+
+    def _two_way(self, found: re.Match[str]) -> datetime:
+        day, month, year = int(found[1]), int(found[3]), int(found[4])
+        day_first = self.day_first
+        if max(day, month) > 12 or day == month:
+            day_first = day > 12
+        elif day_first is None and found[2] == ".":
+            day_first = True  # No custom puts the month first between dots.
+        if day_first is None:
+            raise Invalid(
+                f"{quoted(found[0])} may have the day or the month first, and the file's other dates do not "
+                "settle it. Name the order (--dates day-first or --dates month-first)."
+            )
+        if not day_first:
+            day, month = month, day
+        if len(found[4]) == 2:
+            year += 2000 if year < 69 else 1900
+        return self.moment(f"{year:04}-{month:02}-{day:02}{found[5]}")
+
+
+def _parsed(text: str) -> datetime | None:
+    """Any other spelling that has a whole date and, if it names a zone, one that is known."""
+    from dateutil import parser
+
+    if len(text) > 80 or not re.search(r"\d{4}|[A-Za-z]{3}", text):
+        return None
+    text = re.sub(r"(?:GMT|UTC)(?=[+-])", "", _DOTTED_CLOCK.sub(r"\1:\2:\3", text))
+    try:
+        with warnings.catch_warnings(action="error"):
+            # What dateutil lacks it takes from the default, so two defaults expose a partial date.
+            one, other = (
+                parser.parse(text, default=datetime.fromisoformat(default))
+                for default in ("2000-01-01", "2004-03-03")
+            )
+            return one if one == other else None
+    except (ValueError, OverflowError, ArithmeticError, Warning):
+        return None

@@ -1,0 +1,77 @@
+"""Zips as folders, within limits. Nothing is ever unpacked to disk."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import PurePosixPath
+from typing import IO
+
+from variables.errors import Invalid
+from variables.formats.files import MEGABYTE, File
+from variables.formats.spreadsheets import is_workbook, is_zip
+
+MAX_FILES = 20_000
+MAX_UNPACKED = 2048 * MEGABYTE
+MAX_NESTING = 3
+# The name of the zip in which the command sends files and folders. Its members keep their own paths.
+BUNDLE = ".bundle.zip"
+LITTER = {"__MACOSX", ".DS_Store", "Thumbs.db", ".git", ".svn"}
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
+
+
+class Unpacker(ExitStack):
+    """Keeps the zips open while their members are read."""
+
+    count = 0
+    size = 0
+
+    def unpacked(self, files: Iterable[File], depth: int = 0) -> Iterator[File]:
+        for file in files:
+            if file.suffix not in (".jar", ".war") and is_zip(file) and not is_workbook(file):
+                yield from self.unpacked(
+                    self._members(file, depth), depth + (file.name != BUNDLE or depth > 0)
+                )
+            else:
+                yield file
+
+    def _members(self, file: File, depth: int) -> list[File]:
+        if depth >= MAX_NESTING:
+            raise file.at().invalid(f"zips may be nested at most {MAX_NESTING} deep.")
+        try:
+            archive = self.enter_context(zipfile.ZipFile(self.enter_context(file.open())))
+        except (*DAMAGE, ValueError, OSError):
+            raise file.at().invalid("the zip is damaged or incomplete.") from None
+        members = [member for member in archive.infolist() if not member.is_dir()]
+        self.count += len(members)
+        # zipfile stops at the size that a member declares, so the sum cannot be cheated.
+        self.size += sum(member.file_size for member in members)
+        if self.count > MAX_FILES or self.size > MAX_UNPACKED:
+            raise Invalid(
+                f"An import may unpack to at most {MAX_FILES:,} files and {MAX_UNPACKED // MEGABYTE:,} MB."
+            )
+        folder = "" if file.name == BUNDLE else f"{file.name}/"
+        files = []
+        for member in members:
+            path = member.filename.replace("\\", "/")
+            if LITTER.isdisjoint(PurePosixPath(path).parts):
+                files.append(
+                    File(folder + path, member.file_size, partial(_open, archive, member, folder + path))
+                )
+        return files
+
+
+def _open(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> IO[bytes]:
+    if member.flag_bits & 1:
+        raise Invalid(f"{name}: the zip has a password. Unpack it first.")
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        # zipfile unpacks the other methods in one piece, whatever size they declare.
+        raise Invalid(f"{name}: the zip uses another method than deflate. Unpack it first.")
+    if name.lower().endswith(".zip"):
+        # A zip is read by seeking back and forth, which a compressed member does by starting again.
+        File(name, member.file_size, io.BytesIO).require_small()
+        with archive.open(member) as stream:
+            return io.BytesIO(stream.read(member.file_size))
+    return archive.open(member)
