@@ -1,0 +1,36 @@
+"""The Celery app. PostgreSQL holds all state, so a message is only a wake-up call that may be lost."""
+
+import os
+
+from celery import Celery
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "etlvars_site.settings")
+
+
+def broker_url(redis_url: str) -> str:
+    """Celery has its own spelling for a Unix socket, and checks no certificate unless it is told to."""
+    if redis_url.startswith("unix://"):
+        return redis_url.replace("unix://", "redis+socket://", 1).replace("?db=", "?virtual_host=", 1)
+    if redis_url.startswith("rediss://") and "ssl_cert_reqs" not in redis_url:
+        return f"{redis_url}{'&' if '?' in redis_url else '?'}ssl_cert_reqs=required"
+    return redis_url
+
+
+app = Celery("etlvars")
+app.conf.update(
+    broker_url=broker_url(os.environ.get("REDIS_URL", "")),
+    # A sender must not hang on a frozen Redis: the run stays queued, and the scheduler sends it again.
+    broker_transport_options={"socket_timeout": 2, "socket_connect_timeout": 2, "max_retries": 0},
+    task_publish_retry=False,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    # Acknowledged early, and never redelivered: leases in the database decide what runs again.
+    task_acks_late=False,
+    task_ignore_result=True,
+    task_default_queue="runs",
+    worker_prefetch_multiplier=1,
+    worker_disable_prefetch=True,  # A busy worker leaves the message to a free one.
+    worker_hijack_root_logger=False,
+    worker_enable_remote_control=False,
+)
+app.autodiscover_tasks()
