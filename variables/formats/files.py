@@ -15,7 +15,7 @@ from variables.formats.records import Place, Record
 
 MEGABYTE = 1024 * 1024
 MAX_WHOLE_SIZE = 100 * MEGABYTE  # For formats that are parsed in memory. Tables are streamed.
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,12 @@ class File:
     def encoding(self) -> str | None:
         """None where the file is not text."""
         with self.open() as stream:
-            match = from_bytes(_telling_part(stream), cp_isolation=ENCODINGS, threshold=1.0).best()
-        if match is None:
-            return None
-        return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+            # By our order and not by how tidy the text looks: passwords and symbols look untidy.
+            fitting = from_bytes(
+                _telling_part(stream), cp_isolation=list(ENCODINGS), threshold=100, preemptive_behaviour=False
+            )
+        names = {match.encoding for match in fitting}
+        return next((codec for name, codec in ENCODINGS.items() if name in names), None)
 
     def lines(self) -> Iterator[str]:
         """The text, a line at a time, with its line ends as written."""

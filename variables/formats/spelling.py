@@ -122,7 +122,7 @@ class Spelling:
         if len(set(readings.values())) < 2 or readings["."] == text:
             return next(iter(readings.values()), text)
         raise Invalid(
-            f"{quoted(text)} may be {readings['.']} or {readings[',']}, and no other number in the file shows "
+            f"{quoted(text)} may be {readings['.']} or {readings[',']}, and the file does not show "
             "which. Name the decimal mark (--decimal point or --decimal comma)."
         )
 

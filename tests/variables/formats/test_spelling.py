@@ -1,0 +1,108 @@
+from datetime import datetime
+from decimal import Decimal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from variables.errors import Invalid
+from variables.formats.spelling import Spelling, clues, telling, type_shown_by
+
+
+def seen(*texts):
+    total = 0
+    for text in texts:
+        total |= clues(text)
+    return total
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("2024-03-14 09:05:00", "2024-03-14T09:05:00"),
+        ("14/03/2024 9:05", "2024-03-14T09:05:00"),
+        ("3/14/2024 9:05:00 PM", "2024-03-14T21:05:00"),
+        ("03.04.2024 09:05", "2024-04-03T09:05:00"),
+        ("04/04/2024", "2024-04-04T00:00:00"),
+        ("2024/03/04", "2024-03-04T00:00:00"),
+        ("20240304", "2024-03-04T00:00:00"),
+        ("14-MAR-24 09.05.00.250000 PM", "2024-03-14T21:05:00.250000"),
+        ("March 4, 2024", "2024-03-04T00:00:00"),
+        ("Thu, 14 Mar 2024 09:05:00 +0100", "2024-03-14T09:05:00+01:00"),
+        ("2024-03-14 09:05:00 GMT+01:00", "2024-03-14T09:05:00+01:00"),
+        ("1710407100", "2024-03-14T09:05:00+00:00"),
+    ],
+)
+def test_other_spellings_of_a_time(text, expected):
+    assert Spelling().moment(text).isoformat() == expected
+
+
+@pytest.mark.parametrize(
+    "text", ["30/02/2024", "March 2024", "09:05", "45365", "2024-03-14 09:05 IST", "soon"]
+)
+def test_a_partial_or_impossible_time_is_refused(text):
+    with pytest.raises(Invalid, match="is not a date"):
+        Spelling().moment(text)
+
+
+def test_a_two_way_date_needs_another_date_or_the_user():
+    with pytest.raises(Invalid, match="--dates day-first"):
+        Spelling().value("date", "03/04/2024")
+    assert Spelling().shown_by(seen("13/04/2024")).value("date", "03/04/2024") == "2024-04-03"
+    assert Spelling().shown_by(seen("04/13/2024")).value("date", "03/04/2024") == "2024-03-04"
+    assert Spelling(day_first=True).value("date", "03/04/2024") == "2024-04-03"
+    with pytest.raises(Invalid):
+        Spelling().shown_by(seen("13/04/2024", "04/13/2024")).value("date", "03/04/2024")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("12,5", "12.5"),
+        ("0,125", "0.125"),
+        ("1.234,50", "1234.50"),
+        ("1,234.50", "1234.50"),
+        ("1,234,567", "1234567"),
+        ("1\u00a0234,5", "1234.5"),
+        ("−3", "-3"),
+        ("1.234", "1.234"),
+        ("9007199254740993", "9007199254740993"),
+        ("", None),
+    ],
+)
+def test_other_spellings_of_a_number(text, expected):
+    assert Spelling().value("numeric", text) == expected
+
+
+def test_a_two_way_number_follows_the_file():
+    with pytest.raises(Invalid, match="--decimal"):
+        Spelling().value("numeric", "1,234")
+    commas = Spelling().shown_by(seen("12,5"))
+    assert (commas.value("numeric", "1,234"), commas.value("numeric", "1.234")) == ("1.234", "1234")
+    assert Spelling().shown_by(seen("12.5")).value("numeric", "1,234") == "1234"
+    assert telling(seen("1,5"), "alphanumeric") == 0
+
+
+@pytest.mark.parametrize(
+    ("texts", "type"),
+    [
+        (["1", "2.5", ""], "numeric"),
+        (["7", "007"], "alphanumeric"),
+        (["+4912345"], "alphanumeric"),
+        (["1.2.10"], "alphanumeric"),
+        (["2024-01-31", "31.01.2024"], "date"),
+        (["2024-01-31", "2024-01-31 10:00"], "timestamp"),
+        (["1", "x" * 256], "text"),
+    ],
+)
+def test_a_type_is_taken_from_values_only_without_loss(texts, type):
+    assert type_shown_by(seen(*texts)) == type
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.decimals(-(10**12), 10**12, places=2), st.datetimes(datetime(1900, 1, 1), datetime(2200, 1, 1)))
+def test_continental_spelling_reads_back(number, moment):
+    spelling = Spelling(day_first=True, decimal_mark=",")
+    written = f"{number:,}".translate(str.maketrans(",.", ".,"))
+    assert Decimal(spelling.value("numeric", written)) == number
+    assert spelling.moment(f"{moment:%d/%m/%Y %H:%M:%S.%f}") == moment

@@ -1,0 +1,213 @@
+import io
+import json
+import subprocess
+import zipfile
+from datetime import date, datetime
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from variables.errors import Invalid, Refused
+from variables.formats import zips
+from variables.formats.detection import read_files
+from variables.formats.files import File
+from variables.formats.markup import line_of, read_xml, root_tag
+from variables.formats.records import DefinitionRecord, HistoryRecord, Note, ValueRecord
+from variables.formats.settings import Setting
+from variables.formats.writers import WRITERS
+
+
+def read(name, content, kind=ValueRecord):
+    content = content.encode() if isinstance(content, str) else content
+    return [record for record in read_files([File.of_bytes(name, content)]) if isinstance(record, kind)]
+
+
+def values(name, content):
+    return {record.name: record.value for record in read(name, content)}
+
+
+def zipped(members):
+    output = io.BytesIO()
+    with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return output.getvalue()
+
+
+def written(format, items, type="text"):
+    return WRITERS[format].write(
+        [Setting("SALES", name, "DEV", type, value) for name, value in items.items()]
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_properties_in_any_usual_encoding(encoding):
+    text = "# café\r\ndb.host = Zürich\r\nDIR=C\\:\\\\etl\\\r\n  \\\\in\r\nOUT=${DIR}/out\r\n"
+    found = read("kettle.properties", text.encode(encoding))
+    assert [(r.name, r.value, r.place.line) for r in found] == [
+        ("db.host", "Zürich", 2),
+        ("DIR", "C:\\etl\\in", 3),
+        ("OUT", "${DIR}/out", 5),
+    ]
+
+
+def test_an_accent_after_the_first_megabyte_is_read():
+    text = "# padding\n" * 120_000 + "CITY=Besançon\n"
+    assert values("kettle.properties", text.encode("cp1252")) == {"CITY": "Besançon"}
+
+
+def test_the_last_of_a_repeated_key_wins_and_the_other_is_reported():
+    assert values("a.properties", "A=1\nA=2\n") == {"A": "2"}
+    assert [(note.skipped, note.place.line) for note in read("a.properties", "A=1\nA=2\n", Note)] == [
+        ("A", 1)
+    ]
+
+
+def test_talend_properties_take_the_context_from_the_name_and_dates_from_the_pattern():
+    [value] = read("job/contexts/Production.properties", "DAY=dd/MM/yyyy;03/04/2024\n")
+    assert (value.context, value.value) == ("Production", "2024-04-03")
+
+
+def test_an_implicit_load_file_has_no_escapes():
+    assert values("context.txt", "dir;C:\\new\\table\nurl;a=1;b=2\n") == {
+        "dir": "C:\\new\\table",
+        "url": "a=1;b=2",
+    }
+
+
+def test_airflow_values_keep_their_digits():
+    text = '{"ID": 9007199254740993, "RATE": 1.10, "CONF": {"a": [0.10]}, "X": {"value": "v", "description": "d"}}'
+    assert values("variables.json", text) == {
+        "ID": "9007199254740993",
+        "RATE": "1.10",
+        "CONF": '{"a": [0.10]}',
+        "X": "v",
+    }
+    described = {record.name: record.fields for record in read("variables.json", text, DefinitionRecord)}
+    assert described == {"ID": {"type": "numeric"}, "RATE": {"type": "numeric"}, "X": {"description": "d"}}
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", "|"])
+def test_a_table_under_a_title_with_blank_rows(separator):
+    text = "History, March\n\n VARIABLE ,Context,Value,At,\n,,,,\nSALES.X,DEV,7,2024-03-01,\n"
+    [entry] = read("history.csv", text.replace(",", separator), HistoryRecord)
+    assert (entry.name, entry.context, entry.value, entry.at, entry.place.line) == (
+        "SALES.X",
+        "DEV",
+        "7",
+        "2024-03-01",
+        5,
+    )
+
+
+def test_json_rows_are_a_table():
+    row = {"Variable": "X", "context": "DEV", "value": 5, "at": "2024-03-01", "actor": "operator"}
+    for name, document in [("h.json", [row]), ("h.json", {"results": [row], "next": None}), ("h.jsonl", row)]:
+        [entry] = read(name, json.dumps(document), HistoryRecord)
+        assert (entry.name, entry.value, entry.actor) == ("X", "5", "operator")
+
+
+def test_typed_cells_of_a_workbook_become_text():
+    book = openpyxl.Workbook()
+    rows = [["Settings"], [], ["Name", "Value"], ["A", 0.1 + 0.2], ["B", 500.0], ["C", date(2024, 3, 1)]]
+    for row in [*rows, ["D", datetime(2024, 3, 1, 9, 30)], ["E", True]]:
+        book.active.append(row)
+    book.save(output := io.BytesIO())
+    expected = {"A": "0.3", "B": "500", "C": "2024-03-01", "D": "2024-03-01 09:30:00", "E": "true"}
+    assert values("values.xlsx", output.getvalue()) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("t.csv", "variable,value\nA,1\nB,1,5\n", "t.csv, line 3: the row has 3 cells"),
+        ("t.csv", 'variable,value\nA,"1\nB,2\n', "t.csv, line 2: the row cannot be read"),
+        ("t.csv", "variable,value,at\nA,1,\n", "line 2: the row has no time"),
+        ("t.csv", "variable,value,value\nA,1,2\n", "two columns are named value"),
+        ("t.csv", "id;name;amount\nx;y;1\n", "No variables were found in t.csv. It has no header"),
+        ("a.env", "A=1\n\nB='open\n", "a.env, line 3"),
+        ("a.properties", "A=1\nB=C:\\users\n", "a.properties, line 2"),
+        ("a.json", '{"A": 1,\n"B"}', "a.json, line 2: the JSON is not well formed"),
+        ("a.json", '{"A":' * 101 + "1" + "}" * 101, "nested at most 100"),
+        ("a.json", "[" * 100_000, "nested at most 100"),
+        ("a.xlsx", "not a workbook", "the workbook cannot be read"),
+        ("a.zip", zipped({"a.env": "A=1"})[:-10], "the zip is damaged"),
+        ("a.png", bytes(range(256)), "No variables were found in a.png"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
+)
+def test_a_bad_file_is_named_with_the_cause(name, content, message):
+    with pytest.raises(Invalid, match=message):
+        read(name, content)
+
+
+def test_zips_are_folders_within_limits(monkeypatch):
+    inner = zipped({"a.env": "A=1", "__MACOSX/._a.env": "\0", "notes.md": "# Notes"})
+    [value] = read("all.zip", zipped({"etl/inner.zip": inner}))
+    assert value.place.file == "all.zip/etl/inner.zip/a.env"
+    with pytest.raises(Invalid, match="nested at most 3"):
+        read("a.zip", zipped({"b.zip": zipped({"c.zip": zipped({"d.zip": inner})})}))
+    monkeypatch.setattr(zips, "MAX_UNPACKED", 10_000)
+    with pytest.raises(Invalid, match="may unpack to at most"):
+        read("a.zip", zipped({"a.env": "#" * 10_001}))
+
+
+def test_xml_has_lines_and_neither_entities_nor_endless_depth():
+    turkish = File.of_bytes(
+        "a", '<?xml version="1.0" encoding="ISO-8859-9"?>\n<a xmlns="n">\n<b>ş</b></a>'.encode("iso8859_9")
+    )
+    [child] = read_xml(turkish)
+    assert (root_tag(turkish), child.tag, child.text, line_of(child)) == ("a", "b", "ş", 3)
+    with pytest.raises(Invalid, match="entities"):
+        read_xml(File.of_bytes("a", b'<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>'))
+    with pytest.raises(Invalid, match="nested at most"):
+        read_xml(File.of_bytes("a", b"<a>" * 101 + b"</a>" * 101))
+
+
+TEXTS = st.text(
+    st.sampled_from("'\"\\$`#=;, \t\n\r-+@{}a1ÃéЖ€😀") | st.characters(codec="utf-8", min_codepoint=1)
+)
+
+
+@pytest.mark.parametrize("format", WRITERS)
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(texts=st.lists(TEXTS, min_size=1, max_size=4))
+def test_any_text_reads_back(format, texts):
+    if format == "talend-implicit":
+        texts = [text.replace("\n", "").replace("\r", "") for text in texts]
+    items = {f"V{number}": text for number, text in enumerate(texts)}
+    assert values("exported", written(format, items)) == items
+
+
+def test_a_shell_reads_the_env_export_without_running_it(tmp_path):
+    items = {"A": "it's $(echo run) `echo run` \\", "B": 'two\nlines "$HOME"', "C": "~", "D": "a\\\\b"}
+    (tmp_path / "a.env").write_bytes(written("env", items | {"x;echo run": "1"}))
+    script = '. ./a.env; printf "%s|" "$A" "$B" "$C" "$D"'
+    printed = subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert printed.stdout.split("|")[:-1] == list(items.values())
+
+
+def test_spreadsheets_hold_no_formulas():
+    items = {"A": "=1+1", "B": "-5", "C": "@SUM(A1)", "D": "<r>x</r>", "E": "_x0041_"}
+    assert [line.split(",")[3] for line in written("csv", items).decode().splitlines()[1:4]] == [
+        "'=1+1",
+        "-5",
+        "'@SUM(A1)",
+    ]
+    sheet = openpyxl.load_workbook(io.BytesIO(written("xlsx", items))).active
+    assert (sheet["D2"].value, sheet["D2"].data_type) == ("=1+1", "s")
+    assert values("a.xlsx", written("xlsx", items)) == items
+
+
+def test_a_value_that_a_format_cannot_hold_is_refused():
+    with pytest.raises(Refused, match="32,767"):
+        written("xlsx", {"A": "x" * 32_768})
+    with pytest.raises(Refused, match="cannot hold A"):
+        written("talend-implicit", {"A": "two\nlines"})
+
+
+def test_talend_dates_are_written_as_talend_parses_them():
+    assert written("talend", {"D": "2024-03-01"}, "date").endswith(b"D=yyyy-MM-dd;2024-03-01\n")
+    assert written("talend-implicit", {"D": "2024-03-01"}, "date") == b"D=2024-03-01 00:00:00\n"

@@ -1,0 +1,117 @@
+"""What an import is told, and what it reports. A dry run and the real one give the same plan."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from variables.formats.records import Place
+from variables.formats.spelling import Spelling
+
+MAX_LISTED = 200  # Of each kind. The counts cover the rest.
+DATE_ORDERS = {"day-first": True, "month-first": False}
+DECIMAL_MARKS = {"point": ".", "comma": ","}
+
+
+@dataclass(frozen=True)
+class Options:
+    project: str | None = None
+    context: str | None = None
+    # From a context as the files name it to ours. An empty name skips the context.
+    mapping: Mapping[str, str] = field(default_factory=dict)
+    # The zone of new contexts, and of times that have none.
+    timezone: str | None = None
+    # New contexts that are to be protected.
+    protect: tuple[str, ...] = ()
+    # The end of the name of the file that wins where files disagree.
+    prefer: str = ""
+    dates: str = ""
+    decimal: str = ""
+    format: str = ""
+    reason: str = ""
+    dry_run: bool = False
+    origin: str = "import"
+    owner: str = ""
+
+    @property
+    def spelling(self) -> Spelling:
+        return Spelling(DATE_ORDERS.get(self.dates), DECIMAL_MARKS.get(self.decimal))
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One line of a plan. Its texts never hold a secret."""
+
+    action: str  # create, change or skip
+    kind: str  # project, context, variable, value, history, consumer or file
+    name: str
+    context: str = ""
+    detail: str = ""
+    place: str = ""
+    count: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Disagreement:
+    """Files that give one field, or one value, differently."""
+
+    variable: str
+    field: str
+    context: str
+    alternatives: list[dict[str, Any]]  # each has `value`, `place` and `taken`
+    outcome: str
+
+
+@dataclass
+class Plan:
+    items: list[Item] = field(default_factory=list)
+    counts: Counter[tuple[str, str]] = field(default_factory=Counter)  # by (action, kind)
+    conflicts: list[Disagreement] = field(default_factory=list)
+    notes: list[dict[str, str]] = field(default_factory=list)
+    contexts: list[dict[str, Any]] = field(default_factory=list)
+    formats: Counter[str] = field(default_factory=Counter)
+    unlisted: int = 0
+    _listed: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    def add(self, item: Item) -> None:
+        key = (item.action, item.kind)
+        self.counts[key] += item.count
+        if self._has_room(key):
+            self.items.append(item)
+
+    def unchanged(self, kind: str, count: int = 1) -> None:
+        if count:
+            self.counts["unchanged", kind] += count
+
+    def note(self, place: Place | str, message: str) -> None:
+        if self._has_room(("note", "")):
+            self.notes.append({"place": str(place), "message": message})
+
+    def conflict(self, disagreement: Disagreement) -> None:
+        self.counts["conflict", "value" if disagreement.context else "variable"] += 1
+        if self._has_room(("conflict", "")):
+            self.conflicts.append(disagreement)
+
+    def _has_room(self, key: tuple[str, str]) -> bool:
+        self._listed[key] += 1
+        self.unlisted += self._listed[key] > MAX_LISTED
+        return self._listed[key] <= MAX_LISTED
+
+    @property
+    def changes_anything(self) -> bool:
+        return any(action in ("create", "change") for action, _ in self.counts)
+
+    def as_json(self) -> dict[str, Any]:
+        counts: dict[str, dict[str, int]] = {}
+        for (action, kind), count in self.counts.items():
+            counts.setdefault(kind, {})[action] = count
+        return {
+            "changes_anything": self.changes_anything,
+            "counts": counts,
+            "formats": dict(self.formats),
+            "contexts": self.contexts,
+            "items": [asdict(item) for item in self.items],
+            "conflicts": [asdict(conflict) for conflict in self.conflicts],
+            "notes": self.notes,
+            "unlisted": self.unlisted,
+        }
