@@ -7,9 +7,11 @@ from variables.models.definitions import Revision, Variable
 from variables.models.entries import Act, Archive, Entry, Head
 from variables.models.findings import Evaluation, Finding, Severity, Spell
 from variables.models.keys import KeyCheck
-from variables.models.projects import Context, Project
+from variables.models.projects import GLOBAL_ID, Context, Project
+from variables.models.submissions import Submission
 
 __all__ = [
+    "GLOBAL_ID",
     "Acceptance",
     "Act",
     "Approval",
@@ -29,6 +31,7 @@ __all__ = [
     "Route",
     "Severity",
     "Spell",
+    "Submission",
     "Token",
     "Use",
     "Variable",

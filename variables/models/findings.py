@@ -84,9 +84,14 @@ class Finding(models.Model):
         return "acknowledged" if acknowledged else "open"
 
     @property
+    def owner(self) -> Project:
+        """The variable's project. A consumer's finding may be about a variable in GLOBAL."""
+        return self.variable.project if self.variable else self.project
+
+    @property
     def subject(self) -> str:
         """The variable's qualified name, or an unknown reference as it was written."""
-        return f"{self.project.code}.{self.name}" if self.variable_id else self.name
+        return f"{self.owner.code}.{self.name}" if self.variable_id else self.name
 
 
 class Spell(models.Model):

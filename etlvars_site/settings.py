@@ -1,0 +1,128 @@
+"""Settings. Everything that differs between installations comes from the environment."""
+
+import os
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import dj_database_url
+
+BASE_DIR = Path(__file__).resolve().parent.parent
+
+
+def _listed(name: str, default: str = "") -> tuple[str, ...]:
+    return tuple(item.strip() for item in os.environ.get(name, default).split(",") if item.strip())
+
+
+DEBUG = False
+# Django refuses to use an empty key, so there is no default to leak.
+SECRET_KEY = os.environ.get("ETLVARS_SECRET_KEY", "")
+ETLVARS_KEYS = _listed("ETLVARS_KEYS")
+ETLVARS_COMMANDS = _listed("ETLVARS_COMMANDS")
+ETLVARS_HOME = os.environ.get("ETLVARS_HOME", "")
+PUBLIC_URL = os.environ.get("ETLVARS_PUBLIC_URL", "").rstrip("/")
+REDIS_URL = os.environ.get("REDIS_URL", "")
+
+_public = urlsplit(PUBLIC_URL)
+ALLOWED_HOSTS = [*_listed("ETLVARS_ALLOWED_HOSTS", "localhost,127.0.0.1,[::1]")]
+if _public.hostname:
+    ALLOWED_HOSTS.append(_public.hostname)
+    CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+if _public.scheme == "https":
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 86_400
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+DATABASES = {"default": dj_database_url.config(default="postgresql:///etlvars", conn_max_age=None)}
+# Django's own queries are never prepared. This lets `variables.sql` prepare the few hot ones.
+DATABASES["default"]["OPTIONS"] = {
+    "prepare_threshold": 5,
+    "connect_timeout": 10,
+    "keepalives_idle": 30,
+    **DATABASES["default"].get("OPTIONS", {}),
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django.contrib.humanize",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "etlvars_site",
+    "variables",
+    "runs",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "variables.api.dispatch.straight_to_api",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "etlvars_site.urls"
+WSGI_APPLICATION = "etlvars_site.wsgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+STATIC_URL = "/static/"
+# Served from where they are installed, so no deployment needs a collecting step.
+WHITENOISE_USE_FINDERS = True
+
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 2**20
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["variables.api.base.BearerAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["variables.api.base.HasToken"],
+    "DEFAULT_RENDERER_CLASSES": ["variables.api.json.Renderer"],
+    "DEFAULT_PARSER_CLASSES": ["variables.api.json.Parser"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "variables.api.json.AlwaysJson",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "variables.api.errors.reply_to",
+    "UNAUTHENTICATED_USER": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "etlvars",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "COMPONENT_SPLIT_REQUEST": True,
+}
+
+# What the scheduler calls, and every how many seconds.
+PERIODIC: dict[str, float] = {}
+
+# The function that carries out each kind of approved request.
+APPROVALS = {
+    "write": "variables.values.write_approved",
+    "archive": "variables.archives.archive_approved",
+}
+
+# Functions that seal again, with the newest key, what lies outside `variables.keys`. Each returns a count.
+RESEALERS: list[str] = []

@@ -1,0 +1,130 @@
+"""What every API route shares."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.utils import inline_serializer
+from rest_framework import serializers
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.permissions import BasePermission
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+from rest_framework.views import APIView
+
+from variables import tokens, types
+from variables.access import MAX_REASON, Actor
+from variables.errors import Invalid, nearest, quoted
+from variables.models import Route
+
+T = TypeVar("T")
+Serializer = serializers.Serializer[Any]
+
+
+class BearerAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, Actor]:
+        scheme, _, text = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+        if scheme.lower() != "bearer":
+            raise AuthenticationFailed("Send a token in the header `Authorization: Bearer TOKEN`.")
+        command = request.META.get("HTTP_USER_AGENT", "").startswith("etlvars-command")
+        actor = tokens.actor_of(text.strip(), Route.COMMAND if command else Route.API)
+        if actor is None:
+            raise AuthenticationFailed("The token is unknown, revoked or expired.")
+        return None, actor
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class _BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = BearerAuthentication
+    name = "token"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class HasToken(BasePermission):
+    """Rights are checked by the functions that the routes call."""
+
+    def has_permission(self, request: Request, view: APIView) -> bool:
+        return isinstance(request.auth, Actor)
+
+
+class Text(serializers.CharField):
+    """Text as it was sent, spaces included. A JSON number or boolean becomes its text."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"allow_blank": True, "trim_whitespace": False} | options)
+
+    def to_internal_value(self, data: Any) -> str:
+        return super().to_internal_value(types.to_text(data) if isinstance(data, bool) else data)
+
+
+class Reasoned(Serializer):
+    reason = serializers.CharField(default="", allow_blank=True, max_length=MAX_REASON)
+
+
+class Paged(Serializer):
+    limit = serializers.IntegerField(default=100, min_value=1, max_value=10_000)
+
+
+@cache
+def page_of(item: type[Serializer]) -> Any:
+    """The schema of a list of `item`."""
+    fields: Any = {"results": item(many=True), "next": serializers.CharField(allow_null=True)}
+    return inline_serializer(f"{item.__name__.removesuffix('Serializer')}Page", fields)
+
+
+@cache
+def _validator(kind: type[Serializer]) -> Serializer:
+    # Building a serializer costs more than a query, and checking data leaves it unchanged.
+    return kind()
+
+
+class Endpoint(APIView):
+    metadata_class = None
+    actor: Actor
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.actor = request.auth  # type: ignore[assignment]
+        for part in kwargs.values():
+            if isinstance(part, str):
+                types.storable(part)
+
+    def body(self, kind: type[Serializer]) -> dict[str, Any]:
+        """The checked body. A key that `kind` lacks is refused, since a mistyped one would be ignored."""
+        validator, data = _validator(kind), self.request.data
+        if not isinstance(data, dict):
+            raise Invalid("The body must be a JSON object.")
+        for key in data.keys() - validator.fields.keys():
+            raise Invalid(f"There is no field {quoted(key)}.{nearest(key, validator.fields)}")
+        return dict(validator.run_validation(data))
+
+    def query(self, kind: type[Serializer]) -> dict[str, Any]:
+        validator, given = _validator(kind), self.request.query_params
+        lists = (serializers.ListField, serializers.MultipleChoiceField)
+        data = {
+            key: given.getlist(key) if isinstance(validator.fields.get(key), lists) else given[key]
+            for key in given
+        }
+        return dict(validator.run_validation(data))
+
+    def page(
+        self, found: Sequence[T], limit: int, shown: Callable[[T], Any], **cursor: Callable[[T], Any]
+    ) -> Response:
+        """A page of `found`, fetched with `limit + 1`. `cursor` gives the next page's parameters from the last row."""
+        following = None
+        if len(found) > limit:
+            following = self.request.build_absolute_uri()
+            for parameter, of in cursor.items():
+                following = replace_query_param(following, parameter, str(of(found[limit - 1])))
+        return Response({"results": [shown(each) for each in found[:limit]], "next": following})
+
+    def whole(self, results: Any) -> Response:
+        """A list that is short enough to need no pages."""
+        return Response({"results": list(results), "next": None})

@@ -1,0 +1,72 @@
+"""One shape for every error: {"error": message, "code": kind, "details": {...}}."""
+
+import logging
+from typing import Any
+
+from django.core.exceptions import SuspiciousOperation
+from django.db import InterfaceError, OperationalError
+from django.http import Http404
+from rest_framework import exceptions, serializers
+from rest_framework.response import Response
+
+from variables import audit
+from variables.access import Actor
+from variables.encryption import Masker
+from variables.errors import Forbidden, Problem
+
+logger = logging.getLogger(__name__)
+
+
+class ErrorSerializer(serializers.Serializer[Any]):
+    error = serializers.CharField()
+    code = serializers.CharField()
+    details = serializers.DictField()
+
+
+def reply(status: int, code: str, message: str, details: Any = None, headers: Any = None) -> Response:
+    # The masker drops what JSON cannot hold, where a message quotes bad input.
+    return Response(
+        {"error": Masker()(message), "code": code, "details": details or {}}, status, headers=headers
+    )
+
+
+def reply_to(error: Exception, context: dict[str, Any]) -> Response | None:
+    request = context["request"]
+    match error:
+        case Forbidden():
+            if isinstance(request.auth, Actor):
+                audit.record_refusal(request.auth, f"{request.method} {request.path}", error)
+            return reply(error.status, error.code, error.message)
+        case Problem():
+            return reply(error.status, error.code, error.message, error.details)
+        case exceptions.ValidationError():
+            path, message = _first(error.detail)
+            field = Masker()(".".join(path))
+            return reply(
+                400, "invalid", f"{field}: {message}" if field else message, field and {"field": field}
+            )
+        case exceptions.NotAuthenticated() | exceptions.AuthenticationFailed():
+            return reply(401, "unauthenticated", str(error.detail), headers={"WWW-Authenticate": "Bearer"})
+        case exceptions.APIException():
+            return reply(error.status_code, error.default_code.replace("_", "-"), str(error.detail))
+        case Http404():
+            return reply(404, "not-found", "There is no such thing.")
+        case SuspiciousOperation():
+            return reply(400, "invalid", str(error))
+        case OperationalError() | InterfaceError():
+            logger.warning("The database did not answer: %s", error)
+            return reply(
+                503, "unavailable", "The database did not answer. Try again.", headers={"Retry-After": "1"}
+            )
+    return None
+
+
+def _first(detail: Any) -> tuple[list[str], str]:
+    """The path to the first complaint in DRF's nest of them, and its text."""
+    if isinstance(detail, dict | list):
+        items = detail.items() if isinstance(detail, dict) else (("", each) for each in detail)
+        for key, inner in items:
+            if inner:
+                path, message = _first(inner)
+                return ([] if key in ("", "non_field_errors") else [str(key)]) + path, message
+    return [], str(detail)

@@ -1,0 +1,37 @@
+"""Recognises values that should be secret."""
+
+import re
+
+from variables.types import TEXTUAL
+
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SECRET_ENDINGS = ("password", "passwd", "passphrase", "pwd", "secret", "apikey", "credential", "credentials")
+_SECRET_WORDS = {"pass", "pw", "psw", "token"}
+_KEY_KINDS = {"api", "access", "secret", "private", "account", "encryption", "signing", "sas"}
+# PASSWORD_FILE says where a password is, and TOKEN_TTL how long one lasts.
+_ABOUT_ONE = {"file", "path", "dir", "url", "uri", "name", "length", "ttl", "expiry", "policy", "type"}
+_SECRET_TEXT = re.compile(
+    r"\A(Encrypted|AES2?) \S{8}"  # Kettle's and Hop's passwords
+    r"|\Aenc:\w"  # Talend's
+    r"|://[^/\s:@]{0,200}:(?!\$\{)[^/\s@]{1,200}@"
+    r"|\b(?i:password|pwd)=(?!\$\{)[^\s;&]"
+    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY"
+    r"|\b(AKIA[0-9A-Z]{16}|gh[pousr]_\w{36})\b"
+)
+
+
+def names_credential(name: str) -> bool:
+    words = [word.lower() for word in _WORDS.findall(name)]
+    if not words or words[-1] in _ABOUT_ONE:
+        return False
+    if words[-1] in _SECRET_WORDS or any(word.endswith(_SECRET_ENDINGS) for word in words):
+        return True
+    return any(word == "key" and kind in _KEY_KINDS for kind, word in zip(words, words[1:], strict=False))
+
+
+def holds_credential(value: str) -> bool:
+    return _SECRET_TEXT.search(value) is not None
+
+
+def looks_like_credential(name: str, value: str | None = None, type: str = "alphanumeric") -> bool:
+    return type in TEXTUAL and (names_credential(name) or (value is not None and holds_credential(value)))

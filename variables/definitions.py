@@ -1,0 +1,230 @@
+"""Creating, changing, renaming and deleting variables. Every change is a new revision."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.dispatch import Signal
+
+from variables import archives, consumers, heads, lookup, revisions, sealing, sql
+from variables.access import Actor
+from variables.errors import Conflict, Problem, Refused
+from variables.models import Context, Project, Variable
+from variables.records import Definition, Persistence, checked_name
+from variables.revisions import Change
+
+# `runs` cannot be imported from here, so it listens. Both are sent inside the change's transaction.
+changed = Signal()  # actor, project, changes: list[Change]
+became_secret = Signal()  # variable, whose entries and revisions are sealed by now
+
+
+def define(
+    actor: Actor,
+    project: Project,
+    specs: Mapping[str, Mapping[str, Any]],
+    *,
+    reason: str = "",
+    owner: str = "",
+    orphan: bool = False,
+) -> list[Change]:
+    """Creates or updates variables by name, with the `Definition` fields given for each and no others.
+
+    It gives a `Change` for each, in order. An error carries `variable=` and, where known, `field=`.
+    `owner` is the mirror that owns them. `orphan` marks new ones as known only from their history.
+    """
+    actor.require_read(project.pk)
+    with transaction.atomic():
+        existing = _lock(project, list(specs))
+        guard = _Guard(actor, project, owner, [name for name in specs if not _alive(existing.get(name))])
+        changes = []
+        for name, spec in specs.items():
+            try:
+                change = _planned(existing.get(name), name, spec, owner, orphan)
+                guard.check(change)
+            except Problem as problem:
+                problem.details["variable"] = name
+                raise
+            changes.append(change)
+        _apply(actor, project, changes, reason)
+    return changes
+
+
+def create(
+    actor: Actor, project: Project, name: str, spec: Mapping[str, Any], *, reason: str = ""
+) -> Variable:
+    actor.require_edit(project.pk)
+    with transaction.atomic():
+        if _alive(_lock(project, [checked_name(name)]).get(name)):
+            raise Conflict(f"{project.code} already has a variable {name}.", field="name")
+        return _loaded(define(actor, project, {name: spec}, reason=reason)[0])
+
+
+def change(
+    actor: Actor,
+    variable: Variable,
+    spec: Mapping[str, Any],
+    *,
+    name: str | None = None,
+    reason: str = "",
+    if_revision: int | None = None,
+) -> Variable:
+    """Changes the fields in `spec`, and renames the variable if `name` is given."""
+    name = variable.name if name is None else name
+    actor.require_edit(variable.project_id)
+    with transaction.atomic():
+        current = _current(variable, if_revision)
+        renamed = name != current.name
+        if renamed and _lock(variable.project, [checked_name(name)]):
+            raise Conflict(
+                f"The name {name} belongs to another variable, perhaps a deleted one.", field="name"
+            )
+        planned = _planned(current, name, spec, "", current.orphan and not spec)
+        _Guard(actor, variable.project, "", [name] if renamed else []).check(planned)
+        _apply(actor, variable.project, [planned], reason)
+    return _loaded(planned)
+
+
+def delete(actor: Actor, variable: Variable, *, reason: str = "", if_revision: int | None = None) -> None:
+    """Archives its history and hides it. Earlier reads still find it, and defining it again brings it back."""
+    actor.require_edit(variable.project_id)
+    with transaction.atomic():
+        current = _current(variable, if_revision)
+        planned = Change(current.name, current, current.definition, current.definition, deleted=True)
+        _Guard(actor, variable.project, current.owner if actor.trusted else "", []).check(planned)
+        _apply(actor, variable.project, [planned], reason)
+
+
+def _alive(variable: Variable | None) -> bool:
+    return variable is not None and variable.deleted_at is None
+
+
+def _loaded(change: Change) -> Variable:
+    return Variable.objects.select_related("project").get(pk=change.variable_id)
+
+
+def _lock(project: Project, names: list[str]) -> dict[str, Variable]:
+    # The advisory lock stands for rows that do not exist yet.
+    sql.rows("SELECT pg_advisory_xact_lock(hashtext('definitions'), %s::int)", [project.pk])
+    found = Variable.with_deleted.raw(
+        "SELECT * FROM variables_variable WHERE project_id = %s "
+        "AND name IN (SELECT json_array_elements_text(%s::json)) ORDER BY id FOR NO KEY UPDATE",
+        [project.pk, sql.as_json([checked_name(name) for name in names])],
+    )
+    return {variable.name: variable for variable in found}
+
+
+def _current(variable: Variable, if_revision: int | None) -> Variable:
+    current = _lock(variable.project, [variable.name]).get(variable.name)
+    if current is None or current.pk != variable.pk or current.deleted_at:
+        raise Conflict(f"{variable.qualified} has been renamed or deleted meanwhile.")
+    if if_revision not in (None, current.revision):
+        who = current.revisions.get(number=current.revision).actor
+        raise Conflict(
+            f"{who} has changed the definition of {variable.qualified} meanwhile.",
+            revision=current.revision,
+            definition=current.definition.to_json(),
+        )
+    return current
+
+
+def _planned(old: Variable | None, name: str, spec: Mapping[str, Any], owner: str, orphan: bool) -> Change:
+    if old is None:
+        return Change(name, None, None, Definition().changed(spec), owner, orphan)
+    before = old.definition
+    if old.deleted_at:
+        # Its old secrets stay hidden unless someone clears the flag on purpose.
+        return Change(name, old, before, Definition(secret=old.secret).changed(spec), owner, orphan)
+    return Change(name, old, before, before.changed(spec), owner or old.owner, orphan and old.orphan)
+
+
+@dataclass
+class _Guard:
+    """Who may make which change."""
+
+    actor: Actor
+    project: Project
+    owner: str
+    new_names: list[str]
+
+    def __post_init__(self) -> None:
+        self.limited = (
+            not self.actor.can_operate(self.project.pk) and Context.objects.filter(protected=True).exists()
+        )
+        self.hidden = lookup.resolve(self.project.code, self.new_names) if self.limited else {}
+
+    def check(self, change: Change) -> None:
+        if change.action == "unchanged":
+            return
+        self.actor.require_edit(self.project.pk)
+        name = f"{self.project.code}.{change.name}"
+        if change.old and _alive(change.old) and change.old.owner not in ("", self.owner):
+            raise Refused(f"The mirror {change.old.owner} owns the definition of {name}. Change it in ODI.")
+        if change.after.constant or (change.before and change.before.constant):
+            self.actor.require_admin(f"change the constant {name}")
+        if self.limited and (what := self._reaches_protected(change)):
+            self.actor.require_operate(self.project.pk, f"{what} reaches a protected context")
+
+    def _reaches_protected(self, change: Change) -> str:
+        before, after = change.before, change.after
+        if change.name in self.hidden:
+            return f"{change.name} would hide {self.hidden[change.name].qualified}, which"
+        if before is None:
+            return ""
+        if change.action in ("deleted", "renamed"):
+            return f"Deleting or renaming {change.name}"
+        for field in before.differences(after):
+            if field in ("default", "persistence", "type", "drift"):
+                return f"Changing the {field} of {change.name}"
+            if field in ("secret", "watermark") and not getattr(after, field):
+                return f"Clearing `{field}` on {change.name}"
+        return ""
+
+
+def _apply(actor: Actor, project: Project, changes: list[Change], reason: str) -> None:
+    made = [change for change in changes if change.action != "unchanged"]
+    if not made:
+        return
+    revisions.save(actor, project, made, reason)
+    for change in made:
+        if change.before:
+            _follow(actor, change, change.before)
+    moved = [change for change in made if change.action != "changed"]
+    consumers.relink(project, {name for each in moved for name in (each.name, (each.old or each).name)})
+    changed.send(Variable, actor=actor, project=project, changes=made)
+
+
+def _follow(actor: Actor, change: Change, before: Definition) -> None:
+    """Brings the stored values in line with a changed definition, deleting none."""
+    after = change.after
+    if not change.deleted and not {"type", "persistence", "constant", "secret"} & {
+        *before.differences(after)
+    }:
+        return
+    variable = Variable.with_deleted.select_related("project").get(pk=change.variable_id)
+    if after.secret and not before.secret:
+        sealing.seal_past(variable)
+        became_secret.send(Variable, variable=variable)
+    why = leftover_reason(before, after, deleted=change.deleted)
+    for head in heads.lock(list(variable.heads.values_list("variable_id", "context_id"))).values():
+        if why:
+            archives.hide(actor, variable, head, None, why)
+        elif after.type != before.type:
+            unfit = list(archives.unconvertible(variable.pk, head.context.pk, after.type))
+            archives.hide(
+                actor, variable, head, unfit, f"These values are not of the new type, {after.type}."
+            )
+        if after.type != before.type or after.secret:
+            head.regressed_from = head.regressed_to = None
+        archives.settle(head)
+
+
+def leftover_reason(before: Definition, after: Definition, *, deleted: bool = False) -> str:
+    """Why this change archives every entry, so that a stale value cannot come back to life, or nothing."""
+    if deleted:
+        return "The variable was deleted."
+    if before.persistence == Persistence.NON_PERSISTENT != after.persistence:
+        return "These were left over from before the variable was non-persistent."
+    if after.constant and not before.constant:
+        return "The variable became a constant."
+    return ""

@@ -1,0 +1,119 @@
+"""What a change of definition would do, shown before it is made."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from variables import archives, consumers, definitions, encryption, reading, types
+from variables.access import Actor
+from variables.models import Context, Head, Use, Variable
+from variables.records import Definition, Persistence, checked_name
+
+_FROZEN = ("persistence", "type", "default", "refresh_sql")
+
+
+@dataclass(frozen=True, slots=True)
+class InContext:
+    context: str
+    protected: bool
+    before: str | None  # what it resolves to, masked for a secret
+    after: str | None
+    entries: int  # unarchived now
+    archived: int  # that the change would archive
+    left: int  # that would stay behind as stale history
+
+
+@dataclass(frozen=True, slots=True)
+class OnConsumer:
+    project: str
+    tool: str
+    kind: str
+    name: str
+    version: str
+    context: str | None
+    effect: str
+
+
+@dataclass(frozen=True, slots=True)
+class Effects:
+    variable: str
+    revision: int  # give it back as `if_revision`
+    fields: list[str]
+    contexts: list[InContext]
+    consumers: list[OnConsumer]
+
+
+def preview(
+    actor: Actor,
+    variable: Variable,
+    spec: Mapping[str, Any],
+    *,
+    name: str | None = None,
+    delete: bool = False,
+) -> Effects:
+    """The effects of `definitions.change` with these arguments, or of `definitions.delete`."""
+    actor.require_edit(variable.project_id)
+    before = variable.definition
+    after = before.changed(spec)
+    renamed = name is not None and checked_name(name) != variable.name
+    contexts = {each.pk: each for each in actor.contexts()}
+    now = {each.context_id: each for each in reading.read_many(actor, [variable.pk], contexts.values())}
+    heads = {head.context_id: head for head in variable.heads.all()}
+    places = [_in(context, now[id], heads.get(id), before, after, delete) for id, context in contexts.items()]
+    fields = before.differences(after)
+    users = [
+        _on(use, effect)
+        for use in consumers.used_by(actor, variable).filter(consumer__superseded=False)
+        if (effect := _effect(use, fields, after, renamed or delete))
+    ]
+    return Effects(variable.qualified, variable.revision, fields + ["name"] * renamed, places, users)
+
+
+def _in(
+    context: Context,
+    now: reading.Reading,
+    head: Head | None,
+    before: Definition,
+    after: Definition,
+    delete: bool,
+) -> InContext:
+    live = archived = head.live if head else 0
+    value = None
+    if live and not definitions.leftover_reason(before, after, deleted=delete):
+        retyped = after.type != before.type
+        unfit = set(archives.unconvertible(now.variable_id, context.pk, after.type)) if retyped else set()
+        archived = len(unfit)
+        entries = archives.live_entries(now.variable_id, context.pk).values_list("version", "value", "sealed")
+        newest = next((each for each in entries[: archived + 1].iterator() if each[0] not in unfit), None)
+        value = reading.clear_value(now.variable_id, *newest[1:]) if newest else None
+    unstored = after.persistence == Persistence.NON_PERSISTENT
+    if delete:
+        value = None
+    else:
+        value = after.default if unstored or value is None else types.converted(after.type, value)
+    if value is not None and (before.secret or after.secret):
+        value = encryption.MASK
+    left = live - archived if unstored else 0
+    return InContext(context.name, context.protected, now.value, value, live, archived, left)
+
+
+def _effect(use: Use, fields: list[str], after: Definition, unnamed: bool) -> str:
+    if unnamed:
+        return f"Still names {use.name}, which will no longer be this variable."
+    stale = [
+        key
+        for key in _FROZEN
+        if key in fields and use.frozen.get(key, getattr(after, key)) != getattr(after, key)
+    ]
+    notes = [
+        f"Keeps the old {' and '.join(stale).replace('refresh_sql', 'query')} until it is regenerated."
+    ] * bool(stale)
+    if "persistence" in fields and after.persistence == Persistence.NON_PERSISTENT and use.reads_first:
+        notes.append("Reads it without assigning it first.")
+    return " ".join(notes)
+
+
+def _on(use: Use, effect: str) -> OnConsumer:
+    each = use.consumer
+    context = each.context.name if each.context else None
+    return OnConsumer(each.project.code, each.tool, each.kind, each.name, each.version, context, effect)

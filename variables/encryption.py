@@ -1,0 +1,92 @@
+"""Encryption at rest, and masking of secrets in text."""
+
+import base64
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from urllib.parse import quote
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+from django.conf import settings
+
+from variables.errors import Refused
+
+MASK = "••••••"
+
+
+class WrongKey(Refused):
+    code = "wrong-key"
+
+
+@cache
+def _ciphers(keys: tuple[str, ...]) -> list[AESSIV]:
+    try:
+        ciphers = [AESSIV(base64.urlsafe_b64decode(key)) for key in keys]
+    except ValueError:
+        ciphers = []
+    if not ciphers:
+        raise WrongKey("ETLVARS_KEYS must list keys of 64 bytes in URL-safe base64, the newest first.")
+    return ciphers
+
+
+def variable_scope(variable_id: int) -> str:
+    return f"variable:{variable_id}"
+
+
+def seal_bytes(data: bytes, scope: str) -> bytes:
+    # AES-SIV gives equal output for equal input in one scope, so SQL can compare a variable's secrets.
+    # The leading byte is there because it refuses empty input.
+    return _ciphers(settings.ETLVARS_KEYS)[0].encrypt(b"1" + data, [scope.encode()])
+
+
+def unseal_bytes(sealed: bytes, scope: str) -> bytes:
+    for cipher in _ciphers(settings.ETLVARS_KEYS):
+        with suppress(InvalidTag):
+            return cipher.decrypt(sealed, [scope.encode()])[1:]
+    raise WrongKey("No key in ETLVARS_KEYS opens the stored secrets. Start with the key that wrote them.")
+
+
+def seal(text: str, scope: str) -> str:
+    """Encrypts with the newest key. `scope` says whose text it is, and is needed again to open it."""
+    return base64.b64encode(seal_bytes(text.encode(), scope)).decode()
+
+
+def unseal(sealed: str, scope: str) -> str:
+    return unseal_bytes(base64.b64decode(sealed), scope).decode()
+
+
+class Masker:
+    """Hides known secrets in any text, also as SQL, an address or a traceback would have escaped them."""
+
+    def __init__(self, secrets: Iterable[str | None] = ()) -> None:
+        self._spellings: set[str] = set()
+        self._pattern: re.Pattern[str] | None = None
+        for secret in secrets:
+            self.add(secret)
+
+    def add(self, secret: str | None) -> None:
+        if not secret or secret in self._spellings:
+            return
+        backslashed = secret.replace("\\", "\\\\")
+        self._spellings |= {
+            secret,
+            secret.replace("'", "''"),
+            secret.replace('"', '""'),
+            secret.replace("%", "%%"),
+            backslashed.replace("'", "''"),
+            backslashed.replace("'", "\\'"),
+            backslashed.replace('"', '\\"'),
+            quote(secret, safe=""),
+            repr(secret)[1:-1],
+            # Output is handled line by line, and databases quote single lines in their errors.
+            *(line.strip() for line in secret.splitlines() if len(line.strip()) >= 8),
+        }
+        longest_first = sorted(self._spellings, key=len, reverse=True)
+        self._pattern = re.compile("|".join(map(re.escape, longest_first)))
+
+    def __call__(self, text: str) -> str:
+        """The text without secrets, and without what PostgreSQL could not store."""
+        masked = self._pattern.sub(MASK, text) if self._pattern else text
+        return masked.replace("\x00", "\ufffd").encode(errors="replace").decode()

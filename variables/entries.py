@@ -1,0 +1,309 @@
+"""The one function that writes entries, for every route and in bulk."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from itertools import islice
+from typing import Any, NamedTuple
+
+from django.db import transaction
+
+from variables import approvals, audit, heads, sql, types
+from variables.access import Actor
+from variables.errors import Conflict, Invalid, Problem, Refused, quoted
+from variables.heads import Key, Locked
+from variables.models import Act, Route
+from variables.records import Persistence
+
+BATCH = 5_000
+UNKNOWN_ACTOR = "unknown"
+
+
+class Evidence(NamedTuple):
+    """What a dated row of imported history says of itself. With its value, this recognises it again."""
+
+    at: datetime
+    origin: str  # the kind of source, not a file's name; never empty
+    key: str = ""
+    actor: str = ""
+
+
+class Write(NamedTuple):
+    variable_id: int
+    context_id: int
+    value: str | None  # any spelling of the variable's type; None only with evidence
+    if_version: int | None = None  # the current version that the writer saw, 0 for none
+    evidence: Evidence | None = None
+    where: str = ""  # such as "history.csv, line 7", to name it in an error
+
+
+class Status(StrEnum):
+    STORED = "stored"
+    UNCHANGED = "unchanged"
+    # Only for a run, whose work is done by now and must not fail here. `note` says why.
+    NOT_STORED = "not-stored"
+
+
+class Outcome(NamedTuple):
+    status: Status
+    head: Locked  # as the call left it
+    note: str = ""
+
+
+@dataclass(slots=True)
+class Stored:
+    counts: Counter[Status] = field(default_factory=Counter)
+    # The last outcome for each (variable id, context id), so memory does not grow with a history.
+    outcomes: dict[Key, Outcome] = field(default_factory=dict)
+    added: Counter[Key] = field(default_factory=Counter)  # new entries
+
+
+class Backwards(Refused):
+    code = "watermark-backwards"
+
+
+class NeedsApproval(Refused):
+    code = "needs-approval"
+
+
+def store(
+    actor: Actor, writes: Iterable[Write], *, act: Act = Act.SET, reason: str = "", run_id: int | None = None
+) -> Stored:
+    """Stores all of the writes or none. Give a long history as one iterable: it is read in batches."""
+    writer = _Writer(actor, act, reason, run_id)
+    remaining = iter(writes)
+    with transaction.atomic():
+        while batch := list(islice(remaining, BATCH)):
+            writer.write(batch)
+        heads.save(writer.heads.values(), writer.entries)
+    return writer.stored
+
+
+def note_regression(variable_id: int, context_id: int, lower: str) -> None:
+    """Remembers that a refresh gave a mark below the stored one."""
+    with transaction.atomic():
+        head = heads.lock([(variable_id, context_id)])[variable_id, context_id]
+        head.regress(head.value, lower)
+        heads.save([head])
+
+
+def check(head: Locked, write: Write, act: Act) -> str:
+    """The canonical value of a write that is not evidence, or the reason why it cannot be stored."""
+    if head.deleted:
+        raise Refused(f"{head.variable} has been deleted.")
+    if head.constant:
+        raise Refused(f"{head.variable} is a constant. It has only its default, which an admin can change.")
+    if head.persistence == Persistence.NON_PERSISTENT:
+        raise Refused(f"{head.variable} is non-persistent, so it stores no value.")
+    value = _canonical(head, write.value)
+    if value is None:
+        raise Invalid(f"Give a value for {head.variable}.", field="value")
+    if write.if_version not in (None, head.version):
+        # Of two marks from runs the greater stays, unless someone moved it back on purpose.
+        race = act == Act.RUN and head.watermark and head.rewound <= (write.if_version or 0)
+        if not race:
+            raise _conflict(head)
+    if head.watermark and act != Act.REWIND and _below(head, value, head.value):
+        raise Backwards(
+            f"{head.variable} is a watermark at {head.shown(head.value)}, and {head.shown(value)} is lower. "
+            "To move it back, rewind it with a reason.",
+            field="value",
+        )
+    return value
+
+
+def _conflict(head: Locked) -> Conflict:
+    value = head.shown(head.value)
+    now = f"{head.actor} stored {quoted(value)}" if value is not None else "it has no stored value now"
+    return Conflict(
+        f"{head.variable} has changed in {head.context.name}: {now} (version {head.version}).",
+        value=value,
+        version=head.version,
+        actor=head.actor,
+        at=head.at and head.at.isoformat(),
+    )
+
+
+def _canonical(head: Locked, value: str | None) -> str | None:
+    try:
+        return None if value is None else types.canonical(head.type, value)
+    except Invalid as error:
+        why = "The value does not fit." if head.secret else error.message
+        raise Invalid(f"{head.variable} is of the type {head.type}. {why}", field="value") from None
+
+
+def _below(head: Locked, value: str | None, mark: str | None) -> bool:
+    if value is None or mark is None:
+        return False
+    try:
+        return types.compare(head.type, value, mark) < 0
+    except Invalid:
+        raise Invalid(
+            f"{head.variable} cannot be compared with its stored mark, because only one has an offset. "
+            "To change the form, rewind it.",
+            field="value",
+        ) from None
+
+
+# The subquery is a probe of the as-of index for each row, whatever the planner knows of the table.
+_KNOWN = """
+    SELECT w.n FROM json_to_recordset(%s::json)
+        AS w(n int, v bigint, c bigint, at timestamptz, origin text, key text, value text),
+    LATERAL (
+        SELECT FROM variables_entry e
+        WHERE (e.variable_id, e.context_id, e.at, e.origin, e.source_key) = (w.v, w.c, w.at, w.origin, w.key)
+          AND e.value IS NOT DISTINCT FROM w.value
+        LIMIT 1
+    ) e
+"""
+
+
+class _Writer:
+    def __init__(self, actor: Actor, act: Act, reason: str, run_id: int | None) -> None:
+        self.actor, self.act, self.reason, self.run_id = actor, act, reason, run_id
+        self.explained = audit.explained(actor, reason)
+        self.heads: dict[Key, Locked] = {}
+        self.entries: list[dict[str, Any]] = []
+        self.stored = Stored()
+
+    def write(self, batch: list[Write]) -> None:
+        heads.save((), self.entries)
+        self.entries = []
+        self._lock({(write.variable_id, write.context_id) for write in batch} - self.heads.keys())
+        evidence = []
+        for write in batch:
+            head = self.heads[write.variable_id, write.context_id]
+            try:
+                if write.evidence:
+                    evidence.append(
+                        (head, _checked_evidence(head, write.evidence), _canonical(head, write.value))
+                    )
+                else:
+                    self._assign(head, write)
+            except Problem as problem:
+                if self.act != Act.RUN:
+                    raise _placed(problem, head, write.where) from None
+                self._report(head, Status.NOT_STORED, problem.message)
+        if evidence:
+            self._keep(evidence)
+
+    def _lock(self, keys: set[Key]) -> None:
+        locked = heads.lock(keys)
+        self.heads |= locked
+        for head in {(each.project_id, each.context.pk): each for each in locked.values()}.values():
+            self.actor.require_write(head.project_id, head.context, self.reason)
+            if self.act != Act.RUN and approvals.needed(self.actor, head.context):
+                raise NeedsApproval(
+                    f"Values in {head.context.name} need a second operator's approval, so set or promote them.",
+                    context=head.context.name,
+                )
+
+    def _assign(self, head: Locked, write: Write) -> None:
+        value = check(head, write, self.act)
+        head.checked_at = head.now
+        if self.act == Act.REWIND or (head.regressed_at and not _below(head, value, head.regressed_from)):
+            head.regressed_at = head.regressed_from = head.regressed_to = None
+        if types.equal(head.type, value, head.value):
+            self._report(head, Status.UNCHANGED)
+            return
+        self._append(head, value, max(head.now, head.at or head.now), self.actor.name, self.actor.route)
+        if self.act == Act.REWIND:
+            head.rewound = head.version
+
+    def _keep(self, batch: list[tuple[Locked, Evidence, str | None]]) -> None:
+        probes = [
+            {"n": n, "v": head.variable_id, "c": head.context.pk, "value": head.at_rest(value)}
+            | {"at": evidence.at, "origin": evidence.origin, "key": evidence.key}
+            for n, (head, evidence, value) in enumerate(batch)
+            if head.arrivals
+        ]
+        known = {row[0] for row in sql.rows(_KNOWN, [sql.as_json(probes)])} if probes else set()
+        seen = set()
+        for n, (head, evidence, value) in enumerate(batch):
+            identity = (id(head), evidence.at.timestamp(), evidence.origin, evidence.key, value)
+            if n in known or identity in seen:
+                self._report(head, Status.UNCHANGED)
+                continue
+            seen.add(identity)
+            if head.watermark:
+                _watch(head, evidence.at, value)
+            head.first_imported_at = head.first_imported_at or head.now
+            head.checked_at = max(evidence.at, head.checked_at or evidence.at)
+            self._append(head, value, evidence.at, evidence.actor or UNKNOWN_ACTOR, Route.IMPORT, evidence)
+
+    def _append(
+        self,
+        head: Locked,
+        value: str | None,
+        at: datetime,
+        actor: str,
+        route: str,
+        evidence: Evidence | None = None,
+    ) -> None:
+        current = head.at is None or at >= head.at
+        head.arrivals += 1
+        head.live += 1
+        self.entries.append(
+            {
+                "variable_id": head.variable_id,
+                "context_id": head.context.pk,
+                "project_id": head.project_id,
+                "version": head.arrivals,
+                "at": at,
+                "recorded_at": head.now,
+                "value": head.at_rest(value),
+                "sealed": head.secret,
+                "type": head.type,
+                "replaces": (current and head.version) or None,
+                "act": self.act,
+                "actor": actor,
+                "route": route,
+                "reason": self.explained,
+                "run_id": self.run_id,
+                "origin": evidence.origin if evidence else "",
+                "source_key": evidence.key if evidence else "",
+            }
+        )
+        if current:
+            head.version, head.at, head.value, head.actor = head.arrivals, at, value, actor
+        self.stored.added[head.variable_id, head.context.pk] += 1
+        self._report(head, Status.STORED)
+
+    def _report(self, head: Locked, status: Status, note: str = "") -> None:
+        self.stored.counts[status] += 1
+        self.stored.outcomes[head.variable_id, head.context.pk] = Outcome(status, head, note)
+
+
+def _checked_evidence(head: Locked, evidence: Evidence) -> Evidence:
+    if evidence.at > head.now:
+        raise Invalid(
+            f"{head.variable} is dated {evidence.at.isoformat()}, in the future. Is the time zone right?"
+        )
+    types.storable(evidence.key + evidence.actor)
+    # In UTC, because two times in one zone compare by their clock faces, which repeat each autumn.
+    return evidence._replace(at=evidence.at.astimezone(head.now.tzinfo))
+
+
+def _watch(head: Locked, at: datetime, value: str | None) -> None:
+    """Evidence is kept even where the mark went back. This notes it, in whichever order the rows come."""
+    newer = head.at is None or at >= head.at
+    try:
+        if not newer:
+            if not head.rewound and _below(head, head.value, value):
+                head.regress(value, head.value)
+        elif _below(head, value, head.regressed_from or head.value):
+            head.regress(head.regressed_from or head.value, value)
+        elif value is not None:
+            head.regressed_at = head.regressed_from = head.regressed_to = None
+    except Invalid:
+        pass  # marks with and without an offset have no order
+
+
+def _placed(problem: Problem, head: Locked, where: str) -> Problem:
+    problem.details["variable"] = head.variable
+    if where:
+        problem.message = f"{where}: {problem.message}"
+        problem.args = (problem.message,)
+    return problem

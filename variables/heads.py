@@ -1,0 +1,132 @@
+"""Locking heads, and saving them together with the entries that moved them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from variables import encryption, sql
+from variables.models import Context
+from variables.reading import clear_value
+
+Key = tuple[int, int]  # variable id, context id
+
+_STATE = [
+    "arrivals",
+    "live",
+    "version",
+    "at",
+    "actor",
+    "checked_at",
+    "first_imported_at",
+    "rewound",
+    "regressed_at",
+    "regressed_from",
+    "regressed_to",
+]
+_ENTRY = (
+    "variable_id, context_id, project_id, version, at, recorded_at, value, sealed, type, replaces, act, actor, route, "
+    "reason, run_id, origin, source_key"
+)
+
+# The share lock keeps the definition still. The upsert waits for other writers and then returns the
+# head as they left it, which a join could not. The clock is read after that wait.
+_LOCK = f"""
+    WITH wanted AS (
+        SELECT d.*, w.context_id FROM json_to_recordset(%s::json) AS w(variable_id bigint, context_id bigint),
+        LATERAL (
+            SELECT id, project_id, name, type, persistence, secret, constant, watermark, deleted_at
+            FROM variables_variable WHERE id = w.variable_id FOR SHARE
+        ) d
+    ), locked AS (
+        INSERT INTO variables_head AS h (variable_id, context_id) SELECT id, context_id FROM wanted
+        ON CONFLICT (variable_id, context_id) DO UPDATE SET arrivals = h.arrivals
+        RETURNING h.*, clock_timestamp() AS now
+    )
+    SELECT v.id, v.project_id, (SELECT code FROM variables_project WHERE id = v.project_id) || '.' || v.name,
+           v.type, v.persistence, v.secret, v.constant, v.watermark, v.deleted_at IS NOT NULL,
+           h.now, {", ".join(f"h.{name}" for name in _STATE)}, h.value, h.sealed,
+           c.id, c.name, c.timezone, c.protected, c.approval, c.queue
+    FROM locked h JOIN wanted v ON (v.id, v.context_id) = (h.variable_id, h.context_id)
+    JOIN variables_context c ON c.id = h.context_id
+"""
+_SAVED = ["value", "sealed", *_STATE]
+_SAVE = f"""
+    WITH entries AS (
+        INSERT INTO variables_entry ({_ENTRY})
+        SELECT {_ENTRY} FROM json_populate_recordset(NULL::variables_entry, %s::json)
+    )
+    INSERT INTO variables_head (variable_id, context_id, {", ".join(_SAVED)})
+    SELECT variable_id, context_id, {", ".join(_SAVED)} FROM json_populate_recordset(NULL::variables_head, %s::json)
+    ON CONFLICT (variable_id, context_id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _SAVED)}
+"""
+
+
+@dataclass(slots=True)
+class Locked:
+    """A head that this transaction holds, with its variable's definition. The fields are those of `Head`."""
+
+    context: Context
+    value: str | None = field(repr=False)  # in the clear
+    variable_id: int
+    project_id: int
+    variable: str
+    type: str
+    persistence: str
+    secret: bool
+    constant: bool
+    watermark: bool
+    deleted: bool
+    now: datetime
+    arrivals: int
+    live: int
+    version: int
+    at: datetime | None
+    actor: str
+    checked_at: datetime | None
+    first_imported_at: datetime | None
+    rewound: int
+    regressed_at: datetime | None
+    regressed_from: str | None
+    regressed_to: str | None
+
+    def at_rest(self, value: str | None) -> str | None:
+        """A value of this variable as the tables hold it."""
+        if value is None or not self.secret:
+            return value
+        return encryption.seal(value, encryption.variable_scope(self.variable_id))
+
+    def shown(self, value: str | None) -> str | None:
+        return encryption.MASK if self.secret and value is not None else value
+
+    def regress(self, high: str | None, low: str | None) -> None:
+        self.regressed_at = self.now
+        self.regressed_from, self.regressed_to = (None, None) if self.secret else (high, low)
+
+
+def lock(keys: Collection[Key]) -> dict[Key, Locked]:
+    """Locks in one order, so that two writers do not deadlock. Call it inside a transaction."""
+    if not keys:
+        return {}
+    wanted = [{"variable_id": variable, "context_id": context} for variable, context in sorted(keys)]
+    contexts: dict[int, Context] = {}
+    heads = {}
+    for row in sql.rows(_LOCK, [sql.as_json(wanted)], prepare=len(wanted) < 100):
+        context = contexts.get(row[-6]) or contexts.setdefault(row[-6], Context(*row[-6:]))
+        heads[row[0], row[-6]] = Locked(context, clear_value(row[0], row[-8], row[-7]), *row[:-8])
+    return heads
+
+
+def save(heads: Collection[Locked], entries: Collection[dict[str, Any]] = ()) -> None:
+    states = [
+        {name: getattr(head, name) for name in _STATE}
+        | {
+            "variable_id": head.variable_id,
+            "context_id": head.context.pk,
+            "value": head.at_rest(head.value),
+            "sealed": head.secret,
+        }
+        for head in heads
+    ]
+    if states or entries:
+        sql.rows(_SAVE, [sql.as_json(entries), sql.as_json(states)], prepare=True)

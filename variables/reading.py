@@ -1,0 +1,214 @@
+"""What variables resolve to in a context, now or at an earlier instant."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from variables import encryption, lookup, sql, types
+from variables.access import Actor
+from variables.errors import NotFound
+from variables.models import Context, Project
+from variables.records import Persistence
+
+
+class Origin(StrEnum):
+    STORED = "stored"
+    # Asked at an earlier instant, a last-value variable gives its newest value.
+    LAST_VALUE = "last-value"
+    DEFAULT = "default"
+    NONE = "none"
+
+
+class NoValue(NotFound):
+    code = "no-value"
+
+    def __init__(self, variable: str) -> None:
+        super().__init__(f"Variable has no value: {variable}")
+
+
+@dataclass(slots=True)
+class Reading:
+    variable_id: int
+    project_id: int
+    project: str
+    name: str
+    context_id: int
+    context: str
+    type: str
+    persistence: str
+    secret: bool
+    watermark: bool
+    constant: bool
+    origin: str
+    clear: str | None = field(repr=False)  # for runs and comparisons; people get `value`
+    # The entry that the answer rests on, which is what a writer names as `if_version`. 0 for none.
+    version: int
+    at: datetime | None
+    actor: str | None
+    checked_at: datetime | None
+
+    @property
+    def variable(self) -> str:
+        return f"{self.project}.{self.name}"
+
+    @property
+    def value(self) -> str | None:
+        return encryption.MASK if self.secret and self.clear is not None else self.clear
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "variable": self.variable,
+            "context": self.context,
+            "value": self.value,
+            "type": self.type,
+            "persistence": self.persistence,
+            "secret": self.secret,
+            "watermark": self.watermark,
+            "origin": self.origin,
+            "version": self.version,
+            "at": self.at,
+            "actor": self.actor,
+            "checked_at": self.checked_at,
+        }
+
+
+def clear_value(variable_id: int, value: str | None, sealed: bool) -> str | None:
+    """The `value` column of an entry or a head, in the clear."""
+    if value is None or not sealed:
+        return value
+    return encryption.unseal(value, encryption.variable_scope(variable_id))
+
+
+def shown_value(variable_id: int, value: str | None, sealed: bool, secret: bool) -> str | None:
+    """The same for people. `secret` is the variable's flag today, whatever it was then."""
+    return encryption.MASK if secret and value is not None else clear_value(variable_id, value, sealed)
+
+
+def unarchived(entry: str, at: str = "'infinity'") -> str:
+    """SQL that is true where the row aliased `entry` is not hidden at the instant `at`, itself SQL."""
+    return f"""NOT EXISTS (
+        SELECT FROM variables_archive a
+        WHERE a.variable_id = {entry}.variable_id AND a.context_id = {entry}.context_id
+          AND a.at <= {at} AND (a.undone_at IS NULL OR a.undone_at > {at}) AND {entry}.version <@ a.versions
+    )"""
+
+
+_NAMES = "v.id, v.project_id, p.code, v.name, c.id, c.name"
+_FROM = (
+    "FROM variables_variable v JOIN variables_project p ON p.id = v.project_id CROSS JOIN variables_context c"
+)
+_NOW = f"""
+    SELECT {_NAMES}, v.type, v.persistence, v.secret, v.watermark, v.constant, v.default_value, v.sealed,
+           h.value, h.sealed, v.type, h.version, h.at, h.actor, h.checked_at
+    {_FROM}
+    LEFT JOIN variables_head h ON h.variable_id = v.id AND h.context_id = c.id
+    WHERE v.deleted_at IS NULL
+"""
+# One index probe for each variable, so the time does not grow with the history.
+_THEN = f"""
+    SELECT {_NAMES}, d.type, d.persistence, v.secret, d.watermark, d.constant, d.default_value, d.sealed,
+           e.value, e.sealed, e.type, e.version, e.at, e.actor, NULL
+    {_FROM}
+    CROSS JOIN LATERAL (
+        SELECT * FROM variables_revision r WHERE r.variable_id = v.id AND (r.at <= %(at)s OR r.number = 1)
+        ORDER BY r.number DESC LIMIT 1
+    ) d
+    LEFT JOIN LATERAL (
+        SELECT * FROM variables_entry e
+        WHERE e.variable_id = v.id AND e.context_id = c.id AND d.persistence <> 'non-persistent'
+          AND e.at <= CASE d.persistence WHEN 'historize' THEN %(at)s ELSE 'infinity'::timestamptz END
+          AND {unarchived("e", "CASE d.persistence WHEN 'historize' THEN %(at)s ELSE 'infinity'::timestamptz END")}
+        ORDER BY e.at DESC, e.version DESC LIMIT 1
+    ) e ON true
+    WHERE NOT d.deleted
+"""
+
+
+def _reading(row: tuple[Any, ...], earlier: bool) -> Reading:
+    type, persistence, secret, watermark, constant, default, default_sealed = row[6:13]
+    value, sealed, stored_type, version, at, actor, checked_at = row[13:]
+    if persistence == Persistence.NON_PERSISTENT or constant or not version:
+        value = at = actor = checked_at = None
+        version = 0
+    if value is None:
+        origin = Origin.NONE if default is None else Origin.DEFAULT
+        value, sealed, at, actor = default, default_sealed, None, None
+    else:
+        origin = Origin.LAST_VALUE if earlier and persistence == Persistence.LAST_VALUE else Origin.STORED
+    if sealed:
+        value = clear_value(row[0], value, sealed)
+    if at and stored_type != type:
+        # Evidence that arrived after a change of type may not fit the type of its own time.
+        fitted = types.converted(type, value)
+        value, type = (value, stored_type) if fitted is None else (fitted, type)
+    return Reading(
+        *row[:6],
+        type,
+        persistence,
+        secret,
+        watermark,
+        constant,
+        origin,
+        value,
+        version,
+        at,
+        actor,
+        checked_at,
+    )
+
+
+def _select(
+    where: str, params: dict[str, Any], at: datetime | None, *, prepare: bool = False
+) -> list[Reading]:
+    found = sql.rows(f"{_THEN if at else _NOW} AND {where}", params | {"at": at}, prepare=prepare)
+    return [_reading(row, at is not None) for row in found]
+
+
+def read(
+    actor: Actor, project_code: str, context_name: str, name: str, at: datetime | None = None
+) -> Reading:
+    """One variable, by the names that people type. Its origin is `none` where it has no value."""
+    types.storable(project_code + context_name + name)
+    where = "p.code = %(project)s AND v.name = %(name)s AND c.name = %(context)s"
+    for rank, (code, bare) in enumerate(lookup.meanings(project_code, name)):
+        if rank == 1:
+            lookup.project(actor, project_code)
+        for reading in _select(
+            where, {"project": code, "name": bare, "context": context_name}, at, prepare=True
+        ):
+            actor.require_read(reading.project_id, reading.context_id)
+            return reading
+    lookup.context(actor, context_name)
+    raise NotFound(f"{lookup.variable(actor, project_code, name).qualified} was deleted at that time.")
+
+
+def read_project(
+    actor: Actor,
+    project: Project,
+    context: Context,
+    at: datetime | None = None,
+    *,
+    after: str = "",
+    limit: int | None = None,
+) -> list[Reading]:
+    """A project's own variables by name, from the one that follows `after`."""
+    actor.require_read(project.pk, context.pk)
+    where = "v.project_id = %(project)s AND c.id = %(context)s AND v.name > %(after)s ORDER BY v.name LIMIT %(limit)s"
+    return _select(where, {"project": project.pk, "context": context.pk, "after": after, "limit": limit}, at)
+
+
+def read_many(
+    actor: Actor, variable_ids: Collection[int], contexts: Collection[Context], at: datetime | None = None
+) -> list[Reading]:
+    """Each of these variables in each of these contexts, in one query and no order. Deleted ones are left out."""
+    if not variable_ids:
+        return []
+    where = "v.id = ANY(%(variables)s::bigint[]) AND c.id = ANY(%(contexts)s::bigint[])"
+    readings = _select(
+        where, {"variables": list(variable_ids), "contexts": [each.pk for each in contexts]}, at
+    )
+    for project_id, context_id in {(each.project_id, each.context_id) for each in readings}:
+        actor.require_read(project_id, context_id)
+    return readings

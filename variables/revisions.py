@@ -1,0 +1,124 @@
+"""Saving changed definitions in bulk: the variable's row, its revision and its audit record."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from variables import audit, encryption, sql
+from variables.access import Actor
+from variables.models import Event, Project, Revision, Variable
+from variables.records import FIELDS, Definition, Persistence
+
+_QUERY = ("refresh_source", "refresh_sql", "on_empty")
+_PLAIN = Definition()
+_ACTIONS = {"created": "create", "changed": "change", "renamed": "rename", "deleted": "delete"}
+
+
+@dataclass(slots=True)
+class Change:
+    """What one definition goes through."""
+
+    name: str
+    old: Variable | None  # the row as it was
+    before: Definition | None
+    after: Definition
+    owner: str = ""
+    orphan: bool = False
+    deleted: bool = False
+    variable_id: int = field(init=False)
+    action: str = field(init=False)  # created, changed, renamed, deleted or unchanged
+
+    def __post_init__(self) -> None:
+        old = self.old
+        self.variable_id = old.pk if old else 0
+        if old is None or old.deleted_at:
+            self.action = "created"
+        elif self.deleted or self.name != old.name:
+            self.action = "deleted" if self.deleted else "renamed"
+        else:
+            same = (self.before, old.owner, old.orphan) == (self.after, self.owner, self.orphan)
+            self.action = "unchanged" if same else "changed"
+
+    @property
+    def fields(self) -> list[str]:
+        """The fields that differ. For a new variable, those that it sets."""
+        return (self.before or _PLAIN).differences(self.after)
+
+
+def save(actor: Actor, project: Project, changes: list[Change], reason: str) -> None:
+    new = [change for change in changes if change.old is None]
+    for change, id in zip(new, sql.new_ids(Variable, len(new)), strict=True):
+        change.variable_id = id
+    now, why = sql.now(), audit.explained(actor, reason)
+    # A token for one context cannot edit at all, so the role alone decides.
+    operator = actor.can_operate(project.pk)
+    variables, revisions, events = [], [], []
+    for change in changes:
+        columns, fields = _columns(change), change.fields
+        row = _variable(change, now)
+        variables.append(columns | row | {"project_id": project.pk})
+        revisions.append(
+            columns
+            | {"variable_id": change.variable_id, "number": row["revision"], "deleted": change.deleted}
+            | {"at": now, "actor": actor.name, "reason": why}
+            | {"query_released": operator and any(name in fields for name in _QUERY)}
+        )
+        before, after = _described(change, fields)
+        events.append(
+            audit.event(
+                actor,
+                f"variable.{_ACTIONS[change.action]}",
+                f"{project.code}.{change.name}",
+                at=now,
+                project=project.code,
+                variable_id=change.variable_id,
+                before=before,
+                after=after,
+                reason=reason,
+            )
+        )
+    sql.insert(Variable, variables, replace=True)
+    sql.insert(Revision, revisions)
+    sql.insert(Event, events)
+
+
+def _columns(change: Change) -> dict[str, Any]:
+    after = change.after
+    columns = {name: getattr(after, name) for name in FIELDS}
+    default = columns.pop("default")
+    if after.secret and default is not None:
+        default = encryption.seal(default, encryption.variable_scope(change.variable_id))
+    return columns | {"name": change.name, "default_value": default, "sealed": after.secret}
+
+
+def _variable(change: Change, now: datetime) -> dict[str, Any]:
+    old = change.old
+    switched_at = None
+    if old and change.after.persistence == Persistence.NON_PERSISTENT:
+        switched_at = now if old.persistent else old.switched_at
+    return {
+        "id": change.variable_id,
+        "revision": old.revision + 1 if old else 1,
+        "created_at": old.created_at if old else now,
+        "changed_at": now,
+        "deleted_at": now if change.deleted else None,
+        "switched_at": switched_at,
+        "owner": change.owner,
+        "orphan": change.orphan,
+    }
+
+
+def _described(change: Change, fields: list[str]) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:
+    """Before and after for the audit trail: only what differs, and never a secret's default."""
+    secret = change.after.secret or bool(change.before and change.before.secret)
+
+    def side(definition: Definition, name: str, keys: list[str]) -> dict[str, Any]:
+        data = definition.to_json()
+        data["default"] = encryption.MASK if secret and definition.default is not None else definition.default
+        return {key: data[key] for key in keys} | ({"name": name} if change.action == "renamed" else {})
+
+    if change.action == "deleted":
+        return side(change.after, change.name, ["type", "persistence"]), None
+    if change.old is None or change.before is None or change.action == "created":
+        return None, side(change.after, change.name, ["type", "persistence", *fields])
+    return side(change.before, change.old.name, fields), side(change.after, change.name, fields)

@@ -1,0 +1,59 @@
+"""Hiding what a variable held before it was marked secret."""
+
+from itertools import islice
+
+from django.db.models import QuerySet
+
+from variables import encryption, sql
+from variables.models import Approval, Entry, Event, Use, Variable
+
+
+def seal_past(variable: Variable) -> None:
+    """Call it inside the transaction that marks the variable, which keeps writers away."""
+    sql.allow_sealing()
+    reseal_entries(variable.entries.filter(sealed=False))
+    for revision in variable.revisions.filter(sealed=False):
+        default = revision.default
+        revision.default = None if default is None else encryption.seal(default, variable.scope)
+        revision.sealed = True
+        revision.save(update_fields=["default", "sealed"])
+    for event in Event.objects.filter(variable_id=variable.pk, action__startswith="variable."):
+        for side in (event.before, event.after):
+            if side and side.get("default") is not None:
+                side["default"] = encryption.MASK
+        event.save(update_fields=["before", "after"])
+    for use in Use.objects.filter(variable=variable, frozen__has_key="default"):
+        del use.frozen["default"]
+        use.save(update_fields=["frozen"])
+    _mask_requests(variable)
+
+
+def reseal_entries(entries: QuerySet[Entry]) -> int:
+    """Seals these entries with the newest key, and counts them."""
+    found = entries.exclude(value=None).values_list("pk", "variable_id", "value", "sealed").iterator(5_000)
+    count = 0
+    while batch := list(islice(found, 5_000)):
+        sealed = []
+        for id, variable_id, value, was_sealed in batch:
+            scope = encryption.variable_scope(variable_id)
+            clear = encryption.unseal(value or "", scope) if was_sealed else value or ""
+            sealed.append({"id": id, "value": encryption.seal(clear, scope)})
+        sql.rows(
+            "UPDATE variables_entry e SET value = s.value, sealed = true "
+            "FROM json_to_recordset(%s::json) AS s(id bigint, value text) WHERE e.id = s.id",
+            [sql.as_json(sealed)],
+        )
+        count += len(batch)
+    return count
+
+
+def _mask_requests(variable: Variable) -> None:
+    names = {f"{variable.project.code}.{name}" for name in variable.revisions.values_list("name", flat=True)}
+    for name in names:
+        for request in Approval.objects.filter(changes__contains=[{"object": name}]).exclude(kind="archive"):
+            for change in request.changes:
+                if change["object"] == name:
+                    change |= {
+                        side: encryption.MASK for side in ("before", "after") if change[side] is not None
+                    }
+            request.save(update_fields=["changes"])

@@ -1,0 +1,68 @@
+"""Plain SQL on Django's connection, for the few statements that are hot or work in bulk."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+import orjson
+import psycopg
+from django.db import connections, models
+
+
+class _Cursor(psycopg.Cursor[Any]):
+    prepare = False
+
+    def execute(self, query: Any, params: Any = None, **_: Any) -> "_Cursor":
+        return super().execute(query, params, prepare=self.prepare, binary=True)
+
+
+def rows(
+    statement: str, params: Sequence[Any] | Mapping[str, Any] = (), *, prepare: bool = False
+) -> list[Any]:
+    """The rows as tuples. `prepare` keeps the plan, so use it only where one plan suits any table size."""
+    connection = connections["default"]
+    connection.ensure_connection()
+    with _Cursor(connection.connection) as cursor:
+        cursor.prepare = prepare
+        wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
+        wrap(cursor).execute(statement, params)  # type: ignore[arg-type]
+        return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+def now() -> datetime:
+    """The database's clock, which every process shares. Unlike now(), it moves within a transaction."""
+    moment: datetime = rows("SELECT clock_timestamp()", prepare=True)[0][0]
+    return moment
+
+
+def _interval(value: timedelta) -> str:
+    return f"{value.days} days {value.seconds} seconds {value.microseconds} microseconds"
+
+
+def as_json(data: Any) -> str:
+    """Many rows as one parameter, which is several times quicker than arrays of columns."""
+    return orjson.dumps(data, default=_interval).decode()
+
+
+def insert(model: type[models.Model], records: Sequence[Mapping[str, Any]], *, replace: bool = False) -> None:
+    """Inserts rows that are keyed by column. With `replace`, a row takes the place of one with its id."""
+    if not records:
+        return
+    table, names = model._meta.db_table, [f'"{name}"' for name in records[0]]
+    columns = ", ".join(names)
+    updates = ", ".join(f"{name} = excluded.{name}" for name in names)
+    rows(
+        f"INSERT INTO {table} ({columns}) SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s::json)"
+        + (f" ON CONFLICT (id) DO UPDATE SET {updates}" if replace else ""),
+        [as_json(records)],
+    )
+
+
+def new_ids(model: type[models.Model], count: int) -> list[int]:
+    statement = "SELECT nextval(s) FROM pg_get_serial_sequence(%s, 'id') s, generate_series(1, %s::int)"
+    return [row[0] for row in rows(statement, [model._meta.db_table, count])] if count else []
+
+
+def allow_sealing() -> None:
+    """Lets this transaction encrypt or mask secrets in the tables that triggers keep append-only."""
+    rows("SELECT set_config('etlvars.sealing', 'on', true)")
