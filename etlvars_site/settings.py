@@ -1,6 +1,7 @@
 """Settings. Everything that differs between installations comes from the environment."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -51,6 +52,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "django.contrib.humanize",
+    "axes",
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -68,6 +70,8 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "etlvars_site.policy.content_security_policy",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "etlvars_site.urls"
 WSGI_APPLICATION = "etlvars_site.wsgi.application"
@@ -81,6 +85,11 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "variables.pages.navigation.navigation",
+            ],
+            "builtins": [
+                f"variables.templatetags.{name}"
+                for name in ("badges", "components", "drawings", "times", "values")
             ],
         },
     }
@@ -89,6 +98,20 @@ STATIC_URL = "/static/"
 # Served from where they are installed, so no deployment needs a collecting step.
 WHITENOISE_USE_FINDERS = True
 
+DEMO = os.environ.get("ETLVARS_DEMO") == "1"
+CSRF_FAILURE_VIEW = "etlvars_site.pages.errors.stale_form"
+
+LOGIN_URL = "sign-in"
+LOGIN_REDIRECT_URL = "/"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesBackend", "django.contrib.auth.backends.ModelBackend"]
+# Both together, so that behind a proxy one person's mistakes do not lock everyone out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = AXES_VERBOSE = False
+AXES_LOCKOUT_CALLABLE = "etlvars_site.pages.signin.locked_out"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},

@@ -1,0 +1,32 @@
+"""Error pages that need neither a session nor the database."""
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+
+
+def _error(request: HttpRequest, status: int, title: str, message: str) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        code = title.lower().replace(" ", "-")
+        return JsonResponse({"error": message, "code": code, "details": {}}, status=status)
+    if request.headers.get("HX-Target") == "dialog":
+        context = {"title": title, "message": message, "frame": "dialog.html", "view": {"in_dialog": True}}
+        return HttpResponse(render_to_string("problem.html", context), status=status)
+    return HttpResponse(render_to_string("solo.html", {"title": title, "message": message}), status=status)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    message = "The request is malformed or too large, or its host is not in ETLVARS_ALLOWED_HOSTS."
+    return _error(request, 400, "Bad request", message)
+
+
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    message = "This form is out of date or came from another site. Nothing was changed. Reload and try again."
+    return _error(request, 403, "Form refused", message)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return _error(request, 404, "Not found", "There is nothing at this address.")
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return _error(request, 500, "Server error", "Something failed on the server. Its log has the cause.")

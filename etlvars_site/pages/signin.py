@@ -1,0 +1,82 @@
+"""Signing in and out, and changing one's own password. django-axes counts the failures."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm
+from django.contrib.auth.models import User
+from django.contrib.auth.views import LoginView, LogoutView
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from variables import audit
+from variables.access import Actor
+from variables.models import Route
+from variables.pages.base import ActionPage
+from variables.pages.forms import Form
+
+
+class SignInForm(Form, AuthenticationForm):
+    error_messages = AuthenticationForm.error_messages | {
+        "invalid_login": "The name or the password is wrong."
+    }
+
+
+class SignIn(LoginView):
+    template_name = "site/sign_in.html"
+    form_class = SignInForm
+    extra_context = {"title": "Sign in"}
+
+    def form_valid(self, form: AuthenticationForm) -> HttpResponse:
+        actor = Actor.of(form.get_user())
+        audit.record(actor, "user.sign-in", actor.name, after=_whence(self.request))
+        return super().form_valid(form)
+
+    def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
+        # An unknown name may be a password typed into the wrong field, so it is not kept.
+        known = User.objects.filter(username=form.cleaned_data.get("username", "")).first()
+        name = known.username if known else "unknown"
+        audit.record(Actor(name, Route.PAGE), "user.sign-in-failed", name, after=_whence(self.request))
+        return super().form_invalid(form)
+
+
+def _whence(request: HttpRequest) -> dict[str, str]:
+    return {"address": request.META.get("REMOTE_ADDR", "")}
+
+
+def locked_out(request: HttpRequest, *_: Any) -> HttpResponse:
+    minutes = settings.AXES_COOLOFF_TIME.seconds // 60
+    message = f"There were too many wrong passwords for this name. Try again in {minutes} minutes."
+    return render(request, "solo.html", {"title": "Sign-in is paused", "message": message}, status=429)
+
+
+class SignOut(LogoutView):
+    next_page = "sign-in"
+
+    def post(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
+        if isinstance(request.user, User):
+            audit.record(Actor.of(request.user), "user.sign-out", request.user.username)
+        return super().post(request, *args, **kwargs)
+
+
+class PasswordForm(Form, PasswordChangeForm):  # type: ignore[type-arg]
+    pass
+
+
+class Password(ActionPage):
+    form_class = PasswordForm
+    title = submit = "Change password"
+
+    def form_kwargs(self) -> dict[str, Any]:
+        return {"user": self.request.user}
+
+    def prepare(self, form: PasswordForm) -> None:
+        self.form = form
+        form.fields["new_password1"].help_text = "At least 10 characters, and not a common password."
+        form.fields["new_password2"].label = "New password again"
+
+    def act(self, data: dict[str, Any]) -> None:
+        update_session_auth_hash(self.request, self.form.save())
+        audit.record(self.actor, "user.password", self.actor.name)
+        self.done("Your password is changed, and your other sessions are signed out.")

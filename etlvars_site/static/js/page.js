@@ -1,0 +1,99 @@
+// What every page does: dialogs, menus, notices and keys. Markup opts in with data- attributes.
+const dialog = document.getElementById("dialog");
+const localZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+function onClick(selector, handle) {
+  document.addEventListener("click", (event) => {
+    const element = event.target.closest(selector);
+    if (element) handle(element, event);
+  });
+}
+
+function notify(text) {
+  const toast = document.getElementById("toast").content.firstElementChild.cloneNode(true);
+  toast.querySelector("div").textContent = text;
+  (dialog.open ? dialog : document.querySelector(".toasts")).append(toast);
+  setTimeout(() => toast.remove(), 8000);
+}
+
+onClick("a[data-dialog]", (link, event) => {
+  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  htmx.ajax("GET", link.href, { source: dialog, target: dialog, swap: "innerHTML" });
+});
+onClick("[data-close]", (button, event) => {
+  if (!dialog.contains(button)) return;
+  event.preventDefault();
+  dialog.close();
+});
+onClick("[data-dismiss]", (button) => button.closest(".notice").remove());
+onClick("[data-print]", () => print());
+onClick(".sidebar-toggle", (button) => {
+  button.ariaExpanded = button.closest(".sidebar").classList.toggle("open");
+});
+onClick("[data-copy]", async (button) => {
+  try {
+    await navigator.clipboard.writeText(button.dataset.copy);
+    button.lastChild.textContent = " Copied";
+  } catch {
+    notify("The browser did not allow copying. Select the text and copy it.");
+  }
+});
+onClick("[data-zone-toggle]", () => {
+  const zone = document.body.dataset.zone === localZone ? "UTC" : localZone;
+  document.cookie = `zone=${zone}; path=/; max-age=31536000; samesite=lax`;
+  location.reload();
+});
+onClick("body", (_, event) => {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (!menu.querySelector("summary").contains(event.target)) menu.open = false;
+  }
+});
+
+dialog.addEventListener("htmx:afterSwap", (event) => {
+  if (event.target !== dialog) return;
+  if (!dialog.open) dialog.showModal();
+  const typed = "input:not([type=hidden], [type=checkbox]), textarea:not([data-editor])";
+  (dialog.querySelector("[aria-invalid]") ?? dialog.querySelector(typed))?.focus();
+});
+// A revealed secret or a new token must not stay in the page.
+dialog.addEventListener("close", () => {
+  if (dialog.querySelector("[data-reload-on-close]")) location.reload();
+  if (!dialog.open) dialog.replaceChildren();
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") document.querySelector("details.menu[open]")?.removeAttribute("open");
+  if (event.key !== "/" || dialog.open || event.target.closest("input, textarea, select")) return;
+  event.preventDefault();
+  (document.querySelector("main [type=search]") ?? document.querySelector("[type=search]"))?.select();
+});
+
+// The server also refuses a form's second arrival; this only keeps the first reply on its way.
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
+  if (form.dataset.sent) return event.preventDefault();
+  form.dataset.sent = "true";
+  setTimeout(() => delete form.dataset.sent, 3000);
+});
+
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  detail.headers["X-CSRFToken"] = document.body.dataset.csrf;
+  if (!detail.elt.matches(".filters")) return;
+  // Keep the address short: no empty filters, and the zone only beside a time.
+  for (const [name, value] of [...detail.formData]) if (!value) detail.formData.delete(name);
+  const dated = [...detail.elt.querySelectorAll("[type^=date]")].some((input) => input.value);
+  if (!dated) detail.formData.delete("tz");
+});
+document.addEventListener("htmx:sendError", () => notify("The server did not answer."));
+document.addEventListener("htmx:responseError", ({ detail }) => {
+  notify(`The server failed (${detail.xhr.status}). Its log has the cause.`);
+});
+
+for (const button of document.querySelectorAll("[data-zone-toggle]")) {
+  const here = document.body.dataset.zone === localZone;
+  button.hidden = here && localZone === "UTC";
+  button.querySelector("span").textContent = `Times in ${here ? "UTC" : localZone}`;
+}
+for (const toast of document.querySelectorAll(".toasts .tone-green")) setTimeout(() => toast.remove(), 6000);

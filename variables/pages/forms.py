@@ -1,0 +1,108 @@
+"""Forms and fields that the pages share."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from django import forms
+from django.utils import timezone
+
+from variables import types
+from variables.errors import Invalid
+
+
+class Form(forms.Form):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, label_suffix="", **kwargs)
+
+    def __getitem__(self, name: str) -> forms.BoundField:
+        # Styled on the way out, so that fields which a page adds later look the same.
+        bound = super().__getitem__(name)
+        widget = bound.field.widget
+        if isinstance(widget, forms.CheckboxInput | forms.RadioSelect):
+            widget.attrs.setdefault("class", "form-check-input")
+        else:
+            widget.attrs.setdefault(
+                "class", "form-select" if isinstance(widget, forms.Select) else "form-control"
+            )
+        return bound
+
+    def offer(self, name: str, choices: Iterable[Any], blank: str | None = None) -> None:
+        """Sets a field's choices, each a (value, label) pair or something that is both."""
+        field = self.fields[name]
+        assert isinstance(field, forms.ChoiceField)
+        pairs = [choice if isinstance(choice, tuple) else (str(choice), str(choice)) for choice in choices]
+        field.choices = pairs if blank is None else [("", blank), *pairs]
+
+
+class ReasonForm(Form):
+    reason = forms.CharField(
+        required=False,
+        max_length=1000,
+        widget=forms.TextInput({"placeholder": "Why? It goes into the audit trail.", "autocomplete": "off"}),
+    )
+
+
+class FilterForm(Form):
+    """Filters that live in the address. Each is optional."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, auto_id="filter-%s", **kwargs)
+        for field in self.fields.values():
+            field.required = False
+
+
+class SearchField(forms.CharField):
+    def __init__(self, label: str = "Search", **kwargs: Any) -> None:
+        widget = forms.SearchInput({"placeholder": label, "aria-label": label, "autocomplete": "off"})
+        super().__init__(label=label, widget=widget, max_length=200, **{"required": False, **kwargs})
+
+
+class InstantInput(forms.TextInput):
+    input_type = "datetime-local"
+
+    def format_value(self, value: Any) -> str | None:
+        """The picker knows no zones, so it is given the time of the page's zone."""
+        try:
+            moment = value if isinstance(value, datetime) else _instant(value or "")
+        except Invalid:
+            return None
+        return timezone.make_naive(moment).isoformat(timespec="seconds").removesuffix(":00")
+
+
+def _instant(text: str) -> datetime:
+    return types.parse_instant(text, timezone.get_current_timezone())
+
+
+class InstantField(forms.Field):
+    widget = InstantInput({"step": "any"})
+
+    def to_python(self, value: str | None) -> datetime | None:
+        try:
+            return _instant(value) if value else None
+        except Invalid as error:
+            raise forms.ValidationError(error.message) from None
+
+
+class DayField(forms.DateField):
+    widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
+
+
+class ValueField(forms.CharField):
+    """Text as it was typed: spaces stay, and the line ends that a browser adds do not."""
+
+    widget: Any = forms.TextInput(
+        {"class": "form-control mono", "autocomplete": "off", "spellcheck": "false"}
+    )
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"required": False, "strip": False, **kwargs})
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class CodeField(ValueField):
+    def __init__(self, mode: str, **kwargs: Any) -> None:
+        attrs = {"class": "form-control mono", "data-editor": mode, "rows": 16 if mode == "yaml" else 3}
+        super().__init__(widget=forms.Textarea(attrs), **{"required": True, **kwargs})

@@ -1,0 +1,16 @@
+from datetime import date
+
+from django.urls import NoReverseMatch, reverse
+
+
+def link(route: str, /, *args: object, **query: object) -> str:
+    """The address of a page with these filters, or nothing where the site has no such page."""
+    given = {
+        key: value.isoformat() if isinstance(value, date) else value
+        for key, value in query.items()
+        if value not in (None, "")
+    }
+    try:
+        return reverse(route, args=args, query=given)
+    except NoReverseMatch:
+        return ""

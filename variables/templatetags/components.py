@@ -1,0 +1,80 @@
+"""Parts of pages: links, fields, the filter bar, the pager and the empty state."""
+
+from typing import Any
+from uuid import uuid4
+
+from django import template
+from django.forms import BaseForm, BoundField
+from django.template.base import Parser, Token
+from django.template.defaulttags import querystring
+from django.template.loader import render_to_string
+from django.utils.html import format_html, format_html_join
+
+from variables.pages.links import link
+from variables.pages.paging import Slice
+
+register = template.Library()
+register.simple_tag(link)
+
+
+@register.simple_tag
+def variable_link(project: object, name: str) -> str:
+    url = link("variable", str(project), name)
+    return format_html('<a class="mono wrap" href="{}">{}.{}</a>', url, project, name)
+
+
+@register.simple_tag(takes_context=True)
+def once(context: template.Context) -> str:
+    """The hidden inputs of a form that changes something: its CSRF token and its act-once key."""
+    inputs = [("csrfmiddlewaretoken", context["csrf_token"]), ("once", uuid4())]
+    return format_html_join("", '<input type="hidden" name="{}" value="{}">', inputs)
+
+
+@register.simple_tag
+def field(bound: BoundField) -> str:
+    return render_to_string("components/field.html", {"field": bound})
+
+
+@register.simple_tag
+def fields(form: BaseForm) -> str:
+    reason_last = sorted(form.visible_fields(), key=lambda bound: bound.name == "reason")
+    return format_html_join("", "{}", ((field(bound),) for bound in reason_last))
+
+
+@register.inclusion_tag("components/filter_bar.html", takes_context=True)
+def filter_bar(context: template.RequestContext, form: BaseForm) -> dict[str, Any]:
+    return {"form": form, "path": context.request.get_full_path().partition("?")[0]}
+
+
+@register.inclusion_tag("components/pager.html", takes_context=True)
+def pager(
+    context: template.RequestContext, page: Slice[Any] | None = None, next: str = "", previous: str = ""
+) -> dict[str, Any]:
+    if isinstance(page, Slice):
+        next = querystring(context, page=page.number + 1) if page.more else ""
+        previous = querystring(context, page=page.number - 1) if page.number > 1 else ""
+    return {"page": page, "next": next, "previous": previous}
+
+
+@register.inclusion_tag("components/empty.html")
+def empty(
+    title: str, text: str = "", icon: str = "search", url: str = "", action: str = "", dialog: bool = False
+) -> dict[str, Any]:
+    return {"title": title, "text": text, "icon": icon, "url": url, "action": action, "dialog": dialog}
+
+
+class _Capture(template.Node):
+    def __init__(self, name: str, nodelist: template.NodeList) -> None:
+        self.name, self.nodelist = name, nodelist
+
+    def render(self, context: template.Context) -> str:
+        context[self.name] = self.nodelist.render(context)
+        return ""
+
+
+@register.tag
+def capture(parser: Parser, token: Token) -> template.Node:
+    """`{% capture name %}…{% endcapture %}` keeps what it encloses, so that one block can be shown twice."""
+    nodelist = parser.parse(("endcapture",))
+    parser.delete_first_token()
+    return _Capture(token.split_contents()[1], nodelist)
