@@ -1,0 +1,61 @@
+"""How work on a user's database fails. No message holds a password or a secret value."""
+
+from collections.abc import Iterable
+
+from runs.language.values import MASK
+from variables.errors import Problem
+
+MAX_MESSAGE = 4_000
+_FRAGMENT = 5
+
+
+class SourceError(Problem):
+    """The work failed, and none of its transaction was committed."""
+
+    code = "source-error"
+    status = 409
+
+
+class Unreachable(SourceError):
+    code = "unreachable"
+
+
+class TimedOut(SourceError):
+    code = "timed-out"
+
+
+class Cancelled(SourceError):
+    code = "cancelled"
+
+
+class WrongShape(SourceError):
+    code = "wrong-shape"
+
+
+class Empty(WrongShape):
+    """No row, or NULL: what a variable's `on_empty` decides about."""
+
+    code = "empty"
+
+
+class OutcomeUnknown(Problem):
+    """The work may have been committed, so it must not simply be tried again."""
+
+    code = "outcome-unknown"
+    status = 409
+
+
+def scrubbed(message: str, secrets: Iterable[str]) -> str:
+    """The message without the secrets, nor pieces of them: databases cut what they quote wherever they like."""
+    message = message.strip()[:MAX_MESSAGE].replace("\0", "").encode(errors="replace").decode()
+    hidden = [False] * len(message)
+    for secret in filter(None, secrets):
+        size = min(len(secret), _FRAGMENT)
+        for start in range(len(message) - size + 1):
+            piece = message[start : start + size]
+            if piece in secret or piece in secret.lower():
+                hidden[start : start + size] = [True] * size
+    return "".join(
+        (MASK if not (index and hidden[index - 1]) else "") if hidden[index] else character
+        for index, character in enumerate(message)
+    )

@@ -1,0 +1,106 @@
+"""SQL Server, on pymssql. Written from the driver's documentation and not tested against a server."""
+
+import re
+from collections.abc import Generator
+from typing import Any
+
+import pymssql
+
+from runs.databases.addresses import CONNECT_SECONDS
+from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names
+from runs.databases.errors import OutcomeUnknown, WrongShape
+from runs.language.tokens import MSSQL, code
+
+# It has no read-only mode and its statements need no semicolon, so a query may hold none of these.
+_WRITING = {
+    *("ALTER", "BACKUP", "BEGIN", "BULK", "CHECKPOINT", "COMMIT", "CREATE", "DBCC", "DECLARE", "DELETE", "DENY"),
+    *("DISABLE", "DROP", "ENABLE", "EXEC", "EXECUTE", "GRANT", "INSERT", "KILL", "MERGE", "OPENDATASOURCE"),
+    *("OPENQUERY", "OPENROWSET", "RECONFIGURE", "RESTORE", "REVOKE", "ROLLBACK", "SAVE", "SET", "SETUSER"),
+    *("SHUTDOWN", "TRUNCATE", "UPDATE", "UPDATETEXT", "USE", "WRITETEXT", "INTO"),
+}
+
+
+class Adapter(Connection):
+    dialect = MSSQL
+    driver_errors = (pymssql.Error,)
+    version_query = "SELECT @@VERSION"
+
+    def _connect(self) -> Any:
+        address = self.address
+        return pymssql.connect(
+            server=address.host,
+            port=str(address.port or 1433),
+            user=address.user,
+            password=address.password,
+            database=address.database,
+            login_timeout=CONNECT_SECONDS,
+            autocommit=True,
+            use_datetime2=True,
+            **address.options,
+        )
+
+    def _open(self) -> None:
+        self._db = self._connect()
+        self._run("SET XACT_ABORT ON; SET QUOTED_IDENTIFIER ON")
+        self._session = self._ask("SELECT @@SPID")
+
+    def _ask(self, query: str) -> int:
+        with self._db.cursor() as cursor:
+            cursor.execute(query)
+            return int(cursor.fetchone()[0])
+
+    def _close(self) -> None:
+        self._db.close()
+
+    def _alive(self) -> bool:
+        return not self._closed and bool(self._db._conn.connected)
+
+    def _interrupt(self) -> None:
+        # The driver's own cancel is not safe from another thread. KILL needs ALTER ANY CONNECTION.
+        with self._connect() as other, other.cursor() as cursor:
+            cursor.execute(f"KILL {self._session:d}")
+
+    def _read(self, query: str, timeout: float | None, batch: int) -> Generator[Any, None, None]:
+        # A number ends a word here: `1DROP` is 1 and then DROP.
+        words = {re.sub(r"^(0X[0-9A-F]*|\d+(E\d*)?)", "", token.word) for token in code(query, MSSQL)}
+        words |= {token.word.lstrip("0123456789") for token in code(query, MSSQL)}
+        if found := words & _WRITING:
+            raise WrongShape(f"A query is read-only, so it cannot hold {min(found)}.")
+        self._begin()
+        try:
+            with self._db.cursor() as cursor:
+                cursor.execute(query)
+                yield from fetched(cursor, batch)
+        finally:
+            self.rollback()
+
+    def _execute(self, texts: list[str], timeout: float | None) -> Pending:
+        pending = super()._execute(texts, timeout)
+        if self._ask("SELECT @@TRANCOUNT") != 1:
+            raise OutcomeUnknown("The SQL ended its transaction by itself. Say `autocommit: true` to allow it.")
+        return pending
+
+    def _begin(self) -> None:
+        self._run("BEGIN TRANSACTION")
+
+    def _run(self, text: str) -> int:
+        with self._db.cursor() as cursor:
+            cursor.execute(text)
+            rows = max(int(cursor.rowcount), 0)
+            while cursor.nextset():  # a later statement's error comes with its result
+                pass
+            return rows
+
+    def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
+        insert = f"INSERT INTO {table} ({quoted_names(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
+        with self._db.cursor() as cursor:
+            cursor.executemany(insert, [tuple(row) for row in rows])
+
+    def _commit(self) -> None:
+        self._run("COMMIT")
+
+    def _rollback(self) -> None:
+        self._run("IF @@TRANCOUNT > 0 ROLLBACK")
+
+    def _in_transaction(self) -> bool:
+        return self._ask("SELECT @@TRANCOUNT") > 0

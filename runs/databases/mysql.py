@@ -1,0 +1,149 @@
+"""MariaDB and MySQL, on PyMySQL."""
+
+import math
+from collections.abc import Generator
+from contextlib import closing, suppress
+from decimal import Decimal
+from typing import Any
+
+import pymysql
+from pymysql.constants import CLIENT, ER, FIELD_TYPE, SERVER_STATUS
+from pymysql.converters import conversions
+from pymysql.cursors import SSCursor
+
+from runs.databases.addresses import CONNECT_SECONDS
+from runs.databases.connection import Batch, Connection, Pending, fetched, in_utc, quoted_names
+from runs.databases.errors import OutcomeUnknown, SourceError
+from runs.databases.session import hang_up
+from runs.language.tokens import MYSQL
+
+_CONVERSIONS: dict[Any, Any] = conversions | {
+    FIELD_TYPE.FLOAT: Decimal,
+    FIELD_TYPE.DOUBLE: Decimal,
+    FIELD_TYPE.TIME: str,
+    FIELD_TYPE.BIT: int.from_bytes,
+}
+# Literals are written for backslash escapes, and with double quotes round strings.
+_OTHER_QUOTING = {"NO_BACKSLASH_ESCAPES", "ANSI_QUOTES", "ANSI", "DB2", "MAXDB", "MSSQL", "ORACLE", "POSTGRESQL"}
+
+
+class Adapter(Connection):
+    dialect = MYSQL
+    driver_errors = (pymysql.Error,)
+
+    def _connect(self, **more: Any) -> Any:
+        address = self.address
+        options: dict[str, Any] = address.options | {"charset": "utf8mb4"}
+        options["connect_timeout"] = int(options.get("connect_timeout", CONNECT_SECONDS))
+        if "ssl_ca" in options:
+            options |= {"ssl_verify_cert": True, "ssl_verify_identity": True}
+        return pymysql.connect(
+            host=address.host or "localhost",
+            port=address.port or 3306,
+            user=address.user or None,
+            password=address.password.encode(),
+            database=address.database or None,
+            autocommit=True,
+            conv=_CONVERSIONS,
+            client_flag=CLIENT.MULTI_STATEMENTS,
+            # Without it, a server that accepts and then says nothing is waited for without end.
+            read_timeout=options["connect_timeout"],
+            **options | more,
+        )
+
+    def _open(self) -> None:
+        self._db = self._connect()
+        with self._db.cursor() as cursor:
+            cursor.execute("SELECT @@session.sql_mode")
+            modes = set(cursor.fetchone()[0].split(",")) - _OTHER_QUOTING
+            cursor.execute("SET SESSION sql_mode = %s", [",".join(filter(None, modes))])
+        self._db._read_timeout = None  # PyMySQL has no public way to lift it
+
+    def _close(self) -> None:
+        self._db.close()
+
+    def _alive(self) -> bool:
+        return bool(self._db.open)
+
+    def _interrupt(self) -> None:
+        with closing(self._connect(connect_timeout=2)) as other:
+            other.query(f"KILL QUERY {self._db.thread_id():d}")
+
+    def _abandon(self) -> None:
+        if self._db.open:
+            hang_up(self._db._sock.fileno())
+
+    def _describe(self, error: Exception) -> str:
+        return str(error.args[-1]) if isinstance(error, pymysql.Error) and error.args else str(error)
+
+    def _limit(self, timeout: float | None) -> str:
+        """The server's own limit, for when the worker is not there to cancel."""
+        seconds = None if timeout is None else max(timeout, 0) + 0.05
+        if "MariaDB" in self._db.get_server_info():
+            return f"SET SESSION max_statement_time = {'DEFAULT' if seconds is None else f'{seconds:.3f}'}"
+        return f"SET SESSION max_execution_time = {'DEFAULT' if seconds is None else math.ceil(seconds * 1000)}"
+
+    def _read(self, query: str, timeout: float | None, batch: int) -> Generator[Any, None, None]:
+        # START TRANSACTION READ ONLY would still allow DROP TABLE.
+        self._run(f"SET SESSION TRANSACTION READ ONLY; {self._limit(timeout)}")
+        cursor = self._db.cursor(SSCursor)
+        try:
+            cursor.execute(query)
+            yield from fetched(cursor, batch)
+        finally:
+            with suppress(pymysql.Error):
+                self._finish(cursor)
+            try:
+                self._run(f"SET SESSION TRANSACTION READ WRITE; {self._limit(None)}")
+            except (pymysql.Error, SourceError):
+                self.close()
+
+    def _finish(self, cursor: Any) -> None:
+        """Closing a cursor reads all that is left, so stop a query that has more."""
+        try:
+            if self._db.open and cursor.description and len(cursor.fetchmany(100)) == 100:
+                self._interrupt()
+            if self._db.open:
+                cursor.close()
+        finally:
+            if self._db._result:  # or PyMySQL would wait for the rest of a result that an error has ended
+                self._db._result.unbuffered_active = False
+
+    def _execute(self, texts: list[str], timeout: float | None) -> Pending:
+        pending = super()._execute(texts, timeout)
+        try:
+            self._run("RELEASE SAVEPOINT etlvars")
+        except pymysql.Error as error:
+            if error.args[0] != ER.SP_DOES_NOT_EXIST:
+                raise
+            raise OutcomeUnknown("The SQL committed by itself. Say `autocommit: true` to allow it.") from None
+        return pending
+
+    def _begin(self) -> None:
+        # The savepoint is gone afterwards if a procedure commits.
+        self._run("START TRANSACTION; SAVEPOINT etlvars")
+
+    def _run(self, text: str) -> int:
+        if self._db.open and self._db.server_status & SERVER_STATUS.SERVER_STATUS_NO_BACKSLASH_ESCAPES:
+            raise SourceError("NO_BACKSLASH_ESCAPES was turned on, so values cannot be written safely.")
+        with self._db.cursor() as cursor:
+            cursor.execute(text)
+            rows = 0
+            while True:
+                rows += 0 if cursor.description else cursor.rowcount
+                if not cursor.nextset():
+                    return rows
+
+    def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
+        into = f"{table} ({quoted_names(columns, '`')})".replace("%", "%%")
+        with self._db.cursor() as cursor:
+            cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(columns))})", in_utc(rows))
+
+    def _commit(self) -> None:
+        self._db.commit()
+
+    def _rollback(self) -> None:
+        self._db.rollback()
+
+    def _in_transaction(self) -> bool:
+        return bool(self._db.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS)

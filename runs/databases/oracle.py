@@ -1,0 +1,108 @@
+"""Oracle, on python-oracledb. Written from the driver's documentation and not tested against a server."""
+
+from collections.abc import Generator
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+import oracledb
+
+from runs.databases.addresses import CONNECT_SECONDS
+from runs.databases.connection import Batch, Connection, fetched, in_utc, quoted_names
+from runs.language.tokens import ORACLE, code
+
+_BLOCK_WORDS = {"BEGIN", "DECLARE", "FUNCTION", "PACKAGE", "PROCEDURE", "TRIGGER"}
+_FORMATS = """
+    ALTER SESSION SET NLS_DATE_FORMAT = 'YYYY-MM-DD' NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD"T"HH24:MI:SS.FF'
+    NLS_NUMERIC_CHARACTERS = '.,'
+"""
+
+
+def _exactly(cursor: Any, column: Any) -> Any:
+    """Numbers as decimals and large objects whole, without changing the driver's process-wide defaults."""
+    wanted = {
+        oracledb.DB_TYPE_NUMBER: Decimal,
+        oracledb.DB_TYPE_CLOB: oracledb.DB_TYPE_LONG,
+        oracledb.DB_TYPE_NCLOB: oracledb.DB_TYPE_LONG_NVARCHAR,
+        oracledb.DB_TYPE_BLOB: oracledb.DB_TYPE_LONG_RAW,
+    }.get(column.type_code)
+    return cursor.var(wanted, arraysize=cursor.arraysize) if wanted else None
+
+
+class Adapter(Connection):
+    dialect = ORACLE
+    driver_errors = (oracledb.Error,)
+
+    def _open(self) -> None:
+        address = self.address
+        self._db = oracledb.connect(
+            user=address.user,
+            password=address.password,
+            host=address.host,
+            port=address.port or 1521,
+            tcp_connect_timeout=CONNECT_SECONDS,
+            **{"service_name": address.database} | address.options,
+        )
+        self._db.outputtypehandler = _exactly
+        self._run(_FORMATS)
+
+    def version(self) -> str:
+        return f"Oracle {self._db.version}"
+
+    def _close(self) -> None:
+        self._db.close()
+
+    def _alive(self) -> bool:
+        return bool(self._db.is_healthy())
+
+    def _interrupt(self) -> None:
+        self._db.cancel()
+
+    def _read(self, query: str, timeout: float | None, batch: int) -> Generator[Any, None, None]:
+        self._db.autocommit = False
+        self._db.call_timeout = 0 if timeout is None else int(timeout * 1000) + 50
+        try:
+            with self._db.cursor() as cursor:
+                cursor.arraysize = batch
+                cursor.execute("SET TRANSACTION READ ONLY")
+                cursor.execute(query)
+                yield from fetched(cursor, batch)
+        finally:
+            if self._alive():
+                self._db.call_timeout = 0
+            self.rollback()
+
+    def _begin(self) -> None:
+        self._db.autocommit = False
+
+    def _execute_alone(self, text: str) -> int:
+        self._db.autocommit = True
+        return super()._execute_alone(text)
+
+    def _run(self, text: str) -> int:
+        # Plain SQL may not end in a semicolon, and a PL/SQL block must.
+        tokens = code(text, ORACLE)
+        is_block = any(token.word in _BLOCK_WORDS for token in tokens[:5])
+        if tokens and tokens[-1].word == ";" and not is_block:
+            text = text[: tokens[-1].start]
+        with self._db.cursor() as cursor:
+            cursor.execute(text)
+            return 0 if cursor.description else max(int(cursor.rowcount), 0)
+
+    def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
+        names = quoted_names(column.upper() for column in columns)
+        places = ", ".join(f":{number + 1}" for number in range(len(columns)))
+        with self._db.cursor() as cursor:
+            # The driver binds a datetime as a DATE, which has no fractions of a second.
+            timed = [any(isinstance(row[index], datetime) for row in rows) for index in range(len(columns))]
+            cursor.setinputsizes(*(oracledb.DB_TYPE_TIMESTAMP if each else None for each in timed))
+            cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({places})", in_utc(rows))
+
+    def _commit(self) -> None:
+        self._db.commit()
+
+    def _rollback(self) -> None:
+        self._db.rollback()
+
+    def _in_transaction(self) -> bool:
+        return bool(self._db.transaction_in_progress)

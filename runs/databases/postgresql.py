@@ -1,0 +1,222 @@
+"""PostgreSQL, on psycopg. It alone can say afterwards whether a transaction was committed."""
+
+import math
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, suppress
+from decimal import Decimal
+from itertools import accumulate
+from typing import Any
+
+import psycopg
+from psycopg.adapt import Buffer, Loader
+from psycopg.pq import TransactionStatus
+from psycopg.types.string import TextLoader
+
+from runs.databases.addresses import CONNECT_SECONDS
+from runs.databases.connection import Batch, Connection, Outcome, Pending, Transaction, fetched, quoted_names
+from runs.databases.errors import OutcomeUnknown, SourceError
+from runs.databases.session import hang_up
+from runs.language.statements import Statement
+from runs.language.tokens import POSTGRESQL, code
+
+_DEFAULTS = {
+    "application_name": "etlvars",
+    "connect_timeout": CONNECT_SECONDS,
+    "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "keepalives_count": 3,
+}
+# Literals are written for the first setting. The others make one server's text right for another.
+_SETTINGS = """
+    SET standard_conforming_strings = on; SET DateStyle = ISO; SET IntervalStyle = postgres;
+    SET extra_float_digits = 3
+"""
+# Ends the query of a worker that was killed. It exists from version 14, and not on Windows.
+_WATCH_CLIENT = "SET client_connection_check_interval = 1000"
+# Recovery from a crash resets the statistics, also where the postmaster lives on; a clean restart does not.
+_SERVER = "SELECT pg_postmaster_start_time(), stats_reset FROM pg_stat_archiver"
+# The older names of pg_current_xact_id() and pg_xact_status(), which servers before version 13 have too.
+_IDENTIFY = "SELECT txid_current(), pg_backend_pid()"
+_TERMINATE = """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE pid = %(pid)s AND backend_xid::text = (%(xid)s::bigint %% 4294967296)::text
+"""
+_CHANGING = ("INSERT", "UPDATE", "DELETE", "MERGE", "COPY")
+
+
+class _ExactLoader(Loader):
+    def load(self, data: Buffer) -> Decimal:
+        return Decimal(bytes(data).decode())
+
+
+class Adapter(Connection):
+    dialect = POSTGRESQL
+    driver_errors = (psycopg.Error,)
+    version_query = "SELECT 'PostgreSQL ' || current_setting('server_version')"
+
+    def _open(self) -> None:
+        address = self.address
+        given = {"host": address.host, "port": address.port, "dbname": address.database}
+        given |= {"user": address.user, "password": address.password}
+        settings = _DEFAULTS | {name: value for name, value in given.items() if value} | address.options
+        info = psycopg.conninfo.make_conninfo("", **settings | {"client_encoding": "utf8"})  # type: ignore[arg-type]
+        self._db = psycopg.connect(info, autocommit=True, prepare_threshold=None)
+        for name in ("float4", "float8"):
+            self._db.adapters.register_loader(name, _ExactLoader)
+        for name in ("json", "jsonb", "interval", "inet", "cidr"):
+            self._db.adapters.register_loader(name, TextLoader)
+        self._cursor = self._db.cursor()
+        self._prepare()
+
+    def _prepare(self) -> None:
+        started, statistics = self._cursor.execute(f"{_SERVER}; {_SETTINGS}").fetchall()[0]
+        self._server = {"started": str(started.timestamp()), "since": statistics and str(statistics.timestamp())}
+        with suppress(psycopg.errors.UndefinedObject, psycopg.errors.InvalidParameterValue):
+            self._cursor.execute(_WATCH_CLIENT)
+
+    def _reset(self) -> bool:
+        self._cursor.execute("DISCARD ALL")
+        self._prepare()
+        return True
+
+    def _close(self) -> None:
+        self._db.close()
+
+    def _alive(self) -> bool:
+        return not self._db.closed
+
+    def _interrupt(self) -> None:
+        self._db.cancel_safe(timeout=2)
+
+    def _abandon(self) -> None:
+        hang_up(self._db.fileno())
+
+    def _describe(self, error: Exception) -> str:
+        # The full text goes on to quote the statement, values and all.
+        found = getattr(error, "diag", None)
+        if found is None or not found.message_primary:
+            return str(error)
+        return "\n".join(filter(None, (found.message_primary, found.message_detail, found.message_hint)))
+
+    def _send(self, text: str) -> psycopg.Cursor[Any]:
+        self._refuse_if_stopped()
+        if self._db.pgconn.parameter_status(b"standard_conforming_strings") != b"on":
+            raise SourceError("standard_conforming_strings was turned off, so values cannot be written safely.")
+        return self._cursor.execute(text)
+
+    @contextmanager
+    def _read_only(self, timeout: float | None) -> Iterator[None]:
+        try:
+            self._send(f"BEGIN READ ONLY{_limit(timeout)}; SET LOCAL cursor_tuple_fraction = 1")
+            yield
+        finally:
+            self.rollback()
+
+    def _read(self, query: str, timeout: float | None, batch: int) -> Generator[Any, None, None]:
+        # A cursor makes the server itself refuse a second statement, such as COMMIT.
+        with self._read_only(timeout), self._db.cursor("etlvars") as cursor:
+            yield from fetched(cursor.execute(query), batch)
+
+    def _execute(self, texts: list[str], timeout: float | None) -> Pending:
+        # BEGIN and the question for the id travel with the statements, so one statement is one round trip.
+        texts = [f"BEGIN{_limit(timeout)};{texts[0]}", *texts[1:]]
+        texts[-1] += f"\n;{_IDENTIFY}"
+        return self._pending(sum(map(self._run, texts)))
+
+    def _pending(self, rows: int) -> Pending:
+        if not self._in_transaction():
+            raise OutcomeUnknown("The SQL ended its transaction by itself. Say `autocommit: true` to allow it.")
+        xid, pid = self._cursor.fetchall()[0]
+        return Pending(rows, {"xid": xid, "pid": pid, **self._server})
+
+    def _begin(self) -> None:
+        self._send("BEGIN")
+
+    def _run(self, text: str) -> int:
+        cursor = self._send(text)
+        rows = 0
+        while True:
+            rows += cursor.rowcount if (cursor.statusmessage or "").startswith(_CHANGING) else 0
+            if not cursor.nextset():
+                return rows
+
+    def _commit(self) -> None:
+        self._db.commit()
+
+    def _rollback(self) -> None:
+        self._db.rollback()
+
+    def _in_transaction(self) -> bool:
+        return self._db.pgconn.transaction_status != TransactionStatus.IDLE
+
+    def _copy(self, source: Connection, query: Statement, table: str, timeout: float | None) -> Pending:
+        if isinstance(source, Adapter):
+            self._begin()
+            rows = self._pipe(source, query, table, timeout)
+        else:
+            rows = super()._copy(source, query, table, timeout).rows
+        self._send(_IDENTIFY)
+        return self._pending(rows)
+
+    def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
+        with self._cursor.copy(self._copy_into(table, columns)) as copy:
+            for row in rows:
+                copy.write_row(row)
+
+    def _copy_into(self, table: str, columns: list[str]) -> str:
+        """Other databases spell names in other letter cases, so take the table's own spelling."""
+        own = [column.name for column in self._send(f"SELECT * FROM {table} LIMIT 0").description or ()]
+        folded = {name.casefold(): name for name in own}
+        names = [name if name in own else folded.get(name.casefold(), name) for name in columns]
+        return f"COPY {table} ({quoted_names(names)}) FROM STDIN"
+
+    def _pipe(self, source: "Adapter", query: Statement, table: str, timeout: float | None) -> int:
+        """From one PostgreSQL to another, the rows pass as the text of COPY and are never parsed."""
+        with closing(source._copy_out(query, timeout)) as read:
+            with self._cursor.copy(self._copy_into(table, next(read))) as copy:
+                for block in read:
+                    self._refuse_if_stopped()
+                    copy.write(block)
+        return self._cursor.rowcount
+
+    def _copy_out(self, query: Statement, timeout: float | None) -> Generator[Any, None, None]:
+        """Yield the names of the columns, and then blocks of rows."""
+        text = self._query(query)
+        depths = accumulate((token.word == "(") - (token.word == ")") for token in code(text, POSTGRESQL))
+        if min(depths) < 0:  # it would close the parenthesis of COPY
+            raise SourceError("The query closes a parenthesis that it has not opened.")
+        with self._working(timeout, [query]), self._read_only(timeout):
+            described = self._send(f"SELECT * FROM ({text}) AS query LIMIT 0").description
+            yield [column.name for column in described or ()]
+            block = bytearray()
+            with self._cursor.copy(f"COPY ({text}) TO STDOUT") as copy:
+                for line in copy:
+                    block += line
+                    if len(block) > 128 * 1024:
+                        yield bytes(block)
+                        block.clear()
+            yield bytes(block)
+
+    def outcome(self, transaction: Transaction) -> Outcome:
+        if not self._remembers(transaction):
+            return Outcome.UNKNOWN
+        with suppress(SourceError), self._working(10):
+            while True:
+                status = self._cursor.execute("SELECT txid_status(%(xid)s)", transaction).fetchall()[0][0]
+                if status != "in progress":
+                    return Outcome(status or Outcome.UNKNOWN)
+                self._cursor.execute(_TERMINATE, transaction)
+                time.sleep(0.02)
+                self._refuse_if_stopped()
+        return Outcome.UNKNOWN
+
+    def _remembers(self, transaction: Transaction) -> bool:
+        """After a crash or a failover, the id may have gone to another transaction."""
+        mark = "since" if transaction["since"] else "started"
+        return bool(transaction[mark] == self._server[mark])
+
+
+def _limit(timeout: float | None) -> str:
+    """The server's own limit, for when the worker is not there to cancel."""
+    return "" if timeout is None else f"; SET LOCAL statement_timeout = {max(math.ceil(timeout * 1000), 0) + 50}"

@@ -1,0 +1,172 @@
+"""The life of a connection: opening, deadlines, cancelling from another thread, and errors fit to be shown."""
+
+import os
+import socket
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import ClassVar, Self, TypeVar
+
+from runs.databases.addresses import Address
+from runs.databases.errors import Cancelled, SourceError, TimedOut, Unreachable, scrubbed
+from runs.language.statements import Statement
+from runs.language.values import MASK
+
+STOP_SECONDS = 5
+
+T = TypeVar("T")
+
+
+class Session(ABC):
+    dialect: ClassVar[str]
+    driver_errors: ClassVar[tuple[type[Exception], ...]]
+
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self._cancelled = self._closed = False
+        self._work: object | None = None  # names the call in progress
+        self._deadline: tuple[float, float] | None = None  # its end, and its length
+        self._secrets: list[str] = []
+        self._interrupting = threading.Lock()
+        try:
+            self._open()
+        except (*self.driver_errors, OSError, ValueError) as error:
+            raise Unreachable(f"Cannot connect to {address}: {self._message(error)}") from None
+
+    def cancel(self) -> None:
+        """Stop the call in progress, in the database too, and refuse later ones. Any thread may call it."""
+        self._cancelled = True
+        self._stop(self._work)
+
+    @property
+    def usable(self) -> bool:
+        return not (self._cancelled or self._closed) and self._alive()
+
+    def reset(self) -> bool:
+        """Forget what earlier SQL left in the session. False if the connection is of no more use."""
+        try:
+            return self.usable and self._reset()
+        except self.driver_errors:
+            return False
+
+    def close(self) -> None:
+        self._closed = True
+        with self._interrupting, suppress(*self.driver_errors):
+            self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def rollback(self) -> None:
+        try:
+            self._rollback()
+        except self.driver_errors:
+            self.close()  # which rolls back too
+
+    @contextmanager
+    def _working(self, timeout: float | None, statements: Iterable[Statement] = ()) -> Iterator[None]:
+        """Make a call stoppable, keep its deadline, and turn the driver's errors into ours."""
+        work = self._work = object()
+        self._secrets = [secret for each in statements for secret in each.secrets]
+        self._deadline = None if timeout is None else (time.monotonic() + timeout, timeout)
+        timer = None if timeout is None else threading.Timer(timeout, self._stop, [work])
+        try:
+            self._refuse_if_stopped()
+            if timer:
+                timer.daemon = True
+                timer.start()
+            yield
+            # MariaDB lets an interrupted function return a value with no error.
+            self._refuse_if_stopped()
+        except (*self.driver_errors, UnicodeError) as error:
+            raise self._failure(error) from None
+        finally:
+            with self._interrupting:  # so that no late interruption hits the next call
+                self._work = None
+            if timer:
+                timer.cancel()
+
+    def _own_errors(self, batches: Iterator[T]) -> Iterator[T]:
+        """Translated here, so that the target of a copy does not take them for its own."""
+        try:
+            for batch in batches:
+                self._refuse_if_stopped()
+                yield batch
+        except (*self.driver_errors, UnicodeError) as error:
+            raise self._failure(error) from None
+
+    @contextmanager
+    def _rolling_back(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self.rollback()
+            raise
+
+    def _refuse_if_stopped(self) -> None:
+        if self._cancelled:
+            raise Cancelled("The query was cancelled.")
+        if self._deadline and time.monotonic() >= self._deadline[0]:
+            raise TimedOut(f"The database did not finish within {self._deadline[1]:.3g} seconds.")
+
+    def _failure(self, error: Exception) -> SourceError:
+        self._refuse_if_stopped()
+        message = self._message(error, self._secrets)
+        return SourceError(message) if self._alive() else Unreachable(f"The connection was lost: {message}")
+
+    def _stop(self, work: object | None) -> None:
+        """Interrupt until the call ends, since a request that comes between two statements stops nothing."""
+        give_up = time.monotonic() + STOP_SECONDS
+        while time.monotonic() < give_up:
+            with self._interrupting, suppress(*self.driver_errors, OSError):
+                if work is None or self._work is not work or self._closed:
+                    return
+                self._interrupt()
+            time.sleep(0.1)
+        with self._interrupting, suppress(*self.driver_errors, OSError):
+            if self._work is work and not self._closed:
+                self._abandon()
+
+    def _message(self, error: Exception, secrets: Iterable[str] = ()) -> str:
+        message = self._describe(error)
+        for password in filter(None, self.address.secrets):
+            message = message.replace(password, MASK)
+        return scrubbed(message, secrets)
+
+    @abstractmethod
+    def _open(self) -> None: ...
+
+    @abstractmethod
+    def _close(self) -> None: ...
+
+    @abstractmethod
+    def _alive(self) -> bool:
+        """As far as is known without asking the server."""
+
+    @abstractmethod
+    def _rollback(self) -> None: ...
+
+    @abstractmethod
+    def _interrupt(self) -> None:
+        """Ask the database, from another thread, to stop the statement in progress."""
+
+    def _abandon(self) -> None:
+        """Stop waiting, from another thread, for a database that does not answer."""
+        self._interrupt()
+
+    def _reset(self) -> bool:
+        return False
+
+    def _describe(self, error: Exception) -> str:
+        return str(error)
+
+
+def hang_up(descriptor: int) -> None:
+    """Wake whoever waits on this socket, and leave closing it to its owner."""
+    with socket.socket(fileno=os.dup(descriptor)) as duplicate:
+        duplicate.shutdown(socket.SHUT_RDWR)

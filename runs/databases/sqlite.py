@@ -1,0 +1,126 @@
+"""SQLite, on Python's own driver. SQL reaches no file but the source's."""
+
+import sqlite3
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from datetime import date, datetime, time
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+from runs.databases.connection import Batch, Connection, fetched, quoted_names
+from runs.databases.errors import Unreachable
+from runs.language.tokens import SQLITE, code
+
+BUSY_SECONDS = 30
+
+_FILE_PRAGMAS = {"temp_store_directory", "data_store_directory"}
+
+
+def _authorize(action: int, first: str | None, *_: str | None) -> int:
+    # VACUUM INTO attaches its file too. A plain VACUUM attaches a nameless, temporary one.
+    other_file = action == sqlite3.SQLITE_ATTACH and first != ""
+    if other_file or (action == sqlite3.SQLITE_PRAGMA and (first or "").lower() in _FILE_PRAGMAS):
+        return sqlite3.SQLITE_DENY
+    return sqlite3.SQLITE_OK
+
+
+class Adapter(Connection):
+    dialect = SQLITE
+    driver_errors = (sqlite3.Error,)
+    version_query = "SELECT 'SQLite ' || sqlite_version() FROM (SELECT count(*) FROM sqlite_master)"
+
+    def _open(self) -> None:
+        self._opened: sqlite3.Connection | None = None
+
+    def _db(self, *, create: bool = True) -> sqlite3.Connection:
+        """Opened at first use, so that a query on a mistyped path fails and makes no empty database."""
+        if self._opened is None:
+            path = Path(self.address.database)
+            if not (path.is_file() or (create and not path.exists() and path.parent.is_dir())):
+                raise Unreachable(f"There is no SQLite database at {path}.")
+            # A wait for a lock cannot be interrupted, so each is short and `_patiently` repeats it.
+            self._opened = sqlite3.connect(path, timeout=0.1, isolation_level=None, check_same_thread=False)
+            self._opened.set_authorizer(_authorize)
+        return self._opened
+
+    def _patiently(self, statement: str) -> sqlite3.Cursor:
+        for _ in range(BUSY_SECONDS * 10):
+            try:
+                return self._db().execute(statement)
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise
+                if self._work:
+                    self._refuse_if_stopped()
+        return self._db().execute(statement)
+
+    def _close(self) -> None:
+        if self._opened:
+            self._opened.close()
+
+    def _alive(self) -> bool:
+        return not self._closed
+
+    def _interrupt(self) -> None:
+        if self._opened:
+            self._opened.interrupt()
+
+    def _read(self, query: str, timeout: float | None, batch: int) -> Generator[Any, None, None]:
+        database = self._db(create=False)
+        database.execute("PRAGMA query_only = ON")
+        try:
+            with closing(self._patiently(query)) as cursor:
+                yield from fetched(cursor, batch)
+        finally:
+            database.execute("PRAGMA query_only = OFF")
+
+    def _begin(self) -> None:
+        self._patiently("BEGIN IMMEDIATE")
+
+    def _run(self, text: str) -> int:
+        before = self._db().total_changes
+        for statement in _statements(text):
+            self._refuse_if_stopped()
+            for _ in self._patiently(statement):
+                pass
+        return self._db().total_changes - before
+
+    def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
+        insert = f"INSERT INTO {table} ({quoted_names(columns)}) VALUES ({', '.join('?' * len(columns))})"
+        self._db().executemany(insert, ([_storable(each) for each in row] for row in rows))
+
+    def _commit(self) -> None:
+        self._patiently("COMMIT")
+
+    def _rollback(self) -> None:
+        if self._opened:
+            self._opened.rollback()
+
+    def _in_transaction(self) -> bool:
+        return bool(self._opened and self._opened.in_transaction)
+
+
+def _statements(text: str) -> Iterator[str]:
+    """The driver takes one at a time, and its `executescript` commits."""
+    start = 0
+    for token in code(text, SQLITE) if ";" in text else ():
+        if token.word == ";" and sqlite3.complete_statement(text[start : token.end]):
+            yield text[start : token.end]
+            start = token.end
+    yield text[start:]
+
+
+def _storable(value: object) -> object:
+    """Exact numbers go as text, which a numeric column converts by SQLite's own rules."""
+    match value:
+        case datetime():
+            return value.isoformat(" ")
+        case Decimal():
+            return f"{value:f}"
+        case int() if value.bit_length() > 63:
+            return str(value)
+        case date() | time() | UUID():
+            return str(value)
+    return value

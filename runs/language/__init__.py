@@ -1,0 +1,1 @@
+"""The language of jobs: steps, tests, ranges and references. Plain Python, without Django."""

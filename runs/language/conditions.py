@@ -1,0 +1,193 @@
+"""The tests of `if` and `while`: NAME OPERATOR OPERAND, compared by the variable's type."""
+
+import math
+import operator
+import re
+from collections.abc import Callable
+
+from runs.language.names import Names
+from runs.language.references import Reference, Template
+from runs.language.values import Value, Values
+from variables.errors import Invalid, quoted
+from variables.types import TEXTUAL, Type, compare
+
+MAX_TEST = 10_000
+MATCH_SECONDS = 2
+
+_ORDER: dict[str, Callable[[int, int], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_TEXT: dict[str, Callable[[str, str], bool]] = {
+    "contains": operator.contains,
+    "starts with": str.startswith,
+    "ends with": str.endswith,
+}
+_SPELLINGS = {
+    "==": "=",
+    "contain": "contains",
+    "match": "matches",
+    "start with": "starts with",
+    "end with": "ends with",
+}
+_TEST = re.compile(
+    r"""(?P<name>\$\{[^{}]*\}|[^\s<>=!]+)
+    (?: \s*(?P<symbol><=|>=|!=|<>|==|=|<|>)
+      | \s+(?P<words>(?:is\s+)?(?:(?:does\s+)?not\s+)?
+           (?:set|between|match(?:es)?|in|contains?|starts?\s+with|ends?\s+with))(?![\w-])
+    )\s*(?P<operand>.*)""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+_QUOTED = r"""'(?:[^']|'')*'|"(?:[^"]|"")*" """.strip()
+_SECOND_TEST = re.compile(r"\s(and|or)\s+[^\s<>=!]+\s*([<>=]|!=|\sis (not )?set)", re.IGNORECASE)
+
+
+class Condition:
+    def __init__(self, text: str, names: Names) -> None:
+        found = _TEST.fullmatch(text.strip()) if len(text) <= MAX_TEST else None
+        if not found:
+            raise Invalid(
+                f"{quoted(text)} is not a test. Write NAME OPERATOR OPERAND, with one of =, !=, <, <=, >, >=, "
+                "between, in, matches, contains, starts with, ends with, is set."
+            )
+        subject = Template(found["name"], names).sole
+        self.key = subject.key if subject else names.key(found["name"])
+        self._subject = subject or Reference(0, 0, "bare", found["name"], self.key)
+        self.operator, self.negated = _operator(found["symbol"], found["words"])
+        self.operands = [Template(each, names) for each in _operands(self.operator, found["operand"])]
+
+    @property
+    def references(self) -> list[Reference]:
+        """What must have a value."""
+        own = [] if self.operator == "set" else [self._subject]
+        return own + [each for operand in self.operands for each in operand.references]
+
+    def check(self, names: Names) -> None:
+        """Refuse operands that can never be compared with the variable."""
+        type = None if self._subject.format else names.type(self.key)
+        for operand in self.operands:
+            if self.operator == "matches" and operand.literal is not None:
+                _matches(operand.literal, "")
+            elif type and self.operator != "matches" and self.operator not in _TEXT:
+                _check_operand(self.key, type, operand, names)
+
+    def holds(self, values: Values) -> bool:
+        return self._affirms(values) != self.negated
+
+    def _affirms(self, values: Values) -> bool:
+        if self.operator == "set":
+            return values.get(self.key) is not None
+        value = self._subject.value(values)
+        if self.operator == "matches":
+            return _matches(_pattern(self.operands[0], values), value.text)
+        operands = [each.render(values) for each in self.operands]
+        if self.operator in _TEXT:
+            return _TEXT[self.operator](value.text, operands[0].text)
+        if self.operator == "between":
+            return _compare(value, operands[0]) >= 0 >= _compare(value, operands[1])
+        if self.operator in _ORDER:
+            return _ORDER[self.operator](_compare(value, operands[0]), 0)
+        return any(_compare(value, each) == 0 for each in operands)
+
+
+def _operator(symbol: str | None, words: str | None) -> tuple[str, bool]:
+    if symbol:
+        return ("=", True) if symbol in ("!=", "<>") else (_SPELLINGS.get(symbol, symbol), False)
+    said = (words or "").lower().split()
+    name = " ".join(word for word in said if word not in ("is", "does", "not"))
+    return _SPELLINGS.get(name, name), "not" in said
+
+
+def _operands(name: str, text: str) -> list[str]:
+    if name == "set":
+        if text:
+            raise Invalid("Nothing follows `is set`.")
+        return []
+    if name == "in":
+        inner = text[1:-1] if text[:1] + text[-1:] in ("()", "[]") else text
+        parts = _parted(inner, ",")
+    elif name == "between":
+        parts = _parted(text, r"\sand\s")
+        if len(parts) != 2:
+            raise Invalid("Write `between A and B`.")
+    else:
+        parts = [text]
+    return [_unquoted(part.strip()) for part in parts]
+
+
+def _parted(text: str, separator: str) -> list[str]:
+    """The text split at each separator that is outside a quoted operand and outside a reference."""
+    part = re.compile(rf"(\s*(?:{_QUOTED})\s*|(?:\$\{{[^{{}}]*\}}|.)*?)({separator}|\Z)", re.I | re.DOTALL)
+    parts: list[str] = []
+    for found in part.finditer(text):
+        parts.append(found[1])
+        if not found[2]:
+            break
+    return parts
+
+
+def _unquoted(text: str) -> str:
+    if re.fullmatch(_QUOTED, text):
+        return text[1:-1].replace(text[0] * 2, text[0])
+    if not text:
+        raise Invalid("The test lacks an operand. Write '' for the empty text.")
+    if _SECOND_TEST.search(text):
+        raise Invalid("A test makes one comparison. Nest a second `if`, or put the operand in quotes.")
+    return text
+
+
+def _check_operand(key: str, type: str, operand: Template, names: Names) -> None:
+    if operand.literal is None:
+        other = names.type(operand.sole.key) if operand.sole and not operand.sole.format else None
+        if other and not convertible(other, type):
+            raise Invalid(f"{key} is {type}, and cannot be compared with a value that is {other}.")
+        return
+    try:
+        Value(Type.TEXT, operand.literal).to(type)
+    except Invalid as problem:
+        hint = f" Write ${{{operand.literal}}} for the variable." if names.find(operand.literal) else ""
+        raise Invalid(f"{key} is {type}. {problem.message}{hint}") from None
+
+
+def convertible(source: str, target: str) -> bool:
+    """Whether some value of one type is also of the other."""
+    pair = {source, target}
+    alike = ({Type.DATE, Type.TIMESTAMP}, {Type.NUMERIC, Type.BOOLEAN})
+    return source == target or bool(pair & set(TEXTUAL)) or pair in alike
+
+
+def _compare(value: Value, operand: Value) -> int:
+    if value.type in TEXTUAL:
+        return (value.text > operand.text) - (value.text < operand.text)
+    type = Type.TIMESTAMP if value.type == Type.DATE and operand.type == Type.TIMESTAMP else value.type
+    left, right = value.to(type).text, operand.to(type).text
+    try:
+        return compare(type, left, right)
+    except Invalid:
+        if value.secret or operand.secret:
+            raise Invalid("Two timestamps cannot be compared when only one has an offset.") from None
+        raise
+
+
+def _pattern(operand: Template, values: Values) -> str:
+    """A reference on its own is the pattern. Inside a pattern, its value matches only itself."""
+    if operand.sole:
+        return operand.render(values).text
+    return operand.join([re.escape(each.value(values).text) for each in operand.references])
+
+
+def _matches(pattern: str, text: str) -> bool:
+    import regex  # unlike `re`, it takes a time limit and lets the worker's heartbeat run
+
+    # Compiling has no time limit, and writes out counted groups, which may be nested.
+    groups = math.prod(int(count) or 1 for count in re.findall(r"\)\{(\d{1,10})", pattern))
+    if groups * max(map(int, re.findall(r"(?<!\))\{(\d{1,10})", pattern)), default=1) > 100_000:
+        raise Invalid("The pattern repeats something more than 100,000 times.")
+    try:
+        return regex.fullmatch(pattern, text, timeout=MATCH_SECONDS, concurrent=True) is not None
+    except (regex.error, RecursionError, OverflowError) as error:
+        raise Invalid(f"The pattern is not a regular expression: {error}.") from None
+    except TimeoutError:
+        raise Invalid(f"The pattern took more than {MATCH_SECONDS} seconds to match.") from None

@@ -1,0 +1,150 @@
+"""Where each reference sits in SQL, which decides how its value is written."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from runs.language import literals
+from runs.language.tokens import HOLE, POSTGRESQL, Token, tokenize
+from runs.language.values import Value
+from variables.errors import Invalid
+
+Writer = Callable[[Value, str], str]
+
+_BEFORE_NAME = {
+    *("AS", "CALL", "COLUMN", "CONSTRAINT", "COPY", "DATABASE", "EXISTS", "INDEX", "INTO", "JOIN", "ONLY"),
+    *("REFERENCES", "SCHEMA", "SEQUENCE", "TABLE", "TRUNCATE", "UPDATE", "USE", "VIEW", "ANALYZE", "VACUUM", "."),
+}
+_BEFORE_STRING = {"DATE", "TIMESTAMP", "TIMESTAMPTZ"}
+_BEFORE_ROUTINE = {"DO", "AS", "PLPGSQL", "SQL", "IMMEDIATE"}
+_STARTS_QUERY = {"SELECT", "DELETE", "UPDATE", "MERGE"}
+_ENDS_TABLES = {
+    *("WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "WINDOW", "SELECT", "SET", "RETURNING", "VALUES"),
+    *("UPDATE", "FETCH", "OFFSET", ";"),
+}
+_EXECUTED = "inside /*! */, which some servers execute and others skip"
+_HOLES = re.compile(f"{HOLE}+")
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """A stretch of the SQL that holds references."""
+
+    start: int
+    end: int
+    write: Writer | None  # None in a comment
+    literal: bool = False
+    refusal: str = ""  # why no value is safe here
+
+
+@dataclass(slots=True)
+class _Level:
+    """What is known inside one pair of parentheses."""
+
+    query: bool = False  # so FROM starts a list of tables, as it does not in EXTRACT(YEAR FROM x)
+    tables: bool = False
+    renaming: bool = False
+    indexing: bool = False
+    name_next: bool = False
+
+    def follow(self, word: str, previous: str) -> None:
+        starts_tables = self.query and word == "FROM" and previous != "DISTINCT"
+        self.query = word in _STARTS_QUERY or (self.query and word != ";")
+        self.tables = starts_tables or (self.tables and word not in _ENDS_TABLES)
+        self.renaming = word == "RENAME" or (self.renaming and word != ";")
+        self.indexing = word in ("INDEX", "TRIGGER") or (self.indexing and previous != "ON" and word != ";")
+        self.name_next = (
+            word in _BEFORE_NAME
+            or starts_tables
+            or (self.renaming and word == "TO")
+            or (self.tables and word == ",")
+            or (self.query and word == "USING")
+            or (self.indexing and word == "ON")
+        )
+
+
+def positions(masked: str, dialect: str) -> Iterator[Position]:
+    """The position of each run of holes, in order."""
+    levels = [_Level()]
+    previous = ""
+    executed = False
+    for token in tokenize(masked, dialect):
+        if HOLE in token.text:
+            for position in _in_token(token, masked, dialect, previous, levels[-1].name_next):
+                yield replace(position, refusal=_EXECUTED) if executed else position
+        executed = token.kind == "executed" or (executed and (previous, token.word) != ("*", "/"))
+        if token.kind in ("comment", "executed"):
+            continue
+        levels[-1].follow(token.word, previous)
+        if token.word in ("(", "["):
+            levels.append(_Level())
+        elif token.word in (")", "]") and len(levels) > 1:
+            levels.pop()
+        previous = token.word
+
+
+def _in_token(token: Token, masked: str, dialect: str, previous: str, name_next: bool) -> Iterator[Position]:
+    if token.kind == "dollar":
+        yield from _in_dollars(token, routine=previous in _BEFORE_ROUTINE)
+        return
+    for hole in _HOLES.finditer(masked, token.start, token.end):
+        start, end = hole.span()
+        if token.kind == "comment":
+            yield Position(start, end, None)
+        elif token.kind == "word":
+            yield _in_code(token, masked, start, end, previous, name_next)
+        elif token.kind == "quoted":
+            yield Position(start, end, literals.in_name, literal=True)
+        else:
+            yield _in_literal(token, masked, start, end, previous)
+
+
+def _in_code(token: Token, masked: str, start: int, end: int, previous: str, name_next: bool) -> Position:
+    if masked[token.end : token.end + 1] in ("'", '"') or masked[start - 1 : start] in ("'", '"'):
+        return Position(start, end, literals.bare, refusal="right beside a quote; move it inside or add a space")
+    if start > token.start:
+        return Position(start, end, literals.in_name)
+    if name_next or end < token.end or re.match(r"\.(?!\.)", masked[end : end + 2]):
+        return Position(start, end, literals.as_name)
+    return Position(start, end, literals.as_string if previous in _BEFORE_STRING else literals.bare)
+
+
+def _in_literal(token: Token, masked: str, start: int, end: int, previous: str) -> Position:
+    before = masked[token.start : start]
+    if token.kind == "escaped" and (len(before) - len(before.rstrip("\\"))) % 2:
+        return Position(start, end, literals.in_body, True, "after a backslash; double the backslash")
+    if previous in _BEFORE_ROUTINE:
+        write: Writer = literals.in_quoted_body
+    elif token.kind == "escaped":
+        write = literals.in_double_quotes if token.text[0] == '"' else literals.in_escaped_string
+    else:
+        write = literals.in_string if token.kind == "string" else literals.in_body
+    return Position(start, end, write, literal=True)
+
+
+def _in_dollars(token: Token, *, routine: bool) -> Iterator[Position]:
+    tag = token.text.index("$", 1) + 1
+    offset, body = token.start + tag, token.text[tag:-tag]
+    if re.search(rf"\$[\w{HOLE}]*{HOLE}[\w{HOLE}]*\$", body + "$"):
+        raise Invalid("A reference cannot stand between two dollar signs, where a value could end the body.")
+    if not routine:
+        for hole in _HOLES.finditer(body):
+            yield Position(offset + hole.start(), offset + hole.end(), literals.in_body, literal=True)
+        return
+    for inner in positions(body, POSTGRESQL):
+        write = _IN_ROUTINE.get(inner.write, literals.in_body)
+        yield Position(offset + inner.start, offset + inner.end, write, True, inner.refusal)
+
+
+def _string_in_routine(value: Value, dialect: str) -> str:
+    return f"'{literals.in_body(value, dialect)}'"
+
+
+_IN_ROUTINE: dict[Writer | None, Writer | None] = {
+    None: None,
+    literals.bare: literals.bare_in_body,
+    literals.bare_in_body: literals.bare_in_body,
+    literals.as_string: _string_in_routine,
+    literals.as_name: literals.as_name,
+    literals.in_name: literals.in_name,
+}

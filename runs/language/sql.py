@@ -1,0 +1,90 @@
+"""SQL with references, compiled once so that each iteration only writes its values."""
+
+from collections.abc import Iterator
+
+from runs.language import literals
+from runs.language.names import Names
+from runs.language.positions import Position, Writer, positions
+from runs.language.references import RAW, Reference, candidates
+from runs.language.statements import Statement, split
+from runs.language.tokens import HOLE, tokenize
+from runs.language.values import MASK, Values
+from variables.errors import Invalid, quoted
+
+MAX_SQL = 1_000_000
+
+
+def masked(sql: str, references: list[Reference]) -> str:
+    """The SQL with holes where its references are, so that `#NAME` is not taken for a comment."""
+    pieces, end = [], 0
+    for each in references:
+        pieces += [sql[end : each.start], HOLE * (each.end - each.start)]
+        end = each.end
+    return "".join(pieces) + sql[end:]
+
+
+def placed(sql: str, names: Names, dialect: str) -> Iterator[tuple[Reference, Position]]:
+    """The references that are to be substituted, unchecked, each with its position."""
+    found = list(candidates(sql, names, colons=True))
+    places = positions(masked(sql, found), dialect)
+    position = None
+    for reference in found:
+        while position is None or position.end <= reference.start:
+            position = next(places)
+        if position.write and not (position.literal and reference.form == "colon"):
+            yield reference, position
+
+
+class SqlTemplate:
+    def __init__(self, sql: str, names: Names, dialect: str) -> None:
+        if len(sql) > MAX_SQL or HOLE in sql:
+            raise Invalid(f"SQL cannot hold a NUL character or be longer than {MAX_SQL:,} characters.")
+        self.dialect = dialect
+        self.slots = [
+            (reference.checked(names), _writer(reference, position))
+            for reference, position in placed(sql, names, dialect)
+        ]
+        self.references = [reference for reference, _ in self.slots]
+        shape = masked(sql, self.references)
+        if any(token.kind == "unclosed" for token in tokenize(shape, dialect)):
+            raise Invalid("The SQL opens a quote or a comment that it never closes.")
+        ends = [0, *(each.end for each in self.references)]
+        starts = [*(each.start for each in self.references), len(sql)]
+        self.first, *self.pieces = (sql[end:start] for end, start in zip(ends, starts, strict=True))
+        self.has_raw = any(each.format == RAW for each in self.references)
+        # A value could complete a keyword at a statement's start, so such SQL has no fixed shape.
+        self.shape = "" if self.has_raw or _starts_with_value(shape, dialect) else shape
+
+    def render(self, values: Values) -> Statement:
+        text, shown = [self.first], [self.first]
+        secrets: list[str] = []
+        for (reference, write), piece in zip(self.slots, self.pieces, strict=True):
+            value = reference.value(values)
+            try:
+                written = write(value, self.dialect)
+            except Invalid as problem:
+                what = "its secret value" if value.secret else f"its value {quoted(value.text)}"
+                raise Invalid(f"{reference.key} cannot stand here with {what}. {problem.message}") from None
+            text += (written, piece)
+            if value.secret:
+                secrets += (value.text, written)
+                written = f"'{MASK}'" if write is literals.bare else MASK
+            shown += (written, piece)
+        return Statement("".join(text), "".join(shown), tuple(secrets), self.shape)
+
+
+def _writer(reference: Reference, position: Position) -> Writer:
+    if reference.format == RAW:
+        return literals.raw
+    if position.refusal or position.write is None:
+        raise Invalid(f"The reference to {reference.name or 'a variable'} cannot stand {position.refusal}.")
+    if (reference.start, reference.end) == (position.start, position.end):
+        return position.write
+    # Two references that touch make one name, or one literal.
+    if position.write in (literals.bare, literals.bare_in_body, literals.as_string, literals.as_name):
+        return literals.as_name if reference.start == position.start else literals.in_name
+    return position.write
+
+
+def _starts_with_value(shape: str, dialect: str) -> bool:
+    return any(HOLE in tokens[0].text for tokens in split(shape, dialect))
