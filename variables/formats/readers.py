@@ -1,10 +1,14 @@
 """The formats that can be imported. A file goes to the first reader that claims it."""
 
-from variables.formats import env, hop_environment, json_values, properties, tables, talend_values
+from variables.formats import env, hop_environment, json_values, kettle, properties, tables, talend, talend_values
 from variables.formats.files import Reader
+from variables.formats.odi import files as odi
 
 READERS: list[Reader] = [
     # The tools' own formats, which are known by their root element or their exact columns.
+    odi.READER,
+    kettle.READER,
+    talend.READER,
     # Plain lists of values.
     tables.XLSX_READER,
     talend_values.EXPORTED_READER,

@@ -1,0 +1,1 @@
+"""Oracle Data Integrator: exports, saved tables and live repositories, all read as the rows of its tables."""

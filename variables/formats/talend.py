@@ -1,0 +1,132 @@
+"""Talend's `.item` files: context groups as variables and values, and jobs as consumers too."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+from xml.etree.ElementTree import Element
+
+from variables.errors import Invalid
+from variables.formats.files import File, Reader
+from variables.formats.markup import line_of, read_xml, root_tag
+from variables.formats.records import DefinitionRecord, Note, Record, UsageRecord, ValueRecord
+from variables.formats.talend_jobs import job_flow
+from variables.formats.talend_values import talend_date
+from variables.formats.versions import newest_versions
+from variables.records import ConsumerRecord, Persistence, UseRecord
+from variables.types import MAX_ALPHANUMERIC, TEXTUAL, Type, canonical
+
+_NUMBERS = ("id_Integer", "id_Long", "id_BigDecimal", "id_Short", "id_Byte", "id_Float", "id_Double")
+_TYPES = dict.fromkeys(_NUMBERS, Type.NUMERIC) | {"id_Boolean": Type.BOOLEAN, "id_Date": Type.TIMESTAMP}
+
+
+@dataclass(frozen=True)
+class Item:
+    file: File
+    contexts: list[Element]
+    job: Element | None
+
+    @property
+    def name_and_version(self) -> tuple[str, str]:
+        """Only the file's name has them: `load_orders_0.1.item`."""
+        match = re.fullmatch(r"(.+)_(\d+\.\d+)", self.file.path.stem)
+        return (match[1], match[2]) if match else (self.file.path.stem, "")
+
+    def parameters(self) -> dict[str, list[tuple[str, Element]]]:
+        """Each variable's (context, element) pairs."""
+        found: dict[str, list[tuple[str, Element]]] = {}
+        for context in self.contexts:
+            for each in context.iterfind("contextParameter[@name]"):
+                found.setdefault(each.attrib["name"].strip(), []).append((context.get("name", "").strip(), each))
+        return found
+
+
+def _item(file: File) -> Item:
+    root = read_xml(file)
+    job = next(root.iter("ProcessType"), None)
+    return Item(file, list(root.iter("ContextType") if job is None else job.iterfind("context")), job)
+
+
+def _read(files: Sequence[File]) -> Iterator[Record]:
+    items = [_item(file) for file in files]
+    newest = newest_versions(item.name_and_version for item in items if item.contexts or item.job is not None)
+    grouped = {name for item in items if item.job is None for name in item.parameters()}
+    declared = {name for item in items for name in item.parameters()}
+    for item in items:
+        name, version = item.name_and_version
+        superseded = newest.get(name, version) != version
+        if superseded:
+            yield Note(item.file.at(), f"Version {newest[name]} replaces it.", f"The values of {name} {version}")
+        else:
+            yield from _variables(item, grouped)
+        if item.job is not None:
+            yield from _job(item, item.job, declared, superseded)
+
+
+def _variables(item: Item, grouped: Collection[str]) -> Iterator[Record]:
+    for name, settings in item.parameters().items():
+        first = settings[0][1]
+        # A job keeps a copy of the groups that it uses, which goes stale when a group changes.
+        copied = item.job is not None and first.get("repositoryContextId", "built-in") != "built-in"
+        if copied and name in grouped:
+            continue
+        fields = _fields([element for _, element in settings])
+        yield DefinitionRecord(item.file.at(line_of(first)), None, name, fields, implied=copied)
+        for context, element in settings:
+            place = item.file.at(line_of(element))
+            try:
+                yield ValueRecord(place, None, name, context or None, _value(element, fields["type"]))
+            except Invalid:
+                yield Note(place, f"It is not of the type {element.get('type')}.", f"{name} in {context}")
+
+
+def _fields(elements: Sequence[Element]) -> dict[str, Any]:
+    types = {_TYPES.get(element.get("type", ""), Type.ALPHANUMERIC) for element in elements}
+    type = types.pop() if len(types) == 1 else Type.ALPHANUMERIC
+    if type in TEXTUAL and any(len(_unquoted(element)) > MAX_ALPHANUMERIC for element in elements):
+        type = Type.TEXT
+    fields: dict[str, Any] = {"type": type.value}
+    if any(element.get("type") == "id_Password" for element in elements):
+        fields["secret"] = True
+    if comment := next(filter(None, (element.get("comment") for element in elements)), None):
+        fields["description"] = comment
+    return fields
+
+
+def _unquoted(element: Element) -> str:
+    text = element.get("value", "")
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text
+
+
+def _value(element: Element, type: str) -> str | None:
+    text = _unquoted(element)
+    if element.get("value", "null") == "null" or (type not in TEXTUAL and not text.strip()):
+        return None
+    if type == Type.TIMESTAMP:
+        text = talend_date(text) or text
+    return canonical(type, text)
+
+
+def _job(item: Item, job: Element, declared: Collection[str], superseded: bool) -> Iterator[Record]:
+    place, parameters = item.file.at(line_of(job)), item.parameters()
+    flow = job_flow(job, parameters.keys())
+    uses = []
+    for name, use in flow.uses().items():
+        uses.append(UseRecord(name, use.reads, use.assigns, use.reads_first, parameter=name in parameters))
+        if use.assigns and name not in declared:
+            # A global variable lives for one run.
+            yield DefinitionRecord(place, None, name, {"persistence": Persistence.NON_PERSISTENT}, implied=True)
+    details = flow.details() | {"contexts": [context.get("name", "") for context in item.contexts]}
+    consumer = ConsumerRecord(
+        "talend",
+        "job",
+        *item.name_and_version,
+        uses=tuple(uses),
+        superseded=superseded,
+        origin=item.file.name,
+        details=details,
+    )
+    yield UsageRecord(place, None, None, consumer)
+
+
+READER = Reader("Talend item", lambda file: root_tag(file) in ("XMI", "ContextType", "ProcessType"), _read)
