@@ -1,6 +1,7 @@
 """Recognises values that should be secret."""
 
 import re
+from itertools import pairwise
 
 from variables.types import TEXTUAL
 
@@ -26,7 +27,7 @@ def names_credential(name: str) -> bool:
         return False
     if words[-1] in _SECRET_WORDS or any(word.endswith(_SECRET_ENDINGS) for word in words):
         return True
-    return any(word == "key" and kind in _KEY_KINDS for kind, word in zip(words, words[1:], strict=False))
+    return any(word == "key" and kind in _KEY_KINDS for kind, word in pairwise(words))
 
 
 def holds_credential(value: str) -> bool:

@@ -50,9 +50,7 @@ def define(
     return changes
 
 
-def create(
-    actor: Actor, project: Project, name: str, spec: Mapping[str, Any], *, reason: str = ""
-) -> Variable:
+def create(actor: Actor, project: Project, name: str, spec: Mapping[str, Any], *, reason: str = "") -> Variable:
     actor.require_edit(project.pk)
     with transaction.atomic():
         if _alive(_lock(project, [checked_name(name)]).get(name)):
@@ -76,9 +74,7 @@ def change(
         current = _current(variable, if_revision)
         renamed = name != current.name
         if renamed and _lock(variable.project, [checked_name(name)]):
-            raise Conflict(
-                f"The name {name} belongs to another variable, perhaps a deleted one.", field="name"
-            )
+            raise Conflict(f"The name {name} belongs to another variable, perhaps a deleted one.", field="name")
         planned = _planned(current, name, spec, "", current.orphan and not spec)
         _Guard(actor, variable.project, "", [name] if renamed else []).check(planned)
         _apply(actor, variable.project, [planned], reason)
@@ -135,7 +131,7 @@ def _planned(old: Variable | None, name: str, spec: Mapping[str, Any], owner: st
     if old.deleted_at:
         # Its old secrets stay hidden unless someone clears the flag on purpose.
         return Change(name, old, before, Definition(secret=old.secret).changed(spec), owner, orphan)
-    return Change(name, old, before, before.changed(spec), owner or old.owner, orphan and old.orphan)
+    return Change(name, old, before, before.changed(spec), owner or old.owner, orphan)
 
 
 @dataclass
@@ -148,9 +144,7 @@ class _Guard:
     new_names: list[str]
 
     def __post_init__(self) -> None:
-        self.limited = (
-            not self.actor.can_operate(self.project.pk) and Context.objects.filter(protected=True).exists()
-        )
+        self.limited = not self.actor.can_operate(self.project.pk) and Context.objects.filter(protected=True).exists()
         self.hidden = lookup.resolve(self.project.code, self.new_names) if self.limited else {}
 
     def check(self, change: Change) -> None:
@@ -197,9 +191,7 @@ def _apply(actor: Actor, project: Project, changes: list[Change], reason: str) -
 def _follow(actor: Actor, change: Change, before: Definition) -> None:
     """Brings the stored values in line with a changed definition, deleting none."""
     after = change.after
-    if not change.deleted and not {"type", "persistence", "constant", "secret"} & {
-        *before.differences(after)
-    }:
+    if not change.deleted and not {"type", "persistence", "constant", "secret"} & {*before.differences(after)}:
         return
     variable = Variable.with_deleted.select_related("project").get(pk=change.variable_id)
     if after.secret and not before.secret:
@@ -211,9 +203,7 @@ def _follow(actor: Actor, change: Change, before: Definition) -> None:
             archives.hide(actor, variable, head, None, why)
         elif after.type != before.type:
             unfit = list(archives.unconvertible(variable.pk, head.context.pk, after.type))
-            archives.hide(
-                actor, variable, head, unfit, f"These values are not of the new type, {after.type}."
-            )
+            archives.hide(actor, variable, head, unfit, f"These values are not of the new type, {after.type}.")
         if after.type != before.type or after.secret:
             head.regressed_from = head.regressed_to = None
         archives.settle(head)

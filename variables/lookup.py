@@ -56,9 +56,7 @@ def resolve(project_code: str, names: Iterable[str]) -> dict[str, Variable]:
         name__in={address.name for address in addresses},
     )
     at = {Address(each.project.code, each.name): each for each in known}
-    found = {
-        name: next((at[each] for each in options if each in at), None) for name, options in candidates.items()
-    }
+    found = {name: next((at[each] for each in options if each in at), None) for name, options in candidates.items()}
     return {name: variable for name, variable in found.items() if variable}
 
 
@@ -69,6 +67,14 @@ def variable(actor: Actor, project_code: str, name: str) -> Variable:
         names = Variable.objects.filter(project_id__in=[inside.pk, GLOBAL_ID]).values_list("name", flat=True)
         raise NotFound(f"{inside.code} has no variable {quoted(name)}.{nearest(name, names)}")
     actor.require_read(found.project_id)
+    return found
+
+
+def own_variable(actor: Actor, project_code: str, name: str) -> Variable:
+    """As `variable`, for a change of definition, which must not land on GLOBAL's by a slip."""
+    found = variable(actor, project_code, name)
+    if found.project.code != project_code:
+        raise NotFound(f"{project_code} has no variable {quoted(name)}. Did you mean {found.qualified}?")
     return found
 
 

@@ -96,9 +96,7 @@ def unarchived(entry: str, at: str = "'infinity'") -> str:
 
 
 _NAMES = "v.id, v.project_id, p.code, v.name, c.id, c.name"
-_FROM = (
-    "FROM variables_variable v JOIN variables_project p ON p.id = v.project_id CROSS JOIN variables_context c"
-)
+_FROM = "FROM variables_variable v JOIN variables_project p ON p.id = v.project_id CROSS JOIN variables_context c"
 _NOW = f"""
     SELECT {_NAMES}, v.type, v.persistence, v.secret, v.watermark, v.constant, v.default_value, v.sealed,
            h.value, h.sealed, v.type, h.version, h.at, h.actor, h.checked_at
@@ -159,25 +157,19 @@ def _reading(row: tuple[Any, ...], earlier: bool) -> Reading:
     )
 
 
-def _select(
-    where: str, params: dict[str, Any], at: datetime | None, *, prepare: bool = False
-) -> list[Reading]:
+def _select(where: str, params: dict[str, Any], at: datetime | None, *, prepare: bool = False) -> list[Reading]:
     found = sql.rows(f"{_THEN if at else _NOW} AND {where}", params | {"at": at}, prepare=prepare)
     return [_reading(row, at is not None) for row in found]
 
 
-def read(
-    actor: Actor, project_code: str, context_name: str, name: str, at: datetime | None = None
-) -> Reading:
+def read(actor: Actor, project_code: str, context_name: str, name: str, at: datetime | None = None) -> Reading:
     """One variable, by the names that people type. Its origin is `none` where it has no value."""
     types.storable(project_code + context_name + name)
     where = "p.code = %(project)s AND v.name = %(name)s AND c.name = %(context)s"
     for rank, (code, bare) in enumerate(lookup.meanings(project_code, name)):
         if rank == 1:
             lookup.project(actor, project_code)
-        for reading in _select(
-            where, {"project": code, "name": bare, "context": context_name}, at, prepare=True
-        ):
+        for reading in _select(where, {"project": code, "name": bare, "context": context_name}, at, prepare=True):
             actor.require_read(reading.project_id, reading.context_id)
             return reading
     lookup.context(actor, context_name)
@@ -186,17 +178,24 @@ def read(
 
 def read_project(
     actor: Actor,
-    project: Project,
-    context: Context,
+    project: Project | str,
+    context: Context | str,
     at: datetime | None = None,
     *,
     after: str = "",
     limit: int | None = None,
 ) -> list[Reading]:
     """A project's own variables by name, from the one that follows `after`."""
-    actor.require_read(project.pk, context.pk)
-    where = "v.project_id = %(project)s AND c.id = %(context)s AND v.name > %(after)s ORDER BY v.name LIMIT %(limit)s"
-    return _select(where, {"project": project.pk, "context": context.pk, "after": after, "limit": limit}, at)
+    where = """v.project_id = (SELECT id FROM variables_project WHERE code = %(project)s)
+        AND c.id = (SELECT id FROM variables_context WHERE name = %(context)s)
+        AND v.name > %(after)s ORDER BY v.name LIMIT %(limit)s"""
+    found = _select(where, {"project": str(project), "context": str(context), "after": after, "limit": limit}, at)
+    if found:
+        actor.require_read(found[0].project_id, found[0].context_id)
+    else:
+        lookup.project(actor, str(project))
+        lookup.context(actor, str(context))
+    return found
 
 
 def read_many(
@@ -206,9 +205,7 @@ def read_many(
     if not variable_ids:
         return []
     where = "v.id = ANY(%(variables)s::bigint[]) AND c.id = ANY(%(contexts)s::bigint[])"
-    readings = _select(
-        where, {"variables": list(variable_ids), "contexts": [each.pk for each in contexts]}, at
-    )
+    readings = _select(where, {"variables": list(variable_ids), "contexts": [each.pk for each in contexts]}, at)
     for project_id, context_id in {(each.project_id, each.context_id) for each in readings}:
         actor.require_read(project_id, context_id)
     return readings

@@ -29,9 +29,7 @@ TEXTUAL = (Type.ALPHANUMERIC, Type.TEXT)
 ORDERED = (Type.NUMERIC, Type.DATE, Type.TIMESTAMP)
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
-_MOMENT = re.compile(
-    r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6}0{0,3})?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?", re.ASCII
-)
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6}0{0,3})?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?", re.ASCII)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -193,7 +191,7 @@ def format_duration(duration: timedelta) -> str:
     return f"{Decimal(duration // timedelta(microseconds=1)).scaleb(-6):f} seconds"
 
 
-def parse_instant(text: str, zone: tzinfo = UTC) -> datetime:
+def parse_instant(text: str, zone: tzinfo | None = UTC) -> datetime:
     """An ISO date or time as an instant. Without an offset it is read in `zone`; a date is its midnight."""
     # An offset's plus sign becomes a space in an address that was not escaped.
     repaired = re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", text.strip())

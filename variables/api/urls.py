@@ -1,3 +1,34 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from variables.api import accounts, approvals, definitions, projects, values
+
+_VALUE = "projects/<project>/contexts/<context>/values/<name>/"
+_VARIABLE = "projects/<project>/variables/<name>/"
+
+urlpatterns = [
+    path(_VALUE, values.Value.as_view()),
+    path("projects/<project>/contexts/<context>/values/", values.Values.as_view()),
+    path(f"{_VALUE}history/", values.History.as_view()),
+    path(f"{_VALUE}restore/", values.RestoreValue.as_view()),
+    path(f"{_VALUE}rewind/", values.RewindValue.as_view()),
+    path(f"{_VALUE}reveal/", values.RevealValue.as_view()),
+    path(f"{_VALUE}archive/", values.ArchiveHistory.as_view()),
+    path(f"{_VALUE}unarchive/", values.UnarchiveHistory.as_view()),
+    path("projects/<project>/variables/", definitions.Variables.as_view()),
+    path(_VARIABLE, definitions.OneVariable.as_view()),
+    path(f"{_VARIABLE}preview/", definitions.Preview.as_view()),
+    path(f"{_VARIABLE}revisions/", definitions.Revisions.as_view()),
+    path(f"{_VARIABLE}used-by/", definitions.UsedBy.as_view()),
+    path("projects/", projects.Projects.as_view()),
+    path("projects/<project>/", projects.OneProject.as_view()),
+    path("contexts/", projects.Contexts.as_view()),
+    path("contexts/<context>/", projects.OneContext.as_view()),
+    path("users/", accounts.Users.as_view()),
+    path("users/<username>/", accounts.OneUser.as_view()),
+    path("tokens/", accounts.Tokens.as_view()),
+    path("tokens/<int:id>/", accounts.OneToken.as_view()),
+    path("approvals/", approvals.Approvals.as_view()),
+    path("approvals/<int:id>/", approvals.OneApproval.as_view()),
+    path("approvals/<int:id>/approve/", approvals.Approve.as_view()),
+    path("approvals/<int:id>/reject/", approvals.Reject.as_view()),
+]

@@ -1,0 +1,5 @@
+import sys
+
+from etlvars.cli import main
+
+sys.exit(main())

@@ -1,0 +1,79 @@
+"""Waiting for a run, and saying how it stands."""
+
+import sys
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from etlvars.cli.options import Args, route
+from etlvars.cli.output import harmless, say
+from etlvars.errors import ApiError, Unreachable
+
+if TYPE_CHECKING:
+    from etlvars.transport import Api
+
+Run = dict[str, Any]
+_PATIENCE = 120  # seconds without an answer, as while the server restarts
+_NEXT = {
+    "failed": "Continue it with `etlvars resume {id}`, or start again with `etlvars rerun {id}`.",
+    "in-doubt": "Look in the database, then say `etlvars decide {id} done` or `etlvars decide {id} redo`.",
+}
+
+
+def report(args: Args, run: Run) -> None:
+    counts = run["iterations"]
+    lines = [f"Run {run['id']} of {run['name']} in {run['context']}: {run['state']}."]
+    if counts["total"]:
+        lines.append(
+            f"Iterations: {counts['succeeded']:,} of {counts['total']:,} succeeded, {counts['failed']:,} failed."
+        )
+    say(args, run, "\n".join(lines + run["notes"]))
+    if run["error"]:
+        print(harmless(run["error"], lines=True), file=sys.stderr)
+
+
+def finish(args: Args, api: "Api", run: Run) -> int:
+    """Waits for the run to end, reports it, and gives the exit status."""
+    try:
+        run = _watched(api, run) if _active(run) and sys.stderr.isatty() else [run, *_updates(api, run, 25)][-1]
+    except KeyboardInterrupt:
+        print(f"Run {run['id']} goes on. `etlvars cancel {run['id']}` stops it.", file=sys.stderr)
+        raise
+    report(args, run)
+    if run["state"] in _NEXT and not args.json:
+        print(_NEXT[run["state"]].format(id=run["id"]), file=sys.stderr)
+    return 0 if run["state"] == "succeeded" else 1
+
+
+def _active(run: Run) -> bool:
+    return run["state"] in ("queued", "running")
+
+
+def _updates(api: "Api", run: Run, every: int) -> Iterator[Run]:
+    heard = time.monotonic()
+    while _active(run):
+        asked = time.monotonic()
+        try:
+            run = api.get(route("runs", run["id"]), wait=every)
+            heard = time.monotonic()
+            yield run
+        except (Unreachable, ApiError) as error:
+            if (isinstance(error, ApiError) and error.status < 500) or asked - heard > _PATIENCE:
+                raise
+        if _active(run):
+            # A busy server answers early.
+            time.sleep(max(0, asked + 0.2 - time.monotonic()))
+
+
+def _watched(api: "Api", run: Run) -> Run:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        bar = progress.add_task(f"Run {run['id']} {run['state']}", total=None)
+        for run in _updates(api, run, 1):  # noqa: B020
+            counts = run["iterations"]
+            done, label = counts["succeeded"] + counts["failed"], f"Run {run['id']} {run['state']}"
+            progress.update(bar, description=label, completed=done, total=counts["total"] or None)
+    return run

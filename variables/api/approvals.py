@@ -1,0 +1,83 @@
+"""Routes for requests that wait for a second operator."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from variables import approvals
+from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of
+from variables.models import Approval
+
+_COPIED = [
+    "id",
+    "kind",
+    "object",
+    "changes",
+    "reason",
+    "state",
+    "requested_by",
+    "requested_at",
+    "decided_by",
+    "decided_at",
+    "decision",
+]
+
+
+class ApprovalSerializer(Serializer):
+    id = serializers.IntegerField()
+    kind = serializers.CharField()
+    project = serializers.CharField()
+    context = serializers.CharField()
+    object = serializers.CharField()
+    changes = serializers.ListField(child=serializers.DictField())
+    reason = Text()
+    state = serializers.CharField(help_text="pending, approved, rejected or lapsed")
+    requested_by = serializers.CharField()
+    requested_at = serializers.DateTimeField()
+    decided_by = Text()
+    decided_at = serializers.DateTimeField(allow_null=True)
+    decision = Text()
+
+
+class ApprovalsQuery(Paged):
+    state = serializers.ChoiceField(Approval.State.values, required=False)
+    before = serializers.IntegerField(required=False, source="id__lt")
+
+
+def _shown(request: Approval) -> dict[str, Any]:
+    places = {"project": request.project.code, "context": request.context.name}
+    return {key: getattr(request, key) for key in _COPIED} | places
+
+
+class Approvals(Endpoint):
+    @extend_schema(operation_id="approvals_list", parameters=[ApprovalsQuery], responses=page_of(ApprovalSerializer))
+    def get(self, request: Request) -> Response:
+        """Requests, newest first."""
+        query = self.query(ApprovalsQuery)
+        limit = query.pop("limit")
+        found = list(approvals.requests(self.actor).filter(**query)[: limit + 1])
+        return self.page(found, limit, _shown, before=lambda last: last.pk)
+
+
+class OneApproval(Endpoint):
+    @extend_schema(responses=ApprovalSerializer)
+    def get(self, request: Request, id: int) -> Response:
+        """One request, with each value before and after."""
+        return Response(_shown(approvals.get(self.actor, id)))
+
+
+class Approve(Endpoint):
+    @extend_schema(request=Reasoned, responses=ApprovalSerializer)
+    def post(self, request: Request, id: int) -> Response:
+        """Carries out another operator's request. The answer is 409 if its target has moved."""
+        return Response(_shown(approvals.approve(self.actor, id, **self.body(Reasoned))))
+
+
+class Reject(Endpoint):
+    @extend_schema(request=Reasoned, responses=ApprovalSerializer)
+    def post(self, request: Request, id: int) -> Response:
+        """Rejects a request, or withdraws your own."""
+        return Response(_shown(approvals.reject(self.actor, id, **self.body(Reasoned))))

@@ -1,0 +1,104 @@
+"""Routes for projects and contexts."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from variables import lookup, projects
+from variables.api.base import Endpoint, Reasoned, Serializer, Text, page_of
+from variables.models import Context, Project
+
+
+class ProjectFields(Serializer):
+    name = Text(required=False)
+    description = Text(required=False)
+
+
+class ProjectSerializer(ProjectFields):
+    code = serializers.CharField()
+
+
+class ProjectChange(ProjectFields, Reasoned):
+    pass
+
+
+class ContextFields(Serializer):
+    timezone = serializers.CharField(required=False)
+    protected = serializers.BooleanField(required=False)
+    approval = serializers.BooleanField(required=False, help_text="A second operator approves manual changes.")
+    queue = Text(required=False, help_text="The Celery queue of its runs.")
+
+
+class ContextSerializer(ContextFields):
+    name = serializers.CharField()
+
+
+class ContextChange(ContextFields, Reasoned):
+    pass
+
+
+def _project(project: Project) -> dict[str, Any]:
+    return {key: getattr(project, key) for key in ("code", *projects.PROJECT_FIELDS)}
+
+
+def _context(context: Context) -> dict[str, Any]:
+    return {key: getattr(context, key) for key in ("name", *projects.CONTEXT_FIELDS)}
+
+
+class Projects(Endpoint):
+    @extend_schema(operation_id="projects_list", responses=page_of(ProjectSerializer))
+    def get(self, request: Request) -> Response:
+        """The projects that you can read."""
+        return self.whole(map(_project, self.actor.projects()))
+
+
+class OneProject(Endpoint):
+    @extend_schema(responses=ProjectSerializer)
+    def get(self, request: Request, project: str) -> Response:
+        """One project."""
+        return Response(_project(lookup.project(self.actor, project)))
+
+    @extend_schema(request=ProjectChange, responses={200: ProjectSerializer, 201: ProjectSerializer})
+    def put(self, request: Request, project: str) -> Response:
+        """Creates the project, or changes the fields that are given."""
+        self.actor.require_admin("manage projects")
+        fields = self.body(ProjectChange)
+        saved, action = projects.save_project(self.actor, project, fields, reason=fields.pop("reason"))
+        return Response(_project(saved), 201 if action == "created" else 200)
+
+    @extend_schema(parameters=[Reasoned], responses={204: None})
+    def delete(self, request: Request, project: str) -> Response:
+        """Deletes a project that nothing has used."""
+        projects.delete(self.actor, lookup.project(self.actor, project), **self.query(Reasoned))
+        return Response(status=204)
+
+
+class Contexts(Endpoint):
+    @extend_schema(operation_id="contexts_list", responses=page_of(ContextSerializer))
+    def get(self, request: Request) -> Response:
+        """The contexts, which all projects share."""
+        return self.whole(map(_context, self.actor.contexts()))
+
+
+class OneContext(Endpoint):
+    @extend_schema(responses=ContextSerializer)
+    def get(self, request: Request, context: str) -> Response:
+        """One context."""
+        return Response(_context(lookup.context(self.actor, context)))
+
+    @extend_schema(request=ContextChange, responses={200: ContextSerializer, 201: ContextSerializer})
+    def put(self, request: Request, context: str) -> Response:
+        """Creates the context, or changes the fields that are given."""
+        self.actor.require_admin("manage contexts")
+        fields = self.body(ContextChange)
+        saved, action = projects.save_context(self.actor, context, fields, reason=fields.pop("reason"))
+        return Response(_context(saved), 201 if action == "created" else 200)
+
+    @extend_schema(parameters=[Reasoned], responses={204: None})
+    def delete(self, request: Request, context: str) -> Response:
+        """Deletes a context that nothing has used."""
+        projects.delete(self.actor, lookup.context(self.actor, context), **self.query(Reasoned))
+        return Response(status=204)
