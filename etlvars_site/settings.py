@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 
 import dj_database_url
 
+from etlvars_site import logs
+
 BASE_DIR = Path(__file__).resolve().parent.parent
 
 
@@ -88,8 +90,7 @@ TEMPLATES = [
                 "variables.pages.navigation.navigation",
             ],
             "builtins": [
-                f"variables.templatetags.{name}"
-                for name in ("badges", "components", "drawings", "times", "values")
+                f"variables.templatetags.{name}" for name in ("badges", "components", "drawings", "times", "values")
             ],
         },
     }
@@ -117,13 +118,27 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
 
+OIDC_ISSUER = os.environ.get("ETLVARS_OIDC_ISSUER", "")
+OIDC_RP_CLIENT_ID = os.environ.get("ETLVARS_OIDC_CLIENT_ID", "")
+OIDC_RP_CLIENT_SECRET = os.environ.get("ETLVARS_OIDC_CLIENT_SECRET", "")
+OIDC_RP_SIGN_ALGO = os.environ.get("ETLVARS_OIDC_ALGORITHM", "RS256")
+OIDC_USERNAME_CLAIM = os.environ.get("ETLVARS_OIDC_USERNAME_CLAIM", "email")
+OIDC_CREATE_USER = os.environ.get("ETLVARS_OIDC_CREATE_USERS") == "1"
+OIDC_RP_SCOPES = "openid email profile"
+OIDC_USE_PKCE = OIDC_TOKEN_USE_BASIC_AUTH = True
+OIDC_TIMEOUT = 10
+if OIDC_ISSUER:
+    AUTHENTICATION_BACKENDS.append("etlvars_site.oidc.Backend")
+
+LOGGING = logs.configuration(os.environ.get("ETLVARS_LOG_FORMAT", "json"), os.environ.get("ETLVARS_LOG_LEVEL", "INFO"))
+
 TIME_ZONE = "UTC"
 USE_I18N = False
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 2**20
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["variables.api.base.BearerAuthentication"],
-    "DEFAULT_PERMISSION_CLASSES": ["variables.api.base.HasToken"],
+    "DEFAULT_AUTHENTICATION_CLASSES": ["variables.api.authentication.BearerAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["variables.api.authentication.HasToken"],
     "DEFAULT_RENDERER_CLASSES": ["variables.api.json.Renderer"],
     "DEFAULT_PARSER_CLASSES": ["variables.api.json.Parser"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "variables.api.json.AlwaysJson",
@@ -139,7 +154,9 @@ SPECTACULAR_SETTINGS = {
 }
 
 # What the scheduler calls, and every how many seconds.
-PERIODIC: dict[str, float] = {}
+PERIODIC: dict[str, float] = {
+    "etlvars_site.tasks.raise_alerts": 5,
+}
 
 # The function that carries out each kind of approved request.
 APPROVALS = {
@@ -148,4 +165,6 @@ APPROVALS = {
 }
 
 # Functions that seal again, with the newest key, what lies outside `variables.keys`. Each returns a count.
-RESEALERS: list[str] = []
+RESEALERS: list[str] = [
+    "etlvars_site.alerts.channels.reseal",
+]

@@ -4,54 +4,19 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
-from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.utils import inline_serializer
 from rest_framework import serializers
-from rest_framework.authentication import BaseAuthentication
-from rest_framework.exceptions import AuthenticationFailed
-from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
-from variables import tokens, types
+from variables import types
 from variables.access import MAX_REASON, Actor
 from variables.errors import Invalid, nearest, quoted
-from variables.models import Route
 
 T = TypeVar("T")
 Serializer = serializers.Serializer[Any]
-
-
-class BearerAuthentication(BaseAuthentication):
-    def authenticate(self, request: Request) -> tuple[None, Actor]:
-        scheme, _, text = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
-        if scheme.lower() != "bearer":
-            raise AuthenticationFailed("Send a token in the header `Authorization: Bearer TOKEN`.")
-        command = request.META.get("HTTP_USER_AGENT", "").startswith("etlvars-command")
-        actor = tokens.actor_of(text.strip(), Route.COMMAND if command else Route.API)
-        if actor is None:
-            raise AuthenticationFailed("The token is unknown, revoked or expired.")
-        return None, actor
-
-    def authenticate_header(self, request: Request) -> str:
-        return "Bearer"
-
-
-class _BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
-    target_class = BearerAuthentication
-    name = "token"
-
-    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer"}
-
-
-class HasToken(BasePermission):
-    """Rights are checked by the functions that the routes call."""
-
-    def has_permission(self, request: Request, view: APIView) -> bool:
-        return isinstance(request.auth, Actor)
 
 
 class Text(serializers.CharField):
@@ -109,14 +74,11 @@ class Endpoint(APIView):
         validator, given = _validator(kind), self.request.query_params
         lists = (serializers.ListField, serializers.MultipleChoiceField)
         data = {
-            key: given.getlist(key) if isinstance(validator.fields.get(key), lists) else given[key]
-            for key in given
+            key: given.getlist(key) if isinstance(validator.fields.get(key), lists) else given[key] for key in given
         }
         return dict(validator.run_validation(data))
 
-    def page(
-        self, found: Sequence[T], limit: int, shown: Callable[[T], Any], **cursor: Callable[[T], Any]
-    ) -> Response:
+    def page(self, found: Sequence[T], limit: int, shown: Callable[[T], Any], **cursor: Callable[[T], Any]) -> Response:
         """A page of `found`, fetched with `limit + 1`. `cursor` gives the next page's parameters from the last row."""
         following = None
         if len(found) > limit:

@@ -25,13 +25,9 @@ class Entry(models.Model):
     variable = models.ForeignKey(
         Variable, models.DO_NOTHING, related_name="entries", db_constraint=False, db_index=False
     )
-    context = models.ForeignKey(
-        Context, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False
-    )
+    context = models.ForeignKey(Context, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False)
     # The variable's, copied so that the audit trail can filter on it by index.
-    project = models.ForeignKey(
-        Project, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False
-    )
+    project = models.ForeignKey(Project, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False)
     version = models.IntegerField()
     # When the value took effect. Imported evidence keeps its own time, and arrived at `recorded_at`.
     at = models.DateTimeField()
@@ -52,15 +48,11 @@ class Entry(models.Model):
     source_key = models.TextField(blank=True)
 
     class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["variable", "context", "version"], name="one_entry_a_version")
-        ]
+        constraints = [models.UniqueConstraint(fields=["variable", "context", "version"], name="one_entry_a_version")]
         indexes = [
             models.Index(fields=["variable", "context", "at", "version"], name="entry_as_of"),
             models.Index(fields=["at", "id"], name="entry_by_time"),
-            models.Index(
-                fields=["project", "context", "route", "act", "actor", "at", "id"], name="entry_by_source"
-            ),
+            models.Index(fields=["project", "context", "route", "act", "actor", "at", "id"], name="entry_by_source"),
         ]
 
 
@@ -68,12 +60,8 @@ class Head(models.Model):
     """A variable in a context: the row that writers lock, with a copy of the current entry."""
 
     # Unchecked like an entry's: the check would make every writer lock the same context row.
-    variable = models.ForeignKey(
-        Variable, models.PROTECT, related_name="heads", db_constraint=False, db_index=False
-    )
-    context = models.ForeignKey(
-        Context, models.PROTECT, related_name="+", db_constraint=False, db_index=False
-    )
+    variable = models.ForeignKey(Variable, models.PROTECT, related_name="heads", db_constraint=False, db_index=False)
+    context = models.ForeignKey(Context, models.PROTECT, related_name="+", db_constraint=False, db_index=False)
     # How many entries have arrived, which is also the greatest version, and how many are unarchived.
     arrivals = models.IntegerField(db_default=0)
     live = models.IntegerField(db_default=0)
@@ -99,7 +87,7 @@ class Head(models.Model):
         constraints = [models.UniqueConstraint(fields=["variable", "context"], name="one_head_a_context")]
 
 
-class VersionsField(models.Field[Any, Any]):
+class VersionsField(models.Field):  # type: ignore[type-arg]
     """A set of versions as ranges, so a million archived entries take a few bytes."""
 
     def db_type(self, connection: Any) -> str:
