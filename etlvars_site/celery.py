@@ -30,7 +30,7 @@ app.conf.update(
     task_default_queue="runs",
     worker_prefetch_multiplier=1,
     worker_disable_prefetch=True,  # A busy worker leaves the message to a free one.
-    worker_hijack_root_logger=False,
+    CELERY_DB_REUSE_MAX=10_000,  # Otherwise every task opens a connection of its own.
     worker_enable_remote_control=False,
 )
 app.autodiscover_tasks()

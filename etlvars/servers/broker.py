@@ -1,9 +1,8 @@
 """The embedded Redis. It saves nothing: a message is only a wake-up call, and lost ones are sent again."""
 
-import socket
 from pathlib import Path
 
-from etlvars.servers.child import Child
+from etlvars.servers.child import Child, listening
 from etlvars.servers.folder import Home
 from etlvars.servers.programs import redis_program
 
@@ -26,8 +25,3 @@ def redis_server(home: Home) -> Child:
 
 def _socket(home: Home) -> Path:
     return home.sockets("run") / "redis.sock"
-
-
-def listening(path: Path) -> bool:
-    with socket.socket(socket.AF_UNIX) as connection:
-        return connection.connect_ex(str(path)) == 0

@@ -6,13 +6,14 @@ import fcntl
 import os
 import pwd
 import signal
+import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 from etlvars.errors import Error
 from etlvars.servers.folder import Home
@@ -27,6 +28,11 @@ def wait_until(condition: Callable[[], object], seconds: float) -> bool:
             return False
         time.sleep(0.02)
     return True
+
+
+def listening(path: Path) -> bool:
+    with socket.socket(socket.AF_UNIX) as connection:
+        return connection.connect_ex(str(path)) == 0
 
 
 def as_account(account: pwd.struct_passwd | None) -> dict[str, Any]:
@@ -84,6 +90,15 @@ class Child:
         wait_until(lambda: not self.running or self.ready(), seconds)
         if not (self.running and self.ready()):
             raise Error(f"{self.name} did not start{self._last_words()}")
+
+    @contextlib.contextmanager
+    def serving(self) -> Iterator[Self]:
+        self.start()
+        try:
+            self.wait_ready()
+            yield self
+        finally:
+            self.stop()
 
     def ask_to_stop(self) -> None:
         if self.process and self.running:

@@ -6,12 +6,13 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
 from etlvars.errors import Error
-from etlvars.servers.child import Child, as_account
+from etlvars.servers.child import Child, as_account, listening
 from etlvars.servers.folder import Home
 from etlvars.servers.programs import postgres_programs
 
@@ -62,6 +63,16 @@ def postgres_server(home: Home, options: Mapping[str, str] | None = None) -> Chi
     )
 
 
+@contextmanager
+def embedded_database(home: Home) -> Iterator[None]:
+    """Run the home's PostgreSQL for one command, unless it is running or DATABASE_URL replaces it."""
+    if os.environ.get("DATABASE_URL") or listening(home.sockets("postgres") / SOCKET):
+        yield
+    else:
+        with home.exclusive(), postgres_server(home).serving():
+            yield
+
+
 def _environment() -> dict[str, str]:
     # Not ours, which holds the keys, and may hold PG* variables meant for another server.
     return {"PATH": os.defpath, "LC_ALL": "C"}
@@ -80,9 +91,7 @@ def _unprivileged_account() -> pwd.struct_passwd | None:
 def _hand_over(folder: Path, account: pwd.struct_passwd) -> tuple[Path, list[int]]:
     """Give the account its folder, and a path to it that does not lead through root's private ones."""
     if not Path("/proc/self/fd").exists():
-        raise Error(
-            "Here the embedded PostgreSQL cannot run for root. Use another user, or set DATABASE_URL."
-        )
+        raise Error("Here the embedded PostgreSQL cannot run for root. Use another user, or set DATABASE_URL.")
     if folder.stat().st_uid != account.pw_uid:
         for path in (*folder.rglob("*"), folder):
             os.chown(path, account.pw_uid, account.pw_gid, follow_symlinks=False)

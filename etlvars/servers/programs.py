@@ -16,14 +16,13 @@ FETCHED_POSTGRES = 17
 POSTGRES_FOLDERS = ("usr/lib/postgresql/*/bin", "usr/pgsql-*/bin", "opt/homebrew/opt/postgresql@*/bin")
 
 
-def postgres_programs(major: int | None = None, *, or_newer: bool = False) -> Path:
+def postgres_programs(major: int | None = None, needed: str = "postgres") -> Path:
     """The folder of PostgreSQL's programs. A data folder needs the major version that made it."""
-    installed = {_major(folder): folder for folder in _installed_postgres()}
+    installed = {_major(folder / needed): folder for folder in _installed_postgres(needed)}
+    if major is None and max(installed, default=0) >= OLDEST_POSTGRES:
+        major = max(installed)
     if major in installed:
         return installed[major]
-    newest = max(installed, default=0)
-    if (major is None or or_newer) and newest >= (major or OLDEST_POSTGRES):
-        return installed[newest]
     major = major or FETCHED_POSTGRES
     return _fetched(f"postgresql-{major}", f"postgresql {major}.*", "PostgreSQL", "DATABASE_URL")
 
@@ -38,14 +37,14 @@ def _may_use_installed() -> bool:
     return os.environ.get("ETLVARS_SERVERS") != "conda-forge"
 
 
-def _installed_postgres() -> Iterator[Path]:
+def _installed_postgres(needed: str) -> Iterator[Path]:
     if not _may_use_installed():
         return
     folders = [folder for pattern in POSTGRES_FOLDERS for folder in Path("/").glob(pattern)]
-    if on_path := shutil.which("initdb"):
-        folders.append(Path(on_path).resolve().parent)
+    if on_path := shutil.which(needed):
+        folders.insert(0, Path(on_path).resolve().parent)
     for folder in folders:
-        if (folder / "postgres").exists() and (os.geteuid() != 0 or _open_to_all(folder)):
+        if (folder / needed).exists() and (os.geteuid() != 0 or _open_to_all(folder)):
             yield folder
 
 
@@ -53,9 +52,9 @@ def _open_to_all(folder: Path) -> bool:
     return all(part.stat().st_mode & 0o001 for part in (folder, *folder.parents))
 
 
-def _major(folder: Path) -> int:
+def _major(program: Path) -> int:
     # "postgres (PostgreSQL) 15.18 (Debian ...)", or "18beta1"
-    version = subprocess.check_output([folder / "postgres", "--version"], text=True).split()[2]
+    version = subprocess.check_output([program, "--version"], text=True).split()[2]
     return int(version[:2].rstrip("."))
 
 

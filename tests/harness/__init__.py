@@ -9,8 +9,9 @@ import tempfile
 
 import pytest
 
-from etlvars.servers.environment import FROM_HOME, complete_environment
+from etlvars.servers.environment import complete_environment
 from etlvars.servers.folder import Home
+from tests.harness.homes import own_setting
 
 HOME = pytest.StashKey[Home]()
 PLUGINS = ["tests.harness.databases", "tests.harness.stack", "tests.harness.skips"]
@@ -19,12 +20,12 @@ PLUGINS = ["tests.harness.databases", "tests.harness.stack", "tests.harness.skip
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config):
     # Whatever the developer's shell points at must stay out of the tests' reach.
-    for name in list(os.environ):
-        if name in FROM_HOME or (name.startswith("ETLVARS_") and name != "ETLVARS_SERVERS"):
-            del os.environ[name]
+    for name in filter(own_setting, list(os.environ)):
+        del os.environ[name]
     home = early_config.stash[HOME] = Home(tempfile.mkdtemp(prefix="etlvars-test-"))
     early_config.add_cleanup(lambda: shutil.rmtree(home.path, ignore_errors=True))
     complete_environment(home)
+    os.environ["ETLVARS_LOG_FORMAT"] = "text"
 
 
 def pytest_addoption(parser):

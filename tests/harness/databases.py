@@ -5,28 +5,17 @@ import itertools
 import os
 import shutil
 import subprocess
-from contextlib import contextmanager
 from urllib.parse import quote
 
 import psycopg
 import pytest
 
-from etlvars.servers.broker import listening, redis_server
-from etlvars.servers.child import Child
+from etlvars.servers.broker import redis_server
+from etlvars.servers.child import Child, listening
 from etlvars.servers.postgres import postgres_server, postgres_url
 from tests.harness import HOME
 
 numbers = (f"source_{number}" for number in itertools.count(1))
-
-
-@contextmanager
-def serving(child):
-    child.start()
-    try:
-        child.wait_ready()
-        yield child
-    finally:
-        child.stop()
 
 
 @pytest.fixture(scope="session")
@@ -37,13 +26,13 @@ def session_home(pytestconfig):
 @pytest.fixture(scope="session")
 def postgres_process(session_home):
     # Tests kill processes, never the machine, so nothing that they check depends on fsync.
-    with serving(postgres_server(session_home, {"fsync": "off"})) as child:
+    with postgres_server(session_home, {"fsync": "off"}).serving() as child:
         yield child
 
 
 @pytest.fixture(scope="session")
 def redis_process(session_home):
-    with serving(redis_server(session_home)) as child:
+    with redis_server(session_home).serving() as child:
         yield child
 
 
@@ -92,7 +81,7 @@ def mariadb_socket(session_home):
     command = [server, *options, account, "--skip-networking", f"--socket={socket}"]
     command += ["--character-set-server=utf8mb4", "--innodb-flush-log-at-trx-commit=0"]
     log = session_home.log("mariadb")
-    with serving(Child(session_home, "mariadb", command, log=log, ready=lambda: listening(socket))):
+    with Child(session_home, "mariadb", command, log=log, ready=lambda: listening(socket)).serving():
         yield str(socket)
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import signal
-import socket
 import sys
 import time
 from dataclasses import replace
@@ -16,14 +15,10 @@ from django.db import connection, connections
 
 from etlvars.servers.parts import part
 from etlvars.servers.postgres import postgres_url
+from tests.harness.homes import free_port
 
 COMMANDS = f"{sys.executable},sh,env,echo,true,false,sleep"
 STACK = pytest.StashKey["Stack"]()
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 class Part:
@@ -149,10 +144,7 @@ class Stack:
 
     def _end_work_in_progress(self):
         with psycopg.connect(self.environment["DATABASE_URL"], autocommit=True) as database:
-            if (
-                self.worker.paused
-                or database.execute("SELECT 1 FROM runs_run WHERE state = 'running'").rowcount
-            ):
+            if self.worker.paused or database.execute("SELECT 1 FROM runs_run WHERE state = 'running'").rowcount:
                 self.worker.kill()
             holding_locks = "SELECT 1 FROM pg_stat_activity WHERE application_name = %s AND state <> 'idle'"
             if database.execute(holding_locks, ["scheduler"]).rowcount:
@@ -175,16 +167,14 @@ def stack_environment(session_home, django_db_setup):
 
 @pytest.fixture(scope="session")
 def shared_stack(pytestconfig, session_home, stack_environment, postgres_process, redis_process):
-    stack = pytestconfig.stash[STACK] = Stack(
-        session_home, stack_environment, postgres_process, redis_process
-    )
+    stack = pytestconfig.stash[STACK] = Stack(session_home, stack_environment, postgres_process, redis_process)
     yield stack
     stack.shut_down()
 
 
 @pytest.fixture
 def stack(shared_stack, transactional_db, settings):
-    settings.COMMANDS = COMMANDS.split(",")
+    settings.ETLVARS_COMMANDS = tuple(COMMANDS.split(","))
     shared_stack.remember_servers()
     shared_stack.begin()
     yield shared_stack

@@ -1,0 +1,117 @@
+"""A backup is one tar file: a dump of the database, and the keys without which its secrets are lost."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import tarfile
+import tempfile
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO, Any
+
+from django.conf import settings
+from django.db import connection
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from etlvars.errors import Error
+from etlvars.servers.folder import Home
+from etlvars.servers.programs import postgres_programs
+from etlvars_site.serving.startup import upkeep
+
+MANIFEST, DUMP = "manifest.json", "database.dump"
+FORMAT = 1
+
+
+def back_up(file: str) -> None:
+    target = Path(file).absolute()
+    if target.exists():
+        raise Error(f"{file} exists already. Choose another name.")
+    with upkeep():
+        from variables import keys
+
+        if not connection.introspection.table_names():
+            raise Error("The database is empty. Set ETLVARS_HOME or DATABASE_URL to the one that you mean.")
+        keys.check()
+        try:
+            # Named only once it is whole, and private from the start.
+            with tempfile.NamedTemporaryFile(dir=target.parent, prefix=".etlvars-backup-") as draft:
+                _write_archive(draft, target.parent)
+                os.fsync(draft.fileno())
+                os.link(draft.name, target)
+        except OSError as error:
+            raise Error(f"Cannot write {file}: {error.strerror}.") from error
+
+
+def restore(file: str) -> str:
+    """Gives the time at which the backup was made."""
+    keys_given = bool(os.environ.get("ETLVARS_KEYS"))
+    with tempfile.TemporaryFile() as dump:
+        manifest = _read_archive(file, dump)
+        with upkeep():
+            if connection.introspection.table_names():
+                raise Error("The database is not empty. Restore into a new home or a new database.")
+            _adopt_keys(manifest, file, keys_given=keys_given)
+            _run("pg_restore", ["--single-transaction"], stdin=dump)
+            with connection.cursor() as cursor:
+                cursor.execute("ANALYZE")
+    return str(manifest["created_at"])
+
+
+def _write_archive(output: IO[bytes], scratch: Path) -> None:
+    manifest = {
+        "format": FORMAT,
+        "created_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "ETLVARS_KEYS": ",".join(settings.ETLVARS_KEYS),
+        "ETLVARS_SECRET_KEY": settings.SECRET_KEY,
+    }
+    with tempfile.TemporaryFile(dir=scratch) as dump, tarfile.open(fileobj=output, mode="w") as archive:
+        _run("pg_dump", ["--format=custom"], stdout=dump)
+        for name, content in ((MANIFEST, io.BytesIO(json.dumps(manifest, indent=2).encode())), (DUMP, dump)):
+            member = tarfile.TarInfo(name)
+            member.size, member.mode = content.seek(0, os.SEEK_END), 0o600
+            content.seek(0)
+            archive.addfile(member, content)
+    output.flush()
+
+
+def _read_archive(file: str, dump: IO[bytes]) -> dict[str, Any]:
+    try:
+        with tarfile.open(file, "r:") as archive:
+            manifest = dict(json.load(archive.extractfile(MANIFEST) or io.BytesIO()))
+            shutil.copyfileobj(archive.extractfile(DUMP) or io.BytesIO(), dump)
+    except OSError as error:
+        raise Error(f"Cannot read {file}: {error.strerror}.") from error
+    except (tarfile.TarError, KeyError, TypeError, ValueError) as error:
+        raise Error(f"{file} is not a whole etlvars backup.") from error
+    if manifest.get("format") != FORMAT:
+        raise Error(f"{file} was made by another version of etlvars.")
+    dump.seek(0)
+    return manifest
+
+
+def _adopt_keys(manifest: dict[str, Any], file: str, *, keys_given: bool) -> None:
+    needed = manifest["ETLVARS_KEYS"].split(",")
+    if not keys_given:
+        # The home's own stay behind them, in case another database was ever sealed with those.
+        Home().save_key("data-keys", ",".join(dict.fromkeys([*needed, *settings.ETLVARS_KEYS])))
+        Home().save_key("secret-key", manifest["ETLVARS_SECRET_KEY"])
+    elif not set(needed) <= set(settings.ETLVARS_KEYS):
+        raise Error(f"ETLVARS_KEYS lacks the backup's keys. `tar -xOf {file} {MANIFEST}` shows them.")
+
+
+def _run(program: str, options: Sequence[str], **streams: Any) -> None:
+    # Of the server's own version: an older one refuses it, and a newer one writes SQL that it does not know.
+    folder = postgres_programs(connection.pg_version // 10_000, program)  # type: ignore[attr-defined]
+    target = conninfo_to_dict(os.environ["DATABASE_URL"])
+    password = target.pop("password", None)  # Arguments are visible to every user of the machine.
+    result = subprocess.run(
+        [folder / program, *options, "--no-owner", "--no-acl", "--dbname", make_conninfo("", **target)],
+        env={**os.environ, **({"PGPASSWORD": str(password)} if password else {})},
+        stderr=subprocess.PIPE,
+        **streams,
+    )
+    if result.returncode:
+        raise Error(" ".join(result.stderr.decode(errors="replace").split()))

@@ -1,0 +1,54 @@
+"""Setting Django up for a server command, and the reasons for which one refuses to start."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.db import NotSupportedError, OperationalError, connection, connections
+
+from etlvars.errors import Error
+from etlvars.servers.environment import complete_environment
+from etlvars.servers.folder import Home
+from etlvars.servers.postgres import embedded_database
+from variables.errors import Problem
+
+
+@contextmanager
+def connected() -> Iterator[None]:
+    """Django on a database that answers. What goes wrong inside becomes a one-line reason."""
+    complete_environment()
+    try:
+        django.setup()
+        yield
+    except OperationalError as error:
+        cause = " ".join(str(error).partition("\n")[0].split())
+        raise Error(f"Cannot use the database ({cause}). Check DATABASE_URL, or start `etlvars up`.") from error
+    except (ImproperlyConfigured, NotSupportedError, Problem) as error:
+        raise Error(str(error)) from error
+    connections.close_all()
+
+
+@contextmanager
+def upkeep() -> Iterator[None]:
+    """As `connected`, for a command that also works on a home that is stopped."""
+    with embedded_database(Home()), connected():
+        yield
+
+
+def require_usable_database() -> None:
+    from django.db.migrations.executor import MigrationExecutor
+
+    from variables import keys
+
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        raise Error("The database is not up to date. Run `etlvars migrate`.")
+    keys.check()
+
+
+def share_memory_with_forks() -> None:
+    """The collector writes to every object that it visits, which would copy its page in each fork."""
+    gc.collect()
+    gc.freeze()

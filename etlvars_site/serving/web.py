@@ -1,0 +1,41 @@
+"""`etlvars web`: Granian, on WSGI so that exports stream."""
+
+import multiprocessing
+import os
+from importlib import import_module
+
+from django.conf import settings
+from granian.constants import Interfaces
+from granian.server import Server
+
+from etlvars.servers.parts import announce_ready, require_free_port
+from etlvars_site.serving.startup import connected, require_usable_database, share_memory_with_forks
+
+
+def serve(*, host: str, port: int, workers: int, threads: int) -> None:
+    require_free_port(host, port)
+    os.environ.setdefault("ETLVARS_RUN_WAITERS", str(threads // 2))
+    with connected():
+        require_usable_database()
+        # Loaded once here, so that the workers share the code and their first request is not slow.
+        import_module("etlvars_site.wsgi")
+        import_module(settings.ROOT_URLCONF)
+    share_memory_with_forks()
+    multiprocessing.set_start_method("fork", force=True)
+    announce_ready()
+    Server(
+        "etlvars_site.wsgi:application",
+        address=host,
+        port=port,
+        interface=Interfaces.WSGI,
+        websockets=False,
+        workers=workers,
+        blocking_threads=threads,
+        blocking_threads_idle_timeout=600,
+        # Behind a slow import, requests wait their turn rather than being turned away.
+        backpressure_timeout=10_000,
+        respawn_failed_workers=True,
+        respawn_interval=0.5,
+        workers_kill_timeout=3,
+        log_dictconfig={"loggers": {"_granian": {"handlers": [], "level": "NOTSET", "propagate": True}}},
+    ).serve()

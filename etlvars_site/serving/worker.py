@@ -1,0 +1,118 @@
+"""`etlvars worker`: two Celery workers, forked from one process so that they share their code.
+
+One takes any run. The other takes only refreshes, which therefore never wait behind long jobs.
+"""
+
+import logging
+import multiprocessing
+import os
+import signal
+import socket
+from collections.abc import Iterable, Sequence
+from multiprocessing.connection import wait
+from typing import Any
+
+from celery import signals
+from django.db import Error as DatabaseError
+from django.db import connection
+
+from etlvars.servers.parts import announce_ready
+from etlvars_site.serving.startup import connected, require_usable_database, share_memory_with_forks
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_QUEUE = "runs"
+REFRESH_PROCESSES = 2
+FOLLOW_SECONDS = 2
+
+
+def work(queues: Sequence[str] | None, *, processes: int, follow_contexts: bool) -> int:
+    _load_tasks()
+    share_memory_with_forks()
+    forks = multiprocessing.get_context("fork")
+    lanes = [
+        forks.Process(target=_consume, args=(name, queues or [DEFAULT_QUEUE], endings, size, follow_contexts))
+        for name, endings, size in (
+            ("runs", ("", ".refresh"), processes),
+            ("refreshes", (".refresh",), REFRESH_PROCESSES),
+        )
+    ]
+    for lane in lanes:
+        lane.start()
+
+    def stop(*_: object) -> None:
+        for lane in lanes:
+            lane.terminate()  # Celery's warm shutdown: what is running may finish.
+
+    signal.signal(signal.SIGTERM, stop)
+    signal.signal(signal.SIGINT, stop)
+    wait([lane.sentinel for lane in lanes])
+    stop()
+    for lane in lanes:
+        lane.join()
+    return int(any(lane.exitcode for lane in lanes))
+
+
+def _load_tasks() -> None:
+    # Django's checks would load every page, and Celery would warn each container that it runs as root.
+    os.environ.update(CELERY_SKIP_CHECKS="1", C_FORCE_ROOT="1")
+    with connected():
+        require_usable_database()
+        from etlvars_site.celery import app
+
+        app.loader.import_default_modules()
+
+
+def _consume(name: str, queues: Sequence[str], endings: Sequence[str], size: int, follow: bool) -> None:
+    from etlvars_site.celery import app
+
+    def with_endings(names: Iterable[str]) -> list[str]:
+        return [queue + ending for queue in names for ending in endings]
+
+    def add_context_queues(consumer: Any) -> None:
+        for queue in with_endings(_context_queues()):
+            if consumer.task_consumer and not consumer.task_consumer.consuming_from(queue):
+                consumer.add_task_queue(queue)
+
+    def on_ready(sender: Any, **_: object) -> None:
+        if follow:
+            sender.timer.call_repeatedly(FOLLOW_SECONDS, add_context_queues, (sender,))
+        if name == "runs":
+            announce_ready()
+
+    signals.worker_ready.connect(on_ready)
+    signals.setup_logging.connect(_keep_django_logging)
+    signals.task_prerun.connect(_drop_broken_connection)
+    worker = app.Worker(
+        hostname=f"{name}-{os.getpid()}@{socket.gethostname()}",
+        queues=with_endings(queues),
+        concurrency=size,
+        pool_cls="prefork",
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    worker.start()
+    raise SystemExit(worker.exitcode)
+
+
+def _context_queues() -> set[str]:
+    from variables.models import Context
+
+    try:
+        return set(Context.objects.exclude(queue="").values_list("queue", flat=True))
+    except DatabaseError as error:
+        logger.warning("Could not read the contexts' queues: %s", error)
+        return set()
+    finally:
+        connection.close()  # This process forks the pool's, and a connection does not survive a fork.
+
+
+def _keep_django_logging(**_: object) -> None:
+    """Celery leaves logging alone when anything listens to this signal."""
+
+
+def _drop_broken_connection(**_: object) -> None:
+    if connection.connection and not connection.is_usable():
+        connection.close()
