@@ -1,10 +1,15 @@
+from django.conf import settings
 from django.urls import include, path
 
 urlpatterns = [
     path("api/v1/", include("variables.api.urls")),
+    path("api/v1/", include("etlvars_site.alerts.api")),
+    path("settings/", include("etlvars_site.alerts.pages")),
     path("", include("etlvars_site.pages.urls")),
     path("", include("variables.pages.urls")),
 ]
+if settings.OIDC_ISSUER:
+    urlpatterns.append(path("oidc/", include("etlvars_site.oidc")))
 
 handler400 = "etlvars_site.pages.errors.bad_request"
 handler404 = "etlvars_site.pages.errors.not_found"

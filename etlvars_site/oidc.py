@@ -1,0 +1,124 @@
+"""Sign-in through OpenID Connect. The provider says who someone is; what they may do is decided here."""
+
+import logging
+from functools import cache
+from typing import Any
+
+import jwt
+import requests
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.backends import ModelBackend
+from django.contrib.auth.models import User
+from django.core.exceptions import SuspiciousOperation
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+from mozilla_django_oidc.auth import OIDCAuthenticationBackend
+from mozilla_django_oidc.views import OIDCAuthenticationCallbackView, OIDCAuthenticationRequestView
+
+from variables import accounts
+from variables.access import Actor
+from variables.errors import Forbidden, Problem, quoted
+
+logger = logging.getLogger(__name__)
+
+PROVIDER_ERRORS = (requests.RequestException, jwt.PyJWTError, SuspiciousOperation, KeyError, ValueError)
+UNUSABLE = "The identity provider's answer could not be used. The server's log says why."
+
+
+@cache
+def discover(issuer: str) -> dict[str, Any]:
+    reply = requests.get(f"{issuer.rstrip('/')}/.well-known/openid-configuration", timeout=settings.OIDC_TIMEOUT)
+    reply.raise_for_status()
+    return dict(reply.json())
+
+
+class Backend(OIDCAuthenticationBackend):  # type: ignore[misc]
+    # The library's own would keep a deactivated user signed in.
+    get_user = ModelBackend.get_user
+
+    @staticmethod
+    def get_settings(name: str, *default: Any) -> Any:
+        # Django makes a backend for every request, so the endpoints are looked up only to sign someone in.
+        return "" if name.endswith("_ENDPOINT") else OIDCAuthenticationBackend.get_settings(name, *default)
+
+    def authenticate(self, request: HttpRequest | None, **kwargs: Any) -> Any:
+        if "nonce" not in kwargs:
+            return None
+        provider = discover(settings.OIDC_ISSUER)
+        self.OIDC_OP_TOKEN_ENDPOINT = provider["token_endpoint"]
+        self.OIDC_OP_USER_ENDPOINT = provider["userinfo_endpoint"]
+        self.OIDC_OP_JWKS_ENDPOINT = provider["jwks_uri"]
+        return super().authenticate(request, **kwargs)
+
+    def get_or_create_user(self, access_token: str, id_token: str, payload: dict[str, Any]) -> User:
+        _check_addressing(payload)
+        claims = self.get_userinfo(access_token, id_token, payload)
+        if claims["sub"] != payload["sub"]:
+            raise SuspiciousOperation("The user information is about someone else.")
+        return _user_for({**payload, **claims})
+
+
+def _check_addressing(token: dict[str, Any]) -> None:
+    """The library checks a token's signature, age and nonce, but not whom it is from and for."""
+    audience = token["aud"] if isinstance(token["aud"], list) else [token["aud"]]
+    if settings.OIDC_RP_CLIENT_ID not in audience or token["iss"] != discover(settings.OIDC_ISSUER)["issuer"]:
+        raise SuspiciousOperation("The ID token has another issuer or audience.")
+
+
+def _user_for(claims: dict[str, Any]) -> User:
+    by_email = settings.OIDC_USERNAME_CLAIM == "email"
+    name = claims.get(settings.OIDC_USERNAME_CLAIM)
+    if not name or not isinstance(name, str):
+        raise Forbidden(f"The identity provider sent no {settings.OIDC_USERNAME_CLAIM} claim.")
+    if by_email and (claims.get("email_verified") not in (True, "true") or "@" not in name):
+        raise Forbidden(f"The identity provider has not verified the address {quoted(name)}.")
+    user = User.objects.filter(username__iexact=name).first()
+    if user is None and settings.OIDC_CREATE_USER:
+        return accounts.create_user(Actor.system(), name, password=None, reason="First sign-in")
+    if user is None or not user.is_active:
+        raise Forbidden(f"There is no active user {quoted(name)} here. Ask an admin to add one.")
+    if user.has_usable_password() and not by_email:
+        # At many providers people choose their own names, and could choose `admin`.
+        raise Forbidden(f"The user {quoted(name)} signs in with a password.")
+    return user
+
+
+def _back_to_sign_in(request: HttpRequest, message: str) -> HttpResponse:
+    messages.error(request, message)
+    return redirect("sign-in")
+
+
+class Begin(OIDCAuthenticationRequestView):  # type: ignore[misc]
+    @staticmethod
+    def get_settings(name: str, *default: Any) -> Any:
+        return Backend.get_settings(name, *default)
+
+    def get(self, request: HttpRequest) -> Any:
+        try:
+            self.OIDC_OP_AUTH_ENDPOINT = discover(settings.OIDC_ISSUER)["authorization_endpoint"]
+        except PROVIDER_ERRORS as error:
+            logger.warning("OpenID Connect discovery failed: %r", error)
+            return _back_to_sign_in(request, UNUSABLE)
+        return super().get(request)
+
+
+class Callback(OIDCAuthenticationCallbackView):  # type: ignore[misc]
+    def get(self, request: HttpRequest) -> Any:
+        try:
+            return super().get(request)
+        except Problem as problem:
+            return _back_to_sign_in(request, problem.message)
+        except PROVIDER_ERRORS as error:
+            logger.warning("OpenID Connect sign-in failed: %r", error)
+            return _back_to_sign_in(request, UNUSABLE)
+
+    def login_failure(self) -> HttpResponse:
+        return _back_to_sign_in(self.request, "The identity provider did not sign you in.")
+
+
+urlpatterns = [
+    path("begin/", Begin.as_view(), name="oidc_authentication_init"),
+    path("callback/", Callback.as_view(), name="oidc_authentication_callback"),
+]

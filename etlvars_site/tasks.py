@@ -1,0 +1,14 @@
+from celery import shared_task
+
+from etlvars_site.alerts import sending
+
+
+@shared_task
+def send_alerts() -> None:
+    sending.send_due()
+
+
+def raise_alerts() -> None:
+    """Called by the scheduler, which calls again soon: a wake-up call that is lost or late can lapse."""
+    if sending.collect():
+        send_alerts.apply_async(queue="runs.refresh", expires=30)
