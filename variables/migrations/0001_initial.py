@@ -103,7 +103,6 @@ class Migration(migrations.Migration):
                 ("sealed", models.BooleanField(db_default=False)),
                 ("actor", models.TextField(db_default="")),
                 ("checked_at", models.DateTimeField(null=True)),
-                ("first_imported_at", models.DateTimeField(null=True)),
                 ("rewound", models.IntegerField(db_default=0)),
                 ("regressed_at", models.DateTimeField(null=True)),
                 ("regressed_from", models.TextField(null=True)),
@@ -689,10 +688,6 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="entry",
             index=models.Index(fields=["variable", "context", "at", "version"], name="entry_as_of"),
-        ),
-        migrations.AddIndex(
-            model_name="entry",
-            index=models.Index(fields=["at", "id"], name="entry_by_time"),
         ),
         migrations.AddIndex(
             model_name="entry",
