@@ -177,9 +177,7 @@ class _Writer:
             head = self.heads[write.variable_id, write.context_id]
             try:
                 if write.evidence:
-                    evidence.append(
-                        (head, _checked_evidence(head, write.evidence), _canonical(head, write.value))
-                    )
+                    evidence.append((head, _checked_evidence(head, write.evidence), _canonical(head, write.value)))
                 else:
                     self._assign(head, write)
             except Problem as problem:
@@ -229,7 +227,6 @@ class _Writer:
             seen.add(identity)
             if head.watermark:
                 _watch(head, evidence.at, value)
-            head.first_imported_at = head.first_imported_at or head.now
             head.checked_at = max(evidence.at, head.checked_at or evidence.at)
             self._append(head, value, evidence.at, evidence.actor or UNKNOWN_ACTOR, Route.IMPORT, evidence)
 
@@ -278,9 +275,7 @@ class _Writer:
 
 def _checked_evidence(head: Locked, evidence: Evidence) -> Evidence:
     if evidence.at > head.now:
-        raise Invalid(
-            f"{head.variable} is dated {evidence.at.isoformat()}, in the future. Is the time zone right?"
-        )
+        raise Invalid(f"{head.variable} is dated {evidence.at.isoformat()}, in the future. Is the time zone right?")
     types.storable(evidence.key + evidence.actor)
     # In UTC, because two times in one zone compare by their clock faces, which repeat each autumn.
     return evidence._replace(at=evidence.at.astimezone(head.now.tzinfo))

@@ -84,7 +84,6 @@ class Locked:
     at: datetime | None
     actor: str
     checked_at: datetime | None
-    first_imported_at: datetime | None
     rewound: int
     regressed_at: datetime | None
     regressed_from: str | None

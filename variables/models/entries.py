@@ -51,7 +51,6 @@ class Entry(models.Model):
         constraints = [models.UniqueConstraint(fields=["variable", "context", "version"], name="one_entry_a_version")]
         indexes = [
             models.Index(fields=["variable", "context", "at", "version"], name="entry_as_of"),
-            models.Index(fields=["at", "id"], name="entry_by_time"),
             models.Index(fields=["project", "context", "route", "act", "actor", "at", "id"], name="entry_by_source"),
         ]
 
@@ -74,8 +73,6 @@ class Head(models.Model):
     actor = models.TextField(db_default="")
     # When a writer last stored or confirmed the value.
     checked_at = models.DateTimeField(null=True)
-    # When imported evidence first arrived.
-    first_imported_at = models.DateTimeField(null=True)
     # The version of the latest rewind.
     rewound = models.IntegerField(db_default=0)
     # A refresh or an import gave a lower mark, which has not caught up since. A secret's marks are null.
