@@ -166,5 +166,6 @@ APPROVALS = {
 
 # Functions that seal again, with the newest key, what lies outside `variables.keys`. Each returns a count.
 RESEALERS: list[str] = [
+    "runs.sources.reseal",
     "etlvars_site.alerts.channels.reseal",
 ]

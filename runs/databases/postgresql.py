@@ -173,11 +173,13 @@ class Adapter(Connection):
 
     def _pipe(self, source: "Adapter", query: Statement, table: str, timeout: float | None) -> int:
         """From one PostgreSQL to another, the rows pass as the text of COPY and are never parsed."""
-        with closing(source._copy_out(query, timeout)) as read:
-            with self._cursor.copy(self._copy_into(table, next(read))) as copy:
-                for block in read:
-                    self._refuse_if_stopped()
-                    copy.write(block)
+        with (
+            closing(source._copy_out(query, timeout)) as read,
+            self._cursor.copy(self._copy_into(table, next(read))) as copy,
+        ):
+            for block in read:
+                self._refuse_if_stopped()
+                copy.write(block)
         return self._cursor.rowcount
 
     def _copy_out(self, query: Statement, timeout: float | None) -> Generator[Any, None, None]:

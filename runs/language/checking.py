@@ -7,7 +7,7 @@ from runs.language import steps
 from runs.language.evaluation import Evaluator
 from runs.language.names import Catalog, Names
 from runs.language.nodes import located
-from runs.language.rules import Rules
+from runs.language.rules import Rules, refuse_odi
 from runs.language.scope import MAX_CALL_DEPTH, Scopes
 from runs.language.sql import SqlTemplate, masked, placed
 from runs.language.statements import committing_word
@@ -34,6 +34,7 @@ def check_job(catalog: Catalog, job: str) -> Usage:
 
 def check_query(catalog: Catalog, project: str, sql: str, source: str) -> frozenset[str]:
     """The keys that a refresh query reads."""
+    refuse_odi(sql)
     names = Names(catalog, project)
     _check_sql(sql, source, names)
     return frozenset(sql_reads(sql, source, names))

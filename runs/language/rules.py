@@ -12,8 +12,14 @@ from runs.language.steps import Step
 from runs.language.usage import Flow
 from runs.language.values import Value
 from variables.errors import Invalid, nearest, quoted
+from variables.formats.odi.sql import needs_odi
 from variables.records import Definition, Persistence, checked_name
 from variables.types import ORDERED, Type
+
+
+def refuse_odi(sql: str) -> None:
+    if needs_odi(sql):
+        raise Invalid("The refresh query calls ODI's odiRef API, so only ODI can run it.")
 
 
 class Rules:
@@ -84,8 +90,7 @@ class Rules:
         key, definition = self.declared(step.variable)
         if not definition.refresh_sql:
             raise Invalid(f"{key} has no refresh query.")
-        if "odiRef" in definition.refresh_sql or "snpRef" in definition.refresh_sql:
-            raise Invalid(f"The refresh query of {key} calls odiRef, so it cannot run outside ODI.")
+        refuse_odi(definition.refresh_sql)
 
     def _set(self, step: steps.Set) -> None:
         key = self.names.key(checked_name(step.variable))

@@ -3,6 +3,7 @@ from runs.models.journal import Batch, DayOutcome, Iteration, Step
 from runs.models.pulses import Pulse
 from runs.models.runs import ACTIVE, RESUMABLE, Kind, Run, RunValue, State
 from runs.models.schedules import Schedule
+from runs.models.sources import Source, SourceConnection
 
 __all__ = [
     "ACTIVE",
@@ -18,6 +19,8 @@ __all__ = [
     "RunValue",
     "Scenario",
     "Schedule",
+    "Source",
+    "SourceConnection",
     "State",
     "Step",
 ]
