@@ -155,13 +155,18 @@ SPECTACULAR_SETTINGS = {
 
 # What the scheduler calls, and every how many seconds.
 PERIODIC: dict[str, float] = {
+    "variables.importing.work.tend": 10,
     "etlvars_site.tasks.raise_alerts": 5,
 }
+
+# `variables` exports every other format itself, and cannot import `runs`.
+PROJECT_FILE_WRITER = "runs.projectfile.exporting.project_yaml"
 
 # The function that carries out each kind of approved request.
 APPROVALS = {
     "write": "variables.values.write_approved",
     "archive": "variables.archives.archive_approved",
+    "promotion": "variables.comparing.promotion.carry_out",
 }
 
 # Functions that seal again, with the newest key, what lies outside `variables.keys`. Each returns a count.

@@ -14,6 +14,7 @@ MODULES = [
     "values",
     "running",
     "projects",
+    "transfer",
 ]
 
 _EPILOG = """\

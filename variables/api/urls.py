@@ -1,6 +1,6 @@
 from django.urls import path
 
-from variables.api import accounts, approvals, definitions, projects, values
+from variables.api import accounts, approvals, definitions, exports, imports, projects, values
 
 _VALUE = "projects/<project>/contexts/<context>/values/<name>/"
 _VARIABLE = "projects/<project>/variables/<name>/"
@@ -31,4 +31,9 @@ urlpatterns = [
     path("approvals/<int:id>/", approvals.OneApproval.as_view()),
     path("approvals/<int:id>/approve/", approvals.Approve.as_view()),
     path("approvals/<int:id>/reject/", approvals.Reject.as_view()),
+    path("imports/", imports.Imports.as_view()),
+    path("imports/<int:id>/", imports.OneImport.as_view()),
+    path("imports/<int:id>/plan/", imports.PlanImport.as_view()),
+    path("imports/<int:id>/apply/", imports.ApplyImport.as_view()),
+    path("projects/<project>/contexts/<context>/export/", exports.Export.as_view()),
 ]

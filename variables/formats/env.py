@@ -62,11 +62,11 @@ def write(settings: Sequence[Setting]) -> bytes:
 
 def _caveat(setting: Setting) -> str | None:
     if not _writable(setting.name):
-        return "is left out, because an environment variable cannot have this name"
+        return "Left out, as an environment variable cannot have such a name"
     if not re.fullmatch(r"[A-Za-z_]\w*", setting.name, re.ASCII):
-        return "has a name that dotenv libraries accept and a shell does not"
+        return "With a name that dotenv libraries accept and a shell does not"
     if "\r" in setting.value:
-        return "has a carriage return, written as \\r, which a shell does not decode"
+        return "With a carriage return, written as \\r, which a shell does not decode"
     return None
 
 

@@ -17,6 +17,7 @@ class Node(Element):
     """An element whose tag has no namespace."""
 
     line: int
+    cdata = False  # ODI writes NULL as a bare word, and the word itself in a CDATA section.
 
 
 def line_of(element: Element) -> int | None:
@@ -27,25 +28,29 @@ class _Builder(TreeBuilder):
     def __init__(self, file: File) -> None:
         super().__init__(element_factory=Node)
         self.file = file
-        self.depth = 0
+        self.open: list[Node] = []
         self.root: Element | None = None
         self.parser = DefusedXMLParser(target=self)
         self.expat = self.parser.parser
+        self.expat.StartCdataSectionHandler = self._mark_cdata
+
+    def _mark_cdata(self) -> None:
+        self.open[-1].cdata = True
 
     def start(self, tag: str, attributes: dict[str, str], /) -> Element:
-        self.depth += 1
         line = self.expat.CurrentLineNumber
-        if self.depth > MAX_DEPTH:
+        if len(self.open) >= MAX_DEPTH:
             raise self.file.at(line).invalid(f"elements may be nested at most {MAX_DEPTH} deep.")
         node = super().start(tag.rpartition("}")[2], attributes)
         assert isinstance(node, Node)
         node.line = line
+        self.open.append(node)
         if self.root is None:
             self.root = node
         return node
 
     def end(self, tag: str, /) -> Element:
-        self.depth -= 1
+        self.open.pop()
         return super().end(tag.rpartition("}")[2])
 
 

@@ -23,8 +23,8 @@ class Place(NamedTuple):
     def __str__(self) -> str:
         return self.file if self.line is None else f"{self.file}, {self.unit} {self.line}"
 
-    def invalid(self, message: str) -> Invalid:
-        return Invalid(f"{self}: {message}", file=self.file, line=self.line)
+    def invalid(self, message: str, **details: Any) -> Invalid:
+        return Invalid(f"{self}: {message}", file=self.file, line=self.line, **details)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +32,8 @@ class ProjectRecord:
     place: Place
     code: str
     name: str = ""
+    # The file gives only the name, and the code is made from it.
+    guessed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +83,8 @@ class HistoryRecord(NamedTuple):
     origin: str = ""
     # The source lists its variables, so an entry of an unknown one has outlived its definition.
     orphan_if_unknown: bool = False
+    # The type of the column that held the value, where the source has a column for each.
+    type: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,9 +25,7 @@ _CLOCK_ONLY = re.compile(_CLOCK, re.A | re.I)
 _DOTTED_CLOCK = re.compile(r"(?<= )(\d\d)\.(\d\d)\.(\d\d)(?!\d)")  # Oracle's 10.11.12
 _SPACES = " \u00a0\u202f'’"
 _READINGS = {
-    mark: re.compile(
-        rf"[+-]?(\d+|[1-9]\d{{0,2}}([{group}{_SPACES}]\d{{3}})+)([{mark}]\d+)?([eE][+-]?\d+)?", re.ASCII
-    )
+    mark: re.compile(rf"[+-]?(\d+|[1-9]\d{{0,2}}([{group}{_SPACES}]\d{{3}})+)([{mark}]\d+)?([eE][+-]?\d+)?", re.ASCII)
     for mark, group in ((".", ","), (",", "."))
 }
 
@@ -123,7 +121,8 @@ class Spelling:
             return next(iter(readings.values()), text)
         raise Invalid(
             f"{quoted(text)} may be {readings['.']} or {readings[',']}, and the file does not show "
-            "which. Name the decimal mark (--decimal point or --decimal comma)."
+            "which. Name the decimal mark (--decimal point or --decimal comma).",
+            ambiguous="decimal",
         )
 
     def moment(self, text: str) -> datetime:
@@ -152,7 +151,8 @@ class Spelling:
         if day_first is None:
             raise Invalid(
                 f"{quoted(found[0])} may have the day or the month first, and the file's other dates do not "
-                "settle it. Name the order (--dates day-first or --dates month-first)."
+                "settle it. Name the order (--dates day-first or --dates month-first).",
+                ambiguous="dates",
             )
         if not day_first:
             day, month = month, day
@@ -172,8 +172,7 @@ def _parsed(text: str) -> datetime | None:
         with warnings.catch_warnings(action="error"):
             # What dateutil lacks it takes from the default, so two defaults expose a partial date.
             one, other = (
-                parser.parse(text, default=datetime.fromisoformat(default))
-                for default in ("2000-01-01", "2004-03-03")
+                parser.parse(text, default=datetime.fromisoformat(default)) for default in ("2000-01-01", "2004-03-03")
             )
             return one if one == other else None
     except (ValueError, OverflowError, ArithmeticError, Warning):

@@ -92,9 +92,9 @@ def write_exported(settings: Sequence[Setting]) -> bytes:
 
 def _exported_caveat(setting: Setting) -> str | None:
     if setting.type == Type.TIMESTAMP and datetime.fromisoformat(setting.value).microsecond % 1000:
-        return "is cut to milliseconds, which is all that a Java date holds"
+        return "Cut to milliseconds, which is all that a Java date holds"
     if setting.secret and not setting.value.startswith("enc:"):
-        return "is written in the clear, and Talend tries to decrypt a context variable of the type Password"
+        return "In the clear, though Talend tries to decrypt a context variable of the type Password"
     return None
 
 
@@ -117,13 +117,11 @@ def write_implicit(settings: Sequence[Setting]) -> bytes:
 
 def _implicit_caveat(setting: Setting) -> str | None:
     if setting.type == Type.TIMESTAMP and len(setting.value) > len("2024-01-31T18:30:00"):
-        return "has a fraction of a second or an offset, which Talend's implicit load ignores"
+        return "With a fraction of a second or an offset, which Talend's implicit load ignores"
     return None
 
 
 EXPORTED_READER = Reader("Talend context properties", claims_exported, each(read_exported))
 IMPLICIT_READER = Reader("Talend implicit-load file", claims_implicit, each(read_implicit))
-EXPORTED_WRITER = Writer(
-    "Talend context properties", "properties", "text/plain", write_exported, _exported_caveat
-)
+EXPORTED_WRITER = Writer("Talend context properties", "properties", "text/plain", write_exported, _exported_caveat)
 IMPLICIT_WRITER = Writer("Talend implicit-load file", "txt", "text/plain", write_implicit, _implicit_caveat)

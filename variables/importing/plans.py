@@ -1,12 +1,16 @@
 """What an import is told, and what it reports. A dry run and the real one give the same plan."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from variables.access import checked_reason
+from variables.errors import Invalid, Problem, quoted
 from variables.formats.records import Place
 from variables.formats.spelling import Spelling
+from variables.projects import checked_zone
 
 MAX_LISTED = 200  # Of each kind. The counts cover the rest.
 DATE_ORDERS = {"day-first": True, "month-first": False}
@@ -22,8 +26,8 @@ class Options:
     # The zone of new contexts, and of times that have none.
     timezone: str | None = None
     # New contexts that are to be protected.
-    protect: tuple[str, ...] = ()
-    # The end of the name of the file that wins where files disagree.
+    protect: Sequence[str] = ()
+    # Part of the path of the file that wins where files disagree.
     prefer: str = ""
     dates: str = ""
     decimal: str = ""
@@ -33,9 +37,44 @@ class Options:
     origin: str = "import"
     owner: str = ""
 
+    def check(self) -> None:
+        checked_reason(self.reason)
+        if self.timezone:
+            checked_zone(self.timezone)
+
     @property
     def spelling(self) -> Spelling:
         return Spelling(DATE_ORDERS.get(self.dates), DECIMAL_MARKS.get(self.decimal))
+
+
+def parse_mapping(pairs: Iterable[str]) -> dict[str, str]:
+    mapping: dict[str, str] = {}
+    for pair in pairs:
+        name, sign, target = (part.strip() for part in pair.partition("="))
+        if not (name and sign):
+            raise Invalid(f"Write a mapping as FROM=TO, or FROM= to skip it, not {quoted(pair)}.", field="map")
+        if mapping.setdefault(name, target) != target:
+            raise Invalid(f"The context {quoted(name)} is mapped twice.", field="map")
+    return mapping
+
+
+def shortened(text: str, length: int = 80) -> str:
+    return text if len(text) <= length else text[:length] + "…"
+
+
+def place_problem(problem: Problem, where: Place | str) -> Problem:
+    problem.message = f"{where}: {problem.message}"
+    problem.args = (problem.message,)
+    return problem
+
+
+@contextmanager
+def placed(place: Place) -> Iterator[None]:
+    """Names the file and line in any problem."""
+    try:
+        yield
+    except Problem as problem:
+        raise place_problem(problem, place) from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,10 +113,13 @@ class Plan:
     _listed: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     def add(self, item: Item) -> None:
-        key = (item.action, item.kind)
-        self.counts[key] += item.count
-        if self._has_room(key):
+        if self.tally(item.action, item.kind, item.count):
             self.items.append(item)
+
+    def tally(self, action: str, kind: str, count: int = 1) -> bool:
+        """Counts an item, and says whether there is room to list it."""
+        self.counts[action, kind] += count
+        return self._has_room((action, kind))
 
     def unchanged(self, kind: str, count: int = 1) -> None:
         if count:

@@ -6,6 +6,8 @@ from variables.models.consumers import Consumer, Use
 from variables.models.definitions import Revision, Variable
 from variables.models.entries import Act, Archive, Entry, Head
 from variables.models.findings import Evaluation, Finding, Severity, Spell
+from variables.models.holdings import Holding
+from variables.models.imports import Import, UploadPart
 from variables.models.keys import KeyCheck
 from variables.models.projects import GLOBAL_ID, Context, Project
 from variables.models.submissions import Submission
@@ -23,6 +25,8 @@ __all__ = [
     "Event",
     "Finding",
     "Head",
+    "Holding",
+    "Import",
     "KeyCheck",
     "Membership",
     "Project",
@@ -33,6 +37,7 @@ __all__ = [
     "Spell",
     "Submission",
     "Token",
+    "UploadPart",
     "Use",
     "Variable",
 ]

@@ -37,9 +37,7 @@ def zipped(members):
 
 
 def written(format, items, type="text"):
-    return WRITERS[format].write(
-        [Setting("SALES", name, "DEV", type, value) for name, value in items.items()]
-    )
+    return WRITERS[format].write([Setting("SALES", name, "DEV", type, value) for name, value in items.items()])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -60,9 +58,7 @@ def test_an_accent_after_the_first_megabyte_is_read():
 
 def test_the_last_of_a_repeated_key_wins_and_the_other_is_reported():
     assert values("a.properties", "A=1\nA=2\n") == {"A": "2"}
-    assert [(note.skipped, note.place.line) for note in read("a.properties", "A=1\nA=2\n", Note)] == [
-        ("A", 1)
-    ]
+    assert [(note.skipped, note.place.line) for note in read("a.properties", "A=1\nA=2\n", Note)] == [("A", 1)]
 
 
 def test_talend_properties_take_the_context_from_the_name_and_dates_from_the_pattern():
@@ -78,7 +74,8 @@ def test_an_implicit_load_file_has_no_escapes():
 
 
 def test_airflow_values_keep_their_digits():
-    text = '{"ID": 9007199254740993, "RATE": 1.10, "CONF": {"a": [0.10]}, "X": {"value": "v", "description": "d"}}'
+    text = """{"ID": 9007199254740993, "RATE": 1.10, "CONF": {"a": [0.10]},
+        "X": {"value": "v", "description": "d"}}"""
     assert values("variables.json", text) == {
         "ID": "9007199254740993",
         "RATE": "1.10",
@@ -166,9 +163,7 @@ def test_xml_has_lines_and_neither_entities_nor_endless_depth():
         read_xml(File.of_bytes("a", b"<a>" * 101 + b"</a>" * 101))
 
 
-TEXTS = st.text(
-    st.sampled_from("'\"\\$`#=;, \t\n\r-+@{}a1ÃéЖ€😀") | st.characters(codec="utf-8", min_codepoint=1)
-)
+TEXTS = st.text(st.sampled_from("'\"\\$`#=;, \t\n\r-+@{}a1ÃéЖ€😀") | st.characters(codec="utf-8", min_codepoint=1))
 
 
 @pytest.mark.parametrize("format", WRITERS)

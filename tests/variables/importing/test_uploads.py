@@ -1,0 +1,128 @@
+import os
+import subprocess
+import sys
+from datetime import timedelta
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.utils import timezone
+
+from variables.importing import imports, uploads, work
+from variables.models import Entry, Event, Import, UploadPart
+
+PATH = "/api/v1/imports/"
+
+
+def send(client, text="A=1\nPASSWORD=hunter2", name="a.env", **fields):
+    body = {"files": [SimpleUploadedFile(name, text.encode())], "project": "SALES", "context": "DEV"} | fields
+    return client.post(PATH, body, format="multipart")
+
+
+def history(rows):
+    return "variable,context,value,at\n" + "".join(f"SALES.X,DEV,{n},{1_700_000_000 + n}\n" for n in range(rows))
+
+
+def test_a_small_import_is_applied_at_once(api, editor, dev, get):
+    reply = send(api(editor))
+    assert (reply.status_code, reply.json()["state"]) == (200, "applied")
+    assert (get("SALES.A", "DEV").actor, UploadPart.objects.count()) == ("editor", 0)
+
+
+def test_plan_map_and_apply(api, admin, editor, dev, get, monkeypatch):
+    monkeypatch.setattr(uploads, "PART", 7)
+    client = api(admin)
+    files = [SimpleUploadedFile("a.env", b"PASSWORD=hunter2"), SimpleUploadedFile("h.csv", history(3).encode())]
+    path = f"{PATH}{send(client, files=files, dry_run=True).json()['id']}/"
+    assert b"hunter2" not in b"".join(UploadPart.objects.values_list("sealed", flat=True))
+    assert api(editor).get(path).status_code == 404
+    again = client.post(f"{path}plan/", {"project": "SALES", "context": "QA", "map": ["DEV=QA"]}).json()
+    assert (again["revision"], Entry.objects.count()) == (2, 0)
+    assert client.post(f"{path}apply/", {"if_revision": 1}).status_code == 409
+    assert client.post(f"{path}apply/", {"if_revision": 2}).json()["state"] == "applied"
+    assert (get("SALES.PASSWORD", "QA").clear, get("SALES.X", "QA").value) == ("hunter2", "2")
+    assert not UploadPart.objects.exists()
+    assert client.post(f"{path}apply/", {}).status_code == 409
+
+
+def test_a_plan_that_has_gone_stale_is_shown_again(api, editor, dev, define, put, get):
+    put(variable := define("A"), dev, "0")
+    client = api(editor)
+    path = f"{PATH}{send(client, 'A=1', dry_run=True).json()['id']}/"
+    put(variable, dev, "newer")
+    assert client.post(f"{path}apply/", {}).status_code == 409
+    assert get("SALES.A", "DEV").value == "newer"
+    assert client.get(path).json()["plan"]["items"][0]["detail"] == "newer → 1"
+    assert client.post(f"{path}apply/", {}).status_code == 200
+
+
+def test_refusals(api, viewer, editor, admin, dev, prod):
+    assert send(api(viewer)).status_code == 403
+    assert send(api(admin, read_only=True)).status_code == 403
+    assert send(api(editor), context="PROD").status_code == 403
+    assert Event.objects.filter(action="refused").count() == 3
+    for fields, cause in [
+        ({"map": "DEV"}, "FROM=TO"),
+        ({"timezone": "Berlin"}, "no time zone"),
+        ({"files": []}, "files"),
+    ]:
+        reply = send(api(editor), **fields)
+        assert (reply.status_code, cause in reply.json()["error"]) == (400, True)
+    assert not UploadPart.objects.exists()
+
+
+def test_uploads_that_nobody_came_back_for_are_removed(api, editor, dev):
+    id = send(api(editor), dry_run=True).json()["id"]
+    Import.objects.update(updated_at=timezone.now() - timedelta(hours=2))
+    work.tend()
+    assert not UploadPart.objects.exists()
+    assert "Upload them again" in api(editor).post(f"{PATH}{id}/apply/", {}).json()["error"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_worker_uses_the_rights_of_the_token(api, operator, dev, prod, monkeypatch):
+    monkeypatch.setattr(imports, "SMALL", 0)
+    monkeypatch.setattr(work, "send", lambda id: None)
+    client = api(operator, context=dev)
+    reply = send(client, context="PROD")
+    assert reply.status_code == 202
+    work.on_worker(reply.json()["id"])
+    assert client.get(f"{PATH}{reply.json()['id']}/").json()["error"]["code"] == "forbidden"
+    assert not UploadPart.objects.exists()
+
+
+def test_a_large_import_outlives_its_worker(stack, api, editor, dev):
+    id = send(api(editor), history(80_000), "h.csv").json()["id"]
+    upload = Import.objects.filter(pk=id)
+    stack.wait(lambda: upload.filter(phase="storing", total=80_000).exists())
+    stack.worker.kill()
+    assert (upload.get().state, Entry.objects.count()) == ("applying", 0)
+    stack.worker.start()
+    upload.update(updated_at=timezone.now() - work.SILENCE)
+    work.tend()
+    work.send(id)
+    stack.wait(lambda: upload.filter(state="applied").exists(), seconds=90)
+    assert (Entry.objects.count(), UploadPart.objects.count()) == (80_000, 0)
+
+
+def test_the_commands(stack, admin, token_of, tmp_path):
+    def etlvars(*arguments):
+        environment = os.environ | {"ETLVARS_URL": stack.url, "ETLVARS_TOKEN": token_of(admin)}
+        command = [sys.executable, "-m", "etlvars", *arguments]
+        return subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
+
+    (folder := tmp_path / "job" / "contexts").mkdir(parents=True)
+    (folder / "Production.properties").write_text("db=live\ndb_password=hunter2\n")
+    refused = etlvars("import", "job")
+    assert (refused.returncode, "Production.properties, line 1: the file names no project" in refused.stderr) == (
+        1,
+        True,
+    )
+    arguments = ["import", "job", "-p", "SALES", "--map", "Production=PROD"]
+    assert "UTC, not protected" in etlvars(*arguments, "--dry-run").stdout
+    assert not Import.objects.exists()
+    assert etlvars(*arguments).stdout.endswith("Imported.\n")
+    exported = etlvars("export", "-p", "SALES", "-c", "PROD", "--format", "talend-implicit")
+    assert (exported.stdout, exported.stderr) == ("db=live\n", "Left out as secret: db_password.\n")
+    etlvars("export", "-p", "SALES", "-c", "PROD", "--format", "env", "--secrets", "-o", "all.env")
+    assert "hunter2" in (tmp_path / "all.env").read_text()
+    assert (tmp_path / "all.env").stat().st_mode & 0o777 == 0o600

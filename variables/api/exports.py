@@ -1,0 +1,36 @@
+import json
+
+from django.http import HttpResponse
+from django.utils.http import content_disposition_header
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+
+from variables import exporting, lookup
+from variables.api.base import Endpoint, Reasoned
+from variables.types import parse_instant
+
+
+class ExportQuery(Reasoned):
+    format = serializers.ChoiceField(list(exporting.FORMATS))
+    at = serializers.CharField(required=False, help_text="An instant. Without an offset, in the context's zone.")
+    secrets = serializers.BooleanField(default=False, help_text="Include secrets, which is audited.")
+
+
+def download(export: exporting.Export) -> HttpResponse:
+    charset = "; charset=utf-8" * export.media_type.startswith("text/")
+    response = HttpResponse(export.content, content_type=export.media_type + charset)
+    response["Content-Disposition"] = content_disposition_header(True, export.filename) or ""
+    response["Etlvars-Notes"] = json.dumps([note[:300] for note in export.notes])
+    return response
+
+
+class Export(Endpoint):
+    @extend_schema(parameters=[ExportQuery], responses={(200, "*/*"): OpenApiTypes.BINARY})
+    def get(self, request: Request, project: str, context: str) -> HttpResponse:
+        """The values as a file. The header `Etlvars-Notes` is a JSON list of what was left out, and why."""
+        query = self.query(ExportQuery)
+        owner, place = lookup.project(self.actor, project), lookup.context(self.actor, context)
+        at = parse_instant(query.pop("at"), place.zone) if "at" in query else None
+        return download(exporting.export(self.actor, owner, place, at=at, **query))

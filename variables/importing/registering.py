@@ -1,0 +1,63 @@
+"""The jobs and scenarios of an import, registered as consumers."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+
+from django.db.models import Max
+
+from variables import consumers
+from variables.access import Actor
+from variables.errors import Invalid
+from variables.formats.records import UsageRecord
+from variables.formats.spelling import Spelling
+from variables.importing.plans import Item, Options, Plan
+from variables.importing.targets import Contexts, Projects
+from variables.models import Project
+from variables.records import ConsumerRecord, UseRecord
+
+
+def register(
+    actor: Actor,
+    usages: list[UsageRecord],
+    projects: Projects,
+    contexts: Contexts,
+    spellings: dict[str, Spelling],
+    options: Options,
+    plan: Plan,
+) -> None:
+    by_project: dict[Project, list[ConsumerRecord]] = defaultdict(list)
+    for usage in usages:
+        named, context = usage.context or usage.consumer.context, None
+        if (named or options.context) and not (context := contexts.get(named, usage.place)):
+            plan.counts["skip", "consumer"] += 1
+            continue
+        uses = tuple(_tidied(use, projects, spellings[usage.place.file]) for use in usage.consumer.uses)
+        record = replace(usage.consumer, context=context.name if context else None, uses=uses)
+        by_project[projects.get(usage.project, usage.place)].append(record)
+    for project, records in sorted(by_project.items(), key=lambda pair: pair[0].pk):
+        actor.require_edit(project.pk)
+        _register(project, records, plan)
+
+
+def _tidied(use: UseRecord, projects: Projects, spelling: Spelling) -> UseRecord:
+    """With our project's code, and a frozen default that is spelled as a stored one would be."""
+    code, _, name = use.name.partition(".")
+    if name and code in projects.renamed:
+        use = replace(use, name=f"{projects.renamed[code]}.{name}")
+    if (type := use.frozen.get("type")) and (default := use.frozen.get("default")):
+        with suppress(Invalid):
+            return replace(use, frozen={**use.frozen, "default": spelling.value(type, default)})
+    return use
+
+
+def _register(project: Project, records: list[ConsumerRecord], plan: Plan) -> None:
+    newest = project.consumers.aggregate(id=Max("pk"))["id"] or 0
+    counts = consumers.register(project, records)
+    plan.unchanged("consumer", counts["unchanged"])
+    if changed := counts["changed"]:
+        plan.add(Item("change", "consumer", project.code, detail=f"{changed:,} of its consumers", count=changed))
+    for new in project.consumers.filter(pk__gt=newest).select_related("context").order_by("pk"):
+        name = f"{project.code}.{new.name} {new.version}".strip()
+        context = new.context.name if new.context else ""
+        plan.add(Item("create", "consumer", name, context, f"{new.tool} {new.kind}", new.origin))

@@ -1,0 +1,130 @@
+"""The values and the history of an import, on their way to `entries.store`."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from datetime import tzinfo
+from zoneinfo import ZoneInfo
+
+from variables import entries
+from variables.access import Actor
+from variables.encryption import MASK
+from variables.entries import Evidence, Status, Write
+from variables.errors import Invalid, quoted
+from variables.formats.records import Place
+from variables.formats.spelling import Spelling
+from variables.importing.conflicts import Claim, settle
+from variables.importing.plans import Item, Options, Plan, shortened
+from variables.importing.spool import RUN_ROWS, Spool
+from variables.importing.subjects import Subject
+from variables.models import Act, Context
+from variables.reading import Origin
+from variables.records import Persistence
+from variables.types import equal
+
+YEARS = range(1000, 9000)
+
+
+def _unfit(subject: Subject, place: Place, error: Invalid) -> Invalid:
+    why = "The value does not fit." if subject.definition.secret else error.message
+    return place.invalid(f"{subject.qualified} is of the type {subject.definition.type}. {why}")
+
+
+def _shown(subject: Subject, value: str | None) -> str:
+    return "no value" if value is None else MASK if subject.definition.secret else shortened(value) or "empty"
+
+
+class Storer:
+    def __init__(self, actor: Actor, options: Options, spellings: dict[str, Spelling], plan: Plan) -> None:
+        self.actor, self.options, self.spellings, self.plan = actor, options, spellings, plan
+
+    def values(self, subjects: list[Subject]) -> None:
+        wanted = [each for subject in subjects if subject.values for each in self._wanted(subject)]
+        writes = (Write(s.variable_id, c.pk, claim.value, where=str(claim.place)) for s, c, claim in wanted)
+        outcomes = entries.store(self.actor, writes, act=Act.IMPORT, reason=self.options.reason).outcomes
+        for subject, context, claim in wanted:
+            before = subject.current.get(context.pk)
+            if outcomes[subject.variable_id, context.pk].status == Status.UNCHANGED:
+                self.plan.unchanged("value")
+            elif self.plan.tally(action := "change" if before and before.version else "create", "value"):
+                was = f"{_shown(subject, before.clear)} → " if before and before.version else ""
+                detail = was + _shown(subject, claim.value)
+                self.plan.items.append(Item(action, "value", subject.qualified, context.name, detail, str(claim.place)))
+
+    def _wanted(self, subject: Subject) -> Iterator[tuple[Subject, Context, Claim]]:
+        claims: dict[int, tuple[Context, list[Claim]]] = {}
+        for context, record in subject.values:
+            try:
+                value = self.spellings[record.place.file].value(subject.definition.type, record.value)
+            except Invalid as error:
+                raise _unfit(subject, record.place, error) from None
+            if value is not None:
+                claims.setdefault(context.pk, (context, []))[1].append(Claim(value, record.place))
+        for context, said in claims.values():
+            verdict = settle(said, self.options.prefer)
+            if verdict.outcome:
+                secret = subject.definition.secret
+                self.plan.conflict(verdict.shown(subject.qualified, "value", context.name, secret=secret))
+            if verdict.taken and self._needs_storing(subject, context, verdict.taken):
+                yield subject, context, verdict.taken
+
+    def _needs_storing(self, subject: Subject, context: Context, claim: Claim) -> bool:
+        definition, now = subject.definition, subject.current.get(context.pk)
+        # An export gives a default as a value, and taking it back must not pin it.
+        by_default = now is not None and now.origin == Origin.DEFAULT and not subject.series
+        if by_default and equal(definition.type, definition.default, claim.value):
+            self.plan.unchanged("value")
+            return False
+        if definition.constant or definition.persistence == Persistence.NON_PERSISTENT:
+            why = f"It is {'a constant' if definition.constant else 'non-persistent'}, so it stores no value."
+            self.plan.add(Item("skip", "value", subject.qualified, context.name, why, str(claim.place)))
+            return False
+        return True
+
+    def history(self, subjects: list[Subject], spool: Spool, progress: Callable[[int], None]) -> None:
+        writes = self._evidence(subjects, spool, progress)
+        stored = entries.store(self.actor, writes, act=Act.IMPORT, reason=self.options.reason)
+        self.plan.unchanged("history", stored.counts[Status.UNCHANGED])
+        for subject in subjects:
+            for context, file in {context: series.place.file for context, series in subject.series}.items():
+                key = (subject.variable_id, context.pk)
+                if new := stored.added.get(key, 0):
+                    detail = f"{new:,} {'entry' if new == 1 else 'entries'}"
+                    self.plan.add(Item("create", "history", subject.qualified, context.name, detail, file, new))
+
+    def _evidence(self, subjects: list[Subject], spool: Spool, progress: Callable[[int], None]) -> Iterator[Write]:
+        chosen: tzinfo | None = ZoneInfo(self.options.timezone) if self.options.timezone else None
+        routes = {
+            series.number: (subject, context, series, self.spellings[series.place.file], chosen or context.zone)
+            for subject in subjects
+            for context, series in subject.series
+        }
+        unfit: Counter[int] = Counter()
+        for done, (number, line, text, time, key, actor) in enumerate(spool):
+            if done % RUN_ROWS == 0:
+                progress(done)
+            if number not in routes:
+                continue
+            subject, context, series, spelling, zone = routes[number]
+            file, _, unit = series.place
+            try:
+                value = spelling.value(subject.definition.type, text)
+            except Invalid as error:
+                # A tool keeps rows from before a change of type, and they must not block every import.
+                if not series.type or series.type == subject.definition.type or "ambiguous" in error.details:
+                    raise _unfit(subject, Place(file, line, unit), error) from None
+                unfit[number] += 1
+                continue
+            try:
+                if (at := spelling.moment(time)).year not in YEARS:
+                    raise Invalid(f"{quoted(time)} is outside the years 1000 to 8999.")
+            except Invalid as error:
+                raise Place(file, line, unit).invalid(error.message, **error.details) from None
+            evidence = Evidence(
+                at if at.tzinfo else at.replace(tzinfo=zone), series.origin or self.options.origin, key, actor
+            )
+            where = f"{file}, {unit} {line}" if line else file
+            yield Write(subject.variable_id, context.pk, value, None, evidence, where)
+        for number, count in unfit.items():
+            subject, context, series, *_ = routes[number]
+            why = f"{count:,} of its rows are {series.type}, and do not fit its type, {subject.definition.type}."
+            self.plan.add(Item("skip", "history", subject.qualified, context.name, why, series.place.file, count))

@@ -1,0 +1,140 @@
+"""Carrying out an upload's import, in the request or on a worker.
+
+Whoever works on one holds a lock that ends with their transaction, and the outcome commits with the data.
+So a killed worker leaves the import as it was, and a message that arrives twice does nothing.
+"""
+
+import logging
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from django.db import connections, transaction
+from django.utils import timezone
+
+from variables import audit, sql
+from variables.access import Actor
+from variables.encryption import Masker
+from variables.errors import Conflict, Forbidden, Problem, Refused
+from variables.formats.files import File
+from variables.importing import planner, uploads
+from variables.importing.plans import Options
+from variables.models import Import
+
+MAX_ATTEMPTS = 3
+SILENCE = timedelta(seconds=10)
+UPLOAD_KEPT = timedelta(hours=1)
+ROW_KEPT = timedelta(days=1)
+State = Import.State
+WORKING = (State.PLANNING, State.APPLYING)
+
+logger = logging.getLogger(__name__)
+
+
+class Broken(Problem):
+    code = "failed"
+    status = 500
+
+
+def claim(id: int) -> bool:
+    return bool(sql.rows("SELECT pg_try_advisory_xact_lock(hashtext('import'), %s::int)", [id])[0][0])
+
+
+def send(id: int) -> None:
+    from kombu.exceptions import OperationalError
+
+    from variables.tasks import import_upload
+
+    try:
+        import_upload.delay(id)
+    except OperationalError:
+        logger.warning("The broker did not take import %s. The scheduler will send it again.", id)
+
+
+def carry_out(
+    upload: Import, actor: Actor, files: Sequence[File], progress: planner.Progress = planner.quietly
+) -> None:
+    """Plans or applies, and saves the outcome. Call it in a transaction."""
+    options = Options(**upload.options)
+    shown = upload.plan if upload.state == State.APPLYING else None
+    try:
+        with transaction.atomic():
+            plan = planner.import_files(actor, files, options, progress).as_json()
+            moved = shown is not None and plan != shown
+            transaction.set_rollback(moved)
+    except Problem as problem:
+        if isinstance(problem, Forbidden):
+            audit.record_refusal(actor, f"import {upload.pk}", problem)
+        _fail(upload, problem)
+        return
+    upload.plan, upload.revision = plan, upload.revision + 1
+    upload.state = State.PLANNED if options.dry_run or moved else State.APPLIED
+    if moved:
+        upload.error = _as_json(Conflict("Something has changed since the plan was made. Read the new plan."))
+    if upload.state == State.APPLIED:
+        uploads.remove(upload)
+    upload.save()
+
+
+def _as_json(problem: Problem) -> dict[str, Any]:
+    tidy = Masker()  # With no secrets to hide, it only drops what PostgreSQL cannot store.
+    details = {} if isinstance(problem, Forbidden) else problem.details
+    details = {key: tidy(value) if isinstance(value, str) else value for key, value in details.items()}
+    return {"error": tidy(problem.message), "code": problem.code, "status": problem.status, "details": details}
+
+
+def _fail(upload: Import, problem: Problem) -> None:
+    # Someone who began with a plan may put the options right and plan again.
+    if upload.state == State.APPLYING and not upload.revision:
+        uploads.remove(upload)
+    upload.state, upload.error = State.FAILED, _as_json(problem)
+    upload.save()
+
+
+def on_worker(id: int) -> None:
+    # Progress and attempts must show while the import's own transaction is open, and outlive it.
+    with closing(connections.create_connection("default")) as aside, transaction.atomic():
+
+        def report(phase: str, done: int, total: int, attempt: int = 0) -> None:
+            with aside.cursor() as cursor:
+                cursor.execute(
+                    "UPDATE variables_import SET phase = %s, done = %s, total = %s, attempts = attempts + %s, "
+                    "updated_at = now() WHERE id = %s",
+                    [phase, done, total, attempt, id],
+                )
+
+        if not claim(id) or not (upload := Import.objects.filter(pk=id, state__in=WORKING).first()):
+            return
+        if upload.attempts >= MAX_ATTEMPTS:
+            _fail(upload, Refused(f"{MAX_ATTEMPTS} workers died on this import. Try it in smaller parts."))
+        elif not upload.user.is_active:
+            _fail(upload, Forbidden(f"{upload.user.username} can no longer sign in."))
+        else:
+            report("reading", 0, 0, attempt=1)
+            _attempt(upload, report)
+
+
+def _attempt(upload: Import, progress: planner.Progress) -> None:
+    actor = Actor.of(upload.user, upload.route)
+    actor = replace(actor, only_project=upload.only_project, only_context=upload.only_context)
+    try:
+        with transaction.atomic():
+            carry_out(upload, actor, uploads.kept(upload), progress)
+    except Exception:
+        logger.exception("Import %s failed.", upload.pk)
+        _fail(upload, Broken("The import failed and stored nothing. The worker's log says why."))
+
+
+def tend() -> None:
+    """Sends imports again whose message or worker was lost, and removes what nobody came back for."""
+    now = timezone.now()
+    for id in Import.objects.filter(state__in=WORKING, updated_at__lt=now - SILENCE).values_list("pk", flat=True):
+        send(id)
+    idle = Import.objects.exclude(state__in=WORKING).filter(has_upload=True, updated_at__lt=now - UPLOAD_KEPT)
+    with transaction.atomic():
+        for upload in idle.select_for_update(skip_locked=True).only("pk"):
+            uploads.remove(upload)
+            upload.save(update_fields=["has_upload"])
+    Import.objects.filter(updated_at__lt=now - ROW_KEPT).only("pk").delete()

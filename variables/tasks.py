@@ -1,0 +1,8 @@
+from celery import shared_task
+
+from variables.importing import work
+
+
+@shared_task
+def import_upload(id: int) -> None:
+    work.on_worker(id)
