@@ -81,7 +81,7 @@ class Child:
                 stderr=log,
                 pass_fds=[lock.fileno(), *self.descriptors],
                 start_new_session=True,
-                preexec_fn=_signal_when_orphaned(self.stop_signal),
+                preexec_fn=signal_when_orphaned(self.stop_signal),
                 **as_account(self.account),
             )
             lock.write(str(self.process.pid))
@@ -155,8 +155,9 @@ class Child:
         return f": {lines[-1] if lines else 'it said nothing'} (see {self.log})"
 
 
-def _signal_when_orphaned(number: signal.Signals) -> Callable[[], None] | None:
+def signal_when_orphaned(number: signal.Signals) -> Callable[[], None]:
+    """What a new process calls in order to get this signal when its parent dies."""
     if sys.platform != "linux":
-        return None
+        return lambda: None
     prctl = ctypes.CDLL(None).prctl
     return lambda: prctl(PR_SET_PDEATHSIG, int(number))

@@ -104,7 +104,7 @@ def _create_cluster(
 ) -> None:
     """Build it under another name, so that an interrupted first start leaves no half of one."""
     shutil.rmtree(folder / "draft", ignore_errors=True)
-    initdb = [
+    initdb: list[str | Path] = [
         programs / "initdb",
         "-U",
         USER,
@@ -114,7 +114,7 @@ def _create_cluster(
         f"--lc-ctype={CTYPE}",
         "--auth=trust",
     ]
-    steps = [
+    steps: list[tuple[list[str | Path], str]] = [
         ([*initdb, "-D", path / "draft"], ""),
         (
             [programs / "postgres", "--single", "-D", path / "draft", "postgres"],

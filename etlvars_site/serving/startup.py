@@ -1,6 +1,8 @@
 """Setting Django up for a server command, and the reasons for which one refuses to start."""
 
 import gc
+import os
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,6 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import NotSupportedError, OperationalError, connection, connections
 
 from etlvars.errors import Error
+from etlvars.servers.child import signal_when_orphaned
 from etlvars.servers.environment import complete_environment
 from etlvars.servers.folder import Home
 from etlvars.servers.postgres import embedded_database
@@ -48,7 +51,9 @@ def require_usable_database() -> None:
     keys.check()
 
 
-def share_memory_with_forks() -> None:
-    """The collector writes to every object that it visits, which would copy its page in each fork."""
+def prepare_to_fork() -> None:
+    """Forks share this process's memory, and do not outlive it."""
+    os.register_at_fork(after_in_child=signal_when_orphaned(signal.SIGKILL))
+    # The collector writes to every object that it visits, which would copy its page in each fork.
     gc.collect()
     gc.freeze()

@@ -1,15 +1,17 @@
 """`etlvars web`: Granian, on WSGI so that exports stream."""
 
+import logging
 import multiprocessing
 import os
 from importlib import import_module
 
 from django.conf import settings
 from granian.constants import Interfaces
+from granian.log import LogLevels
 from granian.server import Server
 
 from etlvars.servers.parts import announce_ready, require_free_port
-from etlvars_site.serving.startup import connected, require_usable_database, share_memory_with_forks
+from etlvars_site.serving.startup import connected, prepare_to_fork, require_usable_database
 
 
 def serve(*, host: str, port: int, workers: int, threads: int) -> None:
@@ -20,7 +22,7 @@ def serve(*, host: str, port: int, workers: int, threads: int) -> None:
         # Loaded once here, so that the workers share the code and their first request is not slow.
         import_module("etlvars_site.wsgi")
         import_module(settings.ROOT_URLCONF)
-    share_memory_with_forks()
+    prepare_to_fork()
     multiprocessing.set_start_method("fork", force=True)
     announce_ready()
     Server(
@@ -37,5 +39,6 @@ def serve(*, host: str, port: int, workers: int, threads: int) -> None:
         respawn_failed_workers=True,
         respawn_interval=0.5,
         workers_kill_timeout=3,
-        log_dictconfig={"loggers": {"_granian": {"handlers": [], "level": "NOTSET", "propagate": True}}},
+        log_level=LogLevels(logging.getLevelName(logging.root.level).lower()),
+        log_dictconfig={"loggers": {"_granian": {"handlers": [], "propagate": True}}},
     ).serve()

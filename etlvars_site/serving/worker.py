@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import signal
 import socket
+import warnings
 from collections.abc import Iterable, Sequence
 from multiprocessing.connection import wait
 from typing import Any
@@ -17,7 +18,7 @@ from django.db import Error as DatabaseError
 from django.db import connection
 
 from etlvars.servers.parts import announce_ready
-from etlvars_site.serving.startup import connected, require_usable_database, share_memory_with_forks
+from etlvars_site.serving.startup import connected, prepare_to_fork, require_usable_database
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ FOLLOW_SECONDS = 2
 
 def work(queues: Sequence[str] | None, *, processes: int, follow_contexts: bool) -> int:
     _load_tasks()
-    share_memory_with_forks()
+    prepare_to_fork()
     forks = multiprocessing.get_context("fork")
     lanes = [
         forks.Process(target=_consume, args=(name, queues or [DEFAULT_QUEUE], endings, size, follow_contexts))
@@ -54,8 +55,9 @@ def work(queues: Sequence[str] | None, *, processes: int, follow_contexts: bool)
 
 
 def _load_tasks() -> None:
-    # Django's checks would load every page, and Celery would warn each container that it runs as root.
-    os.environ.update(CELERY_SKIP_CHECKS="1", C_FORCE_ROOT="1")
+    os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page.
+    # Celery's seven lines about root name an option that we lack.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     with connected():
         require_usable_database()
         from etlvars_site.celery import app
