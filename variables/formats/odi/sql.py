@@ -3,16 +3,15 @@
 import re
 from collections.abc import Iterable
 
-_REFERENCE = re.compile(r"(?<![\w&#])[#:](\w+)(?:\.(\w+))?|#(\w+)(?:\.(\w+))?")
+_REFERENCE = re.compile(r"(#|(?<![\w:]):)(\w+)(?:\.(\w+))?")
 _TEMPLATE = re.compile(r"<([%?$@])(=?)(.*?)\1>", re.DOTALL)
 _API = re.compile(r"\b(?:odi|snp)Ref\b")
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|\w+|\S""")
 
 
 def references(text: str) -> Iterable[tuple[str, str, str]]:
-    """Each `#A`, `#A.B`, `:A` or `:A.B` as (sigil, A, B). Only a caller that knows the names can tell which are variables."""
-    for match in _REFERENCE.finditer(text):
-        yield match[0][0], match[1] or match[3], match[2] or match[4] or ""
+    """Each `#A`, `#A.B`, `:A` or `:A.B` as (sigil, A, B). Not all of them are variables."""
+    return _REFERENCE.findall(text)
 
 
 def needs_odi(sql: str) -> bool:

@@ -1,0 +1,115 @@
+import pytest
+
+from tests.variables.formats.found import Found
+from variables.formats.files import File
+from variables.formats.kettle import is_tools_own
+
+SHAPES = {
+    "job": "<name>{name}</name>{parameters}<entries>{nodes}</entries><hops>{hops}</hops>",
+    "workflow": "<name>{name}</name>{parameters}<actions>{nodes}</actions><hops>{hops}</hops>",
+    "transformation": "<info><name>{name}</name>{parameters}</info><order>{hops}</order>{nodes}",
+    "pipeline": "<info><name>{name}</name>{parameters}</info><order>{hops}</order>{nodes}",
+}
+NODES = {"job": "entry", "workflow": "action", "transformation": "step", "pipeline": "transform"}
+START = ("Start", "SPECIAL", "")
+
+
+def graph(kind, name, nodes, parameters=None, hops=None, more="", file=None):
+    """Nodes are (name, type, XML), linked in a row unless `hops` says otherwise."""
+    names = [node[0] for node in nodes]
+    declared = "".join(
+        f"<parameter><name>{key}</name><default_value>{value}</default_value></parameter>"
+        for key, value in (parameters or {}).items()
+    )
+    body = SHAPES[kind].format(
+        name=name,
+        parameters=f"<parameters>{declared}</parameters>",
+        nodes="".join(f"<{NODES[kind]}><name>{n}</name><type>{t}</type>{x}</{NODES[kind]}>" for n, t, x in nodes),
+        hops="".join(
+            f"<hop><from>{a}</from><to>{b}</to><enabled>{''.join(rest) or 'Y'}</enabled></hop>"
+            for a, b, *rest in hops or zip(names, names[1:], strict=False)
+        ),
+    )
+    return File.of_bytes(file or f"{name}.xml", f"<{kind}>{body}{more}</{kind}>".encode())
+
+
+def sets(*names):
+    return "<fields>" + "".join(f"<field><variable_name>{name}</variable_name></field>" for name in names) + "</fields>"
+
+
+@pytest.mark.parametrize(("kind", "tool"), [("job", "kettle"), ("workflow", "hop")])
+def test_a_job_reads_and_assigns_in_the_order_of_its_hops(kind, tool):
+    nodes = [
+        ("Load ${TITLE}", "SQL", "<sql>${DAY} %%db.schema%% ${Internal.Job.Name} ${user.home}</sql>"),
+        ("More?", "SIMPLE_EVAL", "<valuetype>variable</valuetype><variablename>LEFT</variablename>"),
+        ("First day", "SET_VARIABLES", sets("DAY") + "<description>${PROSE}</description>"),
+        START,
+    ]
+    hops = [
+        ("Start", "First day"),
+        ("First day", "Load ${TITLE}"),
+        ("Load ${TITLE}", "More?"),
+        ("More?", "Load ${TITLE}"),
+    ]
+    found = Found(graph(kind, "daily", nodes, {"END": "2024-01-31"}, hops))
+
+    assert found.consumer("daily").tool == tool
+    assert found.order("daily") == ["declare END", "set DAY", "read DAY", "read db.schema", "test LEFT"]
+    assert [name for name, use in found.uses("daily").items() if use.reads_first] == ["db.schema", "LEFT"]
+    assert [name for name, use in found.uses("daily").items() if use.parameter] == ["END"]
+    assert found.implied[None, "END"]["default"] == "2024-01-31"
+    assert "loops at 'Load ${TITLE}'" in found.notes
+
+
+def test_what_never_runs_is_named_and_never_read_first():
+    nodes = [START, ("Used", "SQL", "<connection>dw</connection>"), ("Off", "SQL", "<sql>${OFF}</sql>")]
+    connections = "".join(
+        f"<connection><name>{n}</name><server>${{{n}.host}}</server></connection>" for n in ("dw", "old")
+    )
+    uses = Found(graph("job", "j", nodes, hops=[("Start", "Used"), ("Used", "Off", "N")], more=connections)).uses("j")
+
+    assert {name: use.reads_first for name, use in uses.items()} == {"dw.host": True, "OFF": False, "old.host": False}
+
+
+@pytest.mark.parametrize("kind", ["transformation", "pipeline"])
+def test_a_query_that_feeds_one_variable_is_its_refresh_query(kind):
+    query = ("Query", "TableInput", "<connection>dw</connection><sql>SELECT MAX(id) FROM t</sql>")
+    one = graph(kind, "one", [query, ("Log", "WriteToLog", ""), ("Set", "SetVariable", sets("MARK"))])
+    two = graph(kind, "two", [query, ("Set", "SetVariable", sets("LOW", "HIGH"))])
+    changed = graph(kind, "changed", [query, ("Add", "Calculator", ""), ("Set", "SetVariable", sets("NEXT"))])
+    found = Found(one, two, changed)
+
+    assert found.stated == {(None, "MARK"): {"refresh_sql": "SELECT MAX(id) FROM t", "refresh_source": "dw"}}
+    assert "It feeds LOW, HIGH" in found.notes
+
+
+def test_a_transformation_does_not_see_what_it_sets():
+    nodes = [("Set", "SetVariable", sets("N")), ("Get", "GetVariable", "<variable>${N}</variable>")]
+    assert Found(graph("pipeline", "p", nodes)).uses("p")["N"].reads_first
+
+
+def test_a_variable_that_another_file_sets_may_be_handed_over():
+    reader = graph("job", "reader", [START, ("Use", "SQL", "<sql>${MARK} ${HOST}</sql>")])
+    setter = graph("transformation", "setter", [("Script", "ScriptValueMod", "<js>setVariable('MARK', 1, 'r')</js>")])
+    uses = Found(reader, setter).uses("reader")
+
+    assert (uses["MARK"].parameter, uses["HOST"].parameter) == (None, False)
+
+
+def test_jobs_that_disagree_on_a_default_give_none_and_namesakes_stay_apart():
+    found = Found(*(graph("job", "load", [START], {"SIZE": size}, file=f"{size}.kjb") for size in "12"))
+
+    assert "default" not in found.implied[None, "SIZE"]
+    assert [usage.consumer.name for usage in found.usages] == ["load (1.kjb)", "load (2.kjb)"]
+
+
+def test_hops_repeat_tests_a_variable_that_may_be_unset():
+    found = Found(graph("workflow", "w", [START, ("Again", "Repeat", "<variable_name>DONE</variable_name>")]))
+
+    assert (found.uses("w")["DONE"].reads, found.uses("w")["DONE"].parameter) == (True, None)
+    assert found.consumer("w").details["loops"] == ["Again"]
+
+
+def test_the_tools_own_names():
+    assert all(map(is_tools_own, ["Internal.Job.Name", "KETTLE_HOME", "HOP_X", "PROJECT_HOME", "java.io.tmpdir"]))
+    assert not any(map(is_tools_own, ["user.id", "file.path", "PROJECT_HOME_2", "SHOP_NAME"]))

@@ -1,0 +1,116 @@
+from xml.sax.saxutils import quoteattr
+
+from tests.variables.formats.found import Found
+from variables.formats.files import File
+
+NAMESPACES = 'xmlns:xmi="http://www.omg.org/XMI" xmlns:talendfile="platform:/resource/TalendFile.xsd"'
+
+
+def parameter(name, type, value, more=""):
+    return f'<contextParameter name="{name}" type="id_{type}" value={quoteattr(value)} {more}/>'
+
+
+def group(name, **contexts):
+    body = "".join(
+        f'<talendfile:ContextType name="{context}">{"".join(parameters)}</talendfile:ContextType>'
+        for context, parameters in contexts.items()
+    )
+    return File.of_bytes(name, f"<xmi:XMI {NAMESPACES}>{body}</xmi:XMI>".encode())
+
+
+def node(name, more="", **settings):
+    listed = "".join(
+        f'<elementParameter name="{key}" value={quoteattr(value)}/>'
+        for key, value in ({"UNIQUE_NAME": name} | settings).items()
+    )
+    return f'<node componentName="{name.rpartition("_")[0]}">{listed}{more}</node>'
+
+
+def job(name, parameters, *parts):
+    body = f'<context name="Default">{"".join(parameters)}</context>{"".join(parts)}'
+    return File.of_bytes(name, f"<talendfile:ProcessType {NAMESPACES}>{body}</talendfile:ProcessType>".encode())
+
+
+def test_a_group_gives_typed_variables_and_each_contexts_values():
+    found = Found(
+        group(
+            "shop_0.1.item",
+            Default=[
+                parameter("host", "String", '"db"', 'comment="Where"'),
+                parameter("note", "String", ""),
+                parameter("size", "Integer", "null"),
+                parameter("since", "Date", "dd/MM/yyyy;03/04/2024"),
+                parameter("key", "Password", "enc:abc"),
+            ],
+            PROD=[
+                parameter("note", "String", '"null"'),
+                parameter("size", "Integer", "9007199254740993"),
+                parameter("since", "Date", "yesterday"),
+            ],
+        )
+    )
+
+    assert found.stated[None, "host"] == {"type": "alphanumeric", "description": "Where"}
+    assert found.stated[None, "key"]["secret"]
+    assert found.values == {
+        ("host", "Default"): "db",
+        ("note", "Default"): "",
+        ("note", "PROD"): "null",
+        ("size", "Default"): None,
+        ("size", "PROD"): "9007199254740993",
+        ("since", "Default"): "2024-04-03T00:00:00",
+        ("key", "Default"): "enc:abc",
+    }
+    assert "since in PROD It is not of the type id_Date" in found.notes
+
+
+def test_a_job_sets_a_global_in_one_subjob_and_reads_it_in_the_next():
+    key = '<elementParameter name="VARIABLES"><elementValue elementRef="KEY" value="&quot;maxId&quot;"/></elementParameter>'
+    column = '<metadata><column name="id" type="id_Integer"/></metadata>'
+    code = """// context.old
+        context.count = (Integer) globalMap.get("maxId") + context.count;
+        log("context.properties", globalMap.get("tDBInput_1_NB_LINE"), globalMap.get("row1.id"), context.size());"""
+    found = Found(
+        job(
+            "load_orders_0.2.item",
+            [parameter(name, "String", "x") for name in ("host", "count", "spare")],
+            node("tJava_1", CODE=code),
+            node("tDBInput_1", column, HOST="context.host"),
+            node("tSetGlobalVar_1", key),
+            node("tJava_2", CODE="context.spare", ACTIVATE="false"),
+            '<connection connectorName="SUBJOB_OK" source="tDBInput_1" target="tJava_1"/>',
+            '<connection connectorName="FLOW" label="row1" source="tDBInput_1" target="tSetGlobalVar_1"/>',
+        )
+    )
+    uses = found.uses("load_orders")
+
+    assert found.consumer("load_orders").version == "0.2"
+    assert found.order("load_orders")[3:] == [
+        "read host",
+        "set maxId",
+        "read maxId",
+        "read count",
+        "set count",
+        "read spare",
+    ]
+    assert [name for name, use in uses.items() if use.reads_first] == ["host", "count"]
+    assert (uses["host"].parameter, uses["maxId"].parameter) == (True, False)
+    assert found.implied == {(None, "maxId"): {"persistence": "non-persistent"}}
+    assert set(found.stated) == {(None, "host"), (None, "count"), (None, "spare")}
+
+
+def test_a_group_wins_over_a_jobs_copy_and_a_new_version_over_an_old_one():
+    found = Found(
+        group("shop_0.9.item", Default=[parameter("host", "String", "older")]),
+        group("shop_0.10.item", Default=[parameter("host", "String", "newest")]),
+        job("load_0.1.item", [parameter("host", "String", "copied", 'repositoryContextId="_abc"')]),
+    )
+    assert [record.value for record in found.records if hasattr(record, "value")] == ["newest"]
+
+
+def test_talends_other_files_hold_no_variables():
+    found = Found(
+        File.of_bytes("load_0.1.properties", f"<xmi:XMI {NAMESPACES}><Property label='a'/></xmi:XMI>".encode())
+    )
+    assert not found.values
+    assert "holds no variables" in found.notes
