@@ -1,7 +1,6 @@
 from dataclasses import fields
 from typing import Any
 
-from django.core.files.uploadedfile import UploadedFile
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
@@ -27,7 +26,7 @@ def _names(help: str) -> serializers.ListField:
 
 class ImportOptionsSerializer(Reasoned):
     project = _optional("For files that name no project.")
-    context = _optional("For files that name no context.")
+    context = _optional("For files that name no context.")  # type: ignore[assignment]
     map = _names("FROM=TO renames a context of the files, and FROM= skips it.")
     timezone = _optional("The zone of new contexts, and of times that have none.")
     protect = _names("New contexts to make protected.")
@@ -117,8 +116,7 @@ class Imports(Endpoint):
         imports.require_importer(self.actor)
         uploads.require_within_limit(int(request.META.get("CONTENT_LENGTH") or 0))
         data = self.body(ImportUploadSerializer)
-        sent: list[UploadedFile] = data["files"]
-        files = [uploads.received(file.name or "", file.size or 0, file) for file in sent]
+        files = [uploads.received(file.name, file.size, file) for file in data["files"]]
         return _outcome(imports.start(self.actor, files, _options(data)))
 
 

@@ -45,7 +45,7 @@ def csv_lines(rows: Iterable[Sequence[str]]) -> Iterator[str]:
 
 def workbook(rows: Iterable[Sequence[str]], title: str) -> bytes:
     """Every cell is a string, so that no digit is lost and no formula runs. The first row is the header."""
-    import xlsxwriter
+    import xlsxwriter  # type: ignore[import-untyped]
 
     output = io.BytesIO()
     with xlsxwriter.Workbook(output, {"constant_memory": True}) as book:
@@ -68,9 +68,7 @@ def _require_fit(number: int, row: Sequence[str]) -> None:
         raise Refused(f"A sheet holds at most {MAX_ROWS:,} rows. Use the format csv.")
     if any(len(cell) > MAX_CELL for cell in row):
         which = quoted(" ".join(row[:2]))
-        raise Refused(
-            f"A cell holds at most {MAX_CELL:,} characters, and {which} has more. Use the format csv."
-        )
+        raise Refused(f"A cell holds at most {MAX_CELL:,} characters, and {which} has more. Use the format csv.")
 
 
 def is_zip(file: File) -> bool:

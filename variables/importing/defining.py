@@ -94,7 +94,8 @@ class Definer:
         for subject in subjects:
             spec = self._spec(subject)
             if self._may_change(subject, spec):
-                owner = self.options.owner if subject.stated else ""
+                owned = subject.stated or (subject.existing and subject.existing.owner)
+                owner = self.options.owner if owned else ""
                 groups[subject.project.pk, owner, self._is_orphan(subject)].append((subject, spec))
         # Projects are locked in one order, so that two imports do not deadlock.
         for (_, owner, orphan), members in sorted(groups.items()):

@@ -1,6 +1,7 @@
 """From the projects and contexts that files name to ours, which are created where they are missing."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import TypeVar
 
 from variables import projects
@@ -73,16 +74,20 @@ class Projects:
         self.plan.add(Item("create", "project", code, detail=self.titles.get(code, ""), place=str(place)))
         return self.known[code]
 
+    @cached_property
+    def _dotted_names(self) -> set[str]:
+        """An exact name wins over reading it as a qualified one."""
+        dotted = Variable.objects.filter(project__code=self.options.project, name__contains=".")
+        return set(dotted.values_list("name", flat=True))
+
     def locate(self, code: str | None, name: str, place: Place) -> tuple[Project, str]:
         """The project and bare name. With a project chosen, `db.host` is a name and `GLOBAL.YEAR` is not."""
         if code != IN_NAME:
             return self.get(code, place), name
         prefix, _, rest = name.partition(".")
         chosen = self.options.project
-        if rest and chosen:
-            exact = Variable.objects.filter(project__code=chosen, name=name)
-            if (prefix != chosen and prefix not in self.known) or exact.exists():
-                rest = ""
+        if rest and chosen and ((prefix != chosen and prefix not in self.known) or name in self._dotted_names):
+            rest = ""
         return (self.get(prefix, place), rest) if rest else (self.get(None, place), name)
 
 

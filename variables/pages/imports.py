@@ -115,7 +115,7 @@ class PlanPage(Page):
             self.done("The files have been removed.")
             return self.go(link("import"))
         if "revision" in sent:
-            revision = int(sent["revision"]) if str(sent["revision"]).isdecimal() else -1  # type: ignore[arg-type]
+            revision = int(shown) if (shown := sent.get("revision", "")[:9]).isdecimal() else -1
             imports.apply(self.actor, id, reason=sent.get("reason", ""), if_revision=revision)
         else:
             imports.plan_again(self.actor, id, self._options())
@@ -133,7 +133,7 @@ class PlanPage(Page):
         protect = [mapping.get(name, name) for name in sent.getlist("protect")]
         if "" in sent.getlist("protect"):
             protect.append(form.cleaned_data["context"])
-        chosen = form.cleaned_data | {"mapping": mapping, "protect": list(filter(None, protect))}
+        chosen: dict[str, Any] = form.cleaned_data | {"mapping": mapping, "protect": list(filter(None, protect))}
         return replace(Options(**self.upload.options), **chosen)
 
 
