@@ -3,7 +3,7 @@
 import http.client
 import json
 import os
-import select
+import selectors
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -100,13 +100,16 @@ class Api:
         given = {key: _text(value) for key, value in (query or {}).items() if value is not None}
         target = self._root + route + (f"?{urlencode(given, doseq=True, errors='replace')}" if given else "")
         sent = self._headers | dict(headers or {})
-        pauses = list(_PAUSES) if method == "GET" or "Idempotency-Key" in sent else []
+        pauses = list(_PAUSES)
         while True:
+            harmless = True  # until something has been sent
             try:
+                self._connect()
+                harmless = method == "GET" or "Idempotency-Key" in sent
                 return self._attempt(method, target, data, sent)
             except (Unreachable, ApiError) as error:
                 lasting = isinstance(error, ApiError) and error.status not in _PASSING
-                if lasting or not pauses or isinstance(error.__cause__, TimeoutError):
+                if lasting or not harmless or not pauses or isinstance(error.__cause__, TimeoutError):
                     raise
             time.sleep(pauses.pop(0))
 
@@ -124,10 +127,19 @@ class Api:
             raise ApiError(answer["error"], response.status, answer["code"], answer["details"])
         return answer
 
-    def _attempt(self, method: str, target: str, data: Any, headers: dict[str, str]) -> http.client.HTTPResponse:
-        socket = self._connection.sock
-        if socket and select.select([socket], [], [], 0)[0]:
+    def _connect(self) -> None:
+        if self._connection.sock:
+            with selectors.DefaultSelector() as selector:
+                selector.register(self._connection.sock, selectors.EVENT_READ)
+                if not selector.select(0):
+                    return
             self.close()  # the server hung up while we were idle
+        try:
+            self._connection.connect()
+        except OSError as error:
+            raise self._lost(error) from error
+
+    def _attempt(self, method: str, target: str, data: Any, headers: dict[str, str]) -> http.client.HTTPResponse:
         try:
             self._connection.request(method, target, data, headers)
             response = self._connection.getresponse()

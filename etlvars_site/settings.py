@@ -57,7 +57,6 @@ INSTALLED_APPS = [
     "axes",
     "rest_framework",
     "drf_spectacular",
-    "drf_spectacular_sidecar",
     "etlvars_site",
     "variables",
     "runs",
@@ -151,10 +150,13 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": ["etlvars_site.openapi.add_errors"],
 }
 
 # What the scheduler calls, and every how many seconds.
 PERIODIC: dict[str, float] = {
+    "runs.outside.mark_silent": 10,
+    "variables.findings.evaluation.evaluate": 2,
     "variables.importing.work.tend": 10,
     "etlvars_site.tasks.raise_alerts": 5,
 }

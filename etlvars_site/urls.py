@@ -1,8 +1,12 @@
 from django.conf import settings
 from django.urls import include, path
 
+from etlvars_site import openapi
+
 urlpatterns = [
     path("api/v1/", include("variables.api.urls")),
+    path("api/v1/", include("runs.api.urls")),
+    path("api/v1/schema/", openapi.Schema.as_view()),
     path("api/v1/", include("etlvars_site.alerts.api")),
     path("settings/", include("etlvars_site.alerts.pages")),
     path("", include("etlvars_site.pages.urls")),

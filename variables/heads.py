@@ -18,7 +18,6 @@ _STATE = [
     "at",
     "actor",
     "checked_at",
-    "first_imported_at",
     "rewound",
     "regressed_at",
     "regressed_from",

@@ -10,6 +10,10 @@ from variables.records import GLOBAL
 from variables.types import storable
 
 
+class NoVariable(NotFound):
+    code = "no-variable"
+
+
 class Address(NamedTuple):
     project: str
     name: str
@@ -65,7 +69,7 @@ def variable(actor: Actor, project_code: str, name: str) -> Variable:
     found = resolve(project_code, [storable(name)]).get(name)
     if found is None:
         names = Variable.objects.filter(project_id__in=[inside.pk, GLOBAL_ID]).values_list("name", flat=True)
-        raise NotFound(f"{inside.code} has no variable {quoted(name)}.{nearest(name, names)}")
+        raise NoVariable(f"{inside.code} has no variable {quoted(name)}.{nearest(name, names)}")
     actor.require_read(found.project_id)
     return found
 

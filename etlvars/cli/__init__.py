@@ -12,8 +12,11 @@ from etlvars.errors import Error, UsageError
 MODULES = [
     "serving",
     "values",
+    "review",
     "running",
     "projects",
+    "executing",
+    "mirrors",
     "transfer",
 ]
 

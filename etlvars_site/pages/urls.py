@@ -1,8 +1,9 @@
 from django.urls import path
 
-from etlvars_site.pages import signin
+from etlvars_site.pages import reference, signin
 
 urlpatterns = [
+    path("api/docs/", reference.Reference.as_view(), name="api-docs"),
     path("sign-in/", signin.SignIn.as_view(), name="sign-in"),
     path("sign-out/", signin.SignOut.as_view(), name="sign-out"),
     path("password/", signin.Password.as_view(), name="password"),

@@ -6,7 +6,7 @@ from typing import Any
 from django.core.exceptions import SuspiciousOperation
 from django.db import InterfaceError, OperationalError
 from django.http import Http404
-from rest_framework import exceptions, serializers
+from rest_framework import exceptions
 from rest_framework.response import Response
 
 from variables import audit
@@ -17,17 +17,9 @@ from variables.errors import Forbidden, Problem
 logger = logging.getLogger(__name__)
 
 
-class ErrorSerializer(serializers.Serializer[Any]):
-    error = serializers.CharField()
-    code = serializers.CharField()
-    details = serializers.DictField()
-
-
 def reply(status: int, code: str, message: str, details: Any = None, headers: Any = None) -> Response:
     # The masker drops what JSON cannot hold, where a message quotes bad input.
-    return Response(
-        {"error": Masker()(message), "code": code, "details": details or {}}, status, headers=headers
-    )
+    return Response({"error": Masker()(message), "code": code, "details": details or {}}, status, headers=headers)
 
 
 def reply_to(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -42,9 +34,7 @@ def reply_to(error: Exception, context: dict[str, Any]) -> Response | None:
         case exceptions.ValidationError():
             path, message = _first(error.detail)
             field = Masker()(".".join(path))
-            return reply(
-                400, "invalid", f"{field}: {message}" if field else message, field and {"field": field}
-            )
+            return reply(400, "invalid", f"{field}: {message}" if field else message, field and {"field": field})
         case exceptions.NotAuthenticated() | exceptions.AuthenticationFailed():
             return reply(401, "unauthenticated", str(error.detail), headers={"WWW-Authenticate": "Bearer"})
         case exceptions.APIException():
@@ -55,9 +45,7 @@ def reply_to(error: Exception, context: dict[str, Any]) -> Response | None:
             return reply(400, "invalid", str(error))
         case OperationalError() | InterfaceError():
             logger.warning("The database did not answer: %s", error)
-            return reply(
-                503, "unavailable", "The database did not answer. Try again.", headers={"Retry-After": "1"}
-            )
+            return reply(503, "unavailable", "The database did not answer. Try again.", headers={"Retry-After": "1"})
     return None
 
 

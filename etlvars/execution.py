@@ -1,0 +1,122 @@
+"""Running any program as a run: values in through its environment and arguments, and back through a file."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from etlvars.errors import Error
+from etlvars.outside import Run
+
+OUTPUT = "ETLVARS_OUTPUT"
+_MAX_OUTPUT = 8 * 2**20
+_MAX_VARIABLE = 128 * 1024  # what Linux allows one entry of the environment
+_REFERENCE = re.compile(r"(\$?)\$\{([^{}:]+)(?::([^{}]*))?\}")
+# These choose which code a program loads. Whoever can edit a variable must not gain this machine by it.
+_STEERING = re.compile(
+    r"(LD|DYLD|BASH|ETLVARS|GIT|GCONV|OPENSSL|SSL_CERT)_.*|(PYTHON|PERL|RUBY).*|.*(JAVA|JVM|NODE)_\w*OPT(ION)?S"
+    r"|(CLASS|CD|NODE_|LOC|NLS)?PATH|(\w*(JAVA|JRE)_)?HOME|ENV|IFS|SHELL|SHELLOPTS|BASHOPTS|PS4|OPT|ZDOTDIR|TMPDIR"
+    r"|(?i:(https?|all|no)_proxy)"
+)
+Answers = Mapping[str, Mapping[str, Any]]
+
+
+def execute(run: Run, program: Sequence[str], *, only: Sequence[str] | None, secrets: bool) -> int:
+    """Runs the program and ends the run. Gives the program's exit status, or raises if its values were not stored."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="etlvars-") as folder:
+            output = Path(folder, "values")
+            output.touch()
+            environment = os.environ | _environment(run.read(only, secrets=secrets)) | {OUTPUT: str(output)}
+            status = _wait(run, _arguments(run, program, str(output)), environment)
+            if status == 0:
+                run.assign(read_output(output))
+    except BaseException as error:
+        run.fail(str(error) or type(error).__name__)
+        raise
+    if status:
+        run.fail(f"{program[0]} exited with status {status}.")
+    elif (state := run.finish()["state"]) != "succeeded":
+        raise Error(f"Run {run.id} was {state}, so nothing that it set was stored.")
+    for note in run.notes:
+        _warn(note)
+    return status
+
+
+def _warn(message: str) -> None:
+    print(f"etlvars: {message}", file=sys.stderr)
+
+
+def _environment(answers: Answers) -> dict[str, str]:
+    exact = {name: answer["value"] for name, answer in answers.items() if answer["value"] is not None}
+    # A shell cannot name db.host, so it also gets db_host, unless that could mean two.
+    aliases: dict[str, list[str]] = {}
+    for name in exact:
+        aliases.setdefault(re.sub(r"[-. ]", "_", name), []).append(name)
+    wanted = {alias: exact[names[0]] for alias, names in aliases.items() if len(names) == 1 and alias not in answers}
+    wanted |= exact
+    for name, value in list(wanted.items()):
+        if _STEERING.fullmatch(name) or "=" in name or len(f"{name}={value}".encode()) >= _MAX_VARIABLE:
+            _warn(f"{name!r} is left out of the environment. Pass it in an argument as ${{NAME}}.")
+            del wanted[name]
+    return wanted
+
+
+def _arguments(run: Run, program: Sequence[str], output: str) -> list[str]:
+    named = {found[2] for argument in program for found in _REFERENCE.finditer(argument) if not found[1]} - {OUTPUT}
+    answers = (run.read(sorted(named)) if named else {}) | {OUTPUT: {"value": output, "type": "text"}}
+
+    def value(found: re.Match[str]) -> str:
+        if found[1]:
+            return found[0][1:]
+        answer = answers[found[2]]
+        if answer["value"] is None:
+            raise Error(f"Variable has no value: {answer['variable']}")
+        if found[3] is None:
+            return str(answer["value"])
+        if answer["type"] not in ("date", "timestamp") or "%" not in found[3]:
+            raise Error(f"{found[0]} needs a date or a timestamp, and a format such as %Y%m%d.")
+        return datetime.fromisoformat(answer["value"]).strftime(found[3])
+
+    return [_REFERENCE.sub(value, argument) for argument in program]
+
+
+def _wait(run: Run, arguments: list[str], environment: Mapping[str, str]) -> int:
+    try:
+        child = subprocess.Popen(arguments, env=environment)
+    except OSError as error:
+        raise Error(f"The program cannot be started: {error.strerror}.") from None
+    # Ctrl-C reaches the program by itself, and we stay to record how it ends.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: child.send_signal(received))
+    run.on_cancel = child.terminate
+    status = child.wait()
+    return status if status >= 0 else 128 - status
+
+
+def read_output(file: Path) -> dict[str, str]:
+    """Lines of NAME=VALUE, taken literally, or one JSON object."""
+    if file.stat().st_size > _MAX_OUTPUT:
+        raise Error(f"${OUTPUT} has more than {_MAX_OUTPUT // 2**20} MiB.")
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+        if text.lstrip().startswith("{"):
+            return dict(json.loads(text, parse_float=str))
+    except (ValueError, RecursionError) as error:
+        raise Error(f"${OUTPUT} cannot be read: {error}.") from None
+    values = {}
+    for number, line in enumerate(text.split("\n"), 1):
+        name, equals, value = line.partition("=")
+        if line.strip() and not line.startswith("#"):
+            if not equals:
+                raise Error(f"Line {number} of ${OUTPUT} is not NAME=VALUE.")
+            values[name.strip()] = value
+    return values

@@ -1,0 +1,234 @@
+"""Runs that execute elsewhere. The program reports what it reads and sets, and only its success stores anything."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+
+from runs import sealing
+from runs.models import Kind, Run, RunValue, State
+from variables import audit, entries, heads, lookup, reading, sql, types, values
+from variables.access import Actor, checked_reason
+from variables.encryption import Masker
+from variables.entries import Status, Write
+from variables.errors import Conflict, Forbidden, NotFound, Refused
+from variables.models import GLOBAL_ID, Act, Context, Project, Route, Variable
+from variables.reading import Origin, Reading
+from variables.records import Persistence
+
+LEASE = timedelta(seconds=60)
+SILENT = "It went silent, so nothing that it set was stored. If it reports again, it goes on."
+REPEATED = "original"
+Fate = RunValue.Fate
+
+
+def start(
+    actor: Actor,
+    project: Project,
+    context: Context,
+    name: str,
+    *,
+    repeat: int | None = None,
+    host: str = "",
+    reason: str = "",
+    key: str | None = None,
+) -> Run:
+    """`repeat` is an earlier run, whose values this one takes, except for watermarks and secrets."""
+    actor.require_write(project.pk, context, reason)
+    earlier = Run.objects.filter(pk=repeat, project=project, context=context).exclude(started_at=None).first()
+    if repeat is not None and earlier is None:
+        raise NotFound(f"{project.code} has no run {repeat} in {context.name} whose values could be repeated.")
+    now = sql.now()
+    fields = {"kind": Kind.OUTSIDE, "name": name, "project": project, "context": context, "rerun_of": earlier}
+    fields |= {"actor": actor.name, "route": actor.route, "reason": checked_reason(reason), "worker": host}
+    fields |= {"state": State.RUNNING, "started_at": now, "lease_until": now + LEASE, "checkpoint": sealing.seal({})}
+    with transaction.atomic():
+        if key:
+            run, new = Run.objects.get_or_create(key=f"outside:{actor.user_id}:{key}", defaults=fields)
+        else:
+            run, new = Run.objects.create(**fields), True
+        if (run.name, run.project_id, run.context_id) != (name, project.pk, context.pk):
+            raise Conflict(f"That Idempotency-Key started run {run.pk}, which is another.")
+        if new:
+            audit.record(
+                actor, "run.launch", name, project=project, context=context, after={"run": run.pk}, reason=reason
+            )
+    return run
+
+
+def heartbeat(actor: Actor, id: int) -> Run:
+    with transaction.atomic():
+        return _held(actor, id)
+
+
+def read(actor: Actor, id: int, names: Collection[str] | None, *, secrets: bool = True) -> dict[str, Reading]:
+    """The values as they stood when the run started, by the names asked for. None asks for all that it can see."""
+    with transaction.atomic():
+        run = _running(actor, id)
+        wanted = _visible(actor, run, secrets) if names is None else _named(actor, run, names)
+        found = _at_start(actor, run, wanted.values())
+        for each in found.values():
+            if each.secret and each.clear is not None:
+                values.reveal(actor, each, reason=f"Read by run {run.pk}")
+    return {name: found[variable.pk] for name, variable in wanted.items()}
+
+
+def assign(actor: Actor, id: int, assigned: Mapping[str, str]) -> dict[str, Reading]:
+    """Checks the values now, before the program has acted on them, and keeps them until it finishes."""
+    with transaction.atomic():
+        run = _running(actor, id)
+        wanted = _named(actor, run, assigned)
+        found = _at_start(actor, run, wanted.values())
+        pending, answers = sealing.unseal(run.checkpoint), {}
+        for name, variable in wanted.items():
+            first = found[variable.pk]
+            value = pending[str(variable.pk)] = _checked(actor, run, first, assigned[name])
+            shown = None if variable.secret else value
+            run.values.filter(variable=variable).update(assigned=shown, fate=Fate.NOT_STORED)
+            answers[name] = replace(first, clear=value, origin="assigned")
+        run.checkpoint = sealing.seal(pending)
+        run.save(update_fields=["checkpoint"])
+    return answers
+
+
+def finish(actor: Actor, id: int, *, error: str | None) -> Run:
+    """Ends the run, which has succeeded unless there is an `error`. Saying it again changes nothing."""
+    with transaction.atomic():
+        run = _held(actor, id)
+        if run.state == State.RUNNING:
+            pending = {int(key): value for key, value in sealing.unseal(run.checkpoint).items()}
+            if error is None:
+                _store(run, pending)
+            run.state = State.SUCCEEDED if error is None else State.FAILED
+            run.error = _masker(run, pending)(error or "")[:4_000]
+            run.finished_at, run.lease_until, run.checkpoint = sql.now(), None, ""
+            run.save()
+    return run
+
+
+def mark_silent() -> None:
+    now = sql.now()
+    overdue = Run.objects.filter(kind=Kind.OUTSIDE, state=State.RUNNING, lease_until__lt=now)
+    overdue.update(state=State.FAILED, error=SILENT, finished_at=now)
+
+
+def _held(actor: Actor, id: int) -> Run:
+    """The run, locked, with its lease renewed."""
+    runs = Run.objects.filter(actor.readable(), kind=Kind.OUTSIDE).select_related("project", "context")
+    run = runs.select_for_update(of=["self"]).filter(pk=id).first()
+    if run is None:
+        raise NotFound(f"There is no outside run {id}.")
+    actor.require_write(run.project_id, run.context, None)
+    if run.actor != actor.name:
+        raise Forbidden(f"Only {run.actor} reports on run {id}.", project_id=run.project_id)
+    # A program that was only out of reach has still done its work, and its watermark must follow.
+    if run.state == State.RUNNING or (run.state == State.FAILED and run.error == SILENT):
+        run.state, run.error, run.finished_at, run.lease_until = State.RUNNING, "", None, sql.now() + LEASE
+        run.save(update_fields=["state", "error", "finished_at", "lease_until"])
+    return run
+
+
+def _running(actor: Actor, id: int) -> Run:
+    run = _held(actor, id)
+    if run.state != State.RUNNING:
+        raise Refused(f"Run {id} has ended as {run.state}.")
+    return run
+
+
+def _visible(actor: Actor, run: Run, secrets: bool) -> dict[str, Variable]:
+    found = Variable.objects.filter(project_id__in=[run.project_id, GLOBAL_ID]).only("name", "project", "secret")
+    # GLOBAL sorts first, so the project's own variable takes a name that both have.
+    named = {variable.name: variable for variable in found.order_by("project_id")}
+    return {
+        name: variable
+        for name, variable in named.items()
+        if not variable.secret or (secrets and actor.can_write(variable.project_id, run.context))
+    }
+
+
+def _named(actor: Actor, run: Run, names: Collection[str]) -> dict[str, Variable]:
+    found = lookup.resolve(run.project.code, map(types.storable, names))
+    return {name: found.get(name) or lookup.variable(actor, run.project.code, name) for name in names}
+
+
+def _at_start(actor: Actor, run: Run, variables: Collection[Variable]) -> dict[int, Reading]:
+    """What the run starts with, by variable id. Each is recorded the first time that it is asked for."""
+    ids = {variable.pk for variable in variables}
+    found = {each.variable_id: each for each in reading.read_many(actor, ids, [run.context], run.started_at)}
+    if len(found) < len(ids):
+        raise Refused("One of these variables did not exist when the run started.")
+    if run.rerun_of:
+        _repeat(actor, run.rerun_of, found)
+    recorded = {row.variable_id: row for row in run.values.filter(variable_id__in=ids)}
+    rows = []
+    for id, each in found.items():
+        if id not in recorded:
+            rows.append(_row(run, each))
+        elif not each.secret:
+            each.clear = recorded[id].value
+    sql.insert(RunValue, rows)
+    return found
+
+
+def _repeat(actor: Actor, earlier: Run, found: dict[int, Reading]) -> None:
+    ids = [id for id, each in found.items() if not (each.watermark or each.secret)]
+    then = {
+        each.variable_id: each.clear for each in reading.read_many(actor, ids, [earlier.context], earlier.started_at)
+    }
+    then |= dict(earlier.values.filter(variable_id__in=ids, secret=False).values_list("variable_id", "value"))
+    for id, value in then.items():
+        each = found[id]
+        each.clear = None if value is None else types.canonical(each.type, value)
+        each.origin, each.at = REPEATED, None
+
+
+def _row(run: Run, each: Reading) -> dict[str, Any]:
+    # A last-value variable answers with its newest entry. If that came after the start, it is someone else's.
+    later = each.at is not None and run.started_at is not None and each.at > run.started_at
+    origin = Origin.STORED if each.origin == Origin.LAST_VALUE else each.origin
+    return {
+        "run_id": run.pk,
+        "variable_id": each.variable_id,
+        "name": each.variable,
+        "type": each.type,
+        "secret": each.secret,
+        "value": None if each.secret else each.clear,
+        "origin": "" if each.clear is None else origin,
+        "version": 0 if later else each.version,
+        "at": each.at,
+        "fate": "",
+    }
+
+
+def _checked(actor: Actor, run: Run, first: Reading, value: str) -> str:
+    actor.require_write(first.project_id, run.context, None)
+    if run.context.approval and not first.watermark and first.persistence != Persistence.NON_PERSISTENT:
+        raise Refused(f"Values in {run.context.name} need approval, so an outside run can move only watermarks there.")
+    [head] = heads.lock([(first.variable_id, run.context_id)]).values()
+    # Measured against what the run started with. What others stored since is settled when it finishes.
+    seen = replace(head, persistence=Persistence.HISTORIZE, value=first.clear if first.version else None)
+    return entries.check(seen, Write(first.variable_id, run.context_id, value), Act.RUN)
+
+
+def _store(run: Run, pending: dict[int, str]) -> None:
+    rows = run.values.filter(variable_id__in=pending).select_related("variable")
+    kept = [
+        (row, row.variable.pk)
+        for row in rows
+        if row.variable and row.variable.persistent and (row.variable.watermark or not run.rerun_of_id)
+    ]
+    writes = [Write(id, run.context_id, pending[id], row.version) for row, id in kept]
+    stored = entries.store(Actor.system(run.actor, Route.RUN), writes, act=Act.RUN, reason=run.reason, run_id=run.pk)
+    for row, id in kept:
+        outcome = stored.outcomes[id, run.context_id]
+        row.fate = Fate.OVERTAKEN if outcome.status == Status.NOT_STORED else Fate.STORED
+        run.notes += [f"{row.name} was not stored. {outcome.note}"] if outcome.note else []
+    RunValue.objects.bulk_update([row for row, _ in kept], ["fate"])
+
+
+def _masker(run: Run, pending: dict[int, str]) -> Masker:
+    ids = list(run.values.filter(variable__secret=True).values_list("variable_id", flat=True))
+    used = reading.read_many(Actor.system(), ids, [run.context], run.started_at)
+    return Masker([*(each.clear for each in used), *(pending.get(id) for id in ids)])

@@ -1,0 +1,96 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from etlvars.cli import main
+from etlvars.errors import Error
+from etlvars.execution import read_output
+from runs.models import Run
+
+DEV = ("-c", "DEV")
+EXEC = ("exec", "-p", "SALES", *DEV)
+
+
+def test_values_are_set_read_restored_and_archived(etlvars, define, dev):
+    define("X", type="numeric")
+    assert etlvars("get", "SALES.X", *DEV, status=1).stderr == "etlvars: Variable has no value: SALES.X\n"
+    etlvars("set", "SALES.X", "-5", *DEV)
+    etlvars("set", "X", "--stdin", "-p", "SALES", *DEV, input="9007199254740993\n")
+    assert etlvars("get", "SALES.X", *DEV).stdout == "9007199254740993\n"
+    assert "has changed" in etlvars("set", "SALES.X", "1", *DEV, "--if-version", 1, status=1).stderr
+    etlvars("restore", "SALES.X", 1, *DEV, "--reason", "undo \x1b[2J")
+    entries = json.loads(etlvars("history", "SALES.X", *DEV, "--json").stdout)
+    assert [(each["version"], each["value"], each["route"]) for each in entries][:1] == [(3, "-5", "command")]
+    assert etlvars("get", "SALES.X", *DEV, "--at", entries[1]["at"]).stdout == "9007199254740993\n"
+    assert "undo \\x1b[2J" in etlvars("history", "SALES.X", *DEV).stdout
+    assert "Archived 3 entries" in etlvars("archive", "SALES.X", *DEV).stdout
+    assert json.loads(etlvars("list", "-p", "SALES", *DEV, "--json").stdout)[0]["value"] is None
+
+
+def test_a_secret_is_printed_only_when_asked_for(etlvars, define, dev):
+    define("KEY", secret=True, default="hunter2")
+    refused = etlvars("get", "SALES.KEY", *DEV, status=1)
+    assert (refused.stdout, "--reveal" in refused.stderr) == ("", True)
+    assert etlvars("get", "SALES.KEY", *DEV, "--reveal").stdout == "hunter2\n"
+
+
+def test_wrong_usage_is_status_2(etlvars):
+    etlvars("get", "SALES.X", status=2)
+    assert "PROJECT.X" in etlvars("get", "X", *DEV, status=2).stderr
+
+
+def test_exec_passes_values_in_and_stores_them_on_success(etlvars, define, dev, put, read):
+    mark = define("MARK", type="numeric", watermark=True, default="100")
+    define("db.host", default="x'; echo injected"), define("DAY", type="date", default="2023-01-06")
+    define("PATH", default="/elsewhere"), define("KEY", secret=True, default="hunter2")
+    script = 'echo "$db_host|$1|$KEY|$${MARK}"; echo "MARK=$((MARK + 50))" >> "$ETLVARS_OUTPUT"; exit $2'
+    failed = etlvars(*EXEC, "--", "sh", "-c", script, "sh", "${DAY:%Y%m%d}", "3", status=3)
+    assert failed.stdout == "x'; echo injected|20230106|hunter2|100\n"
+    assert "'PATH' is left out" in failed.stderr
+    assert (read(mark, dev).value, Run.objects.get().error) == ("100", "sh exited with status 3.")
+    assert "||" in etlvars(*EXEC, "--no-secrets", "--", "sh", "-c", script, "sh", "${DAY}", "0").stdout
+    assert read(mark, dev).value == "150"
+
+
+def test_exec_starts_nothing_on_a_mistyped_name(etlvars, define, dev):
+    define("DAY", default="1")
+    refused = etlvars(*EXEC, "--", "echo", "${DAYS}", status=1)
+    assert (refused.stdout, "Did you mean DAY?" in refused.stderr, Run.objects.get().state) == ("", True, "failed")
+
+
+@pytest.mark.parametrize(
+    "content", [b"# made today\nA= 1 #=\n\nB=1.10", b"\xef\xbb\xbfA= 1 #=\r\nB=1.10\r\n", b'{"A": " 1 #=", "B": 1.10}']
+)
+def test_a_programs_output_is_taken_literally(tmp_path, content):
+    (tmp_path / "out").write_bytes(content)
+    assert read_output(tmp_path / "out") == {"A": " 1 #=", "B": "1.10"}
+
+
+def test_a_line_of_output_without_a_name_is_named(tmp_path):
+    (tmp_path / "out").write_text("A=1\n150\n")
+    with pytest.raises(Error, match="Line 2"):
+        read_output(tmp_path / "out")
+
+
+def test_the_homes_token_goes_to_no_other_server(tmp_path, monkeypatch, capsys):
+    (tmp_path / "client.json").write_text('{"url": "http://127.0.0.1:1", "token": "local"}')
+    monkeypatch.setenv("ETLVARS_HOME", str(tmp_path))
+    monkeypatch.setenv("ETLVARS_URL", "http://127.0.0.1:2")
+    assert main(["get", "SALES.X", *DEV]) == 1
+    assert "Set ETLVARS_TOKEN" in capsys.readouterr().err
+
+
+def test_the_command_starts_without_django():
+    code = "import sys, etlvars.cli; etlvars.cli.parser(); etlvars.Client; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert {"django", "rich", "celery", "psycopg", "yaml"}.isdisjoint(loaded)
+
+
+def test_the_shell_completes_commands(tmp_path):
+    line = "etlvars re"
+    completing = {"_ARGCOMPLETE": "1", "COMP_LINE": line, "COMP_POINT": str(len(line))}
+    completing["_ARGCOMPLETE_STDOUT_FILENAME"] = str(tmp_path / "words")
+    subprocess.run([sys.executable, "-m", "etlvars"], env=completing, check=True)
+    assert {"rerun", "resume", "rewind"} <= set((tmp_path / "words").read_text().split())
