@@ -32,6 +32,23 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Launcher",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("tool", models.TextField()),
+                ("command", django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), size=None)),
+                (
+                    "context",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="launchers",
+                        to="variables.context",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Pulse",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -441,6 +458,47 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Mirror",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.TextField()),
+                ("mapping", models.JSONField(default=dict)),
+                ("cron", models.TextField(blank=True)),
+                ("definitions", models.BooleanField(default=False)),
+                ("next_at", models.DateTimeField(null=True)),
+                ("requested_at", models.DateTimeField(null=True)),
+                ("requested_by", models.TextField(blank=True)),
+                ("sent_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("error", models.TextField(blank=True)),
+                ("synced_at", models.DateTimeField(null=True)),
+                ("summary", models.JSONField(default=dict)),
+                ("design_digest", models.TextField(blank=True)),
+                ("last_session", models.BigIntegerField(null=True)),
+                (
+                    "context",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="variables.context"
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="mirrors",
+                        to="variables.project",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="mirrors", to="runs.source"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="SourceConnection",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -499,6 +557,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="job",
             constraint=models.UniqueConstraint(fields=("project", "name"), name="one_job_a_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="launcher",
+            constraint=models.UniqueConstraint(fields=("context", "tool"), name="one_launcher_a_tool"),
         ),
         migrations.AddIndex(
             model_name="iteration",
@@ -559,6 +621,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="source",
             constraint=models.UniqueConstraint(fields=("project", "name"), name="one_source_of_a_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="mirror",
+            constraint=models.UniqueConstraint(fields=("project", "name"), name="one_mirror_a_name"),
         ),
         migrations.AddConstraint(
             model_name="sourceconnection",

@@ -344,6 +344,28 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Stretch",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("number", models.IntegerField()),
+                ("first_at", models.DateTimeField()),
+                ("last_at", models.DateTimeField()),
+                ("lowest", models.IntegerField()),
+                ("highest", models.IntegerField()),
+                ("latest", models.IntegerField()),
+                (
+                    "head",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="variables.head",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Token",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -666,6 +688,10 @@ class Migration(migrations.Migration):
                 name="one_consumer_an_identity",
                 nulls_distinct=False,
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="stretch",
+            constraint=models.UniqueConstraint(fields=("head", "number"), name="one_stretch_a_number"),
         ),
         migrations.AddConstraint(
             model_name="uploadpart",
