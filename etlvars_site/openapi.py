@@ -9,16 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from variables.api.base import Endpoint
-
-_ERROR = {
-    "type": "object",
-    "required": ["error", "code", "details"],
-    "properties": {
-        "error": {"type": "string", "description": "A sentence for people."},
-        "code": {"type": "string", "description": "The kind of error, for programs."},
-        "details": {"type": "object", "additionalProperties": True},
-    },
-}
+from variables.api.errors import ErrorSerializer
 
 
 @cache
@@ -30,7 +21,6 @@ def schema() -> dict[str, Any]:
 
 def add_errors(result: dict[str, Any], **_: Any) -> dict[str, Any]:
     """Every route fails in one shape, so it is described here once. It also groups routes by what they act on."""
-    result["components"]["schemas"]["Error"] = _ERROR
     content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
     for route, methods in result["paths"].items():
         nouns = [part for part in route.split("/")[3:] if part and not part.startswith("{")]
@@ -44,7 +34,7 @@ def add_errors(result: dict[str, Any], **_: Any) -> dict[str, Any]:
 
 
 class Schema(Endpoint):
-    @extend_schema(responses=OpenApiTypes.OBJECT)
+    @extend_schema(responses={200: OpenApiTypes.OBJECT, "default": ErrorSerializer})
     def get(self, request: Request) -> Response:
         """This description, as OpenAPI 3."""
         return Response(schema())

@@ -6,7 +6,7 @@ from typing import Any
 from django.core.exceptions import SuspiciousOperation
 from django.db import InterfaceError, OperationalError
 from django.http import Http404
-from rest_framework import exceptions
+from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 
 from variables import audit
@@ -15,6 +15,12 @@ from variables.encryption import Masker
 from variables.errors import Forbidden, Problem
 
 logger = logging.getLogger(__name__)
+
+
+class ErrorSerializer(serializers.Serializer[Any]):
+    error = serializers.CharField(help_text="A sentence for people.")
+    code = serializers.CharField(help_text="The kind of error, for programs.")
+    details = serializers.DictField()
 
 
 def reply(status: int, code: str, message: str, details: Any = None, headers: Any = None) -> Response:
