@@ -110,14 +110,24 @@ class Adapter(Connection):
                 self._db._result.unbuffered_active = False
 
     def _execute(self, texts: list[str], timeout: float | None) -> Pending:
-        pending = super()._execute(texts, timeout)
+        try:
+            pending = super()._execute(texts, timeout)
+        except pymysql.Error as error:
+            # A deadlock rolls everything back, savepoint included.
+            rolled_back = not self._alive() or error.args[0] in (ER.LOCK_DEADLOCK, ER.LOCK_WAIT_TIMEOUT)
+            if not rolled_back:
+                self._refuse_if_committed(f" Then it failed: {self._message(error, self._secrets)}")
+            raise
+        self._refuse_if_committed()
+        return pending
+
+    def _refuse_if_committed(self, more: str = "") -> None:
         try:
             self._run("RELEASE SAVEPOINT etlvars")
         except pymysql.Error as error:
             if error.args[0] != ER.SP_DOES_NOT_EXIST:
                 raise
-            raise OutcomeUnknown("The SQL committed by itself. Say `autocommit: true` to allow it.") from None
-        return pending
+            raise OutcomeUnknown(f"The SQL committed by itself, which needs `autocommit: true`.{more}") from None
 
     def _begin(self) -> None:
         # The savepoint is gone afterwards if a procedure commits.

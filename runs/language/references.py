@@ -75,6 +75,8 @@ def _reference(found: re.Match[str], names: Names) -> Reference | None:
     if found["unclosed"]:
         return Reference(start, end, "unclosed", "")
     if (name := found["braced"]) is not None:
+        if found.string[start - 1 : start] == "$" and not re.fullmatch(r"[^\W\d][^,]*", name):
+            return None  # a dollar-quoted array or JSON, as in $${1,2}$$
         return Reference(start, end, "braced", name, names.find(name) or "", found["format"])
     if name := found["percent"]:
         key = names.find(name)

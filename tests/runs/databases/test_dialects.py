@@ -1,0 +1,102 @@
+import pytest
+
+from runs.databases import Outcome, connect
+from runs.databases.addresses import Address
+from runs.databases.errors import OutcomeUnknown, SourceError, Unreachable
+from variables.errors import Invalid
+
+INSERT = ["INSERT INTO t VALUES (1, '')"]
+
+
+def test_postgresql_says_whether_a_transaction_committed(url_of, opened):
+    url = url_of("postgresql")
+    worker, successor = opened(url), opened(url)
+    dropped = worker.execute(INSERT).transaction
+    worker.rollback()
+    kept = worker.execute(INSERT).transaction
+    worker.commit()
+    assert (successor.outcome(dropped), successor.outcome(kept)) == (Outcome.ABORTED, Outcome.COMMITTED)
+    assert successor.outcome(kept | {"since": "before a crash"}) == Outcome.UNKNOWN
+    assert successor.outcome(kept | {"xid": kept["xid"] + 10**6}) == Outcome.UNKNOWN
+
+
+def test_a_paused_worker_loses_its_transaction(url_of, opened):
+    url = url_of("postgresql")
+    sleeper, successor = opened(url), opened(url)
+    assert successor.outcome(sleeper.execute(INSERT).transaction) == Outcome.ABORTED
+    with pytest.raises(OutcomeUnknown):
+        sleeper.commit()
+    assert (sleeper.usable, successor.value("SELECT count(*) FROM t")) == (False, 0)
+
+
+def test_a_commit_that_is_refused_is_known_to_have_failed(url_of, opened):
+    database = opened(url_of("postgresql"))
+    database.execute(["CREATE TABLE u (a int UNIQUE DEFERRABLE INITIALLY DEFERRED); INSERT INTO u VALUES (1), (1)"])
+    with pytest.raises(SourceError, match="duplicate key"):
+        database.commit()
+
+
+@pytest.mark.parametrize(
+    ("dialect", "setting"),
+    [("postgresql", "SET standard_conforming_strings = off"), ("mysql", "SET sql_mode = 'NO_BACKSLASH_ESCAPES'")],
+)
+def test_nothing_runs_once_quoting_has_been_changed(url_of, opened, dialect, setting):
+    with pytest.raises(SourceError, match="cannot be written safely"):
+        opened(url_of(dialect)).execute([setting, *INSERT])
+
+
+def test_a_mariadb_procedure_that_commits_is_noticed(url_of, opened):
+    database = opened(url_of("mysql"))
+    database.execute_autocommit(["CREATE PROCEDURE p() COMMIT"])
+    with pytest.raises(OutcomeUnknown, match="committed by itself"):
+        database.execute([*INSERT, "CALL p()"])
+    with pytest.raises(OutcomeUnknown, match="committed by itself"):
+        database.execute(["DELETE FROM t", "CALL p()", "SELECT nothing"])
+
+
+def test_sqlite_reaches_no_other_file(url_of, opened, tmp_path):
+    database = opened(url_of("sqlite"))
+    for sql in (
+        f"ATTACH '{tmp_path}/a.db' AS a",
+        f"ATTACH '{tmp_path}/' || 'a.db' AS a",
+        f"VACUUM INTO '{tmp_path}/b.db'",
+    ):
+        with pytest.raises(SourceError, match="authoriz"):
+            database.execute_autocommit([sql])
+    with pytest.raises(Unreachable, match="no SQLite database"):
+        opened(f"sqlite:///{tmp_path}/mistyped.db").value("SELECT 1")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_sqlite_is_kept_out_of_forbidden_folders(tmp_path):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "home")
+    for path in ("home/keys.json", "link/a.db", "other/../home/a.db", "%68ome/a.db"):
+        with pytest.raises(Invalid, match="files of etlvars itself"):
+            connect(f"sqlite:///{tmp_path}/{path}", forbidden=[tmp_path / "home"])
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "postgresql://etl:p%40ss-w0rd@/dw?host={}",
+        "postgresql://etl@/dw?host={}&password=p%40ss-w0rd&sslmode=p%40ss-w0rd",
+        "mariadb://etl:p%40ss-w0rd@localhost/dw?unix_socket={}/none",
+        "postgresql://etl:p/ss-w0rd@/dw?host={}",
+        "postgresql://etl:p#ss-w0rd@/dw?host={}",
+        "etl:p%40ss-w0rd@{}",
+    ],
+)
+def test_a_failure_to_connect_holds_no_password(template, tmp_path):
+    with pytest.raises((Unreachable, Invalid)) as raised:
+        connect(template.format(tmp_path))
+    assert "w0rd" not in raised.value.message
+
+
+def test_addresses():
+    address = Address.parse("postgresql+psycopg://Etl:a%2Fb@%2FTmp%2FSockets:5433/Dw?sslmode=require")
+    assert (address.password, str(address)) == ("a/b", "postgresql://Etl@/Tmp/Sockets:5433/Dw")
+    with pytest.raises(Invalid, match="no option 'local_infile'"):
+        Address.parse("mysql://etl@db/dw?local_infile=1")
+    with pytest.raises(Invalid, match="absolute path"):
+        Address.parse("sqlite:///relative.db")

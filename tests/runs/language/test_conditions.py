@@ -1,0 +1,74 @@
+import pytest
+
+from runs.language import conditions
+from runs.language.values import NoValue
+from tests.runs.language.catalog import values
+from variables.errors import Invalid
+
+VALUES = values(N="9", X="a, b and c", DAY="2023-01-06", END="2023-02-02", OK="true", AT="2023-01-06T12:00:00")
+
+
+@pytest.mark.parametrize(
+    ("test", "holds"),
+    [
+        ("N < 11", True),
+        ("N=9.0", True),
+        ("N != 9", False),
+        ("${N} >= 10", False),
+        ("DAY <= ${END}", True),
+        ("DAY < #AT", True),
+        ("N between 9 and 9", True),
+        ("N not between 1 and 8", True),
+        ("N in 1, 9", True),
+        ("N not in (1, 9)", False),
+        ("X in [${X}, z]", True),
+        ("X in a, b and c", False),
+        ("X in z, 'a, b and c'", True),
+        ("X contains b and", True),
+        ("X does not contain z", True),
+        ("X starts with 'a,'", True),
+        ("X not ends with c", False),
+        ("X matches a.*c", True),
+        ("X matches a", False),
+        ("X = ''", False),
+        ("OK = yes", True),
+        ("KEY is set", False),
+        ("KEY is not set", True),
+        ("${DAY:%a} in Fri, Sat", True),
+    ],
+)
+def test_comparing_by_type(evaluator, test, holds):
+    assert evaluator.test(test, VALUES) is holds
+
+
+@pytest.mark.parametrize(
+    ("test", "message"),
+    [
+        ("N", "is not a test"),
+        ("N <", "lacks an operand"),
+        ("N between 1", "between A and B"),
+        ("X = a and N = 9", "one comparison"),
+        ("N < ${X}", "not a number"),
+        ("X matches (", "not a regular expression"),
+        ("X matches ((a{999}){999}){999}", "more than 100,000 times"),
+    ],
+)
+def test_an_error_is_never_just_false(evaluator, test, message):
+    with pytest.raises(Invalid, match=message):
+        evaluator.test(test, VALUES)
+
+
+def test_a_missing_value_is_an_error(evaluator):
+    with pytest.raises(NoValue, match="Variable has no value: SALES.KEY"):
+        evaluator.test("KEY = a", VALUES)
+
+
+def test_a_secret_is_not_quoted(evaluator):
+    with pytest.raises(Invalid, match="^A secret value is not of the type numeric.$"):
+        evaluator.test("N = ${KEY}", VALUES | values(KEY="hunter2"))
+
+
+def test_a_pattern_has_a_time_limit(evaluator, monkeypatch):
+    monkeypatch.setattr(conditions, "MATCH_SECONDS", 0.05)
+    with pytest.raises(Invalid, match="took more than"):
+        evaluator.test("X matches (a|aa)+", values(X="a" * 200 + "b"))
