@@ -42,6 +42,8 @@ class Grid:
 
     def _fitted(self, line: int, cells: list[str]) -> list[str]:
         width = len(self.columns)
+        if len(cells) == 1 and self.unit == "line":
+            raise self.file.at(line).invalid("the line has no separator, so it is no row of the table.")
         if "".join(cells[width:]).strip():
             raise self.file.at(line).invalid(
                 f"the row has {len(cells)} cells and the header {width}. Quote cells that hold the separator."
@@ -68,7 +70,10 @@ def csv_grid(file: File, fits: Callable[[Collection[str]], bool]) -> Grid | None
     for separator in SEPARATORS:
         found = find_grid(file, partial(_opening_rows, file, separator), fits)
         if found:
-            return Grid(file, found.columns, found.header_line, partial(_csv_rows, file, separator))
+            # Only the header can show that a space after the separator is not part of a value.
+            header = next(cells for line, cells in found.source() if line == found.header_line)
+            spaced = all(cell.startswith(" ") for cell in header[1:] if cell)
+            return Grid(file, found.columns, found.header_line, partial(_csv_rows, file, separator, spaced))
     return None
 
 
@@ -77,8 +82,8 @@ def _opening_rows(file: File, separator: str) -> Rows:
         yield number, next(csv.reader([line], delimiter=separator), [])
 
 
-def _csv_rows(file: File, separator: str) -> Rows:
-    reader = csv.reader(file.lines(), delimiter=separator, strict=True)
+def _csv_rows(file: File, separator: str, spaced: bool) -> Rows:
+    reader = csv.reader(file.lines(), delimiter=separator, skipinitialspace=spaced, strict=True)
     line = 1
     try:
         for cells in reader:

@@ -1,5 +1,6 @@
 """From the projects and contexts that files name to ours, which are created where they are missing."""
 
+import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 from typing import TypeVar
@@ -20,7 +21,11 @@ def _match(known: dict[str, Known], name: str) -> Known | None:
     """The tools are careless of letter case in these names, so Prod is PROD unless both exist."""
     if name in known:
         return known[name]
-    return next((value for key, value in known.items() if key.casefold() == name.casefold()), None)
+    return next((value for key, value in known.items() if _folded(key) == _folded(name)), None)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _only(names: Iterable[str | None]) -> str | None:
@@ -120,7 +125,7 @@ class Contexts:
     def _create(self, name: str, place: Place) -> Context:
         self.actor.require_admin(f"create the context {name}")
         zone = self.options.timezone or "UTC"
-        protected = name.casefold() in map(str.casefold, self.options.protect)
+        protected = _folded(name) in map(_folded, self.options.protect)
         with placed(place):
             fields = {"timezone": zone, "protected": protected}
             self.known[name], _ = projects.save_context(self.actor, name, fields, reason=self.options.reason)

@@ -99,6 +99,11 @@ def test_a_table_under_a_title_with_blank_rows(separator):
     )
 
 
+def test_a_space_after_the_separator_is_a_value_only_where_the_header_has_none():
+    assert values("t.csv", 'name, value\nA, "x, y"\n') == {"A": "x, y"}
+    assert values("t.csv", "name,value\nA, x\n") == {"A": " x"}
+
+
 def test_json_rows_are_a_table():
     row = {"Variable": "X", "context": "DEV", "value": 5, "at": "2024-03-01", "actor": "operator"}
     for name, document in [("h.json", [row]), ("h.json", {"results": [row], "next": None}), ("h.jsonl", row)]:
@@ -121,6 +126,7 @@ def test_typed_cells_of_a_workbook_become_text():
     [
         ("t.csv", "variable,value\nA,1\nB,1,5\n", "t.csv, line 3: the row has 3 cells"),
         ("t.csv", 'variable,value\nA,"1\nB,2\n', "t.csv, line 2: the row cannot be read"),
+        ("t.csv", "variable,value\nA,1\n1 row selected\n", "line 3: the line has no separator"),
         ("t.csv", "variable,value,at\nA,1,\n", "line 2: the row has no time"),
         ("t.csv", "variable,value,value\nA,1,2\n", "two columns are named value"),
         ("t.csv", "id;name;amount\nx;y;1\n", "No variables were found in t.csv. It has no header"),
