@@ -19,6 +19,10 @@ class Migration(migrations.Migration):
                 ("name", models.TextField(db_collation="C")),
                 ("text", models.TextField()),
                 ("data", models.JSONField()),
+                (
+                    "calls",
+                    django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), default=list, size=None),
+                ),
                 ("revision", models.IntegerField(default=1)),
                 ("changed_at", models.DateTimeField()),
                 ("changed_by", models.TextField()),
@@ -61,6 +65,28 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="QueryRelease",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("revision", models.IntegerField()),
+                (
+                    "context",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="variables.context"
+                    ),
+                ),
+                (
+                    "variable",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="variables.variable",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Run",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -86,6 +112,7 @@ class Migration(migrations.Migration):
                 ("inputs", models.TextField(blank=True)),
                 ("details", models.JSONField(default=dict)),
                 ("key", models.TextField(null=True, unique=True)),
+                ("request", models.TextField(blank=True)),
                 ("fingerprint", models.TextField(blank=True)),
                 (
                     "state",
@@ -561,6 +588,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="launcher",
             constraint=models.UniqueConstraint(fields=("context", "tool"), name="one_launcher_a_tool"),
+        ),
+        migrations.AddConstraint(
+            model_name="queryrelease",
+            constraint=models.UniqueConstraint(fields=("variable", "context"), name="one_query_a_context"),
         ),
         migrations.AddIndex(
             model_name="iteration",
