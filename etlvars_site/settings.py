@@ -62,6 +62,7 @@ INSTALLED_APPS = [
     "runs",
 ]
 MIDDLEWARE = [
+    "etlvars_site.health.middleware",
     "django.middleware.security.SecurityMiddleware",
     "variables.api.dispatch.straight_to_api",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -153,6 +154,15 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": ["etlvars_site.openapi.add_errors"],
 }
 
+# How long a silent worker keeps its run, and how many attempts in a row may die without finishing a step.
+LEASE_SECONDS = float(os.environ.get("ETLVARS_LEASE_SECONDS", 8))
+MAX_STALLS = int(os.environ.get("ETLVARS_MAX_STALLS", 5))
+# The time limit of a refresh that has none of its own, and the first pause before a step's retry.
+REFRESH_SECONDS = float(os.environ.get("ETLVARS_REFRESH_SECONDS", 600))
+RETRY_SECONDS = float(os.environ.get("ETLVARS_RETRY_SECONDS", 1))
+# How many threads of one web process may be waiting for runs to end.
+RUN_WAITERS = int(os.environ.get("ETLVARS_RUN_WAITERS", 1))
+
 # What the scheduler calls, and every how many seconds.
 PERIODIC: dict[str, float] = {
     "runs.outside.mark_silent": 10,
@@ -166,6 +176,8 @@ PROJECT_FILE_WRITER = "runs.projectfile.exporting.project_yaml"
 
 # The function that carries out each kind of approved request.
 APPROVALS = {
+    "release": "runs.releases.release_approved",
+    "query": "runs.releases.query_approved",
     "write": "variables.values.write_approved",
     "archive": "variables.archives.archive_approved",
     "promotion": "variables.comparing.promotion.carry_out",
@@ -173,6 +185,7 @@ APPROVALS = {
 
 # Functions that seal again, with the newest key, what lies outside `variables.keys`. Each returns a count.
 RESEALERS: list[str] = [
+    "runs.sealing.reseal",
     "runs.sources.reseal",
     "etlvars_site.alerts.channels.reseal",
 ]

@@ -1,9 +1,10 @@
 from django.urls import path
 
-from variables.api import accounts, approvals, definitions, exports, imports, projects, values
+from variables.api import accounts, approvals, definitions, drift, exports, findings, imports, projects, trail, values
 
 _VALUE = "projects/<project>/contexts/<context>/values/<name>/"
 _VARIABLE = "projects/<project>/variables/<name>/"
+_DRIFT = "projects/<project>/drift/<left>/<right>/"
 
 urlpatterns = [
     path(_VALUE, values.Value.as_view()),
@@ -27,6 +28,16 @@ urlpatterns = [
     path("users/<username>/", accounts.OneUser.as_view()),
     path("tokens/", accounts.Tokens.as_view()),
     path("tokens/<int:id>/", accounts.OneToken.as_view()),
+    path(_DRIFT, drift.Drift.as_view()),
+    path(f"{_DRIFT}promotion/", drift.Promotion.as_view()),
+    path(f"{_DRIFT}variables/<name>/", drift.VariableDrift.as_view()),
+    path(f"{_DRIFT}variables/<name>/acceptance/", drift.Acceptance.as_view()),
+    path("findings/", findings.Findings.as_view()),
+    path("findings/<int:id>/", findings.OneFinding.as_view()),
+    path("findings/<int:id>/acknowledgement/", findings.Acknowledgement.as_view()),
+    path("audit/", trail.Audit.as_view()),
+    path("audit/export/", trail.AuditExport.as_view()),
+    path("audit/report/", trail.AuditReport.as_view()),
     path("approvals/", approvals.Approvals.as_view()),
     path("approvals/<int:id>/", approvals.OneApproval.as_view()),
     path("approvals/<int:id>/approve/", approvals.Approve.as_view()),

@@ -1,6 +1,6 @@
 from django.db import models
 
-from variables.models.definitions import Variable
+from variables.models.definitions import Revision, Variable
 from variables.models.projects import Context
 
 
@@ -10,9 +10,10 @@ class Acceptance(models.Model):
     variable = models.ForeignKey(Variable, models.CASCADE, related_name="acceptances")
     left = models.ForeignKey(Context, models.CASCADE, related_name="+", db_index=False)
     right = models.ForeignKey(Context, models.CASCADE, related_name="+", db_index=False)
-    # Which entry or default each side showed. It lapses once either shows another.
-    left_mark = models.TextField()
-    right_mark = models.TextField()
+    # It points at the accepted values and never copies them: an entry, or with 0 the revision's default.
+    left_version = models.IntegerField()
+    right_version = models.IntegerField()
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="+", db_index=False)
     actor = models.TextField()
     reason = models.TextField()
     at = models.DateTimeField()

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from variables.models.consumers import Use
 from variables.models.definitions import Variable
-from variables.models.entries import Head
+from variables.models.entries import Entry, Head
 from variables.models.projects import Context, Project
 
 
@@ -36,22 +36,17 @@ class Finding(models.Model):
     # Stands for the cause, so that one which returns reopens the same finding.
     key = models.TextField()
     # No constraints: their locks would make an evaluation and a writer wait for each other.
-    project = models.ForeignKey(
-        Project, models.CASCADE, related_name="+", db_constraint=False, db_index=False
-    )
-    variable = models.ForeignKey(
-        Variable, models.CASCADE, null=True, related_name="findings", db_constraint=False
-    )
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_constraint=False, db_index=False)
+    variable = models.ForeignKey(Variable, models.CASCADE, null=True, related_name="findings", db_constraint=False)
     context = models.ForeignKey(
         Context, models.CASCADE, null=True, related_name="+", db_constraint=False, db_index=False
     )
     # Where the values in its evidence are read from, each time that it is shown.
-    head = models.ForeignKey(
-        Head, models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False
+    head = models.ForeignKey(Head, models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False)
+    entry = models.ForeignKey(
+        Entry, models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False
     )
-    use = models.ForeignKey(
-        Use, models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False
-    )
+    use = models.ForeignKey(Use, models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False)
     name = models.TextField(db_collation="C")
     consumer = models.TextField(blank=True)
     severity = models.SmallIntegerField(choices=Severity.choices)

@@ -1,0 +1,142 @@
+"""Routes for the audit trail."""
+
+from datetime import UTC
+from typing import Any
+
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+
+from variables import lookup
+from variables.access import Actor
+from variables.api.base import Endpoint, Paged, Serializer, Text, page_of
+from variables.expiry import parse_end
+from variables.models import Finding
+from variables.trail import exports, reading, report
+from variables.trail.filters import Filters
+from variables.types import parse_instant
+
+_ZONE = "Without an offset, in the context's zone, or else UTC."
+
+
+class AuditRowSerializer(Serializer):
+    at = serializers.DateTimeField()
+    actor = Text()
+    route = serializers.CharField()
+    action = serializers.CharField()
+    object = Text()
+    project = Text()
+    context = Text()
+    before = serializers.JSONField(allow_null=True, help_text="A value, or the fields that changed.")
+    after = serializers.JSONField(allow_null=True)
+    reason = Text()
+    run = serializers.IntegerField(allow_null=True)
+    imported_at = serializers.DateTimeField(allow_null=True)
+
+
+class AuditFilters(Serializer):
+    people = serializers.BooleanField(
+        default=False, help_text="Leave out runs, schedules, mirrors and imported history."
+    )
+    project = Text(default="")
+    context = Text(default="")
+    variable = Text(default="")
+    actor = Text(default="")
+    action = Text(default="", help_text="Such as value.set, or value for all of that kind.")
+    since = serializers.CharField(required=False, help_text=_ZONE)
+    until = serializers.CharField(required=False, help_text=f"Inclusive: a date takes in its whole day. {_ZONE}")
+
+
+class AuditQuery(AuditFilters, Paged):
+    cursor = Text(default="")
+
+
+class AuditExportQuery(AuditFilters):
+    format = serializers.ChoiceField(list(exports.FORMATS), default="csv")
+
+
+class ReportQuery(Serializer):
+    context = serializers.CharField()
+    since = serializers.CharField(help_text=_ZONE)
+    until = serializers.CharField(help_text=f"Inclusive. {_ZONE}")
+    project = Text(default="")
+    against = Text(default="", help_text="The context that drift is measured from.")
+
+
+class ReportSectionSerializer(Serializer):
+    items = serializers.ListField(child=serializers.DictField())
+    more = serializers.BooleanField(help_text=f"Whether there are more than these {report.LISTED}.")
+
+
+class ReportSerializer(Serializer):
+    context = serializers.CharField()
+    against = serializers.CharField(allow_null=True)
+    since = serializers.DateTimeField()
+    before = serializers.DateTimeField()
+    made_at = serializers.DateTimeField()
+    contributions = serializers.ListField(child=serializers.DictField())
+    manual = ReportSectionSerializer()
+    definitions = ReportSectionSerializer()
+    findings = ReportSectionSerializer()
+    drift = ReportSectionSerializer()
+    gaps = ReportSectionSerializer()
+
+
+def download(export: exports.Export) -> StreamingHttpResponse:
+    response = StreamingHttpResponse(export.chunks, content_type=export.content_type)
+    response["Content-Disposition"] = content_disposition_header(True, export.name) or ""
+    return response
+
+
+def _filters(actor: Actor, query: dict[str, Any]) -> Filters:
+    zone = lookup.context(actor, query["context"]).zone if query["context"] else UTC
+    since, until = query.pop("since", None), query.pop("until", None)
+    return Filters(**query, since=since and parse_instant(since, zone), before=until and parse_end(until, zone))
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    named = {"id": finding.pk, "variable": finding.subject, "severity": finding.get_severity_display()}
+    return named | {key: getattr(finding, key) for key in ("rule", "message", "state", "opened_at", "closed_at")}
+
+
+class Audit(Endpoint):
+    @extend_schema(operation_id="audit_list", parameters=[AuditQuery], responses=page_of(AuditRowSerializer))
+    def get(self, request: Request) -> Response:
+        """The audit trail, newest first."""
+        query = self.query(AuditQuery)
+        paging = {key: query.pop(key) for key in ("cursor", "limit")}
+        rows, cursor = reading.page(self.actor, _filters(self.actor, query), **paging)
+        following = replace_query_param(request.build_absolute_uri(), "cursor", cursor) if cursor else None
+        return Response({"results": [exports.record(row) for row in rows], "next": following})
+
+
+class AuditExport(Endpoint):
+    @extend_schema(parameters=[AuditExportQuery], responses={(200, "*/*"): OpenApiTypes.BINARY})
+    def get(self, request: Request) -> StreamingHttpResponse:
+        """Every matching row as a file."""
+        query = self.query(AuditExportQuery)
+        format = query.pop("format")
+        return download(exports.export(self.actor, _filters(self.actor, query), format))
+
+
+class AuditReport(Endpoint):
+    @extend_schema(parameters=[ReportQuery], responses=ReportSerializer)
+    def get(self, request: Request) -> Response:
+        """For one context and period: who changed it, what was open, what drifted, and what names no actor."""
+        query = self.query(ReportQuery)
+        context = lookup.context(self.actor, query["context"])
+        period = parse_instant(query["since"], context.zone), parse_end(query["until"], context.zone)
+        against = lookup.context(self.actor, query["against"]) if query["against"] else None
+        made = report.report(self.actor, context, *period, project=query["project"], against=against)
+        sections = {
+            "manual": made.manual.mapped(exports.record),
+            "definitions": made.definitions.mapped(exports.record),
+            "findings": made.findings.mapped(_finding),
+        }
+        places = {"context": context.name, "against": made.against and made.against.name}
+        return Response({key: getattr(made, key) for key in ReportSerializer().fields} | places | sections)

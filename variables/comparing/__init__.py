@@ -1,0 +1,1 @@
+"""Comparing two contexts, each at an instant, and accepting or promoting what differs."""

@@ -1,0 +1,181 @@
+"""Two histories of one variable against each other: when they parted, and what only one ever held."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import count
+from typing import Any, NamedTuple
+
+from variables import sql
+from variables.access import Actor
+from variables.comparing.sides import Side
+from variables.models import Archive, Variable
+from variables.reading import clear_value, shown_value, unarchived
+from variables.records import Persistence
+
+# How many of each side's newest entries are read, unless the whole history is asked for.
+WINDOW = 2_000
+LISTED = 20
+_BEGINNING = datetime.min.replace(tzinfo=UTC)
+_END = datetime(9000, 1, 1, tzinfo=UTC)
+
+
+class Move(NamedTuple):
+    """From `at` on, a context held the value that `key` stands for."""
+
+    at: datetime
+    key: str | None
+    context: str = ""
+    actor: str = ""
+    act: str = ""
+    reason: str = ""
+    run: int | None = None
+
+
+class Parting(NamedTuple):
+    at: datetime
+    context: str
+    actor: str
+    act: str
+    reason: str
+    run: int | None
+
+
+class Held(NamedTuple):
+    value: str | None
+    last_at: datetime
+
+
+class Only(NamedTuple):
+    total: int
+    values: list[Held]  # the newest
+
+
+@dataclass(frozen=True, slots=True)
+class Histories:
+    parted: Parting | None
+    # Set in place of `parted` where they differ through all the entries that were read.
+    apart_since: datetime | None
+    only_left: Only
+    only_right: Only
+    # False where `only_left` and `only_right` speak only of each side's newest `WINDOW` entries.
+    complete: bool
+
+
+def histories(actor: Actor, variable: Variable, left: Side, right: Side, *, whole: bool = False) -> Histories:
+    actor.require_read(variable.project_id, left.context.pk)
+    actor.require_read(variable.project_id, right.context.pk)
+    last, certain = _walk_back(_moves(variable, left, whole), _moves(variable, right, whole), variable)
+    longer = variable.heads.filter(context__in=[left.context, right.context], arrivals__gt=WINDOW).exists()
+    only_left, only_right = _held_by_one(variable, left, right, whole)
+    return Histories(
+        parted=Parting(last.at, *last[2:]) if last and certain else None,
+        apart_since=last.at if last and not certain else None,
+        only_left=only_left,
+        only_right=only_right,
+        complete=whole or not longer,
+    )
+
+
+def _key(value: str) -> str:
+    """SQL for one spelling of each value, so that 1.10 is 1.1 and an instant is the same in any zone."""
+    return rf"""CASE
+        WHEN sealed THEN {value}
+        WHEN type = 'numeric' THEN trim_scale({value}::numeric)::text
+        WHEN type = 'timestamp' AND {value} ~ '[+-](0\d|1[0-5]):\d\d$' THEN {value}::timestamptz::text
+        ELSE {value} END"""
+
+
+_DEFAULT = f"SELECT {_key('default_value')}, sealed FROM variables_variable WHERE id = %s"
+_ENTRIES = f"""
+    SELECT at, version, {unarchived("e", "%(seen_at)s")}, {_key("value")}, sealed, actor, act, reason, run_id
+    FROM variables_entry e
+    WHERE variable_id = %(variable)s AND context_id = %(context)s AND (at, version) < (%(at)s, %(version)s)
+    ORDER BY at DESC, version DESC LIMIT {WINDOW}
+"""
+
+
+def _walk_back(left: Iterator[Move], right: Iterator[Move], variable: Variable) -> tuple[Move | None, bool]:
+    """The move since which the two have never agreed, and whether the walk got far enough to be sure."""
+    default = clear_value(variable.pk, *sql.rows(_DEFAULT, [variable.pk])[0])
+    a, b, last = next(left, None), next(right, None), None
+    while a and b and (default if a.key is None else a.key) != (default if b.key is None else b.key):
+        last = max(a, b, key=lambda move: move.at)
+        # Moves at one instant are one step: nobody could have read what lay between them.
+        while a and a.at >= last.at:
+            a = next(left, None)
+        while b and b.at >= last.at:
+            b = next(right, None)
+    return last, bool(a and b)
+
+
+def _moves(variable: Variable, side: Side, whole: bool) -> Iterator[Move]:
+    """Newest first, back to the beginning. It ends short of that where the window is used up."""
+    name, end = side.context.name, side.at or _END
+    # Between two archivings the same entries are visible. Each archiving may itself change the value.
+    for start in [*_archivings(variable, side), Move(_BEGINNING, None)]:
+        held = None
+        for row in _entries(variable, side, start.at, end, whole):
+            if row is None:
+                return
+            at, _, visible, key, sealed, *who = row
+            if visible and at <= start.at:
+                held = clear_value(variable.pk, key, sealed)
+                break
+            if visible:
+                yield Move(at, clear_value(variable.pk, key, sealed), name, *who)
+        yield start._replace(key=held)
+        end = start.at
+
+
+def _archivings(variable: Variable, side: Side) -> list[Move]:
+    name, moves = side.context.name, []
+    for archive in Archive.objects.filter(variable=variable, context=side.context).defer("versions"):
+        moves.append(Move(archive.at, None, name, archive.actor, "archive", archive.reason))
+        if archive.undone_at:
+            moves.append(Move(archive.undone_at, None, name, archive.undone_by, "unarchive"))
+    return sorted((move for move in moves if move.at <= (side.at or _END)), key=lambda move: move.at, reverse=True)
+
+
+def _entries(variable: Variable, side: Side, seen_at: datetime, end: datetime, whole: bool) -> Iterator[Any]:
+    """The entries up to `end`, newest first, and then None if more were left unread."""
+    params = {"variable": variable.pk, "context": side.context.pk, "seen_at": seen_at, "at": end, "version": 2**31 - 1}
+    for _ in count() if whole else range(1):
+        rows = sql.rows(_ENTRIES, params)
+        yield from rows
+        if len(rows) < WINDOW:
+            return
+        params |= {"at": rows[-1][0], "version": rows[-1][1]}
+    yield None
+
+
+def _newest(side: str) -> str:
+    return f"""
+        SELECT '{side}' AS side, {_key("value")} AS key, value, sealed, at FROM variables_entry
+        WHERE variable_id = %(variable)s AND context_id = %({side})s AND at <= %({side}_at)s
+        ORDER BY at DESC, version DESC LIMIT %(limit)s"""
+
+
+_ONLY = f"""
+    WITH alone AS (
+        SELECT min(side) AS side, min(value) AS value, bool_or(sealed) AS sealed, max(at) AS at
+        FROM (({_newest("left")}) UNION ALL ({_newest("right")})) held
+        WHERE key IS NOT NULL GROUP BY key COLLATE "C" HAVING min(side) = max(side)
+    )
+    SELECT s.side, (SELECT count(*) FROM alone WHERE side = s.side), newest.*
+    FROM (VALUES ('left'), ('right')) s(side),
+    LATERAL (SELECT value, sealed, at FROM alone WHERE side = s.side ORDER BY at DESC LIMIT {LISTED}) newest
+"""
+
+
+def _held_by_one(variable: Variable, left: Side, right: Side, whole: bool) -> list[Only]:
+    """Archived values count: they were held. The history of a last-value variable is its newest entry."""
+    limit = 1 if variable.persistence == Persistence.LAST_VALUE else None if whole else WINDOW
+    params = {"variable": variable.pk, "limit": limit, "left": left.context.pk, "right": right.context.pk}
+    rows = sql.rows(_ONLY, params | {"left_at": left.at or _END, "right_at": right.at or _END})
+    found = []
+    for side in ("left", "right"):
+        own = [row for row in rows if row[0] == side]
+        values = [Held(shown_value(variable.pk, value, sealed, variable.secret), at) for *_, value, sealed, at in own]
+        found.append(Only(own[0][1] if own else 0, values))
+    return found

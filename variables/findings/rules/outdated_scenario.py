@@ -1,0 +1,119 @@
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from django.db.models import BooleanField, F
+from django.db.models.expressions import RawSQL
+
+from variables.encryption import MASK
+from variables.findings import fixes, heads
+from variables.findings.rule import Fix, Hit, Rule, Values, listed
+from variables.findings.uses import OURS, ConsumerNames, Usage, current_uses, usages
+from variables.formats.odi.sql import normalise
+from variables.models import Finding, Severity, Variable
+from variables.records import Persistence
+from variables.types import converted, equal
+
+_WORDS = {"persistence": "persistence", "type": "type", "default": "default", "refresh_sql": "refresh query"}
+
+# Leaves only the uses whose frozen copy is not, letter for letter, a part of the definition.
+_SPELT_OTHERWISE = RawSQL(
+    "NOT frozen <@ jsonb_build_object('persistence', persistence, 'type', type, "
+    "'default', default_value, 'refresh_sql', refresh_sql)",
+    (),
+    BooleanField(),
+)
+
+# Many scenarios carry the same copy of a query.
+_normalised = lru_cache(maxsize=4096)(normalise)
+
+
+def still_storing() -> ConsumerNames:
+    """The consumers that froze a variable as persistent, though it no longer is."""
+    stored = [Persistence.HISTORIZE.value, Persistence.LAST_VALUE.value]
+    return ConsumerNames(usages(current_uses().filter(heads.NON_PERSISTENT, frozen__persistence__in=stored)))
+
+
+def find() -> Iterator[Hit]:
+    suspects = current_uses().filter(variable__deleted_at=None, variable__orphan=False).filter(_SPELT_OTHERWISE)
+    found = usages(suspects)
+    defined = Variable.objects.filter(pk__in={usage.variable_id for usage in found})
+    rows = defined.annotate(code=F("project__code"))
+    variables = {
+        row.id: row for row in rows.values_list("id", "name", "project_id", "code", "secret", *_WORDS, named=True)
+    }
+    for usage in found:
+        variable = variables.get(usage.variable_id)
+        if fields := [name for name in _WORDS if variable and _differs(name, usage, variable)]:
+            yield _hit(usage, variable, fields)
+
+
+def _differs(field: str, usage: Usage, variable: Any) -> bool:
+    if field not in usage.frozen:
+        return False
+    frozen, defined = usage.frozen[field], getattr(variable, field)
+    if field == "default" and (variable.secret or frozen == defined):
+        return False
+    if field == "default" and frozen is not None:
+        typed = converted(variable.type, frozen)
+        return typed is None or not equal(variable.type, typed, defined)
+    if field == "refresh_sql" and usage.tool != OURS:
+        return _normalised(frozen or "", variable.code) != _normalised(defined, variable.code)
+    return bool(frozen != defined if field == "default" else (frozen or "") != defined)
+
+
+def _hit(usage: Usage, variable: Any, fields: list[str]) -> Hit:
+    kinds = [name for name in fields if name in ("persistence", "type")]
+    message = (
+        f"{usage.consumer} was built with another {listed([_WORDS[name] for name in fields], 4)} of {variable.name}."
+    )
+    for name in kinds:
+        message += f" It has {usage.frozen[name]} where the definition has {getattr(variable, name)}."
+    if usage.superseded:
+        message += " A newer version replaces it."
+    return Hit(
+        project_id=usage.project_id,
+        variable_id=variable.id,
+        context_id=usage.context_id,
+        use_id=usage.id,
+        name=variable.name,
+        consumer=usage.consumer,
+        identity=usage.identity,
+        severity=Severity.LOW if usage.superseded else Severity.HIGH if kinds else Severity.MEDIUM,
+        message=message,
+        evidence={**usage.evidence, "fields": fields},
+    )
+
+
+def values(finding: Finding) -> Values:
+    use, variable = finding.use, finding.variable
+    if use is None or variable is None:
+        return Values()
+    differences = [
+        {
+            "field": _WORDS[name],
+            "frozen": MASK if name == "default" and variable.secret else use.frozen.get(name),
+            "defined": MASK if name == "default" and variable.secret else getattr(variable, name),
+        }
+        for name in finding.evidence["fields"]
+    ]
+    return Values(evidence={"differences": differences})
+
+
+def fix(finding: Finding) -> Fix | None:
+    if (finding.evidence["tool"], finding.evidence["kind"]) == (OURS, "scenario"):
+        return Fix("Open the job", "job", fixes.may_read, (finding.project.code, finding.evidence["consumer_name"]))
+    if finding.evidence["tool"] == OURS:
+        return None
+    return Fix("Import it again", "import", lambda actor, finding: actor.can_edit(finding.project_id))
+
+
+RULE = Rule(
+    name="outdated-scenario",
+    title="Outdated scenario",
+    consequence="A scenario runs with its own frozen copy of each definition, so a later change does not reach it.",
+    remedy="Regenerate or release the scenario again. If another tool runs it, import the new one.",
+    find=find,
+    values=values,
+    fix=fix,
+)

@@ -1,0 +1,244 @@
+"""The Compare pages, with accepting and promoting."""
+
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.db.models import Exists, OuterRef
+
+from variables import history, lookup
+from variables.comparing import accepting, parting, promotion
+from variables.comparing.comparison import Comparison, Row, compare, compare_one
+from variables.comparing.sides import Side, later
+from variables.comparing.statuses import ATTENTION, Status
+from variables.errors import Invalid
+from variables.findings import listing
+from variables.models import Head, Project, Variable
+from variables.pages.base import ActionPage, Page
+from variables.pages.forms import FilterForm, InstantField, ReasonForm, SearchField
+from variables.pages.links import link
+from variables.pages.terms import TermsForm
+
+GROUPS: dict[str, list[Status]] = {
+    "attention": list(ATTENTION),
+    "changed": [status for status in Status if status != Status.SAME],
+    "all": list(Status),
+    **{status.value: [status] for status in Status},
+}
+HISTORY_SHOWN = 12
+PLAN_SHOWN = 500
+
+
+class SidesForm(FilterForm):
+    left = forms.ChoiceField(label="Compare")
+    left_at = InstantField(label="as of")
+    right = forms.ChoiceField(label="with")
+    right_at = InstantField(label="as of")
+
+
+class CompareFilter(SidesForm):
+    project = forms.ChoiceField()
+    variable = SearchField()
+    status = forms.ChoiceField(choices=[(name, name) for name in GROUPS], widget=forms.HiddenInput)
+    field_order = ["project"]
+
+
+class _Comparing(Page):
+    section = "compare"
+
+    def sides(self, project: Project, form_class: type[SidesForm], /, **choices: Any) -> tuple[SidesForm, Side, Side]:
+        """By default the first open context in which the project has values, against a protected one."""
+        used = Exists(Head.objects.filter(context=OuterRef("pk"), variable__project=project))
+        contexts = {each.name: each for each in self.actor.contexts().annotate(used=used)}
+        if not contexts:
+            raise Invalid("There is no context to compare yet.")
+        first, *others = sorted(contexts.values(), key=lambda each: (each.protected, not each.used))
+        second = min(others, key=lambda each: (not each.used, not each.protected), default=first)
+        defaults = {"project": project.code, "left": first.name, "right": second.name}
+        form, chosen = self.filters(form_class, defaults, left=contexts, right=contexts, **choices)
+        # An action must never go ahead on other sides than those that its address names.
+        left, right = (
+            contexts.get(form.data[side]) or lookup.context(self.actor, form.data[side]) for side in ("left", "right")
+        )
+        if isinstance(self, ActionPage) and form.errors:
+            raise Invalid("The address holds a time that cannot be read.")
+        return form, Side(left, chosen["left_at"]), Side(right, chosen["right_at"])
+
+    def offers(self, comparison: Comparison, row: Row) -> dict[str, Any]:
+        """A row with the addresses of what the actor can do about it."""
+        project, left, right = comparison.project, comparison.left, comparison.right
+        place, query = (project.code, row.name), _query(left, right)
+        accepts = comparison.is_present and accepting.can_accept(self.actor, project, left.context, right.context)
+        promotes = self.can_promote(comparison) and promotion.promotable(self.actor, row, left.context)
+        return {
+            "row": row,
+            "url": link("compare-variable", *place, **query),
+            "accept": link("accept", *place, **query) if accepts and row.status in ATTENTION else "",
+            "withdraw": link("unaccept", *place, **query) if accepts and row.acceptance else "",
+            "promote": link("promote", project.code, variable=row.name, **query) if promotes else "",
+        }
+
+    def can_promote(self, comparison: Comparison) -> bool:
+        target = comparison.right
+        return target.at is None and self.actor.can_write(comparison.project.pk, target.context)
+
+    @cached_property
+    def addressed(self) -> tuple[Project, SidesForm, Side, Side]:
+        project = lookup.project(self.actor, self.kwargs["project"])
+        return project, *self.sides(project, SidesForm)
+
+
+def _query(left: Side, right: Side) -> dict[str, Any]:
+    return {"left": left.context.name, "left_at": left.at, "right": right.context.name, "right_at": right.at}
+
+
+class Compare(_Comparing):
+    template_name = "variables/compare.html"
+
+    def context(self) -> dict[str, Any]:
+        project = self.chosen_project()
+        if project is None or not self.actor.contexts().exists():
+            return {}
+        form, left, right = self.sides(project, CompareFilter, project=self.projects)
+        comparison = compare(self.actor, project, left, right)
+        search = form.cleaned_data.get("variable", "").casefold()
+        usual = "all" if search else "changed" if left.context == right.context else "attention"
+        group = form.cleaned_data.get("status") or usual
+        page = self.paginate([each for each in comparison.having(GROUPS[group]) if search in each.name.casefold()])
+        differing = comparison.counts[Status.DIFFERS] + comparison.counts[Status.MISSING]
+        promotes = differing and self.can_promote(comparison)
+        leftovers = listing.current(self.actor, project=project.code, rule="stale-history")
+        return {
+            "filters": form,
+            "comparison": comparison,
+            "group": group,
+            "page": page,
+            "items": [self.offers(comparison, row) for row in comparison.rows(page)],
+            "promote": link("promote", project.code, **_query(left, right)) if promotes else "",
+            "swap": link("compare", project=project.code, **_query(right, left)),
+            "leftovers": leftovers.filter(context__in=[left.context, right.context])
+            .values("variable")
+            .distinct()
+            .count(),
+        }
+
+
+class CompareVariable(_Comparing):
+    template_name = "variables/compare_variable.html"
+
+    def context(self) -> dict[str, Any]:
+        project, form, left, right = self.addressed
+        comparison, row = compare_one(self.actor, project, left, right, self.kwargs["name"])
+        variable = Variable.with_deleted.select_related("project").get(pk=row.variable_id)
+        found = parting.histories(self.actor, variable, left, right, whole="whole" in self.request.GET)
+        columns = [
+            {
+                "side": side,
+                "reading": reading,
+                "only": only,
+                "entries": history.history(self.actor, variable, side.context, until=side.at, limit=HISTORY_SHOWN),
+            }
+            for side, reading, only in ((left, row.left, found.only_left), (right, row.right, found.only_right))
+        ]
+        findings = listing.current(self.actor, project=project.code, variable=variable.name)
+        return self.offers(comparison, row) | {
+            "filters": form,
+            "comparison": comparison,
+            "variable": variable,
+            "histories": found,
+            "window": parting.WINDOW,
+            "columns": columns,
+            "contexts": list(dict.fromkeys([left.context, right.context])),
+            "until": later(left, right),
+            "findings": listing.ordered(findings.filter(context__in=[left.context, right.context]))[:3],
+            "back": link("compare", project=project.code, **_query(left, right)),
+        }
+
+
+class AcceptForm(TermsForm):
+    left_version = forms.IntegerField(widget=forms.HiddenInput)
+    right_version = forms.IntegerField(widget=forms.HiddenInput)
+
+
+class Accept(_Comparing, ActionPage):
+    template_name = "variables/accept.html"
+    form_class: type[forms.Form] = AcceptForm
+    title = "Accept the difference"
+    submit = "Accept"
+
+    @cached_property
+    def compared(self) -> tuple[Comparison, Row]:
+        project, _, left, right = self.addressed
+        accepting.require_right(self.actor, project, left.context, right.context)
+        return compare_one(self.actor, project, Side(left.context), Side(right.context), self.kwargs["name"])
+
+    def initial(self) -> dict[str, Any]:
+        return dict(zip(("left_version", "right_version"), accepting.versions(self.compared[1]), strict=True))
+
+    def context(self) -> dict[str, Any]:
+        comparison, row = self.compared
+        return {"comparison": comparison, "row": row, "blocked": row.status in (Status.SAME, Status.EXPECTED)}
+
+    def act(self, data: dict[str, Any]) -> None:
+        project, _, left, right = self.addressed
+        terms = {"reason": data["reason"], "until": data["until"]}
+        seen = data["left_version"], data["right_version"]
+        row = accepting.accept(
+            self.actor, project, left.context, right.context, self.kwargs["name"], if_versions=seen, **terms
+        )
+        self.done(f"The difference in {row.variable} is accepted.")
+
+
+class Unaccept(Accept):
+    form_class = ReasonForm
+    title = "Withdraw the acceptance"
+    submit = "Withdraw"
+
+    def act(self, data: dict[str, Any]) -> None:
+        project, _, left, right = self.addressed
+        row = accepting.withdraw(
+            self.actor, project, left.context, right.context, self.kwargs["name"], reason=data["reason"]
+        )
+        self.done(f"{row.variable} needs attention again.")
+
+
+class PromoteForm(ReasonForm):
+    fingerprint = forms.CharField(widget=forms.HiddenInput)
+
+
+class Promote(_Comparing, ActionPage):
+    template_name = "variables/promote.html"
+    form_class = PromoteForm
+    wide = True
+
+    @property
+    def title(self) -> str:
+        return f"Promote to {self.addressed[3].context}"
+
+    @property
+    def submit(self) -> str:
+        return "Ask for approval" if self.addressed[3].context.approval else "Promote"
+
+    @property
+    def names(self) -> list[str] | None:
+        return self.request.GET.getlist("variable") or None
+
+    @cached_property
+    def plan(self) -> promotion.Plan:
+        project, _, left, right = self.addressed
+        self.actor.require_write(project.pk, right.context, None)
+        return promotion.plan(self.actor, project, left, right.context, self.names)
+
+    def initial(self) -> dict[str, Any]:
+        return {"fingerprint": self.plan.fingerprint}
+
+    def context(self) -> dict[str, Any]:
+        _, _, left, right = self.addressed
+        return {"plan": self.plan, "left": left, "right": right, "shown": PLAN_SHOWN, "blocked": not self.plan.steps}
+
+    def act(self, data: dict[str, Any]) -> None:
+        project, _, left, right = self.addressed
+        steps = promotion.promote(self.actor, project, left, right.context, self.names, **data).steps
+        self.done(
+            f"Promoted {steps[0].target.variable if len(steps) == 1 else f'{len(steps):,} values'} to {right.context}."
+        )
