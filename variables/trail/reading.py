@@ -129,7 +129,9 @@ _BY_HEAD = f"""
         SELECT at, id FROM variables_entry e
         WHERE (e.variable_id, e.context_id) = (h.variable_id, h.context_id)
           AND e.at >= %(since)s AND e.at <= %(at)s AND {_FOLLOWING}
-          AND ((e.context_id, e.route, e.act, e.actor) IN (SELECT context_id, route, act, actor FROM {strands.STRANDS})) IS TRUE
+          AND ((e.context_id, e.route, e.act, e.actor) IN (
+                SELECT context_id, route, act, actor FROM {strands.STRANDS}
+          )) IS TRUE
         {_NEWEST} %(limit)s
     ) e
     WHERE h.variable_id = ANY(%(variables)s::bigint[]) AND h.context_id = ANY(%(contexts)s::bigint[])

@@ -1,0 +1,62 @@
+from datetime import UTC, datetime
+from itertools import count
+
+import pytest
+from django.contrib.auth.models import User
+
+from variables import consumers, entries
+from variables.entries import Evidence, Write
+from variables.models import Act
+from variables.records import ConsumerRecord
+
+
+def day(number, hour=0):
+    return datetime(2023, 1, number, hour, tzinfo=UTC)
+
+
+@pytest.fixture
+def imported(admin):
+    """imported(variable, context, {day(1): "a"}) brings dated history from another tool."""
+    keys = count()
+
+    def bring(variable, context, values, actor=""):
+        writes = [
+            Write(variable.pk, context.pk, value, evidence=Evidence(at, "odi", str(next(keys)), actor))
+            for at, value in values.items()
+        ]
+        entries.store(admin, writes, act=Act.IMPORT, reason="imported")
+
+    return bring
+
+
+@pytest.fixture
+def consumer(sales):
+    """consumer("LOAD", UseRecord(...), context="PROD") registers version 001 of an ODI scenario."""
+
+    def register(name, *uses, project=sales, **fields):
+        fields = {"tool": "odi", "kind": "scenario", "version": "001"} | fields
+        consumers.register(project, [ConsumerRecord(name=name, uses=uses, **fields)])
+
+    return register
+
+
+@pytest.fixture
+def found(api, admin):
+    """found("unused") gives that rule's open findings, as the API lists them."""
+    client = api(admin)
+
+    def listed(rule="", **query):
+        reply = client.get("/api/v1/findings/", {"rule": rule, **query})
+        assert reply.status_code == 200, reply.content
+        return reply.json()["results"]
+
+    return listed
+
+
+@pytest.fixture
+def signed_in(client):
+    def sign_in(actor):
+        client.force_login(User.objects.get(pk=actor.user_id), "django.contrib.auth.backends.ModelBackend")
+        return client
+
+    return sign_in

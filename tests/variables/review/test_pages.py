@@ -1,0 +1,159 @@
+import html
+import re
+from datetime import date
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from tests.variables.review.conftest import day
+from variables import approvals, projects
+from variables.comparing import accepting, promotion
+from variables.comparing.sides import Side
+from variables.errors import AwaitingApproval
+from variables.expiry import parse_expiry
+from variables.models import Approval, Finding, Role
+from variables.pages.trail import periods
+from variables.records import UseRecord
+
+MARKUP = "<b>bold</b>"
+SIDES = "?left=DEV&right=PROD"
+PAGES = [
+    "/findings/",
+    "/findings/?rule=stale-history",
+    "/compare/?status=all",
+    "/compare/?left=PROD&left_at=2023-01-02T00:00&right=PROD",
+    f"/compare/SALES/variables/SIZE0/{SIDES}",
+    "/audit/",
+    "/audit/report/?since=2023-01-01",
+    "/approvals/",
+]
+
+
+@pytest.fixture
+def grow(admin, operator, sales, define, put, imported, consumer, dev, prod):
+    """Each call adds more of everything that the pages list."""
+
+    def add(numbers):
+        projects.save_context(admin, "PROD", {"approval": False})
+        for n in numbers:
+            imported(define(f"OLD{n}", persistence="non-persistent"), prod, {day(1): MARKUP})
+            consumer(
+                f"LOAD{n}", UseRecord(f"OLD{n}", reads=True, frozen={"persistence": "historize"}), UseRecord("TYPO")
+            )
+            put(define(f"SIZE{n}"), dev, MARKUP, reason=MARKUP)
+            put(define("SIZE0"), prod, str(n))
+            put(define(f"FINE{n}"), dev, "x")
+            accepting.accept(admin, sales, dev, prod, f"FINE{n}", reason=MARKUP, until=parse_expiry("1 day"))
+        projects.save_context(admin, "PROD", {"approval": True})
+        prod.refresh_from_db()
+        for n in numbers:
+            plan = promotion.plan(operator, sales, Side(dev), prod, [f"SIZE{n}"])
+            with pytest.raises(AwaitingApproval):
+                promotion.promote(
+                    operator, sales, Side(dev), prod, [f"SIZE{n}"], fingerprint=plan.fingerprint, reason=MARKUP
+                )
+
+    return add
+
+
+def counted(client, url):
+    client.get(url)
+    with CaptureQueriesContext(connection) as queries:
+        reply = client.get(url)
+    assert reply.status_code == 200
+    assert MARKUP not in reply.content.decode()
+    return len(queries)
+
+
+def dialogs(client, url):
+    main = client.get(url).content.decode().partition("<main")[2]
+    return {html.unescape(found) for found in re.findall(r'href="([^"]+)"[^>]* data-dialog', main)}
+
+
+def test_the_number_of_queries_does_not_grow_with_the_data(grow, signed_in, admin):
+    client = signed_in(admin)
+    grow([0])
+    urls = [*PAGES, f"/compare/SALES/promote/{SIDES}"]
+    few = {url: counted(client, url) for url in urls}
+    grow(range(1, 6))
+    assert {url: counted(client, url) for url in urls} == few
+
+
+@pytest.mark.parametrize("role", list(Role))
+def test_every_dialog_that_is_offered_opens_and_a_viewer_gets_none(grow, signed_in, member, role):
+    grow([0])
+    client = signed_in(member("someone", role))
+    offered = set().union(*(dialogs(client, url) for url in PAGES))
+
+    assert bool(offered) == (role != Role.VIEWER)
+    assert {url: client.get(url).status_code for url in offered} == dict.fromkeys(offered, 200)
+
+
+def test_each_finding_has_a_page(grow, signed_in, viewer, found):
+    grow([0])
+    for finding in found():
+        page = signed_in(viewer).get(f"/findings/{finding['id']}/").content.decode()
+        assert html.escape(finding["message"]) in page
+
+
+@pytest.mark.parametrize("url", ["/findings/", "/compare/", "/audit/", "/audit/report/", "/approvals/"])
+def test_an_empty_install_says_what_to_do(signed_in, admin, url):
+    reply = signed_in(admin).get(f"{url}?action=value" if url == "/audit/" else url)
+    assert b'class="blank"' in reply.content
+
+
+def test_a_stale_promotion_shows_the_new_plan_and_then_goes_through(signed_in, operator, define, put, read, dev, prod):
+    size, client, url = define("SIZE"), signed_in(operator), f"/compare/SALES/promote/{SIDES}"
+    put(size, dev, "50")
+    stale = client.get(url).context["plan"].fingerprint
+    put(size, prod, "moved meanwhile")
+
+    reply = client.post(url, {"fingerprint": stale, "reason": "release"})
+    assert b"moved meanwhile" in reply.content
+    assert read(size, prod).value == "moved meanwhile"
+    client.post(url, reply.context["form"].data.dict())
+    assert read(size, prod).value == "50"
+
+
+def test_a_promotion_never_falls_back_to_other_sides(signed_in, admin, define, dev, prod):
+    client = signed_in(admin)
+    assert client.get("/compare/SALES/promote/?left=DEV&right=PRDO").status_code == 404
+    assert client.get(f"/compare/SALES/promote/{SIDES}&left_at=Tuesday").status_code == 400
+
+
+def test_a_finding_is_acknowledged_and_reopened_in_the_page(grow, signed_in, operator, found):
+    grow([0])
+    id, client = found("stale-history")[0]["id"], signed_in(operator)
+    until = str(parse_expiry("3 days").date())
+
+    assert b"Give a reason" in client.post(f"/findings/{id}/acknowledge/", {"until": until}).content
+    client.post(f"/findings/{id}/acknowledge/", {"until": until, "reason": "on Friday"})
+    assert Finding.objects.get(pk=id).state == "acknowledged"
+    client.post(f"/findings/{id}/withdraw/", {"reason": "today"})
+    assert Finding.objects.get(pk=id).state == "open"
+
+
+def test_the_requester_can_withdraw_a_request_and_not_approve_it(grow, signed_in, operator):
+    grow([0])
+    client, id = signed_in(operator), Approval.objects.get().pk
+
+    assert dialogs(client, "/approvals/") == {f"/approvals/{id}/reject/"}
+    assert client.post(f"/approvals/{id}/approve/").status_code == 403
+    client.post(f"/approvals/{id}/reject/", {"reason": "not yet"})
+    assert approvals.get(operator, id).state == "rejected"
+
+
+def test_an_export_refuses_a_filter_that_the_page_would_ignore(signed_in, viewer, prod):
+    assert signed_in(viewer).get("/audit/export/?context=PRDO").status_code == 400
+
+
+@pytest.mark.parametrize(
+    ("today", "since", "until"),
+    [
+        (date(2024, 1, 1), date(2023, 10, 1), date(2023, 12, 31)),
+        (date(2024, 6, 30), date(2024, 1, 1), date(2024, 3, 31)),
+    ],
+)
+def test_last_quarter(today, since, until):
+    assert periods(today)[-1] == ("Last quarter", since, until)
