@@ -11,6 +11,7 @@ from etlvars.errors import Error, UsageError
 
 MODULES = [
     "serving",
+    "applying",
     "values",
     "review",
     "running",

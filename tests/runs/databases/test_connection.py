@@ -173,7 +173,7 @@ def test_copy_between_any_two(database, origin, url_of, opened):
 
 def test_an_error_holds_no_part_of_a_secret(database):
     secret = "p@ss%2Fw0rd'" + "-long-enough-to-be-cut" * 9
-    for sql in ["SELECT 1 AS a ${KEY}", "SELECT 1 FROM t AS x ${KEY} y", "INSERT INTO t VALUES (${KEY}, '')"]:
+    for sql in ["SELECT 1 AS a ${KEY}", "SELECT 1 FROM t AS x ${KEY} y", "SELECT 1 FROM t WHERE ${KEY} ${KEY} = ("]:
         with pytest.raises(SourceError) as raised:
             database.execute([EVALUATOR.sql(sql, database.dialect, values(KEY=secret))])
         assert "w0rd" not in raised.value.message

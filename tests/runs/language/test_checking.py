@@ -80,7 +80,7 @@ def test_every_mistake_is_listed():
 
 
 def test_a_circle_of_calls_is_spelled_out():
-    with pytest.raises(Invalid, match="Line 3: .*SALES.JOB → SALES.A → SALES.B → SALES.JOB"):
+    with pytest.raises(Invalid, match=r"Line 3: .*SALES.JOB → SALES.A → SALES.B → SALES.JOB"):
         check("- log: a\n- call: A", A="steps: [call: B]", B="steps: [call: JOB]")
 
 
@@ -127,7 +127,8 @@ def test_a_called_job_leaves_only_its_root_variables():
 
 def test_captured_columns_are_named_in_any_letter_case():
     known = catalog(
-        JOB="steps:\n- {capture: 'SELECT MAX(id) AS Top, t.n, 1 IS DISTINCT FROM 2 d FROM t', source: dw, types: {D: text}}\n"
+        JOB="steps:\n- {capture: 'SELECT MAX(id) AS Top, t.n, 1 IS DISTINCT FROM 2 d FROM t',"
+        " source: dw, types: {D: text}}\n"
         "- log: ${TOP} ${top} ${N} ${d}"
     )
     check_job(known, "SALES.JOB")

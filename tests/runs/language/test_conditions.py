@@ -59,12 +59,12 @@ def test_an_error_is_never_just_false(evaluator, test, message):
 
 
 def test_a_missing_value_is_an_error(evaluator):
-    with pytest.raises(NoValue, match="Variable has no value: SALES.KEY"):
+    with pytest.raises(NoValue, match=r"Variable has no value: SALES\.KEY"):
         evaluator.test("KEY = a", VALUES)
 
 
 def test_a_secret_is_not_quoted(evaluator):
-    with pytest.raises(Invalid, match="^A secret value is not of the type numeric.$"):
+    with pytest.raises(Invalid, match=r"^A secret value is not of the type numeric\.$"):
         evaluator.test("N = ${KEY}", VALUES | values(KEY="hunter2"))
 
 

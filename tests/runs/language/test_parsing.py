@@ -90,8 +90,28 @@ def test_mistakes_name_their_line(text, message):
 
 
 WORDS = st.sampled_from(
-    ["X", "N", "DAY", "I", "J", "dw", "1", "0", "-1 month", "2023-02-28", "${N}", "${DAY:%Y}", "${", "N < 3", ""]
-    + ["SELECT 1 AS i, #X", "'", "true", "date", "break"]
+    [
+        "X",
+        "N",
+        "DAY",
+        "I",
+        "J",
+        "dw",
+        "1",
+        "0",
+        "-1 month",
+        "2023-02-28",
+        "${N}",
+        "${DAY:%Y}",
+        "${",
+        "N < 3",
+        "",
+        "SELECT 1 AS i, #X",
+        "'",
+        "true",
+        "date",
+        "break",
+    ]
 )
 
 

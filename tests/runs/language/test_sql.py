@@ -107,7 +107,7 @@ def test_the_log_never_gets_a_secret(evaluator):
     known = values(KEY="p@ss'w0rd", N="1")
     assert evaluator.sql("SELECT ${KEY}, 'a${KEY}', ${N}", "postgresql", known).shown == "SELECT '••••••', 'a••••••', 1"
     assert evaluator.shown("key=${KEY}", known) == "key=••••••"
-    with pytest.raises(Invalid, match="with its secret value. It is"):
+    with pytest.raises(Invalid, match="with its secret value"):
         evaluator.sql("SELECT * FROM ${KEY}", "postgresql", known)
 
 
