@@ -1,6 +1,18 @@
 from django.urls import path
 
-from variables.api import accounts, approvals, definitions, drift, exports, findings, imports, projects, trail, values
+from variables.api import (
+    accounts,
+    approvals,
+    charts,
+    definitions,
+    drift,
+    exports,
+    findings,
+    imports,
+    projects,
+    trail,
+    values,
+)
 
 _VALUE = "projects/<project>/contexts/<context>/values/<name>/"
 _VARIABLE = "projects/<project>/variables/<name>/"
@@ -18,6 +30,7 @@ urlpatterns = [
     path("projects/<project>/variables/", definitions.Variables.as_view()),
     path(_VARIABLE, definitions.OneVariable.as_view()),
     path(f"{_VARIABLE}preview/", definitions.Preview.as_view()),
+    path(f"{_VARIABLE}chart/", charts.Chart.as_view()),
     path(f"{_VARIABLE}revisions/", definitions.Revisions.as_view()),
     path(f"{_VARIABLE}used-by/", definitions.UsedBy.as_view()),
     path("projects/", projects.Projects.as_view()),

@@ -2,6 +2,7 @@ from variables.models.acceptances import Acceptance
 from variables.models.access import Membership, Role, Token
 from variables.models.approvals import Approval
 from variables.models.audit import Event, Route
+from variables.models.charts import Stretch
 from variables.models.consumers import Consumer, Use
 from variables.models.definitions import Revision, Variable
 from variables.models.entries import Act, Archive, Entry, Head
@@ -35,6 +36,7 @@ __all__ = [
     "Route",
     "Severity",
     "Spell",
+    "Stretch",
     "Submission",
     "Token",
     "UploadPart",

@@ -47,9 +47,7 @@ _LOOKS = {
 @cache
 def draw_icon(name: str) -> SafeString:
     sprite = static("vendor/tabler-icons/sprite.svg")
-    return format_html(
-        '<svg class="icon icon-{0}" aria-hidden="true"><use href="{1}#{0}"/></svg>', name, sprite
-    )
+    return format_html('<svg class="icon icon-{0}" aria-hidden="true"><use href="{1}#{0}"/></svg>', name, sprite)
 
 
 @register.simple_tag

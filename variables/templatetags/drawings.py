@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
-from decimal import Decimal
 from typing import Any
 
 from django import template
@@ -15,12 +14,12 @@ register = template.Library()
 
 
 @register.simple_tag
-def sparkline(heights: Sequence[float | Decimal]) -> str:
+def sparkline(heights: Sequence[float]) -> str:
     """A step line through the numbers, oldest first."""
     if not heights or len(heights) < 2:
         return ""
     low, high = min(heights), max(heights)
-    ys = [19 - 18 * float((height - low) / (high - low)) if high > low else 10 for height in heights]  # type: ignore[operator]
+    ys = [19 - 18 * (height - low) / (high - low) if high > low else 10 for height in heights]
     path = "".join(f"V{y:.1f}h{72 / len(ys):.1f}" for y in ys)
     return format_html(
         '<svg class="sparkline" viewBox="0 0 72 20" aria-hidden="true"><path d="M0 {}{}"/></svg>',

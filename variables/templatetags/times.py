@@ -43,9 +43,7 @@ def age(moment: datetime | None, at: datetime | None = None) -> str:
         words = "just now"
     else:
         words = f"{length} ago" if seconds > 0 else f"in {length}"
-    return format_html(
-        '<time datetime="{}" title="{}">{}</time>', moment.isoformat(), _written(moment), words
-    )
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), _written(moment), words)
 
 
 @register.filter

@@ -59,9 +59,7 @@ def diff(before: str | None, after: str | None) -> SafeString:
         (_DIFF_TAGS.get(line[0], "span"), "  ⋯" if line[0] == "@" else f"{line[0]} {line[1:]}")
         for line in lines[lines[0].startswith("@") :]
     )
-    return format_html(
-        '<div class="diff" tabindex="0">{}</div>', format_html_join("", "<{0}>{1}</{0}>", rows)
-    )
+    return format_html('<div class="diff" tabindex="0">{}</div>', format_html_join("", "<{0}>{1}</{0}>", rows))
 
 
 @register.filter

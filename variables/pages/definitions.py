@@ -1,0 +1,168 @@
+"""Creating, changing, renaming and deleting a variable, with the effects shown first."""
+
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.utils.crypto import salted_hmac
+
+from variables import definitions, effects, lookup
+from variables.encryption import MASK
+from variables.errors import Conflict
+from variables.models import Project
+from variables.pages import offers
+from variables.pages.base import ActionPage
+from variables.pages.definition_form import DefinitionForm
+from variables.pages.forms import ReasonForm
+from variables.pages.links import link
+from variables.pages.variable import AboutVariable, label, written
+from variables.records import FIELDS, Definition
+
+# Changes that touch what is stored, or show what was hidden, are saved only after their preview.
+_WEIGHTY = {"type", "persistence", "constant", "secret"}
+
+
+class Defining(ActionPage):
+    template_name = "variables/definition.html"
+    section = "variables"
+    form_class = DefinitionForm
+    wide = True
+
+    def initial(self) -> dict[str, Any]:
+        """A link, such as a finding's fix, can fill fields in."""
+        return {name: self.request.GET[name] for name in ("name", *FIELDS) if name in self.request.GET}
+
+    def prepare(self, form: DefinitionForm) -> None:
+        self.form = form
+        form.fields["constant"].disabled = not self.actor.is_admin
+
+
+class NewVariable(Defining):
+    submit = "Create variable"
+
+    @cached_property
+    def project(self) -> Project:
+        return self.chosen_project() or lookup.project(self.actor, "GLOBAL")
+
+    @property
+    def title(self) -> str:
+        return f"New variable in {self.project.code}"
+
+    def form_kwargs(self) -> dict[str, Any]:
+        return {"definition": Definition()}
+
+    def context(self) -> dict[str, Any]:
+        self.actor.require_edit(self.project.pk)
+        return {"project": self.project}
+
+    def act(self, data: dict[str, Any]) -> str:
+        variable = definitions.create(self.actor, self.project, data["name"], self.form.spec(), reason=data["reason"])
+        self.done(f"Created {variable.qualified}.")
+        return link("variable", self.project.code, variable.name)
+
+
+class EditVariable(AboutVariable, Defining):
+    @property
+    def title(self) -> str:
+        return f"Edit {self.variable.qualified}"
+
+    def initial(self) -> dict[str, Any]:
+        return super().initial() | {"if_revision": self.variable.revision, "previewed": ""}
+
+    def form_kwargs(self) -> dict[str, Any]:
+        return {"definition": self.variable.definition}
+
+    def prepare(self, form: DefinitionForm) -> None:
+        super().prepare(form)
+        del form.fields["name"]
+        form.fields["if_revision"].required = True
+        if not offers.can_reach(self.actor, self.variable.project_id, self.contexts):
+            kept = [flag for flag in ("secret", "watermark") if getattr(self.variable, flag)]
+            for name in ("type", "persistence", "drift", "default", "blank_default", *kept):
+                form.fields[name].disabled = True
+
+    def context(self) -> dict[str, Any]:
+        self.actor.require_edit(self.variable.project_id)
+        context = {"project": self.variable.project, "limited": self.form.fields["type"].disabled}
+        # Against the newer definition, so that what a second save would undo is in plain view.
+        return context | ({"changes": self._changes()} if isinstance(self.problem, Conflict) else {})
+
+    def _changes(self) -> list[tuple[str, Any, Any]]:
+        before = self.variable.definition
+        after = before.changed(self.form.spec())
+
+        def side(definition: Definition, name: str) -> str | None:
+            if name != "default":
+                return written(getattr(definition, name))
+            return MASK if (before.secret or after.secret) and definition.default is not None else definition.default
+
+        return [(label(name), side(before, name), side(after, name)) for name in before.differences(after)]
+
+    def act(self, data: dict[str, Any]) -> str | HttpResponse | None:
+        variable, spec = self.variable, self.form.spec()
+        shown = effects.preview(self.actor, variable, spec)
+        # The preview's effects are part of it, so one that has gone stale is shown again.
+        digest = salted_hmac("definition preview", repr((spec, shown))).hexdigest()
+        if _WEIGHTY & {*shown.fields} and data["previewed"] != digest and data["if_revision"] == variable.revision:
+            self.form.data["previewed"] = digest  # type: ignore[index]
+            return self.render({**self.context(), "form": self.form, "effects": shown, "changes": self._changes()})
+        definitions.change(self.actor, variable, spec, reason=data["reason"], if_revision=data["if_revision"])
+        self.done(f"Saved the definition of {variable.qualified}." if shown.fields else "Nothing was changed.")
+        ours = any(each.tool == "etlvars" and each.kind == "scenario" and each.context for each in shown.consumers)
+        if ours and {"type", "persistence"} & {*shown.fields}:
+            return link("variable-regenerate", variable.project.code, variable.name)
+        return None
+
+
+class RevisionForm(ReasonForm):
+    if_revision = forms.IntegerField(widget=forms.HiddenInput)
+
+
+class RenameForm(RevisionForm):
+    name = forms.CharField(label="New name", widget=DefinitionForm.base_fields["name"].widget)
+
+
+class RenameVariable(AboutVariable, ActionPage):
+    template_name = "variables/rename.html"
+    form_class = RenameForm
+    submit = "Rename"
+
+    @property
+    def title(self) -> str:
+        return f"Rename {self.variable.qualified}"
+
+    def initial(self) -> dict[str, Any]:
+        return {"if_revision": self.variable.revision, "name": self.variable.name}
+
+    def context(self) -> dict[str, Any]:
+        # Whatever the new name, the same consumers lose the old one.
+        other = "a" if self.variable.name != "a" else "b"
+        return {"effects": effects.preview(self.actor, self.variable, {}, name=other)}
+
+    def act(self, data: dict[str, Any]) -> str:
+        renamed = definitions.change(self.actor, self.variable, {}, **data)
+        self.done(f"It is now {renamed.qualified}, with all its history.")
+        return link("variable", renamed.project.code, renamed.name)
+
+
+class DeleteVariable(AboutVariable, ActionPage):
+    template_name = "variables/delete.html"
+    form_class = RevisionForm
+    submit = "Delete variable"
+    danger = True
+
+    @property
+    def title(self) -> str:
+        return f"Delete {self.variable.qualified}"
+
+    def initial(self) -> dict[str, Any]:
+        return {"if_revision": self.variable.revision}
+
+    def context(self) -> dict[str, Any]:
+        return {"effects": effects.preview(self.actor, self.variable, {}, delete=True)}
+
+    def act(self, data: dict[str, Any]) -> str:
+        definitions.delete(self.actor, self.variable, **data)
+        self.done(f"Deleted {self.variable.qualified}. Its history stays in the audit trail.")
+        return link("variables", project=self.variable.project.code)

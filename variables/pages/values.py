@@ -1,0 +1,201 @@
+"""What a person does to a value in one context: set, restore, rewind, reveal and archive."""
+
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+
+from variables import approvals, archives, history, reading, values
+from variables.entries import Backwards
+from variables.errors import Invalid
+from variables.models import Head
+from variables.pages.base import ActionPage
+from variables.pages.forms import ReasonForm, ValueField
+from variables.pages.variable import AboutVariable
+from variables.types import TEXTUAL, Type
+
+_EXAMPLES = {
+    Type.NUMERIC: "A number, such as 1234.5.",
+    Type.DATE: "A date, such as 2024-01-31.",
+    Type.TIMESTAMP: "A timestamp, such as 2024-01-31T18:30:00 or 2024-01-31T18:30:00+01:00.",
+    Type.BOOLEAN: "Either true or false.",
+}
+
+
+class ActionInContext(AboutVariable, ActionPage):
+    verb = ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.verb} {self.variable.qualified}"
+
+    @property
+    def submit(self) -> str:
+        return "Ask for approval" if self.needs_approval else f"{self.verb} in {self.place.name}"
+
+    @property
+    def needs_approval(self) -> bool:
+        return False
+
+    def prepare(self, form: Any) -> None:
+        form.fields["reason"].required = self.place.protected
+
+    def context(self) -> dict[str, Any]:
+        self.actor.require_write(self.variable.project_id, self.place, None)
+        return {"variable": self.variable, "place": self.place, "current": self.current}
+
+
+class VersionForm(ReasonForm):
+    if_version = forms.IntegerField(widget=forms.HiddenInput, min_value=0)
+
+
+class ValueForm(VersionForm):
+    value = ValueField(label="New value")
+
+
+class Writing(ActionInContext):
+    template_name = "variables/write.html"
+
+    @property
+    def needs_approval(self) -> bool:
+        return approvals.needed(self.actor, self.place)
+
+    def initial(self) -> dict[str, Any]:
+        return {"if_version": self.current.version}
+
+    def report(self, stored: reading.Reading) -> None:
+        where = f"{stored.variable} in {stored.context}"
+        if stored.version == self.current.version:
+            self.done(f"{where} already had that value. It is marked as checked.")
+        else:
+            self.done(f"Stored version {stored.version} of {where}.")
+
+
+class SetValue(Writing):
+    form_class = ValueForm
+    verb = "Set"
+
+    def initial(self) -> dict[str, Any]:
+        start = self.entry_value if self.entry else self.current.value
+        return super().initial() | {"value": None if self.variable.secret else start}
+
+    def prepare(self, form: ValueForm) -> None:
+        super().prepare(form)
+        field, variable = form.fields["value"], self.variable
+        field.help_text = _EXAMPLES.get(Type(variable.type), "")
+        # A secret's field starts blank, and sending that by mistake must not wipe the secret.
+        field.required = variable.secret or variable.type not in TEXTUAL
+        if variable.type == Type.TEXT or "\n" in (self.current.clear or ""):
+            field.widget = forms.Textarea(field.widget.attrs | {"rows": 8})
+        elif variable.secret:
+            attrs = field.widget.attrs | {"autocomplete": "new-password"}
+            field.widget = forms.PasswordInput(attrs, render_value=True)
+
+    def context(self) -> dict[str, Any]:
+        return super().context() | {"offer_rewind": isinstance(self.problem, Backwards)}
+
+    def act(self, data: dict[str, Any]) -> None:
+        self.report(values.set_value(self.actor, self.current, **data))
+
+
+class Rewind(SetValue):
+    verb = "Rewind"
+    danger = True
+
+    def initial(self) -> dict[str, Any]:
+        offered = self.request.GET.get("value")
+        return super().initial() | ({"value": offered} if offered and not self.variable.secret else {})
+
+    def prepare(self, form: ValueForm) -> None:
+        super().prepare(form)
+        form.fields["value"].label = "Move the mark back to"
+        form.fields["reason"].required = True
+
+    def context(self) -> dict[str, Any]:
+        return super().context() | {"rewinding": True}
+
+    def act(self, data: dict[str, Any]) -> None:
+        self.report(values.rewind(self.actor, self.current, **data))
+
+
+class Restore(Writing):
+    form_class = VersionForm
+    verb = "Restore"
+
+    @property
+    def version(self) -> int:
+        if self.entry is None:
+            raise Invalid("Choose the version to restore in the variable's history.")
+        return self.entry.version
+
+    def context(self) -> dict[str, Any]:
+        return super().context() | {"restoring": self.version, "restored": self.entry_value}
+
+    def act(self, data: dict[str, Any]) -> None:
+        self.report(values.restore(self.actor, self.current, self.version, **data))
+
+
+class Reveal(ActionInContext):
+    template_name = "variables/reveal.html"
+    verb = "Reveal"
+
+    def prepare(self, form: ReasonForm) -> None:
+        """Looking changes nothing, so the reason is optional everywhere."""
+
+    def act(self, data: dict[str, Any]) -> HttpResponse:
+        version = self.entry.version if self.entry else None
+        clear = values.reveal(self.actor, self.current, version=version, reason=data["reason"])
+        return self.render(self.context() | {"revealed": True, "clear": clear, "blocked": True})
+
+
+class CountForm(ReasonForm):
+    if_count = forms.IntegerField(widget=forms.HiddenInput, min_value=0)
+
+
+class Archive(ActionInContext):
+    template_name = "variables/archive.html"
+    form_class = CountForm
+    verb = "Archive"
+
+    @property
+    def needs_approval(self) -> bool:
+        return self.variable.persistent and approvals.needed(self.actor, self.place)
+
+    @cached_property
+    def live(self) -> int:
+        return (self.variable.heads.filter(context=self.place).first() or Head(live=0)).live
+
+    def initial(self) -> dict[str, Any]:
+        return {"if_count": self.live}
+
+    def context(self) -> dict[str, Any]:
+        variable = self.variable
+        return super().context() | {
+            "count": self.live,
+            "blocked": not self.live,
+            "newest": history.history(self.actor, variable, self.place, limit=5),
+            "afterwards": reading.shown_value(variable.pk, variable.default, variable.sealed, variable.secret),
+        }
+
+    def act(self, data: dict[str, Any]) -> None:
+        count = archives.archive(self.actor, self.variable, self.place, **data)
+        self.done(f"Archived {_entries(count)} in {self.place.name}. The variable's page can undo it.")
+
+
+class Unarchive(Archive):
+    template_name = "variables/unarchive.html"
+    verb = "Unarchive"
+
+    def context(self) -> dict[str, Any]:
+        standing = self.variable.archives.filter(context=self.place, undone_at=None).defer("versions")
+        latest = standing.order_by("-id").first()
+        return ActionInContext.context(self) | {"archive": latest, "blocked": latest is None}
+
+    def act(self, data: dict[str, Any]) -> None:
+        count = archives.undo(self.actor, self.variable, self.place, **data)
+        self.done(f"Brought back {_entries(count)} in {self.place.name}.")
+
+
+def _entries(count: int) -> str:
+    return f"{count:,} {'entry' if count == 1 else 'entries'}"

@@ -1,0 +1,184 @@
+"""The page of one variable, its chart's data, and one entry in full."""
+
+from datetime import datetime
+from functools import cached_property
+from itertools import pairwise, zip_longest
+from typing import Any
+
+import orjson
+from django import forms
+from django.db.models import Sum
+from django.http import HttpRequest, HttpResponse
+from django.template import RequestContext
+from django.template.defaulttags import querystring
+
+from variables import charts, consumers, encryption, history, lookup, reading, types
+from variables.errors import Invalid, NotFound
+from variables.findings import evaluation, listing
+from variables.findings.rules import RULES
+from variables.models import Context, Entry, Head, Revision, Variable
+from variables.pages import offers
+from variables.pages.base import Page
+from variables.pages.forms import FilterForm, InstantField
+
+PAGE = 25
+SHOWN = 10  # findings, consumers and revisions, before a link to the rest
+
+
+class AboutVariable(Page):
+    """A page whose address names a variable, and perhaps a `context` and a `version`."""
+
+    section = "variables"
+
+    @cached_property
+    def variable(self) -> Variable:
+        return lookup.variable(self.actor, self.kwargs["project"], self.kwargs["name"])
+
+    @cached_property
+    def contexts(self) -> list[Context]:
+        return list(self.actor.contexts())
+
+    @cached_property
+    def place(self) -> Context:
+        return lookup.context(self.actor, self.request.GET.get("context", ""))
+
+    @cached_property
+    def current(self) -> reading.Reading:
+        return reading.read_many(self.actor, [self.variable.pk], [self.place])[0]
+
+    @cached_property
+    def entry(self) -> Entry | None:
+        if not (text := self.request.GET.get("version")):
+            return None
+        version = int(text) if text.isdecimal() and len(text) < 10 else 0
+        entry = self.variable.entries.filter(context=self.place, version=version).first()
+        if entry is None:
+            raise NotFound(f"{self.variable.qualified} has no such version in {self.place.name}.")
+        return entry
+
+    @property
+    def entry_value(self) -> str | None:
+        entry = self.entry
+        return entry and reading.shown_value(entry.variable_id, entry.value, entry.sealed, self.variable.secret)
+
+
+class HistoryFilter(FilterForm):
+    at = InstantField()
+    before = forms.IntegerField(min_value=1, max_value=2**31 - 1)
+    archived = forms.BooleanField()
+    all_uses = forms.BooleanField()
+
+
+class VariablePage(AboutVariable):
+    template_name = "variables/variable.html"
+
+    def context(self) -> dict[str, Any]:
+        variable, (form, chosen) = self.variable, self.filters(HistoryFilter)
+        for name, errors in form.errors.items():
+            raise Invalid(f"`{name}` in the address is wrong. {errors[0]}")
+        evaluation.evaluate()
+        places = self._places(chosen["at"])
+        findings = listing.visible(self.actor).open().filter(variable=variable).select_related("context")
+        uses = list(consumers.used_by(self.actor, variable)[: 1000 if chosen["all_uses"] else SHOWN + 1])
+        can_define = offers.can_define(self.actor, variable)
+        return {
+            "variable": variable,
+            "contexts": self.contexts,
+            "places": places,
+            "at": chosen["at"],
+            "max_age": variable.max_age and types.format_duration(variable.max_age),
+            "findings": [(each, RULES[each.rule].title) for each in findings.order_by("-severity", "pk")[:4]],
+            "uses": uses if chosen["all_uses"] else uses[:SHOWN],
+            "more_uses": len(uses) > SHOWN and not chosen["all_uses"],
+            "revisions": self._revisions(),
+            "can_define": can_define,
+            "can_remove": can_define and offers.can_reach(self.actor, variable.project_id, self.contexts),
+            **(self._history(places, chosen) if places else {}),
+        }
+
+    def _places(self, at: datetime | None) -> list[dict[str, Any]]:
+        actor, variable, ids = self.actor, self.variable, [self.variable.pk]
+        now = {each.context_id: each for each in reading.read_many(actor, ids, self.contexts)}
+        then = {each.context_id: each for each in reading.read_many(actor, ids if at else [], self.contexts, at)}
+        heads = {head.context_id: head for head in variable.heads.defer("value")}
+        standing = variable.archives.filter(undone_at=None).values_list("context").annotate(Sum("count"))
+        archived = dict(standing)
+        return [
+            {
+                "context": context,
+                "now": now[context.pk],
+                "then": then.get(context.pk),
+                "live": heads.get(context.pk, Head(live=0)).live,
+                "archived": archived.get(context.pk, 0),
+                "can_set": offers.can_set(actor, variable, context),
+                "can_refresh": offers.can_refresh(actor, variable, context),
+                "can_archive": offers.can_archive(actor, variable, context),
+                "can_reveal": variable.secret and actor.can_write(variable.project_id, context),
+            }
+            for context in self.contexts
+        ]
+
+    def _history(self, places: list[dict[str, Any]], chosen: dict[str, Any]) -> dict[str, Any]:
+        if self.request.GET.get("context"):
+            shown = next(each for each in places if each["context"] == self.place)
+        else:
+            shown = max(places, key=lambda each: (each["live"] > 0, each["context"].protected))
+        paging = {"before": chosen["before"], "until": chosen["at"], "archived": bool(chosen["archived"])}
+        entries = history.history(self.actor, self.variable, shown["context"], limit=PAGE + 1, **paging)
+        address = RequestContext(self.request)
+        return {
+            "shown": shown,
+            "with_archived": chosen["archived"],
+            "entries": list(zip_longest(entries, entries[1:]))[:PAGE],
+            "older": querystring(address, before=entries[PAGE - 1].version) if len(entries) > PAGE else "",
+            "newest": querystring(address, before=None) if chosen["before"] else "",
+        }
+
+    def _revisions(self) -> list[tuple[Revision, list[tuple[str, Any, Any]]]]:
+        latest = list(self.variable.revisions.order_by("-number")[: SHOWN + 1])
+        shown = [(new, field_changes(old, new, self.variable.secret)) for new, old in pairwise(latest)]
+        return [*shown, (latest[-1], [])] if latest[-1].number == 1 else shown
+
+
+LABELS = {"refresh_sql": "refresh query", "refresh_source": "source", "max_age": "overdue after"}
+
+
+def field_changes(old: Revision, new: Revision, secret: bool) -> list[tuple[str, Any, Any]]:
+    def side(revision: Revision, name: str) -> str | None:
+        value = getattr(revision, name)
+        if name == "default" and value is not None and (secret or revision.sealed):
+            return encryption.MASK
+        return written(value) if name != "default" else value
+
+    return [(label(name), side(old, name), side(new, name)) for name in charts.changed_fields(old, new)]
+
+
+def label(field: str) -> str:
+    return LABELS.get(field, field.replace("_", " ")).capitalize()
+
+
+def written(value: Any) -> str | None:
+    """A field of a definition as people read it."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return (value if isinstance(value, str) else types.format_duration(value)) if value else None
+
+
+class ChartData(AboutVariable):
+    def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        names = dict.fromkeys(request.GET.getlist("context"))
+        contexts = [each for name in names for each in self.contexts if each.name == name] or self.contexts
+        period = {key: types.parse_instant(text) for key in ("since", "until") if (text := request.GET.get(key))}
+        chart = charts.chart(self.actor, self.variable, contexts, **period)
+        return HttpResponse(orjson.dumps(chart), content_type="application/json")
+
+
+class EntryPage(AboutVariable):
+    template_name = "variables/entry.html"
+
+    def context(self) -> dict[str, Any]:
+        if self.entry is None:
+            return {"text": self.current.value}
+        before = self.entry.version
+        earlier = history.history(self.actor, self.variable, self.place, before=before, limit=1)
+        return {"text": self.entry_value, "entry": self.entry, "earlier": next(iter(earlier), None)}
