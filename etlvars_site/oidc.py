@@ -56,7 +56,7 @@ class Backend(OIDCAuthenticationBackend):  # type: ignore[misc]
         _check_addressing(payload)
         claims = self.get_userinfo(access_token, id_token, payload)
         if claims["sub"] != payload["sub"]:
-            raise SuspiciousOperation("The user information is about someone else.")
+            raise jwt.InvalidTokenError("The user information is about someone else.")
         return _user_for({**payload, **claims})
 
 
@@ -64,7 +64,7 @@ def _check_addressing(token: dict[str, Any]) -> None:
     """The library checks a token's signature, age and nonce, but not whom it is from and for."""
     audience = token["aud"] if isinstance(token["aud"], list) else [token["aud"]]
     if settings.OIDC_RP_CLIENT_ID not in audience or token["iss"] != discover(settings.OIDC_ISSUER)["issuer"]:
-        raise SuspiciousOperation("The ID token has another issuer or audience.")
+        raise jwt.InvalidTokenError("The ID token has another issuer or audience.")
 
 
 def _user_for(claims: dict[str, Any]) -> User:

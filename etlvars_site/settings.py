@@ -165,6 +165,7 @@ RUN_WAITERS = int(os.environ.get("ETLVARS_RUN_WAITERS", 1))
 
 # What the scheduler calls, and every how many seconds.
 PERIODIC: dict[str, float] = {
+    "runs.mirrors.passes.send_due": 2,
     "runs.outside.mark_silent": 10,
     "variables.findings.evaluation.evaluate": 2,
     "variables.importing.work.tend": 10,

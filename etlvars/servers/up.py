@@ -6,11 +6,14 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from etlvars.errors import Error
 from etlvars.servers.broker import redis_server
-from etlvars.servers.child import Child
+from etlvars.servers.child import Child, wait_until
 from etlvars.servers.environment import complete_environment
 from etlvars.servers.folder import Home, write_private
 from etlvars.servers.parts import LOOPBACK, PYTHON, part, require_free_port
@@ -54,6 +57,8 @@ def _start(supervisor: Supervisor, home: Home, *, port: int, workers: int, demo:
     supervisor.start([server(home) for server in embedded])
     sign_in = _install()
     supervisor.start(parts)
+    if not wait_until(lambda: _healthy(url), 60):
+        raise Error(f"The parts started, but {url}/healthz does not find them all alive.")
     if demo:
         _load_demo()
     write_private(home.client_file, json.dumps({"url": url, "token": home.saved_key("admin-token")}))
@@ -68,6 +73,13 @@ def _install() -> str:
     if result.returncode:
         raise Error(result.stdout.strip() or "The database could not be prepared.")
     return result.stdout.strip()
+
+
+def _healthy(url: str) -> bool:
+    with closing(HTTPConnection(urlsplit(url).netloc, timeout=10)) as connection, suppress(OSError, HTTPException):
+        connection.request("GET", "/healthz")
+        return connection.getresponse().status == 200
+    return False
 
 
 def _load_demo() -> None:

@@ -61,6 +61,6 @@ class ChannelTest(Endpoint):
 
 urlpatterns = [
     path("channels/", Channels.as_view()),
-    path("channels/<name>/", OneChannel.as_view()),
-    path("channels/<name>/test/", ChannelTest.as_view()),
+    path("channels/<str:name>/", OneChannel.as_view()),
+    path("channels/<str:name>/test/", ChannelTest.as_view()),
 ]
