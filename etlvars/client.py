@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
+from functools import partial
 from typing import Any
 
 from etlvars.errors import ApiError
@@ -24,7 +25,7 @@ class Client:
         self, project: str, context: str, *, url: str | None = None, token: str | None = None, timeout: float = 30
     ) -> None:
         self.project, self.context = project, context
-        self._open = lambda: Api(url, token, timeout=timeout)
+        self._open = partial(Api, url, token, timeout=timeout)
         self._local = threading.local()
         self._values = path("projects", project, "contexts", context, "values")
 

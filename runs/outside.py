@@ -37,7 +37,7 @@ def start(
 ) -> Run:
     """`repeat` is an earlier run, whose values this one takes, except for watermarks and secrets."""
     actor.require_write(project.pk, context, reason)
-    earlier = Run.objects.filter(pk=repeat, project=project, context=context).exclude(started_at=None).first()
+    earlier = Run.objects.filter(pk=repeat or 0, project=project, context=context).exclude(started_at=None).first()
     if repeat is not None and earlier is None:
         raise NotFound(f"{project.code} has no run {repeat} in {context.name} whose values could be repeated.")
     now = sql.now()

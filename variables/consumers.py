@@ -22,13 +22,11 @@ def register(project: Project, records: Collection[ConsumerRecord]) -> Counter[s
     if not records:
         return counts
     contexts: dict[str | None, int] = dict(Context.objects.values_list("name", "pk"))
-    wanted = {(r.tool, r.kind, r.name, r.version, r.context and contexts[r.context]): r for r in records}
+    wanted = {(r.tool, r.kind, r.name, r.version, contexts[r.context] if r.context else None): r for r in records}
     variables = lookup.resolve(project.code, {use.name for record in records for use in record.uses})
     with transaction.atomic():
         sql.rows("SELECT pg_advisory_xact_lock(hashtext('consumers'), %s::int)", [project.pk])
-        known = project.consumers.filter(name__in={record.name for record in records}).prefetch_related(
-            "uses"
-        )
+        known = project.consumers.filter(name__in={record.name for record in records}).prefetch_related("uses")
         existing = {(c.tool, c.kind, c.name, c.version, c.context_id): c for c in known}
         ids = iter(sql.new_ids(Consumer, len(wanted.keys() - existing.keys())))
         consumers, uses = [], []
@@ -40,7 +38,7 @@ def register(project: Project, records: Collection[ConsumerRecord]) -> Counter[s
                 continue
             counts["changed" if old else "created"] += 1
             id = old.pk if old else next(ids)
-            row = dict(zip(("tool", "kind", "name", "version", "context_id"), identity, strict=True))
+            row: dict[str, Any] = dict(zip(("tool", "kind", "name", "version", "context_id"), identity, strict=True))
             row |= {"superseded": record.superseded, "origin": record.origin, "details": dict(record.details)}
             consumers.append(row | {"id": id, "project_id": project.pk})
             uses += [use | {"consumer_id": id} for use in used]
@@ -67,9 +65,7 @@ def _use(use: UseRecord, variable: Variable | None) -> dict[str, Any]:
 
 
 def _same(old: Consumer, record: ConsumerRecord, used: list[dict[str, Any]]) -> bool:
-    stored = [
-        {name: getattr(use, name) for name in _USE} for use in sorted(old.uses.all(), key=lambda u: u.pk)
-    ]
+    stored = [{name: getattr(use, name) for name in _USE} for use in sorted(old.uses.all(), key=lambda u: u.pk)]
     return (old.superseded, old.details, stored) == (record.superseded, dict(record.details), used)
 
 

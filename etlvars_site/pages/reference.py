@@ -26,7 +26,7 @@ def _row(name: str, node: Json, required: bool) -> Json:
 
 
 def _fields(message: Json) -> list[Json]:
-    node = _resolved(next(iter(message.get("content", {}).values()), {}).get("schema", {}))
+    node = _resolved(next((each["schema"] for each in message.get("content", {}).values()), {}))
     properties, prefix = node.get("properties", {}), ""
     if properties.keys() == {"results", "next"}:
         node, prefix = _resolved(properties["results"]["items"]), "results[]."

@@ -38,7 +38,7 @@ class TokenFields(Serializer):
     user = serializers.CharField(required=False, help_text="An admin may name another user.")
     project = serializers.CharField(required=False, allow_null=True)
     context = serializers.CharField(required=False, allow_null=True)
-    read_only = serializers.BooleanField(default=False)  # type: ignore[assignment]
+    read_only = serializers.BooleanField(default=False)
 
 
 class TokenSerializer(TokenFields):

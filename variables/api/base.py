@@ -16,14 +16,23 @@ from variables.access import MAX_REASON, Actor
 from variables.errors import Invalid, nearest, quoted
 
 T = TypeVar("T")
-Serializer = serializers.Serializer[Any]
+
+
+class Serializer(serializers.Serializer[Any]):
+    # These are names of our fields too. DRF takes fields off the class, so only the type checker sees a clash.
+    context: Any
+    source: Any
+    label: Any
+    parent: Any
+    read_only: Any
 
 
 class Text(serializers.CharField):
     """Text as it was sent, spaces included. A JSON number or boolean becomes its text."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**{"allow_blank": True, "trim_whitespace": False} | options)
+        options.setdefault("allow_blank", True)
+        super().__init__(trim_whitespace=False, **options)
 
     def to_internal_value(self, data: Any) -> str:
         return super().to_internal_value(types.to_text(data) if isinstance(data, bool) else data)

@@ -84,7 +84,7 @@ class Head(models.Model):
         constraints = [models.UniqueConstraint(fields=["variable", "context"], name="one_head_a_context")]
 
 
-class VersionsField(models.Field):  # type: ignore[type-arg]
+class VersionsField(models.Field):
     """A set of versions as ranges, so a million archived entries take a few bytes."""
 
     def db_type(self, connection: Any) -> str:
