@@ -1,6 +1,6 @@
 from django.urls import path
 
-from runs.api import outside
+from runs.api import launchers, mirrors, outside
 
 urlpatterns = [
     path("outside-runs/", outside.Start.as_view()),
@@ -8,4 +8,12 @@ urlpatterns = [
     path("outside-runs/<int:id>/reads/", outside.Reads.as_view()),
     path("outside-runs/<int:id>/assignments/", outside.Assignments.as_view()),
     path("outside-runs/<int:id>/finish/", outside.Finish.as_view()),
+    path("projects/<str:project>/mirrors/", mirrors.Mirrors.as_view()),
+    path("projects/<str:project>/mirrors/<str:name>/", mirrors.OneMirror.as_view()),
+    path("projects/<str:project>/mirrors/<str:name>/sync/", mirrors.MirrorSync.as_view()),
+    path("launchers/", launchers.Launchers.as_view()),
+    path("contexts/<str:context>/launchers/<str:tool>/", launchers.OneLauncher.as_view()),
+    path("projects/<str:project>/consumers/", launchers.Consumers.as_view()),
+    path("consumers/<int:id>/", launchers.OneConsumer.as_view()),
+    path("consumers/<int:id>/runnable/", launchers.Runnable.as_view()),
 ]

@@ -1,5 +1,7 @@
-from runs.models.jobs import Job, Release, Scenario
+from runs.models.jobs import Job, QueryRelease, Release, Scenario
 from runs.models.journal import Batch, DayOutcome, Iteration, Step
+from runs.models.launchers import Launcher
+from runs.models.mirrors import Mirror
 from runs.models.pulses import Pulse
 from runs.models.runs import ACTIVE, RESUMABLE, Kind, Run, RunValue, State
 from runs.models.schedules import Schedule
@@ -13,7 +15,10 @@ __all__ = [
     "Iteration",
     "Job",
     "Kind",
+    "Launcher",
+    "Mirror",
     "Pulse",
+    "QueryRelease",
     "Release",
     "Run",
     "RunValue",

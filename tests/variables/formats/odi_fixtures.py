@@ -99,12 +99,13 @@ def _field(column, value):
     return f'<Field name="{_camel(column)}" type="{type}">{text}</Field>'
 
 
+def _object(table, row):
+    fields = "".join(_field(*cell) for cell in row.items())
+    return f'<Object class="com.sunopsis.dwg.dbobj.{_camel(table)}">{fields}</Object>'
+
+
 def exported(tables, name="export.xml", encoding="ISO-8859-1"):
-    objects = [
-        f'<Object class="com.sunopsis.dwg.dbobj.{_camel(table)}">{"".join(_field(*cell) for cell in row.items())}</Object>'
-        for table, rows in tables.items()
-        for row in rows
-    ]
+    objects = [_object(table, row) for table, rows in tables.items() for row in rows]
     text = "\n".join(
         [f'<?xml version="1.0" encoding="{encoding}"?>', "<SunopsisExport>", *objects, "</SunopsisExport>"]
     )

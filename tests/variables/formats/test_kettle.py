@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 
 from tests.variables.formats.found import Found
@@ -27,7 +29,7 @@ def graph(kind, name, nodes, parameters=None, hops=None, more="", file=None):
         nodes="".join(f"<{NODES[kind]}><name>{n}</name><type>{t}</type>{x}</{NODES[kind]}>" for n, t, x in nodes),
         hops="".join(
             f"<hop><from>{a}</from><to>{b}</to><enabled>{''.join(rest) or 'Y'}</enabled></hop>"
-            for a, b, *rest in hops or zip(names, names[1:], strict=False)
+            for a, b, *rest in hops or pairwise(names)
         ),
     )
     return File.of_bytes(file or f"{name}.xml", f"<{kind}>{body}{more}</{kind}>".encode())

@@ -65,7 +65,7 @@ def test_a_group_gives_typed_variables_and_each_contexts_values():
 
 
 def test_a_job_sets_a_global_in_one_subjob_and_reads_it_in_the_next():
-    key = '<elementParameter name="VARIABLES"><elementValue elementRef="KEY" value="&quot;maxId&quot;"/></elementParameter>'
+    key = '<elementParameter><elementValue elementRef="KEY" value="&quot;maxId&quot;"/></elementParameter>'
     column = '<metadata><column name="id" type="id_Integer"/></metadata>'
     code = """// context.old
         context.count = (Integer) globalMap.get("maxId") + context.count;

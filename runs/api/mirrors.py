@@ -1,0 +1,102 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs.mirrors import passes, saving
+from runs.models import Mirror
+from variables import lookup
+from variables.api.base import Endpoint, Reasoned, Serializer, page_of
+
+
+class MirrorSettings(Reasoned):
+    source = serializers.CharField()  # type: ignore[assignment]
+    context = serializers.CharField(help_text="Chooses the source's connection.")  # type: ignore[assignment]
+    map = serializers.DictField(
+        child=serializers.CharField(allow_blank=True),
+        default=dict,
+        help_text="From ODI's context codes to contexts here. An empty name skips the context.",
+    )
+    cron = serializers.CharField(default="", allow_blank=True)
+    definitions = serializers.BooleanField(default=False)
+
+
+class MirrorSummary(Serializer):
+    definitions = serializers.IntegerField()
+    entries = serializers.IntegerField()
+    archived = serializers.IntegerField()
+    orphans = serializers.IntegerField()
+    consumers = serializers.IntegerField()
+    sessions = serializers.IntegerField()
+    skipped = serializers.ListField(child=serializers.CharField())
+
+
+class MirrorSerializer(Serializer):
+    mirror = serializers.CharField()
+    source = serializers.CharField()  # type: ignore[assignment]
+    context = serializers.CharField()  # type: ignore[assignment]
+    map = serializers.DictField(child=serializers.CharField(allow_blank=True))
+    cron = serializers.CharField(allow_blank=True)
+    definitions = serializers.BooleanField()
+    state = serializers.CharField(help_text="new, queued, succeeded or failed")
+    error = serializers.CharField(allow_blank=True)
+    finished_at = serializers.DateTimeField(allow_null=True)
+    synced_at = serializers.DateTimeField(allow_null=True)
+    next_at = serializers.DateTimeField(allow_null=True)
+    changes = MirrorSummary(allow_null=True, help_text="What the latest successful pass changed.")
+
+
+def _shown(mirror: Mirror) -> dict[str, Any]:
+    return {
+        "mirror": mirror.qualified,
+        **saving.settings_of(mirror),
+        "state": mirror.state,
+        "error": mirror.error,
+        "finished_at": mirror.finished_at,
+        "synced_at": mirror.synced_at,
+        "next_at": mirror.next_at,
+        "changes": mirror.summary or None,
+    }
+
+
+class MirrorEndpoint(Endpoint):
+    def mirror(self) -> Mirror:
+        project = lookup.project(self.actor, self.kwargs["project"])
+        return saving.find_mirror(self.actor, project, self.kwargs["name"])
+
+
+class Mirrors(Endpoint):
+    @extend_schema(summary="List a project's ODI mirrors", responses=page_of(MirrorSerializer))
+    def get(self, request: Request, project: str) -> Response:
+        return self.whole(map(_shown, saving.list_mirrors(self.actor, lookup.project(self.actor, project))))
+
+
+class OneMirror(MirrorEndpoint):
+    @extend_schema(summary="Show a mirror and its latest pass", responses=MirrorSerializer)
+    def get(self, request: Request, project: str, name: str) -> Response:
+        return Response(_shown(self.mirror()))
+
+    @extend_schema(summary="Create or change a mirror", request=MirrorSettings, responses=MirrorSerializer)
+    def put(self, request: Request, project: str, name: str) -> Response:
+        body = self.body(MirrorSettings)
+        mapping = body.pop("map")
+        saving.save_mirror(self.actor, lookup.project(self.actor, project), name, mapping=mapping, **body)
+        return Response(_shown(self.mirror()))
+
+    @extend_schema(summary="Remove a mirror", parameters=[Reasoned], responses={204: None})
+    def delete(self, request: Request, project: str, name: str) -> Response:
+        saving.remove_mirror(self.actor, self.mirror(), self.query(Reasoned)["reason"])
+        return Response(status=204)
+
+
+class MirrorSync(MirrorEndpoint):
+    @extend_schema(
+        summary="Read the repository now",
+        description="A worker makes the pass. The mirror's `state` is `queued` until it has ended.",
+        request=None,
+        responses={202: MirrorSerializer},
+    )
+    def post(self, request: Request, project: str, name: str) -> Response:
+        return Response(_shown(passes.request(self.actor, self.mirror())), status=202)

@@ -1,0 +1,85 @@
+"""Consumers, and the jobs that start them through a launcher."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+
+from django.db import transaction
+from django.db.models import Prefetch, QuerySet
+
+from runs import jobs
+from runs.launchers.commands import PREFIX
+from runs.launchers.drafts import Choices, default_name, default_target, draft, is_launchable
+from runs.launchers.tools import TOOLS
+from runs.models import Job, Kind, Run
+from variables import definitions
+from variables.access import Actor
+from variables.errors import NotFound, Refused
+from variables.models import Consumer, Project, Use
+from variables.records import Persistence
+from variables.types import Type, storable
+
+
+def list_consumers(actor: Actor, project: Project, *, tool: str = "", search: str = "") -> QuerySet[Consumer]:
+    """A project's consumers with their uses, by name."""
+    actor.require_read(project.pk)
+    consumers = _visible(actor).filter(project=project, name__icontains=storable(search))
+    consumers = consumers.filter(tool=storable(tool)) if tool else consumers
+    return consumers.order_by("name", "kind", "superseded", "-version", "pk")
+
+
+def find_consumer(actor: Actor, id: int) -> Consumer:
+    if consumer := _visible(actor).filter(pk=id).first():
+        return consumer
+    raise NotFound(f"There is no consumer {id}.")
+
+
+def _visible(actor: Actor) -> QuerySet[Consumer]:
+    uses = Use.objects.select_related("variable__project").order_by("pk")
+    consumers = Consumer.objects.filter(actor.readable(), actor.visible())
+    return consumers.select_related("project", "context").prefetch_related(Prefetch("uses", uses))
+
+
+@transaction.atomic
+def make_runnable(actor: Actor, consumer: Consumer, choices: Choices, *, name: str = "", reason: str = "") -> Job:
+    actor.require_admin("make a job runnable, because it then holds a command")
+    project, name = consumer.project, name.strip() or default_name(consumer)
+    job, new_day = draft(consumer, choices)
+    if project.jobs.filter(name=storable(name), deleted_at=None).exists():
+        raise Refused(f"{project.code} already has a job {name}. Edit it, or choose another name.", field="name")
+    if new_day and not project.variables.filter(name=new_day).exists():
+        about = "The day that a launch or a backfill passes on to a job in another tool."
+        fields = {"type": Type.DATE, "persistence": Persistence.NON_PERSISTENT, "description": about}
+        definitions.define(actor, project, {new_day: fields}, reason=reason)
+    jobs.save_job(actor, project, name, job, if_revision=0, reason=reason)
+    saved = jobs.find_job(actor, project, name)
+    if consumer.tool == "odi":
+        sessions = Run.objects.filter(kind=Kind.MIRRORED, project=project, details__scenario=consumer.name)
+        sessions.filter(details__version=consumer.version).update(job=saved)
+    return saved
+
+
+def _launching(candidates: QuerySet[Job]) -> Iterator[tuple[Job, list[str]]]:
+    """The link is in the job's text, so it survives an export of the project and an edit by hand."""
+    found = candidates.filter(deleted_at=None, data__steps__0__command__0__startswith=PREFIX)
+    for job in found.select_related("project").order_by("-pk"):
+        yield job, [*job.data["steps"][0]["command"], "", ""]
+
+
+def odi_jobs() -> dict[tuple[int, str, str], Job]:
+    """By project id, scenario and version."""
+    found = _launching(Job.objects.all())
+    return {(job.project_id, words[1], words[2]): job for job, words in found if words[0] == f"{PREFIX}odi"}
+
+
+def jobs_of(project: Project, consumers: Iterable[Consumer]) -> dict[int, Job]:
+    """The job that launches each consumer, by the consumer's id."""
+    by_target = {
+        (words[0], PurePosixPath(words[1]).name, words[2] if words[0] == f"{PREFIX}odi" else ""): job
+        for job, words in _launching(project.jobs.all())
+    }
+    found = {}
+    for each in filter(is_launchable, consumers):
+        version = each.version if TOOLS[each.tool].versioned else ""
+        if job := by_target.get((PREFIX + each.tool, default_target(each), version)):
+            found[each.pk] = job
+    return found

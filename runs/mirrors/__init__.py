@@ -1,0 +1,1 @@
+"""Live ODI repositories, read through a source: definitions, history, consumers and sessions."""

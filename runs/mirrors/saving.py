@@ -1,0 +1,107 @@
+"""Finding, setting up and removing mirrors."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from runs.mirrors import passes
+from runs.models import ACTIVE, Kind, Mirror, Run, State
+from runs.sources import find_source
+from runs.ticks import checked_cron
+from variables import audit, lookup, sql
+from variables.access import Actor
+from variables.errors import Invalid, NotFound, Refused, nearest, quoted
+from variables.models import Holding, Project, Variable
+from variables.records import checked_name
+from variables.types import storable
+
+
+def list_mirrors(actor: Actor, project: Project | None = None) -> QuerySet[Mirror]:
+    mirrors = Mirror.objects.filter(actor.readable(), actor.visible())
+    mirrors = mirrors.filter(project=project) if project else mirrors
+    return mirrors.select_related("project", "context", "source").order_by("project__code", "name")
+
+
+def find_mirror(actor: Actor, project: Project, name: str) -> Mirror:
+    mirrors = list_mirrors(actor, project)
+    if found := mirrors.filter(name=storable(name)).first():
+        return found
+    hint = nearest(name, mirrors.values_list("name", flat=True))
+    raise NotFound(f"{project.code} has no mirror {quoted(name)}.{hint}")
+
+
+def settings_of(mirror: Mirror) -> dict[str, Any]:
+    """As the project file spells them."""
+    return {
+        "source": mirror.source.name,
+        "context": mirror.context.name,
+        "map": mirror.mapping,
+        "cron": mirror.cron,
+        "definitions": mirror.definitions,
+    }
+
+
+@transaction.atomic
+def save_mirror(
+    actor: Actor,
+    project: Project,
+    name: str,
+    *,
+    source: str,
+    context: str,
+    mapping: Mapping[str, str] | None = None,
+    cron: str = "",
+    definitions: bool = False,
+    reason: str = "",
+) -> bool:
+    """Creates or changes a mirror, and says whether anything changed."""
+    actor.require_read(project.pk)
+    mirror = project.mirrors.filter(name=checked_name(name, "mirror")).first()
+    before = settings_of(mirror) if mirror else None
+    mirror = mirror or Mirror(project=project, name=name)
+    mirror.source, mirror.context = find_source(actor, project, source), lookup.context(actor, context)
+    mirror.mapping = _checked_mapping(actor, mapping or {})
+    mirror.cron, mirror.definitions = cron.strip() and checked_cron(cron), definitions
+    after = settings_of(mirror)
+    if after == before:
+        return False
+    actor.require_admin("set up a mirror")
+    if not mirror.source.connections.filter(context=mirror.context).exists():
+        raise Invalid(f"The source {source} has no connection in {mirror.context.name}.", field="source")
+    if before:
+        _forget(mirror, history=any(before[key] != after[key] for key in ("source", "context", "map")))
+    mirror.next_at = passes.next_pass(mirror, sql.now())
+    mirror.save()
+    audit.record(actor, "mirror.save", str(mirror), project=project, before=before, after=after, reason=reason)
+    return True
+
+
+@transaction.atomic
+def remove_mirror(actor: Actor, mirror: Mirror, reason: str = "") -> None:
+    """What it brought stays, and its definitions can be edited again."""
+    actor.require_admin("remove a mirror")
+    before, mirror.definitions = settings_of(mirror), False
+    _forget(mirror, history=True)
+    sessions = Run.objects.filter(kind=Kind.MIRRORED, state__in=ACTIVE, details__mirror=mirror.qualified)
+    sessions.update(state=State.CANCELLED, error="The mirror was removed before the session was seen to end.")
+    audit.record(actor, "mirror.remove", str(mirror), project=mirror.project, before=before, reason=reason)
+    mirror.delete()
+
+
+def _checked_mapping(actor: Actor, mapping: Mapping[str, str]) -> dict[str, str]:
+    if not all(code.strip() for code in mapping):
+        raise Invalid("Each mapping needs the code of one of ODI's contexts, as in GLOBAL=PROD.", field="map")
+    return {storable(code.strip()): name and lookup.context(actor, name).name for code, name in mapping.items()}
+
+
+def _forget(mirror: Mirror, *, history: bool) -> None:
+    if not passes.try_lock(mirror.pk):
+        raise Refused(f"{mirror} is being read. Try again when that pass has ended.")
+    mirror.design_digest = ""
+    if not mirror.definitions:
+        Variable.with_deleted.filter(owner=mirror.qualified).update(owner="")
+    if history:
+        mirror.last_session = None
+        Holding.objects.filter(mirror=mirror.qualified).delete()

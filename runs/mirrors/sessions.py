@@ -1,0 +1,194 @@
+"""ODI's sessions as read-only runs, each with the values that its variables had when it started."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import Any
+
+from django.db.models import Prefetch
+
+from runs.launchers.runnable import odi_jobs
+from runs.mirrors.history import context_named, contexts_by_name
+from runs.mirrors.remote import Remote
+from runs.models import ACTIVE, Kind, Mirror, Run, RunValue, State
+from variables import lookup, reading, types
+from variables.access import Actor
+from variables.credentials import looks_like_credential
+from variables.encryption import MASK
+from variables.errors import Invalid
+from variables.formats.odi.tables import Row
+from variables.models import Consumer, Context, Use, Variable
+from variables.records import GLOBAL
+
+FIRST_PASS = 1000  # A repository's log can reach back years.
+EACH_PASS = 5000
+WATCHED = 500  # Unfinished and failed sessions that are read again: ODI restarts one under its own number.
+
+_TABLE = "snp_session"
+_REQUIRED = ("sess_no", "context_code", "sess_status", "sess_beg")
+_COLUMNS = (*_REQUIRED, "sess_name", "scen_name", "scen_version", "sess_end", "user_name", "startup_variables")
+_STATES = {
+    "D": State.SUCCEEDED,
+    "M": State.SUCCEEDED,
+    "E": State.FAILED,
+    "R": State.RUNNING,
+    "W": State.QUEUED,
+    "Q": State.QUEUED,
+}
+_PROGRESS = ("state", "started_at", "finished_at", "error", "notes")
+
+
+def key_prefix(mirror: Mirror) -> str:
+    return f"mirror/{mirror.qualified}/"
+
+
+class Sessions:
+    def __init__(self, actor: Actor, mirror: Mirror, remote: Remote) -> None:
+        self.actor, self.mirror, self.remote = actor, mirror, remote
+        self.runs = Run.objects.filter(kind=Kind.MIRRORED, key__startswith=key_prefix(mirror))
+        self.contexts = contexts_by_name()
+        self.jobs = odi_jobs()
+        uses = Use.objects.filter(variable__isnull=False).select_related("variable__project")
+        scenarios = Consumer.objects.filter(tool="odi", kind="scenario", context=mirror.context)
+        self.scenarios = scenarios.select_related("project").prefetch_related(Prefetch("uses", uses))
+
+    def follow(self) -> int:
+        """Brings in new sessions and the progress of known ones, and counts both."""
+        if not self.remote.has(_TABLE, *_REQUIRED):
+            return 0
+        unsettled = self.runs.filter(state__in=[*ACTIVE, State.FAILED]).order_by("-id")[:WATCHED]
+        watched = {run.details["session"]: run for run in unsettled}
+        rows = {row.number("sess_no"): row for row in self._rows(watched)}
+        named = self.scenarios.filter(name__in={row.word("scen_name") for row in rows.values()})
+        scenarios = {(each.name, each.version): each for each in named}
+        known = self.runs.filter(key__in=[f"{key_prefix(self.mirror)}{number}" for number in rows])
+        runs = {run.details["session"]: run for run in known}
+        changed = 0
+        for number, row in sorted(rows.items()):
+            scenario = scenarios.get((row.word("scen_name"), row.word("scen_version")))
+            changed += self._record(row, runs.get(number), scenario)
+        purged = [run.pk for number, run in watched.items() if run.active and number not in rows]
+        changed += self.runs.filter(pk__in=purged).update(
+            state=State.CANCELLED, error="The session left ODI's log before it was seen to end."
+        )
+        self.mirror.last_session = max([*rows, self.mirror.last_session or 0])
+        return changed
+
+    def _rows(self, watched: dict[int, Run]) -> Iterator[Row]:
+        number, last = self.remote.number(_TABLE, "sess_no"), self.mirror.last_session
+        if watched:
+            yield from self.remote.rows(_TABLE, _COLUMNS, f"{number} IN ({', '.join(map(str, watched))})")
+        if last is None:
+            fresh = self.remote.rows(_TABLE, _COLUMNS, order=f"{number} DESC")
+        else:
+            fresh = self.remote.rows(_TABLE, _COLUMNS, f"{number} > {last}", order=number)
+        yield from islice(fresh, FIRST_PASS if last is None else EACH_PASS)
+        fresh.close()
+
+    def _record(self, row: Row, run: Run | None, scenario: Consumer | None) -> bool:
+        context = context_named(self.contexts, self.mirror.context_for(row.word("context_code")))
+        if context is None:
+            return False
+        progress = _progress(row, context)
+        if run and all(getattr(run, name) == progress[name] for name in _PROGRESS):
+            return False
+        had_started = bool(run and run.started_at)
+        run = run or self._new_run(row, context, scenario)
+        for name, value in progress.items():
+            setattr(run, name, value)
+        run.created_at = run.created_at if had_started else run.started_at or run.created_at
+        values = [] if had_started else _values(self.actor, run, row, scenario)
+        run.parameters = run.parameters or {
+            each.name: MASK if each.secret else each.value for each in values if each.origin == "parameter"
+        }
+        run.save()
+        if run.started_at:
+            RunValue.objects.bulk_create(values, ignore_conflicts=True)
+        return True
+
+    def _new_run(self, row: Row, context: Context, scenario: Consumer | None) -> Run:
+        project = scenario.project if scenario else self.mirror.project
+        name, version, number = row.word("scen_name"), row.word("scen_version"), row.number("sess_no")
+        return Run(
+            kind=Kind.MIRRORED,
+            name=f"{project.code}.{name or row.word('sess_name') or number}",
+            project=project,
+            context=context,
+            job=self.jobs.get((project.pk, name, version)),
+            actor=row.word("user_name") or "unknown",
+            route=self.actor.route,
+            key=f"{key_prefix(self.mirror)}{number}",
+            details={"mirror": self.mirror.qualified, "session": number, "scenario": name, "version": version},
+        )
+
+
+def _progress(row: Row, context: Context) -> dict[str, Any]:
+    status = row.word("sess_status").upper()
+    state = _STATES.get(status, State.QUEUED)
+    return {
+        "state": state.value,
+        "started_at": _instant(row, "sess_beg", context),
+        "finished_at": None if state in ACTIVE else _instant(row, "sess_end", context),
+        "error": f"Session {row.id('sess_no')} ended in error. ODI's log has the cause." if status == "E" else "",
+        "notes": ["ODI reports warnings."] if status == "M" else [],
+    }
+
+
+def _instant(row: Row, column: str, context: Context) -> datetime | None:
+    try:
+        return types.parse_instant(row.word(column), context.zone) if row.word(column) else None
+    except Invalid as error:
+        raise row.place.invalid(f"session {row.id('sess_no')}, {column.upper()}: {error.message}") from None
+
+
+def _values(actor: Actor, run: Run, row: Row, scenario: Consumer | None) -> list[RunValue]:
+    used = [use.variable_id for use in scenario.uses.all() if use.variable_id] if scenario else []
+    # ODI's times are whole seconds, and a row of the session's first second is most likely its own work.
+    before = (run.started_at or run.created_at) - timedelta(microseconds=1)
+    values = {
+        each.variable: RunValue(
+            run=run,
+            variable_id=each.variable_id,
+            name=each.variable,
+            type=each.type,
+            secret=each.secret,
+            value=None if each.secret else each.clear,
+            origin="" if each.origin == reading.Origin.NONE else each.origin,
+            version=each.version,
+            at=each.at,
+        )
+        for each in reading.read_many(actor, used, [run.context], before)
+    }
+    given = startup_variables(row["startup_variables"])
+    variables = lookup.resolve(GLOBAL, given) if given else {}
+    values |= {name: _parameter(run, name, text, variables.get(name)) for name, text in given.items()}
+    return list(values.values())
+
+
+def _parameter(run: Run, name: str, text: str, variable: Variable | None) -> RunValue:
+    secret = variable.secret if variable else looks_like_credential(name, text)
+    converted = types.converted(variable.type, text) if variable else None
+    return RunValue(
+        run=run,
+        variable=variable,
+        name=name,
+        type=variable.type if variable and converted is not None else types.Type.TEXT,
+        secret=secret,
+        value=None if secret else text if converted is None else converted,
+        origin="parameter",
+    )
+
+
+def startup_variables(text: str) -> dict[str, str]:
+    """Lines of `CODE.NAME=value`. Any other line continues the value above it."""
+    values: dict[str, str] = {}
+    name = None
+    for line in text.strip("\r\n").splitlines():
+        head, equals, value = line.partition("=")
+        code, _, bare = head.partition(".")
+        if equals and bare.isidentifier() and f"_{code}".isidentifier():
+            name = head
+            values[name] = value
+        elif name:
+            values[name] += f"\n{line}"
+    return values

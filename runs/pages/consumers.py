@@ -1,0 +1,142 @@
+"""What uses a project's variables, and making an imported job runnable."""
+
+from functools import cached_property
+from typing import Any
+
+from django import forms
+
+from runs.language.dumping import job_text
+from runs.launchers import commands, drafts, runnable
+from runs.launchers.tools import TOOLS
+from variables.models import Consumer
+from variables.pages.base import ActionPage, Page
+from variables.pages.forms import FilterForm, ReasonForm, SearchField
+from variables.pages.links import link
+
+_TITLES = {name: tool.title for name, tool in TOOLS.items()} | {"etlvars": "etlvars"}
+_SHOWN_NAMES = 6
+
+
+class ConsumerFilter(FilterForm):
+    q = SearchField()
+    project = forms.ChoiceField()
+    tool = forms.ChoiceField()
+
+
+class Consumers(Page):
+    template_name = "runs/consumers.html"
+    section = "consumers"
+
+    def context(self) -> dict[str, Any]:
+        project = self.chosen_project()
+        if project is None:
+            return {}
+        form, chosen = self.filters(
+            ConsumerFilter, {"project": project.code}, project=self.projects, tool=_TITLES.items()
+        )
+        found = runnable.list_consumers(self.actor, project, tool=chosen["tool"] or "", search=chosen["q"] or "")
+        page = self.paginate(found)
+        jobs = runnable.jobs_of(project, page)
+        rows = [_row(each) | {"job": jobs.get(each.pk)} for each in page]
+        return {"filters": form, "page": page, "rows": rows, "filtered": chosen["tool"] or chosen["q"]}
+
+
+def _row(consumer: Consumer) -> dict[str, Any]:
+    reads = [use for use in consumer.uses.all() if use.reads]
+    assigns = [use for use in consumer.uses.all() if use.assigns]
+    return {
+        "consumer": consumer,
+        "tool": _TITLES.get(consumer.tool, consumer.tool),
+        "launchable": drafts.is_launchable(consumer),
+        "columns": [(uses[:_SHOWN_NAMES], len(uses[_SHOWN_NAMES:])) for uses in (reads, assigns)],
+    }
+
+
+class OneConsumer(Page):
+    template_name = "runs/consumer.html"
+    section = "consumers"
+
+    def context(self) -> dict[str, Any]:
+        consumer = runnable.find_consumer(self.actor, self.kwargs["id"])
+        return _row(consumer) | {
+            "job": runnable.jobs_of(consumer.project, [consumer]).get(consumer.pk),
+            "freezes": any(use.frozen for use in consumer.uses.all()),
+        }
+
+
+class RunnableForm(ReasonForm):
+    name = forms.CharField(label="Name of the job", max_length=200)
+    target = forms.CharField(
+        label="What to launch",
+        max_length=1000,
+        help_text="It stands for {job} in the launcher's command. Add the folders that the launcher lacks.",
+    )
+    parameters = forms.MultipleChoiceField(
+        label="Parameters to pass",
+        required=False,
+        widget=forms.CheckboxSelectMultiple({"class": "form-check-input"}),
+        help_text="Each gets its value here, unless the launch gives another. The tool supplies the others.",
+    )
+    day = forms.ChoiceField(
+        required=False,
+        help_text="The parameter that a backfill sets. If it is no date here, a date variable is added to feed it.",
+    )
+    day_format = forms.CharField(
+        label="How the tool spells the day",
+        required=False,
+        max_length=100,
+        widget=forms.TextInput({"placeholder": "%Y-%m-%d", "class": "form-control mono"}),
+    )
+
+
+class MakeRunnable(ActionPage):
+    template_name = "runs/make_runnable.html"
+    form_class = RunnableForm
+    section = "consumers"
+    title = "Make runnable"
+    submit = "Write the job"
+    preview_button = True
+    wide = True
+
+    @cached_property
+    def consumer(self) -> Consumer:
+        return runnable.find_consumer(self.actor, self.kwargs["id"])
+
+    def context(self) -> dict[str, Any]:
+        self.actor.require_admin("make a job runnable")
+        text = job_text(drafts.draft(self.consumer, drafts.Choices()).job)
+        return {
+            "consumer": self.consumer,
+            "tool": TOOLS[self.consumer.tool],
+            "launchers": commands.list_launchers(self.actor).filter(tool=self.consumer.tool),
+            "text": text if self.request.method == "GET" else "",
+        }
+
+    def initial(self) -> dict[str, Any]:
+        return {
+            "name": drafts.default_name(self.consumer),
+            "target": drafts.default_target(self.consumer),
+            "parameters": drafts.default_parameters(self.consumer),
+        }
+
+    def prepare(self, form: RunnableForm) -> None:
+        offered = drafts.offered_parameters(self.consumer)
+        warning = " (a secret, which a command line shows to others on that machine)"
+        form.offer("parameters", [(name, name + warning * each.secret) for name, each in offered.items()])
+        form.offer("day", offered, blank="None")
+        if not offered:
+            del form.fields["parameters"], form.fields["day"], form.fields["day_format"]
+
+    def preview(self, data: dict[str, Any]) -> dict[str, Any]:
+        return {"text": job_text(drafts.draft(self.consumer, _choices(data)).job)}
+
+    def act(self, data: dict[str, Any]) -> str:
+        job = runnable.make_runnable(
+            self.actor, self.consumer, _choices(data), name=data["name"], reason=data["reason"]
+        )
+        self.done(f"{job} now launches {self.consumer}.")
+        return link("job", job.project.code, job.name)
+
+
+def _choices(data: dict[str, Any]) -> drafts.Choices:
+    return drafts.Choices(**{key: data[key] for key in drafts.Choices._fields if key in data})

@@ -1,0 +1,108 @@
+"""Settings: the commands that start other tools' jobs."""
+
+from functools import cached_property
+from typing import Any
+
+from django import forms
+
+from runs.launchers import commands
+from runs.launchers.tools import TOOLS, tool_named
+from runs.models import Launcher
+from variables import lookup
+from variables.errors import NotFound, Refused
+from variables.pages.base import ActionPage, Page
+from variables.pages.forms import ReasonForm
+
+
+class Launchers(Page):
+    template_name = "runs/launchers.html"
+    section = "settings"
+    tab = "launchers"
+
+    def context(self) -> dict[str, Any]:
+        return {
+            "rows": [
+                (each, TOOLS[each.tool].title, commands.command_line(each.command), commands.is_allowed(each))
+                for each in commands.list_launchers(self.actor)
+            ]
+        }
+
+
+class LauncherForm(ReasonForm):
+    context = forms.ChoiceField()
+    tool = forms.ChoiceField(choices=[(name, tool.title) for name, tool in TOOLS.items()])
+    command = forms.CharField(
+        max_length=4000,
+        widget=forms.Textarea({"rows": 2, "class": "form-control mono", "spellcheck": "false"}),
+        help_text="It runs on a worker, with no shell. The worker's ETLVARS_COMMANDS must list the program.",
+    )
+
+
+class NewLauncher(ActionPage):
+    template_name = "runs/launcher_form.html"
+    form_class = LauncherForm
+    section = "settings"
+    title = "New launcher"
+    wide = True
+
+    def context(self) -> dict[str, Any]:
+        self.actor.require_admin("set a launcher")
+        return {"tools": TOOLS.values()}
+
+    def initial(self) -> dict[str, Any]:
+        return {"tool": self.request.GET.get("tool")}
+
+    def prepare(self, form: LauncherForm) -> None:
+        form.offer("context", self.actor.contexts())
+
+    def act(self, data: dict[str, Any]) -> None:
+        context, title = lookup.context(self.actor, data["context"]), TOOLS[data["tool"]].title
+        if context.launchers.filter(tool=data["tool"]).exists():
+            raise Refused(f"{context.name} already has a launcher for {title}. Edit that one.", field="tool")
+        words = commands.split_command(data["command"])
+        commands.save_launcher(self.actor, context, data["tool"], words, data["reason"])
+        self.done(f"{context.name} can now start {title} jobs.")
+
+
+class LauncherPage(ActionPage):
+    section = "settings"
+
+    @cached_property
+    def launcher(self) -> Launcher:
+        context, tool = lookup.context(self.actor, self.kwargs["context"]), self.kwargs["tool"]
+        if launcher := context.launchers.filter(tool=tool).first():
+            return launcher
+        raise NotFound(f"{context.name} has no launcher for {tool_named(tool).title}.")
+
+    def context(self) -> dict[str, Any]:
+        self.actor.require_admin("change a launcher")
+        return {"launcher": self.launcher, "tools": [TOOLS[self.launcher.tool]]}
+
+
+class EditLauncher(LauncherPage):
+    template_name = "runs/launcher_form.html"
+    form_class = LauncherForm
+    title = "Edit the launcher"
+    wide = True
+
+    def initial(self) -> dict[str, Any]:
+        return {"command": commands.command_line(self.launcher.command)}
+
+    def prepare(self, form: LauncherForm) -> None:
+        del form.fields["context"], form.fields["tool"]
+
+    def act(self, data: dict[str, Any]) -> None:
+        words = commands.split_command(data["command"])
+        commands.save_launcher(self.actor, self.launcher.context, self.launcher.tool, words, data["reason"])
+        self.done("Saved the launcher.")
+
+
+class RemoveLauncher(LauncherPage):
+    template_name = "runs/launcher_remove.html"
+    title = "Remove the launcher"
+    submit = "Remove"
+    danger = True
+
+    def act(self, data: dict[str, Any]) -> None:
+        commands.remove_launcher(self.actor, self.launcher.context, self.launcher.tool, data["reason"])
+        self.done("Removed the launcher.")

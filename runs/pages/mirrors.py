@@ -1,0 +1,139 @@
+"""Settings: the ODI mirrors."""
+
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+
+from runs.mirrors import passes, saving
+from runs.models import Mirror, Source
+from variables import lookup
+from variables.errors import Invalid, Refused, quoted
+from variables.pages.base import ActionPage, Page
+from variables.pages.forms import ReasonForm
+
+
+class Mirrors(Page):
+    template_name = "runs/mirrors.html"
+    section = "settings"
+    tab = "mirrors"
+
+    def context(self) -> dict[str, Any]:
+        mirrors = list(saving.list_mirrors(self.actor))
+        return {
+            "rows": [(mirror, passes.can_request(self.actor, mirror)) for mirror in mirrors],
+            "busy": any(mirror.requested_at for mirror in mirrors),
+        }
+
+
+class MirrorPage(Page):
+    section = "settings"
+
+    @cached_property
+    def mirror(self) -> Mirror:
+        return saving.find_mirror(self.actor, lookup.project(self.actor, self.kwargs["project"]), self.kwargs["name"])
+
+
+class SyncMirror(MirrorPage):
+    http_method_names = ["post"]
+
+    def post(self, request: HttpRequest, project: str, name: str) -> HttpResponse:
+        passes.request(self.actor, self.mirror)
+        return self.back()
+
+
+class MirrorForm(ReasonForm):
+    project = forms.ChoiceField(help_text="It lists the mirror. Variables go to the projects that ODI names.")
+    name = forms.CharField(max_length=200, widget=forms.TextInput({"placeholder": "odi_prod"}))
+    source = forms.ChoiceField(help_text="A work or execution repository. A user who can only read is enough.")
+    context = forms.ChoiceField(help_text="Chooses the source's connection, and receives ODI's context GLOBAL.")
+    map = forms.CharField(
+        label="Other contexts",
+        required=False,
+        widget=forms.Textarea({"rows": 2, "placeholder": "PRODUCTION=PROD", "class": "form-control mono"}),
+        help_text="One ODI_CODE=CONTEXT a line. ODI_CODE= skips it. A code that is not listed keeps its name.",
+    )
+    cron = forms.CharField(
+        label="Schedule",
+        required=False,
+        widget=forms.TextInput({"placeholder": "*/10 * * * *", "class": "form-control mono"}),
+        help_text="A cron expression in the context's zone. Without one, it is read only on request.",
+    )
+    definitions = forms.BooleanField(label="It owns the definitions, which are then read-only here", required=False)
+
+
+def _mapping(text: str) -> dict[str, str]:
+    mapping = {}
+    for line in filter(str.strip, text.splitlines()):
+        code, equals, name = line.partition("=")
+        if not equals:
+            raise Invalid(f"{quoted(line)} is not of the form ODI_CODE=CONTEXT.", field="map")
+        mapping[code.strip()] = name.strip()
+    return mapping
+
+
+class NewMirror(MirrorPage, ActionPage):
+    template_name = "runs/mirror_form.html"
+    form_class = MirrorForm
+    title = "New mirror"
+
+    @cached_property
+    def sources(self) -> list[str]:
+        return list(Source.objects.order_by("name").values_list("name", flat=True).distinct())
+
+    def context(self) -> dict[str, Any]:
+        self.actor.require_admin("set up a mirror")
+        return {"blocked": not self.sources}
+
+    def initial(self) -> dict[str, Any]:
+        return {"project": self.chosen_project()}
+
+    def prepare(self, form: MirrorForm) -> None:
+        form.offer("project", self.projects)
+        form.offer("source", self.sources)
+        form.offer("context", self.actor.contexts())
+
+    def act(self, data: dict[str, Any]) -> None:
+        project = lookup.project(self.actor, data["project"])
+        if project.mirrors.filter(name=data["name"]).exists():
+            raise Refused(f"{project.code} already has a mirror of that name.", field="name")
+        self.save(data["project"], data["name"], data)
+
+    def save(self, code: str, name: str, data: dict[str, Any]) -> None:
+        self.actor.require_admin("set up a mirror")
+        project = lookup.project(self.actor, code)
+        settings = {key: data[key] for key in ("source", "context", "cron", "definitions", "reason")}
+        saving.save_mirror(self.actor, project, name, mapping=_mapping(data["map"]), **settings)
+        passes.request(self.actor, saving.find_mirror(self.actor, project, name))
+        self.done(f"Saved the mirror {code}.{name}. It is being read.")
+
+
+class EditMirror(NewMirror):
+    title = "Edit the mirror"
+
+    def initial(self) -> dict[str, Any]:
+        lines = "\n".join(f"{code}={name}" for code, name in self.mirror.mapping.items())
+        return saving.settings_of(self.mirror) | {"map": lines}
+
+    def prepare(self, form: MirrorForm) -> None:
+        super().prepare(form)
+        del form.fields["project"], form.fields["name"]
+
+    def act(self, data: dict[str, Any]) -> None:
+        self.save(self.mirror.project.code, self.mirror.name, data)
+
+
+class RemoveMirror(MirrorPage, ActionPage):
+    template_name = "runs/mirror_remove.html"
+    title = "Remove the mirror"
+    submit = "Remove"
+    danger = True
+
+    def context(self) -> dict[str, Any]:
+        self.actor.require_admin("remove a mirror")
+        return {"mirror": self.mirror}
+
+    def act(self, data: dict[str, Any]) -> None:
+        saving.remove_mirror(self.actor, self.mirror, data["reason"])
+        self.done("Removed the mirror.")

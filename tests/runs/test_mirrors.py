@@ -1,0 +1,284 @@
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from django.contrib.auth.models import User
+
+from runs.mirrors import passes, saving
+from runs.mirrors.remote import Remote
+from runs.models import Mirror, Run
+from tests.runs.odi_repositories import Mirrored, insert, session, statements
+from tests.variables.formats import odi_fixtures as odi
+from variables import archives, definitions, reading
+from variables.errors import Forbidden, Invalid, Refused
+from variables.findings.evaluation import evaluate
+from variables.importing.planner import import_files
+from variables.importing.plans import Options
+from variables.models import Consumer, Entry, Event, Finding, Variable
+
+CLEAN_DATE = "DELETE FROM SNP_VAR_DATA WHERE VAR_NAME = 'SHOP.LOAD_DATE' AND CONTEXT_CODE IN ('GLOBAL');"
+
+
+@pytest.fixture
+def work(admin, sales, dev, source_database):
+    url = source_database(*statements(odi.design() | odi.runtime()))
+    return Mirrored(admin, sales, dev, url, definitions=True)
+
+
+@pytest.fixture
+def execution(admin, sales, prod, source_database):
+    return Mirrored(admin, sales, prod, source_database(*statements(odi.runtime())))
+
+
+def shop(name):
+    return Variable.objects.select_related("project").get(project__code="SHOP", name=name)
+
+
+def findings(rule):
+    evaluate()
+    return {(f.name, f.context.name): f for f in Finding.objects.open().filter(rule=rule)}
+
+
+def row(number, name="SHOP.MAX_ID", **value):
+    return insert("SNP_VAR_DATA", odi.stored(number, name, **({"at": "2024-03-03 09:00:00"} | value)))
+
+
+def test_the_first_pass_brings_everything_and_the_second_nothing(work, dev, read):
+    assert work.sync() == {"definitions": 3, "entries": 4, "consumers": 1}
+    assert read(shop("MAX_ID"), dev).value == "150"  # Two rows share a second, and I_VAL 10 follows 9.
+    assert list(findings("outdated-scenario")) == [("LOAD_DATE", "DEV")]
+
+    events = Event.objects.count()
+    assert work.sync() == {}
+    assert Event.objects.count() == events
+
+
+@pytest.mark.parametrize("kind", ["mariadb", "sqlite", "text columns"])
+def test_other_databases(kind, request, admin, sales, dev, read, tmp_path):
+    tables = odi.design() | odi.runtime()
+    if kind == "sqlite":
+        with closing(sqlite3.connect(tmp_path / "odi.db")) as connection:
+            connection.executescript(";".join(statements(tables)))
+        url = f"sqlite:///{tmp_path}/odi.db"
+    elif kind == "mariadb":
+        url = request.getfixturevalue("mariadb")(*statements(tables))
+    else:
+        made = statements(tables, lambda column: "TEXT")
+        url = request.getfixturevalue("source_database")("CREATE SCHEMA odi", "SET search_path = odi", *made)
+    mirrored = Mirrored(admin, sales, dev, url, definitions=True)
+
+    assert mirrored.sync() == {"definitions": 3, "entries": 4, "consumers": 1}
+    assert (read(shop("MAX_ID"), dev).value, shop("MAX_ID").refresh_sql) == ("150", odi.MARK_SQL)
+    assert mirrored.sync() == {}
+
+
+def test_cleaned_in_dev_and_left_in_prod(work, execution, admin, prod):
+    execution.sync()
+    work.sync()
+    assert work.change(CLEAN_DATE) == {"archived": 1}
+
+    (finding,) = findings("stale-history").values()
+    assert (finding.context, finding.get_severity_display(), finding.count) == (prod, "high", 1)
+    assert CLEAN_DATE in finding.evidence["cleaning_sql"]
+    with pytest.raises(Refused, match="what ODI still holds"):
+        archives.archive(admin, shop("LOAD_DATE"), prod, reason="tidying")
+
+    assert execution.change(CLEAN_DATE) == {"archived": 1}
+    assert not findings("stale-history")
+    assert Entry.objects.filter(variable=shop("LOAD_DATE")).count() == 2
+
+
+def test_archiving_here_does_not_hide_what_odi_holds(execution, admin, prod):
+    execution.sync()
+    definitions.define(admin, shop("REGION").project, {"REGION": {"persistence": "non-persistent"}}, reason="testing")
+    archives.archive(admin, shop("REGION"), prod, reason="tidying")
+    execution.sync()
+    assert list(findings("stale-history")) == [("REGION", "PROD")]
+
+    execution.change("DELETE FROM SNP_VAR_DATA WHERE VAR_NAME = 'SHOP.REGION'")
+    assert not findings("stale-history")
+
+
+def test_a_pass_fetches_only_new_rows_and_each_newest(work, dev, read, monkeypatch):
+    work.change(*(row(number, VAR_N=number) for number in range(200, 250)))
+    fetched, rows = [], Remote.rows
+
+    def counting(self, table, *args, **kwargs):
+        for each in rows(self, table, *args, **kwargs):
+            fetched.append(table)
+            yield each
+
+    monkeypatch.setattr(Remote, "rows", counting)
+    assert work.change(row(250, VAR_N=9007199254740993)) == {"entries": 1}
+    assert fetched.count("snp_var_data") == 3
+    assert read(shop("MAX_ID"), dev).value == "9007199254740993"
+
+
+def test_rows_that_are_deleted_restored_corrected_or_committed_late(work, dev, read):
+    work.sync()
+    mark, before = shop("MAX_ID"), datetime.now(UTC)
+
+    assert work.change("DELETE FROM SNP_VAR_DATA WHERE I_VAL = 10") == {"archived": 1}
+    assert (read(mark, dev).value, read(mark, dev, before).value) == ("100", "150")
+    work.change(row(10, VAR_N=150, at=odi.TIME))
+    assert read(mark, dev).value == "150"
+    assert work.change("UPDATE SNP_VAR_DATA SET VAR_N = 120 WHERE I_VAL = 10") == {"entries": 1}
+    assert read(mark, dev).value == "120"
+    swapped = work.change("DELETE FROM SNP_VAR_DATA WHERE I_VAL = 9", row(3, VAR_N=5, at="2024-01-01 00:00:00"))
+    assert swapped == {"entries": 1, "archived": 1}
+    assert read(mark, dev).value == "120"
+
+
+def test_saved_tables_and_a_mirror_share_their_entries(admin, work):
+    import_files(admin, odi.saved(odi.design() | odi.runtime()), Options(mapping={"GLOBAL": "DEV"}))
+    changes = work.change("DELETE FROM SNP_VAR_DATA WHERE I_VAL = 9")
+
+    assert (Entry.objects.count(), changes["archived"], Consumer.objects.filter(tool="odi").count()) == (4, 1, 1)
+
+
+def test_two_repositories_in_one_context_keep_their_own_rows(work, admin, sales, dev, source_database):
+    other = {"SNP_VAR_DATA": [odi.stored(number, "SHOP.MAX_ID", VAR_N=number) for number in (1, 2)]}
+    work.sync()
+    second = Mirrored(admin, sales, dev, source_database(*statements(other)), "second")
+
+    assert second.sync() == {"entries": 2}
+    assert second.change("DELETE FROM SNP_VAR_DATA") == {"archived": 2}
+    assert archives.live_entries(shop("MAX_ID").pk, dev.pk).count() == 2
+
+
+def test_owned_definitions_follow_odi_and_are_read_only_until_the_mirror_goes(work, admin):
+    work.sync()
+    with pytest.raises(Refused, match="odi_dev"):
+        definitions.define(admin, shop("REGION").project, {"REGION": {"default": "west"}})
+    work.change("UPDATE SNP_VAR SET IND_STORE = 'S' WHERE VAR_NAME = 'REGION'")
+    assert ("REGION", "DEV") in findings("stale-history")
+
+    saving.remove_mirror(admin, work.mirror)
+    definitions.define(admin, shop("REGION").project, {"REGION": {"default": "west"}})
+    assert Entry.objects.count() == 4
+
+
+def test_a_mirror_that_does_not_own_definitions_leaves_them_alone(work, admin, sales, prod, source_database):
+    work.sync()
+    older = odi.design() | odi.runtime()
+    older["SNP_VAR"][1]["DEF_V"] = "east"
+    changes = Mirrored(admin, sales, prod, source_database(*statements(older))).sync()
+
+    assert (changes, shop("REGION").default) == ({"entries": 4, "consumers": 1}, "north")
+
+
+def test_rows_of_vanished_variables_are_kept_and_flagged(work, execution):
+    execution.change(row(20, "SHOP.LONG_GONE", VAR_V="x"))
+    work.sync()
+    work.change("DELETE FROM SNP_VAR WHERE VAR_NAME = 'REGION'", "DELETE FROM SNP_SCEN")
+
+    assert set(findings("orphan-history")) == {("LONG_GONE", "PROD"), ("REGION", "DEV"), ("REGION", "PROD")}
+    assert [each.context.name for each in Consumer.objects.filter(tool="odi")] == ["PROD"]
+    work.change(insert("SNP_VAR", odi.variable(2, "REGION", store="L")))
+    assert set(findings("orphan-history")) == {("LONG_GONE", "PROD")}
+
+
+def test_contexts_are_mapped_skipped_or_kept(admin, sales, dev, prod, source_database):
+    codes = ["GLOBAL", "LIVE", "SANDBOX", "QA"]
+    tables = {"SNP_VAR_DATA": [odi.stored(n, "SHOP.X", context=code, VAR_V=code) for n, code in enumerate(codes)]}
+    Mirrored(admin, sales, dev, source_database(*statements(tables)), mapping={"live": "PROD", "SANDBOX": ""}).sync()
+
+    assert dict(Entry.objects.values_list("value", "context__name")) == {"GLOBAL": "DEV", "LIVE": "PROD", "QA": "QA"}
+    assert reading.read(admin, "SHOP", "PROD", "X").at == datetime(2024, 3, 1, 8, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("tables", "error"),
+    [
+        ({"SNP_PROJECT": odi.design()["SNP_PROJECT"]}, "no table SNP_VAR_DATA"),
+        (odi.runtime(), "Turn `definitions` off"),
+        (odi.design() | {"SNP_VAR_DATA": [odi.stored(1, "SHOP.REGION", at="2999-01-01", VAR_V="a")]}, "time zone"),
+    ],
+)
+def test_a_failed_pass_says_why_and_changes_nothing(tables, error, admin, sales, dev, source_database):
+    mirror = Mirrored(admin, sales, dev, source_database(*statements(tables)), definitions=True).attempt()
+
+    assert mirror.state == "failed"
+    assert error in mirror.error
+    assert not Variable.objects.exists()
+
+
+def test_sessions_become_runs_with_the_values_of_their_start(work):
+    work.change(
+        session(1, STARTUP_VARIABLES="SHOP.LOAD_DATE=2024-02-01 00:00:00\nSHOP.DB_PASSWORD=hunter2"),
+        row(20, VAR_N=200, at="2024-03-02 02:00:00"),
+        session(2, "R", "2024-03-04 02:00:00"),
+        session(3, "R"),
+    )
+    first, second, third = Run.objects.order_by("pk")
+
+    assert (first.kind, first.name, first.state, first.context.name) == ("mirrored", "SHOP.LOAD", "succeeded", "DEV")
+    assert {each.name: (each.value, each.origin) for each in first.values.all()} == {
+        "SHOP.MAX_ID": ("150", "stored"),
+        "SHOP.REGION": ("south", "last-value"),
+        "SHOP.LOAD_DATE": ("2024-02-01T00:00:00", "parameter"),
+        "SHOP.DB_PASSWORD": (None, "parameter"),
+    }
+    assert "hunter2" not in str(first.parameters)
+    assert (second.state, second.values.get(name="SHOP.MAX_ID").value) == ("running", "200")
+
+    ended = "UPDATE SNP_SESSION SET SESS_STATUS = 'E' WHERE SESS_NO = 2"
+    assert work.change(ended, "DELETE FROM SNP_SESSION WHERE SESS_NO IN (1, 3)") == {"sessions": 2}
+    assert [run.state for run in Run.objects.order_by("pk")] == ["succeeded", "failed", "cancelled"]
+    assert work.change("UPDATE SNP_SESSION SET SESS_STATUS = 'D'") == {"sessions": 1}
+    assert third.values.count() == 3
+
+
+def test_the_scheduler_sends_a_due_mirror_once_and_again_if_nothing_came_of_it(work, admin, sales, monkeypatch):
+    woken = []
+    monkeypatch.setattr(passes, "_wake", woken.append)
+    saving.save_mirror(admin, sales, "odi_dev", source="odi_dev", context="DEV", cron="0 0 1 1 *", definitions=True)
+    passes.send_due()
+    passes.carry_out(work.mirror.pk)
+    assert (woken, work.mirror.state) == ([], "new")
+
+    past = datetime.now(UTC) - timedelta(minutes=1)
+    Mirror.objects.update(next_at=past)
+    passes.send_due()
+    passes.send_due()
+    Mirror.objects.update(sent_at=past)
+    passes.send_due()
+    assert len(woken) == 2
+
+    passes.carry_out(work.mirror.pk)
+    assert work.mirror.next_at > work.mirror.synced_at
+    Mirror.objects.update(next_at=past)
+    passes.carry_out(work.mirror.pk)
+    assert (work.mirror.state, Consumer.objects.filter(tool="odi").count()) == ("succeeded", 1)
+
+
+def test_who_may_do_what(execution, api, admin, operator, editor, outsider, sales):
+    route = "/api/v1/projects/SALES/mirrors/odi_prod/"
+    body = {"source": "odi_prod", "context": "PROD", "cron": "*/10 * * * *"}
+
+    assert [api(actor).put(route, body).status_code for actor in (operator, admin)] == [403, 200]
+    assert not saving.save_mirror(editor, sales, "odi_prod", **body)
+    assert [api(actor).post(f"{route}sync/").status_code for actor in (outsider, editor, operator)] == [403, 403, 202]
+    assert api(editor).get("/api/v1/projects/SALES/mirrors/").json()["results"][0]["state"] == "queued"
+    with pytest.raises(Forbidden):
+        saving.remove_mirror(operator, execution.mirror)
+    with pytest.raises(Invalid):
+        saving.save_mirror(admin, sales, "odi_prod", **body | {"cron": "often"})
+    assert api(admin).put(route, body | {"map": {"GLOBAL": "PORD"}}).json()["error"].endswith("Did you mean PROD?")
+    assert api(admin).delete(route).status_code == 204
+
+
+def test_the_settings_page(work, client, viewer):
+    work.sync()
+    client.force_login(User.objects.get(username="viewer"))
+    page = client.get("/settings/mirrors/").text
+    assert "4 new" in page
+    assert "Read now" not in page
+    assert client.get("/settings/mirrors/new/").status_code == 403
+
+    client.force_login(User.objects.get(username="admin"))
+    form = {"source": "odi_dev", "context": "DEV", "map": "QA"}
+    assert "ODI_CODE=CONTEXT" in client.post("/settings/mirrors/SALES/odi_dev/edit/", form).text
+    client.post("/settings/mirrors/SALES/odi_dev/edit/", form | {"map": "QA="})
+    assert (work.mirror.mapping, work.mirror.state, shop("REGION").owner) == ({"QA": ""}, "queued", "")
