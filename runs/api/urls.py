@@ -1,6 +1,6 @@
 from django.urls import path
 
-from runs.api import launchers, mirrors, outside
+from runs.api import launchers, mirrors, outside, projectfile, sources
 
 urlpatterns = [
     path("outside-runs/", outside.Start.as_view()),
@@ -16,4 +16,12 @@ urlpatterns = [
     path("projects/<str:project>/consumers/", launchers.Consumers.as_view()),
     path("consumers/<int:id>/", launchers.OneConsumer.as_view()),
     path("consumers/<int:id>/runnable/", launchers.Runnable.as_view()),
+    path("apply/", projectfile.Apply.as_view()),
+    path("project-file/schema/", projectfile.ProjectFileSchema.as_view()),
+    path("projects/<str:project>/project-file/", projectfile.ProjectFile.as_view()),
+    path("projects/<str:project>/sources/", sources.Sources.as_view()),
+    path("projects/<str:project>/sources/<str:source>/", sources.OneSource.as_view()),
+    path("projects/<str:project>/sources/<str:source>/contexts/<str:context>/", sources.OneConnection.as_view()),
+    path("projects/<str:project>/sources/<str:source>/contexts/<str:context>/test/", sources.TryConnection.as_view()),
+    path("projects/<str:project>/contexts/<str:context>/preview-query/", sources.TryQuery.as_view()),
 ]

@@ -1,0 +1,61 @@
+"""Routes for the project file."""
+
+from django.http import HttpResponse
+from django.utils.http import content_disposition_header
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs.projectfile.applying import apply
+from runs.projectfile.exporting import project_yaml
+from runs.projectfile.grammar import json_schema
+from variables import lookup
+from variables.api.base import Endpoint, Reasoned, Serializer, Text
+
+
+class FileToApply(Reasoned):
+    text = Text(help_text="The project file, in YAML.")
+    dry_run = serializers.BooleanField(default=False)
+
+
+class AppliedChange(Serializer):
+    kind = serializers.CharField()
+    name = serializers.CharField()
+    action = serializers.CharField(help_text="created or changed.")
+    differences = serializers.ListField(child=serializers.CharField(), help_text="A changed variable's fields.")
+
+
+class AppliedFile(Serializer):
+    project = serializers.CharField()
+    dry_run = serializers.BooleanField()
+    changes = AppliedChange(many=True)
+    unchanged = serializers.IntegerField()
+
+
+class Apply(Endpoint):
+    @extend_schema(request=FileToApply, responses=AppliedFile)
+    def post(self, request: Request) -> Response:
+        """Creates or updates what a project file names, all of it or none, and removes nothing."""
+        body = self.body(FileToApply)
+        applied = apply(self.actor, **body)
+        changes = [change._asdict() for change in applied.changes]
+        return Response(vars(applied) | {"changes": changes, "dry_run": body["dry_run"]})
+
+
+class ProjectFile(Endpoint):
+    @extend_schema(responses={(200, "application/yaml"): OpenApiTypes.BINARY})
+    def get(self, request: Request, project: str) -> HttpResponse:
+        """The project as a file that `apply` reads, without its secrets."""
+        owner = lookup.project(self.actor, project)
+        response = HttpResponse(project_yaml(self.actor, owner), content_type="application/yaml; charset=utf-8")
+        response["Content-Disposition"] = content_disposition_header(True, f"{owner.code}.yaml") or ""
+        return response
+
+
+class ProjectFileSchema(Endpoint):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request) -> Response:
+        """The JSON Schema of the project file, for editors."""
+        return Response(json_schema())

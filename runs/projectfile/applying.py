@@ -1,0 +1,212 @@
+"""Applying a project file. Each change goes through the function that a page would call for it alone."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from django.db import transaction
+
+from runs import jobs, schedules, sources
+from runs.catalogs import live_catalog
+from runs.language.checking import check_query
+from runs.language.nodes import at, lines_of, load, located
+from runs.mirrors.saving import save_mirror
+from runs.projectfile.excerpts import job_texts
+from runs.projectfile.grammar import IN_REFRESH, PROJECT_FORM
+from runs.ticks import checked_cron
+from variables import definitions, lookup, projects, revisions
+from variables.access import Actor, checked_reason
+from variables.errors import Invalid, Problem
+from variables.formats.odi.sql import needs_odi
+from variables.models import Project
+from variables.records import checked_name
+
+DEFAULT_REASON = "Applied a project file"
+
+
+class Change(NamedTuple):
+    kind: str  # project, context, source, variable, schedule, job or mirror
+    name: str
+    action: str  # created or changed
+    differences: tuple[str, ...] = ()  # the fields that differ, for a variable that changed
+
+
+@dataclass
+class Applied:
+    project: str
+    changes: list[Change] = field(default_factory=list)
+    unchanged: int = 0
+
+    def note(self, kind: str, name: str, action: str, fields: tuple[str, ...] = ()) -> None:
+        if action == "unchanged":
+            self.unchanged += 1
+        else:
+            self.changes.append(Change(kind, name, action, fields))
+
+
+def apply(actor: Actor, text: str, *, dry_run: bool = False, reason: str = "") -> Applied:
+    """Creates or updates what the file names, all of it or none, and removes nothing."""
+    data = load(text)
+    with at(1):
+        declared = PROJECT_FORM.read(data)
+    with transaction.atomic():
+        applied = _Application(actor, text, data, declared, checked_reason(reason) or DEFAULT_REASON).run()
+        # A dry run does everything, so that it meets every refusal that the real one would.
+        transaction.set_rollback(dry_run)
+    return applied
+
+
+def _action(changed: bool, existed: bool) -> str:
+    return "unchanged" if not changed else "changed" if existed else "created"
+
+
+@dataclass
+class _Application:
+    actor: Actor
+    text: str
+    data: Any
+    declared: dict[str, Any]
+    reason: str
+
+    def run(self) -> Applied:
+        self.applied = Applied(self.declared["project"])
+        self.project = self._project()
+        self._contexts()
+        self._sources()
+        self._variables()
+        self._jobs()
+        self._mirrors()
+        return self.applied
+
+    def _line(self, *path: str | int) -> int | None:
+        """The line of the deepest key on this path that the file has."""
+        node, line = self.data, None
+        for key in path:
+            if key not in lines_of(node):
+                break
+            node, line = node[key], lines_of(node)[key]
+        return line
+
+    @contextmanager
+    def _at(self, *path: str | int) -> Iterator[None]:
+        try:
+            yield
+        except Problem as problem:
+            raise located(problem, self._line(*path, problem.details.get("field", ""))) from None
+
+    def _section(self, name: str) -> dict[str, Any]:
+        return dict(self.declared.get(name, ()))
+
+    def _project(self) -> Project:
+        fields = {key: self.declared[key] for key in projects.PROJECT_FIELDS if key in self.declared}
+        with self._at("project"):
+            project, action = projects.save_project(self.actor, self.applied.project, fields, reason=self.reason)
+            # Also where nothing would change, or a viewer could try guesses at a secret's default.
+            self.actor.require_edit(project.pk)
+        self.applied.note("project", project.code, action)
+        return project
+
+    def _contexts(self) -> None:
+        for name, fields in self._section("contexts").items():
+            with self._at("contexts", name):
+                self.applied.note(
+                    "context", name, projects.save_context(self.actor, name, fields, reason=self.reason)[1]
+                )
+
+    def _sources(self) -> None:
+        for name, connections in self._section("sources").items():
+            with self._at("sources", name):
+                source, created = sources.create_source(self.actor, self.project, name, reason=self.reason)
+            if not connections:
+                self.applied.note("source", name, _action(created, False))
+            connected = set(source.connections.values_list("context__name", flat=True))
+            for place, where in connections:
+                with self._at("sources", name, place):
+                    context = lookup.context(self.actor, place)
+                    changed = sources.save_connection(
+                        self.actor, self.project, name, context, **where, reason=self.reason
+                    )
+                self.applied.note("source", f"{name} in {place}", _action(changed, place in connected))
+
+    def _variables(self) -> None:
+        specs = self._section("variables")
+        timed = {name: spec.pop("schedules") for name, spec in specs.items() if "schedules" in spec}
+        try:
+            changes = definitions.define(self.actor, self.project, self._named(specs), reason=self.reason)
+        except Problem as problem:
+            name, key = problem.details.get("variable", ""), problem.details.get("field", "")
+            path = ("refresh", IN_REFRESH[key]) if key in IN_REFRESH else (key,)
+            raise located(problem, self._line("variables", name, *path)) from None
+        for change in changes:
+            fields = tuple(change.fields) if change.action == "changed" else ()
+            self.applied.note("variable", change.name, change.action, fields)
+        self._check_queries(changes)
+        for name, wanted in timed.items():
+            self._refresh_schedules(name, wanted)
+
+    def _named(self, specs: dict[str, Any]) -> dict[str, Any]:
+        for name in specs:
+            try:
+                checked_name(name)
+            except Invalid as problem:
+                problem.details["variable"] = name
+                raise
+        return specs
+
+    def _check_queries(self, changes: list[revisions.Change]) -> None:
+        queries = [
+            change
+            for change in changes
+            if change.action != "unchanged"
+            and {"refresh_sql", "refresh_source"} & set(change.fields)
+            and not needs_odi(change.after.refresh_sql)  # kept for the record, as an import keeps it
+        ]
+        catalog = live_catalog()
+        for change in queries:
+            sql, source = change.after.refresh_sql, change.after.refresh_source
+            with self._at("variables", change.name, "refresh"):
+                if bool(sql) != bool(source):
+                    raise Invalid("`refresh` needs both `source` and `sql`.")
+            if sql:
+                with self._at("variables", change.name, "refresh", "source"):
+                    catalog.source_key(self.project.code, source)
+                with self._at("variables", change.name, "refresh", "sql"):
+                    check_query(catalog, self.project.code, sql, source)
+
+    def _refresh_schedules(self, name: str, wanted: tuple[dict[str, str], ...]) -> None:
+        variable = lookup.own_variable(self.actor, self.project.code, name)
+        known = {each.context.name: each.cron for each in schedules.list_schedules(self.actor, variable=variable)}
+        for index, each in enumerate(wanted):
+            with self._at("variables", name, "refresh", "schedules", index):
+                place, cron = each["context"], checked_cron(each["cron"])
+                if any(other["context"] == place for other in wanted[:index]):
+                    raise Invalid(f"A refresh has one schedule in each context, and this is a second in {place}.")
+                if changed := known.get(place) != cron:
+                    schedules.schedule_refresh(
+                        self.actor, variable, lookup.context(self.actor, place), cron, self.reason
+                    )
+            self.applied.note("schedule", f"{name} in {place}", _action(changed, place in known))
+
+    def _jobs(self) -> None:
+        wanted = self._section("jobs")
+        if not wanted:
+            return
+        known = {job.name: job for job in jobs.list_jobs(self.actor, self.project)}
+        texts = job_texts(self.text, self.data, wanted)
+        # An export has no comments, and applying it must not wipe those that a job has.
+        texts |= {name: job.text for name, job in known.items() if job.parsed == wanted.get(name)}
+        try:
+            changed = jobs.save_jobs(self.actor, self.project, wanted, texts=texts, reason=self.reason)
+        except Problem as problem:
+            raise located(problem, self._line("jobs", problem.details.get("job", ""))) from None
+        for name in wanted:
+            self.applied.note("job", name, _action(name in changed, name in known))
+
+    def _mirrors(self) -> None:
+        for name, fields in self._section("mirrors").items():
+            existed = self.project.mirrors.filter(name=name).exists()
+            with self._at("mirrors", name):
+                mapping = dict(fields.pop("mapping", ()))
+                changed = save_mirror(self.actor, self.project, name, **fields, mapping=mapping, reason=self.reason)
+            self.applied.note("mirror", name, _action(changed, existed))
