@@ -11,6 +11,7 @@ from variables.errors import Invalid, NotFound, nearest, quoted
 from variables.findings.evaluation import evaluate
 from variables.findings.rule import Fix, Rule
 from variables.findings.rules import RULES
+from variables.findings.uses import readable_evidence
 from variables.models import Finding, Severity
 from variables.models.findings import Findings
 
@@ -42,6 +43,7 @@ def current(
     project: str = "",
     context: str = "",
     variable: str = "",
+    search: str = "",
     rule: str = "",
     severity: str = "",
     state: str = "open",
@@ -57,6 +59,9 @@ def current(
     if variable:
         code, _, name = variable.partition(".")
         found = found.filter(Q(name=variable) | Q(variable__project__code=code, name=name))
+    if search:
+        code, _, name = search.partition(".")
+        found = found.filter(Q(name__icontains=search) | Q(project__code=code, name__icontains=name))
     if rule:
         if rule not in RULES:
             raise Invalid(f"There is no rule {quoted(rule)}.{nearest(rule, RULES)}", field="rule")
@@ -90,15 +95,15 @@ def can_acknowledge(actor: Actor, finding: Finding) -> bool:
 
 
 def show(actor: Actor, finding: Finding) -> Shown:
-    rule = RULES[finding.rule]
+    rule, evidence = RULES[finding.rule], readable_evidence(actor, finding.evidence)
     if finding.closed_at:
-        return Shown(finding, rule, finding.message, finding.evidence, None, False)
+        return Shown(finding, rule, finding.message, evidence, None, False)
     values, fix = rule.values(finding), rule.fix(finding)
     return Shown(
         finding,
         rule,
         f"{finding.message} {values.sentence}".strip(),
-        {**finding.evidence, **values.evidence},
+        {**evidence, **values.evidence},
         fix if fix and fix.allowed(actor, finding) else None,
         can_acknowledge(actor, finding),
     )

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
+from variables.access import Actor
+from variables.findings.rule import MAX_LISTED, counted
 from variables.models import Use
 
 OURS = "etlvars"
@@ -20,6 +22,7 @@ class Usage(NamedTuple):
     name: str
     frozen: Mapping[str, Any]
     project_id: int
+    project: str
     context_id: int | None
     tool: str
     kind: str
@@ -47,9 +50,21 @@ def current_uses() -> QuerySet[Use]:
 
 
 def usages(uses: QuerySet[Use]) -> list[Usage]:
-    of_consumer = ("project_id", "context_id", "tool", "kind", "name", "version", "superseded")
+    of_consumer = ("project_id", "project__code", "context_id", "tool", "kind", "name", "version", "superseded")
     columns = ("id", "variable_id", "name", "frozen", *(f"consumer__{column}" for column in of_consumer))
     return [Usage(*row) for row in uses.values_list(*columns)]
+
+
+class Named(NamedTuple):
+    """Consumers of a variable. Only a reader of another project may learn the names of that project's."""
+
+    own: list[str]
+    elsewhere: list[tuple[int, str]]  # project id and qualified name
+
+    @property
+    def public(self) -> list[str]:
+        others = [f"{counted(len(self.elsewhere), 'consumer')} elsewhere"] if self.elsewhere else []
+        return self.own + others
 
 
 class ConsumerNames:
@@ -60,7 +75,23 @@ class ConsumerNames:
         for usage in found:
             self._by_variable[usage.variable_id].append(usage)
 
-    def of(self, variable_id: int, context_id: int, project_id: int) -> list[str]:
-        """A finding shows to all who read its project, so it names only that project's consumers."""
-        found = (each for each in self._by_variable[variable_id] if each.context_id in (None, context_id))
-        return sorted({each.consumer if each.project_id == project_id else "a consumer elsewhere" for each in found})
+    def of(self, variable_id: int, context_id: int, project_id: int) -> Named:
+        found = [each for each in self._by_variable[variable_id] if each.context_id in (None, context_id)]
+        own = {each.consumer for each in found if each.project_id == project_id}
+        others = {
+            (each.project_id, f"{each.project}.{each.consumer}") for each in found if each.project_id != project_id
+        }
+        return Named(sorted(own), sorted(others))
+
+
+def as_evidence(**roles: Named) -> dict[str, Any]:
+    """What a hit stores of consumers. `readable_evidence` turns it into what one actor may see."""
+    elsewhere = {role: named.elsewhere[:MAX_LISTED] for role, named in roles.items()}
+    return {role: named.own[:MAX_LISTED] for role, named in roles.items()} | {"elsewhere": elsewhere}
+
+
+def readable_evidence(actor: Actor, evidence: Mapping[str, Any]) -> dict[str, Any]:
+    shown = dict(evidence)
+    for role, others in shown.pop("elsewhere", {}).items():
+        shown[role] = shown[role] + [name for project_id, name in others if actor.can_read(project_id)]
+    return shown

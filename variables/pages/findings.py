@@ -21,7 +21,7 @@ SHOWN_OF_A_RULE = 8
 
 
 class FindingFilter(FilterForm):
-    variable = SearchField("Variable name")
+    variable = SearchField()
     project = forms.ChoiceField()
     context = forms.ChoiceField()
     severity = forms.ChoiceField()
@@ -49,6 +49,7 @@ class FindingsPage(Page):
             rule=[(rule.name, rule.title) for rule in RULES.values()],
             state=[(word, word.title()) for word in listing.STATES],
         )
+        chosen["search"] = chosen.pop("variable")
         given = {key: value for key, value in chosen.items() if value}
         found = listing.current(self.actor, **given)
         totals = found.values_list("rule").annotate(Count("id"), Max("severity"))

@@ -12,6 +12,7 @@ from django.db.models import Q, Sum
 
 from variables import sql
 from variables.access import Actor
+from variables.encryption import MASK
 from variables.errors import Invalid
 from variables.models import Head
 from variables.reading import shown_value
@@ -84,7 +85,7 @@ class Row:
                 _text(after.get(name)),
             )
             for name in before | after
-            if before.get(name) != after.get(name)
+            if before.get(name) != after.get(name) or after.get(name) == MASK
         ]
 
 

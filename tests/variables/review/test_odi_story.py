@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from tests.variables.review.conftest import day
 from variables import archives
-from variables.models import Finding, Holding
+from variables.models import Finding, Holding, Project
 from variables.records import UseRecord
 
 HISTORIZED = {"persistence": "historize", "type": "alphanumeric"}
@@ -86,3 +86,16 @@ def test_archiving_here_does_not_clean_a_mirrored_repository(region, admin, prod
     ]
     holding.delete()
     assert found("stale-history") == []
+
+
+def test_a_global_variables_readers_are_named_only_to_their_own_projects(
+    define, prod, imported, consumer, api, viewer, outsider
+):
+    year = define("YEAR", project=Project.objects.get(code="GLOBAL"), persistence="non-persistent")
+    imported(year, prod, {day(1): "2022"})
+    consumer("LOAD", UseRecord("YEAR", reads=True))
+
+    ours, theirs = (api(actor).get("/api/v1/findings/?rule=stale-history") for actor in (viewer, outsider))
+    assert ours.json()["results"][0]["evidence"]["readers"] == ["SALES.LOAD 001"]
+    assert b"1 consumer elsewhere" in theirs.content
+    assert b"LOAD" not in theirs.content

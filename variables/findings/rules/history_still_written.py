@@ -5,8 +5,9 @@ from django.db.models.functions import Coalesce
 
 from variables import sql
 from variables.findings import fingerprints, fixes, heads
-from variables.findings.rule import MAX_LISTED, Hit, Rule, counted, listed
+from variables.findings.rule import Hit, Rule, counted, listed
 from variables.findings.rules.outdated_scenario import still_storing
+from variables.findings.uses import as_evidence
 from variables.models import Severity
 
 # A variable that arrived non-persistent has no known switch, but was switched no later than its arrival.
@@ -37,8 +38,8 @@ def find() -> Iterator[Hit]:
         writers = outdated.of(head.variable_id, head.context_id, head.project_id)
         count = counts.get(head.id, 0)
         blame = (
-            f"It is still stored by {listed(writers)}, built before the switch."
-            if writers
+            f"It is still stored by {listed(writers.public)}, built before the switch."
+            if writers.public
             else "No known consumer stores it, so import the scenarios that run there."
         )
         yield Hit(
@@ -47,7 +48,7 @@ def find() -> Iterator[Hit]:
             count=count,
             message=f"{head.context_name} got {counted(count, 'new value')} of {head.name} "
             f"after it became non-persistent. {blame}",
-            evidence={"outdated": writers[:MAX_LISTED]},
+            evidence=as_evidence(outdated=writers),
         )
 
 

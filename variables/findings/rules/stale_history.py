@@ -5,9 +5,9 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, Subquery
 
 from variables.findings import fingerprints, fixes, heads
-from variables.findings.rule import MAX_LISTED, Hit, Rule, counted, listed
+from variables.findings.rule import Hit, Rule, counted, listed
 from variables.findings.rules.outdated_scenario import still_storing
-from variables.findings.uses import ConsumerNames, current_uses, usages
+from variables.findings.uses import ConsumerNames, as_evidence, current_uses, usages
 from variables.models import Context, Entry, Head, Holding, Severity
 
 # Archiving here does not clean a mirrored repository, which goes on serving what it holds.
@@ -32,13 +32,14 @@ def find() -> Iterator[Hit]:
         yield Hit(
             **heads.place(head),
             entry_id=archived.get(head.id),
-            severity=Severity.HIGH if clean or readers else Severity.MEDIUM,
+            severity=Severity.HIGH if clean or readers.public else Severity.MEDIUM,
             count=held[head.context_name],
-            message=_message(head, held[head.context_name], clean, readers),
+            message=_message(head, held[head.context_name], clean, readers.public),
             evidence={
                 "contexts": [{"context": name, "count": held.get(name, 0)} for name in contexts],
-                "readers": readers[:MAX_LISTED],
-                "outdated": outdated.of(head.variable_id, head.context_id, head.project_id)[:MAX_LISTED],
+                **as_evidence(
+                    readers=readers, outdated=outdated.of(head.variable_id, head.context_id, head.project_id)
+                ),
                 "cleaning_sql": heads.cleaning(head, holdings),
             },
         )
