@@ -80,7 +80,7 @@ def _whole_number(text: str, most: int) -> int:
 
 
 def _up(args: argparse.Namespace) -> None:
-    from etlvars.servers.up import up
+    from etlvars_site.serving.up import up
 
     up(port=args.port, workers=args.workers, demo=args.demo)
 

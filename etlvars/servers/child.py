@@ -17,6 +17,7 @@ from typing import IO, Any, Self
 
 from etlvars.errors import Error
 from etlvars.servers.folder import Home
+from etlvars.servers.forks import Fork
 
 PR_SET_PDEATHSIG = 1
 
@@ -52,7 +53,8 @@ class Child:
 
     home: Home
     name: str
-    command: Sequence[str | Path]
+    # A program with its arguments, or a function for a fork of this process.
+    command: Sequence[str | Path] | Callable[[], int | None]
     environment: Mapping[str, str] | None = None
     log: Path | None = None
     stop_signal: signal.Signals = signal.SIGTERM
@@ -61,7 +63,7 @@ class Child:
     descriptors: Sequence[int] = ()
     prepare: Callable[[], None] = lambda: None
     ready: Callable[[], bool] = lambda: True
-    process: subprocess.Popen[bytes] | None = field(default=None, init=False)
+    process: subprocess.Popen[bytes] | Fork | None = field(default=None, init=False)
 
     @property
     def running(self) -> bool:
@@ -69,12 +71,17 @@ class Child:
 
     def start(self) -> None:
         self.stop()
-        with self._lock_file() as lock, self.log.open("ab") if self.log else contextlib.nullcontext() as log:
+        with self._lock_file() as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             lock.truncate(0)
             self.prepare()
-            self.process = subprocess.Popen(
-                self.command,
+            self.process = self._fork(self.command) if callable(self.command) else self._spawn(self.command, lock)
+            lock.write(str(self.process.pid))
+
+    def _spawn(self, arguments: Sequence[str | Path], lock: IO[str]) -> subprocess.Popen[bytes]:
+        with self.log.open("ab") if self.log else contextlib.nullcontext() as log:
+            return subprocess.Popen(
+                arguments,
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -84,7 +91,13 @@ class Child:
                 preexec_fn=signal_when_orphaned(self.stop_signal),
                 **as_account(self.account),
             )
-            lock.write(str(self.process.pid))
+
+    def _fork(self, function: Callable[[], int | None]) -> Fork:
+        def settle_in() -> None:
+            signal_when_orphaned(self.stop_signal)()
+            os.environ.update(self.environment or {})
+
+        return Fork(f"etlvars {self.name}", function, settle_in)
 
     def wait_ready(self, seconds: float = 120) -> None:
         wait_until(lambda: not self.running or self.ready(), seconds)
@@ -116,11 +129,11 @@ class Child:
         self.kill()
 
     def kill(self) -> None:
-        self.signal_group(signal.SIGKILL)
+        self._signal_group(signal.SIGKILL)
         if not wait_until(self._gone, 30):
             raise Error(f"A process of an earlier {self.name} still holds {self._lock_path}. End it first.")
 
-    def signal_group(self, number: signal.Signals) -> None:
+    def _signal_group(self, number: signal.Signals) -> None:
         if not self._gone() and (group := self._group()):
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(group, number)

@@ -89,8 +89,8 @@ class Home:
         """Hold the home. The kernel lets go of it however the process ends."""
         with (self.folder("run") / "home.lock").open("a+") as lock:
             try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+                fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # Unlike flock, forks do not inherit it.
+            except (BlockingIOError, PermissionError):
                 lock.seek(0)
                 raise Error(f"etlvars is already running in {self.path} (process {lock.read()}).") from None
             lock.truncate(0)

@@ -2,8 +2,7 @@
 
 import os
 import socket
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from etlvars.errors import Error
@@ -12,17 +11,15 @@ from etlvars.servers.folder import Home
 
 LOOPBACK = "127.0.0.1"
 READY_FILE = "ETLVARS_READY_FILE"
-# -P: a folder named `runs` or `variables` in the working directory must not pass for ours.
-PYTHON = (sys.executable, "-P")
 
 
-def part(home: Home, name: str, arguments: Sequence[str], port: int | None = None) -> Child:
+def part(home: Home, name: str, command: Sequence[str] | Callable[[], int | None], port: int | None = None) -> Child:
     ready = home.folder("run") / f"{name}.ready"
     return Child(
         home,
         name,
-        [*PYTHON, "-m", "etlvars", *arguments],
-        environment={**os.environ, READY_FILE: str(ready)},
+        command,
+        environment={READY_FILE: str(ready)},
         prepare=lambda: ready.unlink(missing_ok=True),
         ready=lambda: ready.exists() and (port is None or _answers(port)),
     )

@@ -1,15 +1,13 @@
-"""Preparing the database. Run as a program, it does so for `etlvars up`, which never loads Django itself."""
+"""Preparing the database, and a way for its first admin to get in."""
 
 import os
 import secrets
-import sys
 
 from django.core.management import call_command
 from django.db import connection
 
-from etlvars.errors import Error
 from etlvars.servers.folder import Home
-from etlvars_site.serving.startup import connected, require_usable_database, upkeep
+from etlvars_site.serving.startup import require_usable_database, upkeep
 
 
 def install() -> str | None:
@@ -42,16 +40,14 @@ def _prepare() -> str | None:
     return None if chosen else password
 
 
-def _prepare_home(home: Home) -> str:
-    """Leaves the command's token in the home, and says how to sign in."""
-    with connected():
-        from variables import accounts
+def prepare_home(home: Home) -> str:
+    """Also leaves the command's token in the home, and says how to sign in."""
+    from variables import accounts
 
-        password = _prepare()
-        if password:
-            home.save_key("admin-password", password)
-        home.save_key("admin-token", accounts.local_token(home.saved_key("admin-token")))
-        return _how_to_sign_in(home)
+    if password := _prepare():
+        home.save_key("admin-password", password)
+    home.save_key("admin-token", accounts.local_token(home.saved_key("admin-token")))
+    return _how_to_sign_in(home)
 
 
 def _how_to_sign_in(home: Home) -> str:
@@ -64,11 +60,3 @@ def _how_to_sign_in(home: Home) -> str:
         if chosen and admin.check_password(chosen):
             return "Sign in as admin with the password in ETLVARS_ADMIN_PASSWORD."
     return "Sign in with your password. `etlvars reset-password USER` makes a new one."
-
-
-if __name__ == "__main__":
-    try:
-        print(_prepare_home(Home()))
-    except Error as error:
-        print(error)
-        sys.exit(1)

@@ -1,7 +1,5 @@
 """`etlvars scheduler`."""
 
-from django.core.management import call_command
-
 from etlvars.servers.parts import announce_ready
 from etlvars_site.serving.startup import connected, require_usable_database
 
@@ -9,5 +7,11 @@ from etlvars_site.serving.startup import connected, require_usable_database
 def schedule() -> None:
     with connected():
         require_usable_database()
-        announce_ready()
-    call_command("scheduler")
+    run()
+
+
+def run() -> None:
+    from runs import scheduler
+
+    announce_ready()
+    scheduler.main()

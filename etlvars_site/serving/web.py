@@ -1,14 +1,14 @@
 """`etlvars web`: Granian, on WSGI so that exports stream."""
 
 import logging
-import multiprocessing
 import os
 from importlib import import_module
 
-from django.conf import settings
+from django.urls import reverse
 from granian.constants import Interfaces
 from granian.log import LogLevels
 from granian.server import Server
+from granian.server.mp import WorkerProcess
 
 from etlvars.servers.parts import announce_ready, require_free_port
 from etlvars_site.serving.startup import connected, prepare_to_fork, require_usable_database
@@ -19,14 +19,24 @@ def serve(*, host: str, port: int, workers: int, threads: int) -> None:
     os.environ.setdefault("ETLVARS_RUN_WAITERS", str(threads // 2))
     with connected():
         require_usable_database()
-        # Loaded once here, so that the workers share the code and their first request is not slow.
-        import_module("etlvars_site.wsgi")
-        import_module(settings.ROOT_URLCONF)
+        load()
     prepare_to_fork()
-    multiprocessing.set_start_method("fork", force=True)
+    run(host=host, port=port, workers=workers, threads=threads)
+
+
+def load() -> None:
+    """Once, before the workers fork, so that they share the code and their first request is not slow."""
+    import_module("etlvars_site.wsgi")
+    reverse("sign-in")  # Imports every view, and compiles every route.
+
+
+def run(*, host: str, port: int, workers: int = 2, threads: int = 2) -> None:
+    # Granian would start each worker as a new interpreter, which takes 70 MB more, and has no option for it.
+    WorkerProcess._spawn_method = "fork"
     announce_ready()
     Server(
         "etlvars_site.wsgi:application",
+        process_name="etlvars web",
         address=host,
         port=port,
         interface=Interfaces.WSGI,

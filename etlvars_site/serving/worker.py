@@ -3,6 +3,7 @@
 One takes any run. The other takes only refreshes, which therefore never wait behind long jobs.
 """
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -10,6 +11,7 @@ import signal
 import socket
 import warnings
 from collections.abc import Iterable, Sequence
+from importlib import import_module
 from multiprocessing.connection import wait
 from typing import Any
 
@@ -22,14 +24,42 @@ from etlvars_site.serving.startup import connected, prepare_to_fork, require_usa
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_QUEUE = "runs"
 REFRESH_PROCESSES = 2
 FOLLOW_SECONDS = 2
+# Celery would import these only after the fork, once for each process.
+SHARED_MODULES = (
+    "celery.apps.worker",
+    "celery.concurrency.prefork",
+    "celery.worker.autoscale",
+    "celery.worker.components",
+    "celery.worker.consumer",
+    "celery.worker.strategy",
+    "kombu.transport.redis",
+)
 
 
 def work(queues: Sequence[str] | None, *, processes: int, follow_contexts: bool) -> int:
-    _load_tasks()
+    with connected():
+        require_usable_database()
+        load()
     prepare_to_fork()
+    return run(queues, processes=processes, follow_contexts=follow_contexts)
+
+
+def load() -> None:
+    os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page.
+    # Celery's seven lines about root name an option that we lack.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
+    from etlvars_site.celery import app
+
+    app.loader.import_default_modules()
+    for name in SHARED_MODULES:
+        import_module(name)
+
+
+def run(queues: Sequence[str] | None = None, *, processes: int, follow_contexts: bool) -> int:
+    from runs.waking import DEFAULT_QUEUE
+
     forks = multiprocessing.get_context("fork")
     lanes = [
         forks.Process(target=_consume, args=(name, queues or [DEFAULT_QUEUE], endings, size, follow_contexts))
@@ -40,10 +70,11 @@ def work(queues: Sequence[str] | None, *, processes: int, follow_contexts: bool)
     ]
     for lane in lanes:
         lane.start()
+    untold = list(lanes)
 
     def stop(*_: object) -> None:
-        for lane in lanes:
-            lane.terminate()  # Celery's warm shutdown: what is running may finish.
+        while untold:
+            untold.pop().terminate()  # Celery's warm shutdown: what is running may finish.
 
     signal.signal(signal.SIGTERM, stop)
     signal.signal(signal.SIGINT, stop)
@@ -52,17 +83,6 @@ def work(queues: Sequence[str] | None, *, processes: int, follow_contexts: bool)
     for lane in lanes:
         lane.join()
     return int(any(lane.exitcode for lane in lanes))
-
-
-def _load_tasks() -> None:
-    os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page.
-    # Celery's seven lines about root name an option that we lack.
-    warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
-    with connected():
-        require_usable_database()
-        from etlvars_site.celery import app
-
-        app.loader.import_default_modules()
 
 
 def _consume(name: str, queues: Sequence[str], endings: Sequence[str], size: int, follow: bool) -> None:
@@ -95,6 +115,7 @@ def _consume(name: str, queues: Sequence[str], endings: Sequence[str], size: int
         without_mingle=True,
         without_heartbeat=True,
     )
+    gc.freeze()
     worker.start()
     raise SystemExit(worker.exitcode)
 

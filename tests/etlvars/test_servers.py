@@ -93,8 +93,10 @@ def test_redis_urls_in_celerys_spelling(given, expected):
     assert broker_url(given) == expected
 
 
-def test_the_command_and_up_load_without_django():
-    code = "import sys, etlvars.cli.serving, etlvars.servers.up; print({'django', 'celery'} & set(sys.modules))"
+def test_the_command_and_the_servers_load_without_django():
+    code = (
+        "import sys, etlvars.cli.serving, etlvars.servers.environment; print({'django', 'celery'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -151,8 +151,8 @@ class Stack:
                 self.scheduler.kill()
 
     def _part(self, name, arguments, port=None):
-        child = part(self.home, name, arguments, port)
-        environment = {**child.environment, **self.environment, "PGAPPNAME": name}
+        child = part(self.home, name, [sys.executable, "-m", "etlvars", *arguments], port)
+        environment = {**os.environ, **child.environment, **self.environment, "PGAPPNAME": name}
         return Part(replace(child, environment=environment, log=self.home.log(name)))
 
 

@@ -1,4 +1,8 @@
-"""`etlvars up`: everything on one machine, in the foreground. This process never loads Django."""
+"""`etlvars up`: everything on one machine, in the foreground.
+
+The web server, the workers and the scheduler are forks of this process. So they share one copy of the code,
+and one that dies is back at once.
+"""
 
 import json
 import os
@@ -7,18 +11,20 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from etlvars.errors import Error
 from etlvars.servers.broker import redis_server
 from etlvars.servers.child import Child, wait_until
 from etlvars.servers.environment import complete_environment
 from etlvars.servers.folder import Home, write_private
-from etlvars.servers.parts import LOOPBACK, PYTHON, part, require_free_port
+from etlvars.servers.parts import LOOPBACK, part, require_free_port
 from etlvars.servers.postgres import postgres_server
 from etlvars.servers.supervisor import Supervisor
+from etlvars_site.serving import install, scheduler, web, worker
+from etlvars_site.serving.startup import connected, prepare_to_fork
 
 EMBEDDED: dict[str, Callable[[Home], Child]] = {"DATABASE_URL": postgres_server, "REDIS_URL": redis_server}
 
@@ -36,29 +42,27 @@ def up(*, port: int, workers: int, demo: bool) -> None:
 
 
 def _start(supervisor: Supervisor, home: Home, *, port: int, workers: int, demo: bool) -> None:
-    url = f"http://{LOOPBACK}:{port}"
-    command = _command_hint(home)
+    url, command = f"http://{LOOPBACK}:{port}", _command_hint(home)
     embedded = [server for setting, server in EMBEDDED.items() if not os.environ.get(setting)]
-    complete_environment(home)
-    os.environ.setdefault("ETLVARS_LOG_LEVEL", "WARNING")
-    os.environ.setdefault("ETLVARS_LOG_FORMAT", "text")
-    os.environ.setdefault("ETLVARS_PUBLIC_URL", url)
-    if demo:
-        os.environ["ETLVARS_DEMO"] = "1"
+    _set_environment(home, url, demo=demo)
     parts = [
-        part(home, "web", ["web", "--port", str(port)], port),
-        part(home, "worker", ["worker", "--all-queues", "--workers", str(workers)]),
-        part(home, "scheduler", ["scheduler"]),
+        part(home, "web", partial(web.run, host=LOOPBACK, port=port), port),
+        part(home, "worker", partial(worker.run, processes=workers, follow_contexts=True)),
+        part(home, "scheduler", scheduler.run),
     ]
     for child in parts:
         child.stop()  # What a killed `up` left behind may still hold the port.
     require_free_port(LOOPBACK, port)
 
     supervisor.start([server(home) for server in embedded])
-    sign_in = _install()
+    with connected():
+        sign_in = install.prepare_home(home)
+        web.load()
+        worker.load()
+    prepare_to_fork()
     supervisor.start(parts)
-    if not wait_until(lambda: _healthy(url), 60):
-        raise Error(f"The parts started, but {url}/healthz does not find them all alive.")
+    if not wait_until(lambda: _healthy(port), 30):
+        raise Error(f"The parts started, but {url}/healthz does not find them all alive. Check REDIS_URL.")
     if demo:
         _load_demo()
     write_private(home.client_file, json.dumps({"url": url, "token": home.saved_key("admin-token")}))
@@ -67,23 +71,25 @@ def _start(supervisor: Supervisor, home: Home, *, port: int, workers: int, demo:
     print(f"  The data is in {home.path}. Ctrl-C stops everything.", flush=True)
 
 
-def _install() -> str:
-    """Migrate, and learn how the admin signs in."""
-    result = subprocess.run([*PYTHON, "-m", "etlvars_site.serving.install"], stdout=subprocess.PIPE, text=True)
-    if result.returncode:
-        raise Error(result.stdout.strip() or "The database could not be prepared.")
-    return result.stdout.strip()
+def _set_environment(home: Home, url: str, *, demo: bool) -> None:
+    complete_environment(home)
+    os.environ.setdefault("ETLVARS_LOG_LEVEL", "WARNING")
+    os.environ.setdefault("ETLVARS_LOG_FORMAT", "text")
+    os.environ.setdefault("ETLVARS_PUBLIC_URL", url)
+    if demo:
+        os.environ["ETLVARS_DEMO"] = "1"
 
 
-def _healthy(url: str) -> bool:
-    with closing(HTTPConnection(urlsplit(url).netloc, timeout=10)) as connection, suppress(OSError, HTTPException):
+def _healthy(port: int) -> bool:
+    with closing(HTTPConnection(LOOPBACK, port, timeout=10)) as connection, suppress(OSError, HTTPException):
         connection.request("GET", "/healthz")
         return connection.getresponse().status == 200
     return False
 
 
 def _load_demo() -> None:
-    if subprocess.run([*PYTHON, "-m", "django", "demo", "--skip-checks"]).returncode:
+    # -P: a folder named `runs` or `variables` in the working directory must not pass for ours.
+    if subprocess.run([sys.executable, "-P", "-m", "django", "demo", "--skip-checks"]).returncode:
         raise Error("The demo could not be loaded.")
 
 
