@@ -15,6 +15,7 @@ from variables.types import MAX_ALPHANUMERIC, TEXTUAL, Type, canonical, converte
 NUMBER, DATE, TIMESTAMP, WORDS, LONG, DAY_FIRST, MONTH_FIRST, COMMA, POINT = (1 << n for n in range(9))
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d(:?\d\d)?)?)?", re.ASCII)
+_PLAIN = re.compile(r"(?:-?[1-9]\d{0,18}|0)(\.\d{1,19})?", re.ASCII)
 _TWO_WAY = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?![\d.])(.*)", re.ASCII)
 _NAMED_MONTH = r"\d\d?[a-z]{0,2}[-./ ]+[a-z]{3,9}[-./, ]+\d{2,4}|[a-z]{3,9}\.? +\d\d?[a-z]{0,2},? +\d{4}"
 _CLOCK = r"[T ,]+\d\d?[:.]\d\d[\d:.,]* ?([ap]m)? ?(?:[a-z]{1,4})? ?([+-][\d:]{2,5})?"
@@ -36,6 +37,8 @@ def clues(text: str) -> int:
     if text.isdigit():
         # A leading zero makes it a code, which a number would damage.
         return NUMBER if text.isascii() and len(text) <= 38 and (text[0] != "0" or text == "0") else WORDS
+    if (found := _PLAIN.fullmatch(text)) and found[1] and len(found[1]) != len(".234"):
+        return NUMBER | POINT
     if found := _ISO.fullmatch(text):
         return TIMESTAMP if found[1] else DATE
     if not (text := text.strip().replace("−", "-")):
@@ -99,7 +102,7 @@ class Spelling:
         """The canonical string. An empty cell is no value, except in text."""
         if text is None or type in TEXTUAL:
             return text and canonical(type, text)
-        if type == Type.NUMERIC and text.isdigit() and text.isascii() and text[0] != "0" and len(text) <= 38:
+        if type == Type.NUMERIC and self.decimal_mark != "," and _PLAIN.fullmatch(text):
             return text
         if not (text := text.strip()) or text.lower() in ("null", "\\n"):
             return None

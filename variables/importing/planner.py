@@ -1,7 +1,9 @@
 """Applies records in one transaction. A dry run does the same work and rolls it back, so its plan is exact."""
 
+import gc
 import posixpath
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -23,6 +25,7 @@ from variables.models import Project
 
 # The phase, the history rows done, and how many there are (0 while that is unknown).
 Progress = Callable[[str, int, int], None]
+_USUAL_THRESHOLDS = gc.get_threshold()
 
 
 def quietly(phase: str, done: int, total: int) -> None:
@@ -41,7 +44,7 @@ def import_records(
     """Stores all of the records or, raising a `Problem` that names the first bad one, none."""
     plan = plan or Plan()
     options.check()
-    with Gathered() as gathered:
+    with _rare_collections(), Gathered() as gathered:
         gathered.read(records, lambda done: progress("reading", done, 0))
         if not options.reason.strip():
             options = replace(options, reason=f"Imported from {_source(gathered.files)}")
@@ -52,6 +55,16 @@ def import_records(
         except DataError:
             raise Invalid("The files hold text that cannot be stored, such as a NUL character.") from None
     return plan
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """An import makes many objects and no cycles. Searching them for cycles took a third of its time."""
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*_USUAL_THRESHOLDS)
 
 
 def _source(files: set[str]) -> str:

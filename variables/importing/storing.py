@@ -1,8 +1,7 @@
 """The values and the history of an import, on their way to `entries.store`."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
-from datetime import tzinfo
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from variables import entries
@@ -13,20 +12,19 @@ from variables.errors import Invalid, quoted
 from variables.formats.records import Place
 from variables.formats.spelling import Spelling
 from variables.importing.conflicts import Claim, settle
+from variables.importing.gathering import Series
 from variables.importing.plans import Item, Options, Plan, shortened
-from variables.importing.spool import RUN_ROWS, Spool
+from variables.importing.spool import RUN_ROWS, Row, Spool
 from variables.importing.subjects import Subject
 from variables.models import Act, Context
 from variables.reading import Origin
 from variables.records import Persistence
 from variables.types import equal
 
-YEARS = range(1000, 9000)
-
 
 def _unfit(subject: Subject, place: Place, error: Invalid) -> Invalid:
     why = "The value does not fit." if subject.definition.secret else error.message
-    return place.invalid(f"{subject.qualified} is of the type {subject.definition.type}. {why}")
+    return place.invalid(f"{subject.qualified} is of the type {subject.definition.type}. {why}", **error.details)
 
 
 def _shown(subject: Subject, value: str | None) -> str:
@@ -81,7 +79,12 @@ class Storer:
         return True
 
     def history(self, subjects: list[Subject], spool: Spool, progress: Callable[[int], None]) -> None:
-        writes = self._evidence(subjects, spool, progress)
+        streams = {
+            series.number: _Stream(subject, context, series, self.spellings[series.place.file], self.options)
+            for subject in subjects
+            for context, series in subject.series
+        }
+        writes = _writes(streams, spool, progress)
         stored = entries.store(self.actor, writes, act=Act.IMPORT, reason=self.options.reason)
         self.plan.unchanged("history", stored.counts[Status.UNCHANGED])
         for subject in subjects:
@@ -90,41 +93,57 @@ class Storer:
                 if new := stored.added.get(key, 0):
                     detail = f"{new:,} {'entry' if new == 1 else 'entries'}"
                     self.plan.add(Item("create", "history", subject.qualified, context.name, detail, file, new))
+        for stream in streams.values():
+            if stream.unfit:
+                self.plan.add(stream.skipped())
 
-    def _evidence(self, subjects: list[Subject], spool: Spool, progress: Callable[[int], None]) -> Iterator[Write]:
-        chosen: tzinfo | None = ZoneInfo(self.options.timezone) if self.options.timezone else None
-        routes = {
-            series.number: (subject, context, series, self.spellings[series.place.file], chosen or context.zone)
-            for subject in subjects
-            for context, series in subject.series
-        }
-        unfit: Counter[int] = Counter()
-        for done, (number, line, text, time, key, actor) in enumerate(spool):
-            if done % RUN_ROWS == 0:
-                progress(done)
-            if number not in routes:
-                continue
-            subject, context, series, spelling, zone = routes[number]
-            file, _, unit = series.place
-            try:
-                value = spelling.value(subject.definition.type, text)
-            except Invalid as error:
-                # A tool keeps rows from before a change of type, and they must not block every import.
-                if not series.type or series.type == subject.definition.type or "ambiguous" in error.details:
-                    raise _unfit(subject, Place(file, line, unit), error) from None
-                unfit[number] += 1
-                continue
-            try:
-                if (at := spelling.moment(time)).year not in YEARS:
-                    raise Invalid(f"{quoted(time)} is outside the years 1000 to 8999.")
-            except Invalid as error:
-                raise Place(file, line, unit).invalid(error.message, **error.details) from None
-            evidence = Evidence(
-                at if at.tzinfo else at.replace(tzinfo=zone), series.origin or self.options.origin, key, actor
-            )
-            where = f"{file}, {unit} {line}" if line else file
-            yield Write(subject.variable_id, context.pk, value, None, evidence, where)
-        for number, count in unfit.items():
-            subject, context, series, *_ = routes[number]
-            why = f"{count:,} of its rows are {series.type}, and do not fit its type, {subject.definition.type}."
-            self.plan.add(Item("skip", "history", subject.qualified, context.name, why, series.place.file, count))
+
+class _Stream:
+    """Turns the rows of one series into writes."""
+
+    def __init__(
+        self, subject: Subject, context: Context, series: Series, spelling: Spelling, options: Options
+    ) -> None:
+        self.subject, self.context, self.series, self.spelling = subject, context, series, spelling
+        self.key = (subject.variable_id, context.pk)
+        self.type = subject.definition.type
+        self.origin = series.origin or options.origin
+        zone = options.timezone or context.timezone
+        self.zone = UTC if zone == "UTC" else ZoneInfo(zone)  # The built-in one needs no converting.
+        self.unfit = 0
+
+    def write(self, row: Row) -> Write | None:
+        _, line, text, time, source_key, actor = row
+        file, _, unit = self.series.place
+        try:
+            value = self.spelling.value(self.type, text)
+        except Invalid as error:
+            # A tool keeps rows from before a change of type, and they must not block every import.
+            if self.series.type in ("", self.type) or "ambiguous" in error.details:
+                raise _unfit(self.subject, Place(file, line, unit), error) from None
+            self.unfit += 1
+            return None
+        try:
+            if not 1000 <= (at := self.spelling.moment(time)).year < 9000:
+                raise Invalid(f"{quoted(time)} is outside the years 1000 to 8999.")
+        except Invalid as error:
+            raise Place(file, line, unit).invalid(error.message, **error.details) from None
+        if at.tzinfo is None:
+            at = datetime.combine(at, at.time(), self.zone)  # several times quicker than replace()
+        where = f"{file}, {unit} {line}" if line else file
+        return Write(*self.key, value, None, Evidence(at, self.origin, source_key, actor), where)
+
+    def skipped(self) -> Item:
+        why = f"{self.unfit:,} of its rows are {self.series.type}, and do not fit its type, {self.type}."
+        return Item(
+            "skip", "history", self.subject.qualified, self.context.name, why, self.series.place.file, self.unfit
+        )
+
+
+def _writes(streams: dict[int, _Stream], spool: Spool, progress: Callable[[int], None]) -> Iterator[Write]:
+    for done, row in enumerate(spool):
+        if done % RUN_ROWS == 0:
+            progress(done)
+        # A series has no stream where its context is skipped.
+        if (stream := streams.get(row[0])) and (write := stream.write(row)):
+            yield write
