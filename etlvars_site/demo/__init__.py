@@ -1,0 +1,1 @@
+"""The demo: three made-up projects, loaded from the files in `examples/` and really run."""
