@@ -60,7 +60,7 @@ def preview_query(
     # A result may be made from a secret that went in.
     hidden = secret or bool(statement.secrets)
     try:
-        value = converted(result)._replace(secret=hidden).to(type)
+        value = converted(result, type, secret=hidden)
     except Invalid as problem:
         raise Invalid(f"The result does not fit. {problem.message}") from None
     return Preview(value.shown, statement.shown, "The result is masked, as it may hold a secret." if hidden else "")

@@ -16,7 +16,7 @@ from variables.types import Type
 
 
 class ConnectionSerializer(Serializer):
-    context = serializers.CharField()  # type: ignore[assignment]
+    context = serializers.CharField()
     dialect = Text(help_text="Empty where an environment variable holds the URL.")
     address = serializers.CharField(allow_null=True, help_text="For admins: where it leads, without a password.")
 

@@ -110,7 +110,7 @@ class Connection(Session):
     def commit(self) -> None:
         try:
             self._commit()
-        except self.driver_errors as error:
+        except self.driver_error as error:
             if self._alive():  # it answered, as it does for a deferred constraint
                 self.rollback()
                 raise SourceError(self._message(error, self._secrets)) from None

@@ -22,11 +22,12 @@ _WRITING = {
 
 class Adapter(Connection):
     dialect = MSSQL
-    driver_errors = (pymssql.Error,)
+    driver_error = pymssql.Error
     version_query = "SELECT @@VERSION"
 
     def _connect(self) -> Any:
         address = self.address
+        options: dict[str, Any] = address.options
         return pymssql.connect(
             server=address.host,
             port=str(address.port or 1433),
@@ -36,7 +37,7 @@ class Adapter(Connection):
             login_timeout=CONNECT_SECONDS,
             autocommit=True,
             use_datetime2=True,
-            **address.options,
+            **options,
         )
 
     def _open(self) -> None:

@@ -29,7 +29,7 @@ _OTHER_QUOTING = {"NO_BACKSLASH_ESCAPES", "ANSI_QUOTES", "ANSI", "DB2", "MAXDB",
 
 class Adapter(Connection):
     dialect = MYSQL
-    driver_errors = (pymysql.Error,)
+    driver_error = pymysql.Error
 
     def _connect(self, **more: Any) -> Any:
         address = self.address

@@ -31,7 +31,7 @@ def _exactly(cursor: Any, column: Any) -> Any:
 
 class Adapter(Connection):
     dialect = ORACLE
-    driver_errors = (oracledb.Error,)
+    driver_error = oracledb.Error
 
     def _open(self) -> None:
         address = self.address

@@ -52,7 +52,7 @@ class _ExactLoader(Loader):
 
 class Adapter(Connection):
     dialect = POSTGRESQL
-    driver_errors = (psycopg.Error,)
+    driver_error = psycopg.Error
     version_query = "SELECT 'PostgreSQL ' || current_setting('server_version')"
 
     def _open(self) -> None:

@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 class Session(ABC):
     dialect: ClassVar[str]
-    driver_errors: ClassVar[tuple[type[Exception], ...]]
+    driver_error: ClassVar[type[Exception]]
 
     def __init__(self, address: Address) -> None:
         self.address = address
@@ -32,7 +32,7 @@ class Session(ABC):
         self._interrupting = threading.Lock()
         try:
             self._open()
-        except (*self.driver_errors, OSError, ValueError) as error:
+        except (self.driver_error, OSError, ValueError) as error:
             raise Unreachable(f"Cannot connect to {address}: {self._message(error)}") from None
 
     def cancel(self) -> None:
@@ -48,12 +48,12 @@ class Session(ABC):
         """Forget what earlier SQL left in the session. False if the connection is of no more use."""
         try:
             return self.usable and self._reset()
-        except self.driver_errors:
+        except self.driver_error:
             return False
 
     def close(self) -> None:
         self._closed = True
-        with self._interrupting, suppress(*self.driver_errors):
+        with self._interrupting, suppress(self.driver_error):
             self._close()
 
     def __enter__(self) -> Self:
@@ -65,7 +65,7 @@ class Session(ABC):
     def rollback(self) -> None:
         try:
             self._rollback()
-        except self.driver_errors:
+        except self.driver_error:
             self.close()  # which rolls back too
 
     @contextmanager
@@ -83,7 +83,7 @@ class Session(ABC):
             yield
             # MariaDB lets an interrupted function return a value with no error.
             self._refuse_if_stopped()
-        except (*self.driver_errors, UnicodeError) as error:
+        except (self.driver_error, UnicodeError) as error:
             raise self._failure(error) from None
         finally:
             with self._interrupting:  # so that no late interruption hits the next call
@@ -97,7 +97,7 @@ class Session(ABC):
             for batch in batches:
                 self._refuse_if_stopped()
                 yield batch
-        except (*self.driver_errors, UnicodeError) as error:
+        except (self.driver_error, UnicodeError) as error:
             raise self._failure(error) from None
 
     @contextmanager
@@ -123,12 +123,12 @@ class Session(ABC):
         """Interrupt until the call ends, since a request that comes between two statements stops nothing."""
         give_up = time.monotonic() + STOP_SECONDS
         while time.monotonic() < give_up:
-            with self._interrupting, suppress(*self.driver_errors, OSError):
+            with self._interrupting, suppress(self.driver_error, OSError):
                 if work is None or self._work is not work or self._closed:
                     return
                 self._interrupt()
             time.sleep(0.1)
-        with self._interrupting, suppress(*self.driver_errors, OSError):
+        with self._interrupting, suppress(self.driver_error, OSError):
             if self._work is work and not self._closed:
                 self._abandon()
 

@@ -28,7 +28,7 @@ def _authorize(action: int, first: str | None, *_: str | None) -> int:
 
 class Adapter(Connection):
     dialect = SQLITE
-    driver_errors = (sqlite3.Error,)
+    driver_error = sqlite3.Error
     version_query = "SELECT 'SQLite ' || sqlite_version() FROM (SELECT count(*) FROM sqlite_master)"
 
     def _open(self) -> None:
@@ -68,15 +68,16 @@ class Adapter(Connection):
             self._opened.interrupt()
 
     def _read(self, query: str, timeout: float | None, batch: int) -> Generator[Any, None, None]:
-        database = self._db(create=False)
-        database.execute("PRAGMA query_only = ON")
-        try:
-            with closing(self._patiently(query)) as cursor:
-                yield from fetched(cursor, batch)
-        finally:
-            database.execute("PRAGMA query_only = OFF")
+        self._db(create=False).execute("PRAGMA query_only = ON")
+        with closing(self._patiently(query)) as cursor:
+            yield from fetched(cursor, batch)
+
+    def _execute_alone(self, text: str) -> int:
+        self._db().execute("PRAGMA query_only = OFF")
+        return super()._execute_alone(text)
 
     def _begin(self) -> None:
+        self._db().execute("PRAGMA query_only = OFF")
         self._patiently("BEGIN IMMEDIATE")
 
     def _run(self, text: str) -> int:

@@ -96,12 +96,13 @@ class Evaluator:
         return {key: self._cell(key, column, row[column]) for key, column in keys.items()}
 
     def _cell(self, key: str, column: str, result: object, type: str | None = None) -> Value | None:
+        definition = self.names.definition(key)
+        if definition and definition.constant:  # a `*` hid the column from the check on saving
+            raise Invalid(f"Column {column} would assign {key}, which is a constant. Give it another alias.")
         if result is None:
             return None
-        definition = self.names.definition(key)
         try:
-            value = self._for(key, converted(result))
-            return value.to(definition.type if definition else type)
+            return converted(result, definition.type if definition else type, secret=self.names.is_secret(key))
         except Invalid as problem:
             raise Invalid(f"Column {column}: {problem.message}") from None
 

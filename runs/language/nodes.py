@@ -105,7 +105,7 @@ class _Reader:
     def node(self, event: Any, depth: int) -> Any:
         self.line = event.start_mark.line + 1
         if type(event) is yaml.AliasEvent:
-            return self.alias(event.anchor, depth)
+            return self.alias(event.anchor or "", depth)
         if event.tag not in _PLAIN_TAGS:
             raise Invalid(f"Tags such as {quoted(event.tag)} are not read. Put the text in quotes.")
         if event.anchor is None:

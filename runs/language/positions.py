@@ -13,7 +13,20 @@ Writer = Callable[[Value, str], str]
 
 _BEFORE_NAME = {
     *("AS", "CALL", "COLUMN", "CONSTRAINT", "COPY", "DATABASE", "EXISTS", "INDEX", "INTO", "JOIN", "ONLY"),
-    *("REFERENCES", "SCHEMA", "SEQUENCE", "TABLE", "TRUNCATE", "UPDATE", "USE", "VIEW", "ANALYZE", "VACUUM", "."),
+    *(
+        "REFERENCES",
+        "SCHEMA",
+        "SEQUENCE",
+        "TABLE",
+        "TRUNCATE",
+        "UPDATE",
+        "USE",
+        "VIEW",
+        "ANALYZE",
+        "SET",
+        "VACUUM",
+        ".",
+    ),
 }
 _BEFORE_STRING = {"DATE", "TIMESTAMP", "TIMESTAMPTZ"}
 _BEFORE_ROUTINE = {"DO", "AS", "PLPGSQL", "SQL", "IMMEDIATE"}
@@ -23,6 +36,8 @@ _ENDS_TABLES = {
     *("UPDATE", "FETCH", "OFFSET", ";"),
 }
 _EXECUTED = "inside /*! */, which some servers execute and others skip"
+_TAGS = re.compile(r"\$\w*+(?=\$)")
+_MAX_TAGS = 20  # bounds how deep routines inside routines are followed
 _HOLES = re.compile(f"{HOLE}+")
 
 
@@ -52,7 +67,9 @@ class _Level:
         self.query = word in _STARTS_QUERY or (self.query and word != ";")
         self.tables = starts_tables or (self.tables and word not in _ENDS_TABLES)
         self.renaming = word == "RENAME" or (self.renaming and word != ";")
-        self.indexing = word in ("INDEX", "TRIGGER") or (self.indexing and previous != "ON" and word != ";")
+        self.indexing = (word in ("INDEX", "TRIGGER") and not self.query) or (
+            self.indexing and previous != "ON" and word != ";"
+        )
         self.name_next = (
             word in _BEFORE_NAME
             or starts_tables
@@ -110,8 +127,8 @@ def _in_code(token: Token, masked: str, start: int, end: int, previous: str, nam
 
 
 def _in_literal(token: Token, masked: str, start: int, end: int, previous: str) -> Position:
-    before = masked[token.start : start]
-    if token.kind == "escaped" and (len(before) - len(before.rstrip("\\"))) % 2:
+    backslashes = next(count for count in range(start) if masked[start - 1 - count] != "\\")
+    if token.kind == "escaped" and backslashes % 2:
         return Position(start, end, literals.in_body, True, "after a backslash; double the backslash")
     if previous in _BEFORE_ROUTINE:
         write: Writer = literals.in_quoted_body
@@ -125,8 +142,10 @@ def _in_literal(token: Token, masked: str, start: int, end: int, previous: str) 
 def _in_dollars(token: Token, *, routine: bool) -> Iterator[Position]:
     tag = token.text.index("$", 1) + 1
     offset, body = token.start + tag, token.text[tag:-tag]
-    if re.search(rf"\$[\w{HOLE}]*{HOLE}[\w{HOLE}]*\$", body + "$"):
+    if re.search(rf"\$\w*+{HOLE}[\w{HOLE}]*+\$", body + "$"):
         raise Invalid("A reference cannot stand between two dollar signs, where a value could end the body.")
+    if routine and len(set(_TAGS.findall(body))) > _MAX_TAGS:
+        raise Invalid(f"A body with references in it can use at most {_MAX_TAGS} different dollar quotes.")
     if not routine:
         for hole in _HOLES.finditer(body):
             yield Position(offset + hole.start(), offset + hole.end(), literals.in_body, literal=True)

@@ -85,7 +85,8 @@ class Token(NamedTuple):
 
 @cache
 def _scanner(dialect: str) -> re.Pattern[str]:
-    patterns = _PATTERNS[dialect] | {"unclosed": r"""(?:['"]|/\*).*""", "symbol": r"[^\x01-\x20]"}
+    openers = re.escape("'\"" + {MYSQL: "`", SQLITE: "`[", MSSQL: "["}.get(dialect, ""))
+    patterns = _PATTERNS[dialect] | {"unclosed": rf"(?:[{openers}]|/\*).*", "symbol": r"[^\x01-\x20]"}
     return re.compile("|".join(f"(?P<{kind}>{each})" for kind, each in patterns.items()), re.DOTALL | re.VERBOSE)
 
 

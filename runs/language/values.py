@@ -23,14 +23,7 @@ class Value(NamedTuple):
 
     def to(self, type: str | None) -> "Value":
         """The value in another type, converted only without loss."""
-        if type is None or type == self.type:
-            return self
-        try:
-            return Value(type, types.canonical(type, self.text), self.secret)
-        except Invalid:
-            if self.secret:
-                raise Invalid(f"A secret value is not of the type {type}.") from None
-            raise
+        return self if type is None or type == self.type else _typed(type, self.text, self.secret)
 
 
 Values = Mapping[str, Value]
@@ -51,10 +44,18 @@ def value_of(key: str, values: Values) -> Value:
     return value
 
 
-def converted(result: object, type: str | None = None) -> Value:
+def converted(result: object, type: str | None = None, *, secret: bool = False) -> Value:
     """What a database gave, in the declared type or else in its own."""
-    type = type or types.type_of(result)
-    return Value(type, types.from_python(type, result))
+    return _typed(type or types.type_of(result), types.to_text(result), secret)
+
+
+def _typed(type: str, text: str, secret: bool) -> Value:
+    try:
+        return Value(type, types.canonical(type, text), secret)
+    except Invalid:
+        if secret:
+            raise Invalid(f"A secret value is not of the type {type}.") from None
+        raise
 
 
 def evident_type(text: str) -> Type:

@@ -150,3 +150,9 @@ def test_a_refresh_query_is_checked_too():
     assert check_query(catalog(), "SALES", "SELECT #N, :REGION", "dw") == {"SALES.N", "GLOBAL.REGION"}
     with pytest.raises(Invalid, match="only ODI can run it"):
         check_query(catalog(), "SALES", "SELECT 1 FROM <%=odiRef.getObjectName('t')%>", "dw")
+
+
+def test_a_column_cannot_replace_a_constant():
+    known = catalog(JOB="steps: [{capture: 'SELECT 1 AS one, t.* FROM t', source: dw}]")
+    with pytest.raises(Invalid, match="which is a constant"):
+        Evaluator(names_of(known, "SALES.JOB")).captured(known.jobs["SALES.JOB"].steps[0], {"filter": "1 = 1"})
