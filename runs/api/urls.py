@@ -1,8 +1,45 @@
 from django.urls import path
 
-from runs.api import launchers, mirrors, outside, projectfile, sources
+from runs.api import (
+    backfills,
+    control,
+    jobs,
+    journal,
+    launchers,
+    mirrors,
+    outside,
+    projectfile,
+    releases,
+    runs,
+    schedules,
+    sources,
+)
+
+_JOB = "projects/<str:project>/jobs/<str:name>/"
 
 urlpatterns = [
+    path("runs/", runs.Runs.as_view()),
+    path("runs/<int:id>/", runs.OneRun.as_view()),
+    path("runs/<int:id>/steps/", journal.Steps.as_view()),
+    path("runs/<int:id>/iterations/", journal.Iterations.as_view()),
+    path("runs/<int:id>/values/", journal.Values.as_view()),
+    path("runs/<int:id>/cancel/", control.Cancel.as_view()),
+    path("runs/<int:id>/resume/", control.Resume.as_view()),
+    path("runs/<int:id>/decide/", control.Decide.as_view()),
+    path("runs/<int:id>/rerun/", control.Rerun.as_view()),
+    path("runs/<int:id>/rerun/preview/", control.RerunPreview.as_view()),
+    path("backfills/", backfills.Backfills.as_view()),
+    path("backfills/preview/", backfills.BackfillPreview.as_view()),
+    path("projects/<str:project>/jobs/", jobs.Jobs.as_view()),
+    path(_JOB, jobs.OneJob.as_view()),
+    path(f"{_JOB}scenarios/", jobs.Scenarios.as_view()),
+    path(f"{_JOB}scenarios/<int:number>/", jobs.OneScenario.as_view()),
+    path(f"{_JOB}release/", releases.ReleaseJob.as_view()),
+    path(f"{_JOB}regenerate/", releases.Regenerate.as_view()),
+    path(f"{_JOB}calendar/", backfills.Calendar.as_view()),
+    path("releases/", releases.Releases.as_view()),
+    path("schedules/", schedules.Schedules.as_view()),
+    path("schedules/<int:id>/", schedules.OneSchedule.as_view()),
     path("outside-runs/", outside.Start.as_view()),
     path("outside-runs/<int:id>/heartbeat/", outside.Heartbeat.as_view()),
     path("outside-runs/<int:id>/reads/", outside.Reads.as_view()),

@@ -1,8 +1,10 @@
 from functools import cached_property
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from runs.language import steps
+from runs.language.parsing import parse_job
 from variables.models import Context, Project, Variable
 
 
@@ -14,6 +16,8 @@ class Job(models.Model):
     # The YAML as its author wrote it, and what it means, as `dumping.job_data` gives it.
     text = models.TextField()
     data = models.JSONField()
+    # Every job that it reaches through calls, by qualified name.
+    calls = ArrayField(models.TextField(), default=list)
     revision = models.IntegerField(default=1)
     changed_at = models.DateTimeField()
     changed_by = models.TextField()
@@ -31,8 +35,6 @@ class Job(models.Model):
 
     @cached_property
     def parsed(self) -> steps.Job:
-        from runs.language.parsing import parse_job
-
         return parse_job(self.data)
 
 
@@ -66,3 +68,14 @@ class Release(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["job", "context"], name="one_release_a_context")]
+
+
+class QueryRelease(models.Model):
+    """The revision of a refresh query that an operator has released without having written it."""
+
+    variable = models.ForeignKey(Variable, models.CASCADE, related_name="+", db_index=False)
+    context = models.ForeignKey(Context, models.CASCADE, related_name="+")
+    revision = models.IntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["variable", "context"], name="one_query_a_context")]

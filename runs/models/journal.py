@@ -41,9 +41,7 @@ class Iteration(models.Model):
     """One pass of a loop, or one day of a backfill."""
 
     pk = models.CompositePrimaryKey("run_id", "number")
-    run = models.ForeignKey(
-        Run, models.CASCADE, related_name="iterations", db_constraint=False, db_index=False
-    )
+    run = models.ForeignKey(Run, models.CASCADE, related_name="iterations", db_constraint=False, db_index=False)
     number = models.BigIntegerField()
     # The number of the iteration round it, or 0, and of its loop's step, or 0 in a backfill.
     parent = models.BigIntegerField(default=0)
@@ -86,15 +84,11 @@ class DayOutcome(models.Model):
 
     pk = models.CompositePrimaryKey("job_id", "context_id", "day", "run_id")
     job = models.ForeignKey(Job, models.CASCADE, related_name="+", db_constraint=False, db_index=False)
-    context = models.ForeignKey(
-        Context, models.CASCADE, related_name="+", db_constraint=False, db_index=False
-    )
+    context = models.ForeignKey(Context, models.CASCADE, related_name="+", db_constraint=False, db_index=False)
     day = models.DateField()
     run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_constraint=False, db_index=False)
     state = models.TextField()
     at = models.DateTimeField()
 
     class Meta:
-        indexes = [
-            models.Index(fields=["run"], condition=~models.Q(state="succeeded"), name="day_unfinished")
-        ]
+        indexes = [models.Index(fields=["run"], condition=~models.Q(state="succeeded"), name="day_unfinished")]

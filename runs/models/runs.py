@@ -56,6 +56,8 @@ class Run(models.Model):
     details = models.JSONField(default=dict)
     # What makes a second request for the same run find the first: an Idempotency-Key, a session's number.
     key = models.TextField(null=True, unique=True)
+    # A digest of the request that first used an Idempotency-Key.
+    request = models.TextField(blank=True)
     # Equal for runs with the same starting values and parameters. Empty until the values are read.
     fingerprint = models.TextField(blank=True)
 
@@ -82,7 +84,9 @@ class Run(models.Model):
     # Attempts in a row that died without finishing a step.
     stalls = models.IntegerField(default=0)
     cancelled_by = models.TextField(blank=True)
-    # The ids of the jobs whose concurrency slots it holds.
+    # A person has set it going again, so the worker that claims it must first look at today's values.
+    resuming = models.BooleanField(default=False)
+    # The ids of the jobs whose concurrency slots it holds while it is running or in doubt.
     slots = ArrayField(models.BigIntegerField(), default=list)
     # A sealed `runs.engine.checkpoints.Checkpoint`.
     checkpoint = models.TextField(blank=True)
@@ -92,9 +96,7 @@ class Run(models.Model):
         # No index names a column that the journal changes, so its updates stay cheap.
         indexes = [
             models.Index(fields=["job", "context", "id"], name="run_by_job"),
-            models.Index(
-                fields=["variable", "id"], condition=Q(variable__isnull=False), name="run_by_variable"
-            ),
+            models.Index(fields=["variable", "id"], condition=Q(variable__isnull=False), name="run_by_variable"),
             models.Index(fields=["project", "id"], name="run_by_project"),
             models.Index(fields=["state", "context", "id"], name="run_by_state"),
             models.Index(fields=["created_at"], name="run_by_time"),

@@ -1,0 +1,84 @@
+"""Backfills, and the calendar that they fill."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs import backfills, calendars, jobs
+from runs.api.runs import IDEMPOTENCY_KEY, RunEndpoint, RunSerializer, Waiting
+from runs.models import Job
+from variables import lookup
+from variables.access import Actor
+from variables.api.base import Endpoint, Reasoned, Serializer, Text, page_of
+from variables.models import Context
+
+
+class BackfillSerializer(Reasoned):
+    job = serializers.CharField()
+    context = serializers.CharField()  # type: ignore[assignment]
+    to = Text()
+    variable = serializers.CharField(default=None, allow_null=True, help_text="The job's `day` by default.")
+    by = Text(default=None, allow_null=True)
+    only_missing = serializers.BooleanField(default=True)
+    newest_first = serializers.BooleanField(default=False)
+    on_error = serializers.ChoiceField(["stop", "continue"], default="stop")
+    parallel = serializers.IntegerField(default=1, min_value=1, max_value=backfills.MAX_PARALLEL)
+    parameters = serializers.DictField(child=Text(), default=dict)
+
+    def get_fields(self) -> dict[str, Any]:
+        return super().get_fields() | {"from": Text()}
+
+
+class BackfillPlanSerializer(Serializer):
+    variable = Text()
+    days = serializers.ListField(child=Text())
+    skipped = serializers.ListField(child=Text())
+
+
+class CalendarFilter(Serializer):
+    context = serializers.CharField()  # type: ignore[assignment]
+    to = serializers.DateField()
+
+    def get_fields(self) -> dict[str, Any]:
+        return super().get_fields() | {"from": serializers.DateField()}
+
+
+class CalendarDaySerializer(Serializer):
+    day = serializers.DateField()
+    state = serializers.CharField()
+    run = serializers.IntegerField(allow_null=True)
+    at = serializers.DateTimeField(allow_null=True)
+
+
+def _asked(actor: Actor, body: dict[str, Any]) -> tuple[Job, Context, backfills.Request]:
+    job, context = jobs.qualified_job(actor, body["job"]), lookup.context(actor, body["context"])
+    options = {name: body[name] for name in body.keys() - {"job", "context", "from", "to", "reason"}}
+    return job, context, backfills.Request(body["from"], body["to"], **options)
+
+
+class Backfills(RunEndpoint):
+    @extend_schema(request=BackfillSerializer, parameters=[Waiting, IDEMPOTENCY_KEY], responses={201: RunSerializer})
+    def post(self, request: Request) -> Response:
+        body = self.body(BackfillSerializer)
+        run = backfills.backfill(self.actor, *_asked(self.actor, body), reason=body["reason"], key=self.key)
+        return self.reply(run, 201)
+
+
+class BackfillPreview(Endpoint):
+    @extend_schema(request=BackfillSerializer, responses=BackfillPlanSerializer)
+    def post(self, request: Request) -> Response:
+        plan = backfills.plan(self.actor, *_asked(self.actor, self.body(BackfillSerializer)))
+        return Response({"variable": plan.variable, "days": plan.days, "skipped": plan.skipped})
+
+
+class Calendar(Endpoint):
+    @extend_schema(parameters=[CalendarFilter], responses=page_of(CalendarDaySerializer))
+    def get(self, request: Request, project: str, name: str) -> Response:
+        chosen = self.query(CalendarFilter)
+        job = jobs.find_job(self.actor, lookup.project(self.actor, project), name)
+        context = lookup.context(self.actor, chosen["context"])
+        days = calendars.calendar(self.actor, job, context, chosen["from"], chosen["to"])
+        return self.whole({"day": day.day, "state": day.state, "run": day.run_id, "at": day.at} for day in days)

@@ -1,0 +1,76 @@
+"""Cancelling, resuming and rerunning a run, and settling a doubt."""
+
+from dataclasses import asdict
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs import control, listing, reruns
+from runs.api.runs import IDEMPOTENCY_KEY, RunEndpoint, RunSerializer, Waiting
+from variables.api.base import Endpoint, Reasoned, Serializer, Text
+
+
+class ResumeSerializer(Reasoned):
+    confirm = serializers.BooleanField(default=False, help_text="Resume though a later run has done the same work.")
+
+
+class DecisionSerializer(Reasoned):
+    decision = serializers.ChoiceField(control.DECISIONS)
+
+
+class RerunChoiceSerializer(Serializer):
+    values = serializers.ChoiceField(["original", "current"], default="original")
+    overrides = serializers.DictField(child=Text(), default=dict)
+
+
+class RerunSerializer(RerunChoiceSerializer, Reasoned):
+    pass
+
+
+class PlannedValueSerializer(Serializer):
+    name = Text()
+    then = Text(allow_null=True)
+    today = Text(allow_null=True)
+    used = Text(allow_null=True)
+    origin = Text()
+    secret = serializers.BooleanField()
+    overridable = serializers.BooleanField()
+
+
+class RerunPreviewSerializer(Serializer):
+    values = PlannedValueSerializer(many=True)
+    diff = Text()
+
+
+class Cancel(RunEndpoint):
+    @extend_schema(request=Reasoned, parameters=[Waiting], responses=RunSerializer)
+    def post(self, request: Request, id: int) -> Response:
+        return self.reply(control.cancel(self.actor, listing.find_run(self.actor, id), **self.body(Reasoned)))
+
+
+class Resume(RunEndpoint):
+    @extend_schema(request=ResumeSerializer, parameters=[Waiting], responses=RunSerializer)
+    def post(self, request: Request, id: int) -> Response:
+        return self.reply(control.resume(self.actor, listing.find_run(self.actor, id), **self.body(ResumeSerializer)))
+
+
+class Decide(RunEndpoint):
+    @extend_schema(request=DecisionSerializer, parameters=[Waiting], responses=RunSerializer)
+    def post(self, request: Request, id: int) -> Response:
+        return self.reply(control.decide(self.actor, listing.find_run(self.actor, id), **self.body(DecisionSerializer)))
+
+
+class Rerun(RunEndpoint):
+    @extend_schema(request=RerunSerializer, parameters=[Waiting, IDEMPOTENCY_KEY], responses={201: RunSerializer})
+    def post(self, request: Request, id: int) -> Response:
+        run = listing.find_run(self.actor, id)
+        return self.reply(reruns.rerun(self.actor, run, key=self.key, **self.body(RerunSerializer)), 201)
+
+
+class RerunPreview(Endpoint):
+    @extend_schema(request=RerunChoiceSerializer, responses=RerunPreviewSerializer)
+    def post(self, request: Request, id: int) -> Response:
+        run = listing.find_run(self.actor, id)
+        return Response(asdict(reruns.preview(self.actor, run, **self.body(RerunChoiceSerializer))))

@@ -1,0 +1,136 @@
+"""Jobs and their scenarios."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs import jobs, scenarios
+from runs.api.runs import Id
+from runs.frozen import Frozen, diff
+from runs.models import Job, Release, Scenario
+from variables import lookup
+from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of
+
+
+class JobSerializer(Serializer):
+    job = Text()
+    name = Text()
+    description = Text()
+    parameters = serializers.ListField(child=Text())
+    day = Text(allow_null=True)
+    concurrency = serializers.IntegerField()
+    text = Text()
+    revision = serializers.IntegerField()
+    changed_at = serializers.DateTimeField()
+    changed_by = Text()
+    releases = serializers.DictField(child=serializers.IntegerField(), help_text="The scenario of each context.")
+
+
+class JobTextSerializer(Reasoned):
+    text = Text()
+    if_revision = Id(default=None, allow_null=True, help_text="The revision that was edited, or 0 for a new job.")
+
+
+class ScenarioSerializer(Serializer):
+    number = serializers.IntegerField()
+    created_at = serializers.DateTimeField()
+    created_by = Text()
+
+
+class ScenarioTextSerializer(ScenarioSerializer):
+    text = Text()
+    diff = Text()
+    outdated = serializers.ListField(child=Text())
+
+
+class JobFilter(Paged):
+    after = Text(default="")
+
+
+class ScenarioFilter(Paged):
+    before = Id(required=False)
+
+
+class Against(Serializer):
+    against = Id(required=False, help_text="The scenario to compare with. The previous one by default.")
+
+
+def scenario_json(scenario: Scenario) -> dict[str, Any]:
+    return {"number": scenario.number, "created_at": scenario.created_at, "created_by": scenario.created_by}
+
+
+class JobEndpoint(Endpoint):
+    def job(self, project: str, name: str) -> Job:
+        return jobs.find_job(self.actor, lookup.project(self.actor, project), name)
+
+    def described(self, found: list[Job]) -> list[dict[str, Any]]:
+        releases: dict[int, dict[str, int]] = {job.pk: {} for job in found}
+        visible = Release.objects.filter(self.actor.visible(), job__in=found)
+        for job_id, context, number in visible.values_list("job_id", "context__name", "scenario__number"):
+            releases[job_id][context] = number
+        return [
+            {
+                "job": job.qualified,
+                **{name: getattr(job, name) for name in ("name", "text", "revision", "changed_at", "changed_by")},
+                **{name: getattr(job.parsed, name) for name in ("description", "parameters", "day", "concurrency")},
+                "releases": releases[job.pk],
+            }
+            for job in found
+        ]
+
+
+class Jobs(JobEndpoint):
+    @extend_schema(operation_id="jobs_list", parameters=[JobFilter], responses=page_of(JobSerializer))
+    def get(self, request: Request, project: str) -> Response:
+        chosen = self.query(JobFilter)
+        found = jobs.list_jobs(self.actor, lookup.project(self.actor, project)).filter(name__gt=chosen["after"])
+        described = self.described(list(found[: chosen["limit"] + 1]))
+        return self.page(described, chosen["limit"], dict, after=lambda job: job["name"])
+
+
+class OneJob(JobEndpoint):
+    @extend_schema(responses=JobSerializer)
+    def get(self, request: Request, project: str, name: str) -> Response:
+        return Response(self.described([self.job(project, name)])[0])
+
+    @extend_schema(request=JobTextSerializer, responses=JobSerializer)
+    def put(self, request: Request, project: str, name: str) -> Response:
+        job = jobs.save_job_text(self.actor, lookup.project(self.actor, project), name, **self.body(JobTextSerializer))
+        return Response(self.described([job])[0])
+
+    @extend_schema(parameters=[Reasoned], responses={204: None})
+    def delete(self, request: Request, project: str, name: str) -> Response:
+        jobs.delete_job(self.actor, self.job(project, name), **self.query(Reasoned))
+        return Response(status=204)
+
+
+class Scenarios(JobEndpoint):
+    @extend_schema(operation_id="scenarios_list", parameters=[ScenarioFilter], responses=page_of(ScenarioSerializer))
+    def get(self, request: Request, project: str, name: str) -> Response:
+        chosen = self.query(ScenarioFilter)
+        found = self.job(project, name).scenarios.defer("content").order_by("-number")
+        if "before" in chosen:
+            found = found.filter(number__lt=chosen["before"])
+        return self.page(
+            list(found[: chosen["limit"] + 1]), chosen["limit"], scenario_json, before=lambda each: each.number
+        )
+
+    @extend_schema(request=None, responses=ScenarioSerializer)
+    def post(self, request: Request, project: str, name: str) -> Response:
+        """Freezes today's text, unless a scenario already holds it."""
+        return Response(scenario_json(scenarios.freeze(self.actor, self.job(project, name))))
+
+
+class OneScenario(JobEndpoint):
+    @extend_schema(parameters=[Against], responses=ScenarioTextSerializer)
+    def get(self, request: Request, project: str, name: str, number: int) -> Response:
+        job = self.job(project, name)
+        scenario = scenarios.find_scenario(self.actor, job, number)
+        against = self.query(Against).get("against", number - 1)
+        frozen = Frozen.of(scenario)
+        other = Frozen.of(scenarios.find_scenario(self.actor, job, against)) if against else None
+        shown = {"text": frozen.text, "diff": diff(other, frozen), "outdated": scenarios.outdated(frozen)}
+        return Response(scenario_json(scenario) | shown)

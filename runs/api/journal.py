@@ -1,0 +1,121 @@
+"""A run's steps, iterations and values."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs import listing
+from runs.api.runs import Id
+from runs.models import Iteration, Step
+from variables.api.base import Endpoint, Paged, Serializer, Text, page_of
+from variables.encryption import MASK
+
+
+class RecordSerializer(Serializer):
+    number = serializers.IntegerField()
+    state = serializers.CharField()
+    started_at = serializers.DateTimeField(allow_null=True)
+    finished_at = serializers.DateTimeField(allow_null=True)
+    values = serializers.DictField(child=Text(allow_null=True))
+
+
+class StepSerializer(RecordSerializer):
+    iteration = serializers.IntegerField()
+    depth = serializers.IntegerField()
+    job = Text()
+    path = Text()
+    kind = Text()
+    label = Text()  # type: ignore[assignment]
+    text = Text()
+    message = Text()
+
+
+class IterationSerializer(RecordSerializer):
+    parent = serializers.IntegerField()  # type: ignore[assignment]
+    step = serializers.IntegerField()
+    index = serializers.IntegerField()
+    error = Text()
+    run = serializers.IntegerField(allow_null=True, help_text="The run that executes this day of a backfill.")
+
+
+class UsedValueSerializer(Serializer):
+    variable = Text()
+    type = Text()
+    secret = serializers.BooleanField()
+    value = Text(allow_null=True)
+    origin = Text()
+    version = serializers.IntegerField()
+    at = serializers.DateTimeField(allow_null=True)
+    assigned = Text(allow_null=True)
+    fate = Text(help_text="stored, not-stored or overtaken, or empty if the run assigned nothing.")
+    today = Text(allow_null=True)
+    changed = serializers.BooleanField()
+
+
+class StepFilter(Paged):
+    after = Id(default=0)
+    iteration = Id(required=False, help_text="Only the steps in this iteration, or with 0 those outside any loop.")
+
+
+class IterationFilter(Paged):
+    after = Id(default=0)
+    parent = Id(default=0, help_text="The iteration round them, or 0 for the outermost loops.")  # type: ignore[assignment]
+    state = serializers.CharField(required=False)
+
+
+class ValueFilter(Paged):
+    after = Text(default="")
+
+
+_STEP = tuple(StepSerializer().fields)
+_ITERATION = tuple(name for name in IterationSerializer().fields if name != "run")
+
+
+def step_json(step: Step) -> dict[str, Any]:
+    return {name: getattr(step, name) for name in _STEP}
+
+
+def iteration_json(iteration: Iteration) -> dict[str, Any]:
+    return {name: getattr(iteration, name) for name in _ITERATION} | {"run": iteration.child_id}
+
+
+def used_json(used: listing.Used) -> dict[str, Any]:
+    row = used.row
+    return {
+        **{name: getattr(row, name) for name in ("type", "secret", "origin", "version", "at", "fate")},
+        "variable": row.name,
+        "value": MASK if row.secret and row.origin else row.value,
+        "assigned": MASK if row.secret and row.fate else row.assigned,
+        "today": used.today,
+        "changed": used.changed,
+    }
+
+
+class Steps(Endpoint):
+    @extend_schema(parameters=[StepFilter], responses=page_of(StepSerializer))
+    def get(self, request: Request, id: int) -> Response:
+        chosen = self.query(StepFilter)
+        steps = listing.steps(listing.find_run(self.actor, id), chosen.get("iteration"))
+        found = list(steps.filter(number__gt=chosen["after"])[: chosen["limit"] + 1])
+        return self.page(found, chosen["limit"], step_json, after=lambda step: step.number)
+
+
+class Iterations(Endpoint):
+    @extend_schema(parameters=[IterationFilter], responses=page_of(IterationSerializer))
+    def get(self, request: Request, id: int) -> Response:
+        chosen = self.query(IterationFilter)
+        iterations = listing.iterations(listing.find_run(self.actor, id), chosen["parent"], chosen.get("state"))
+        found = list(iterations.filter(number__gt=chosen["after"])[: chosen["limit"] + 1])
+        return self.page(found, chosen["limit"], iteration_json, after=lambda iteration: iteration.number)
+
+
+class Values(Endpoint):
+    @extend_schema(parameters=[ValueFilter], responses=page_of(UsedValueSerializer))
+    def get(self, request: Request, id: int) -> Response:
+        chosen = self.query(ValueFilter)
+        values = listing.values(self.actor, listing.find_run(self.actor, id))
+        found = [used for used in values if used.row.name > chosen["after"]]
+        return self.page(found, chosen["limit"], used_json, after=lambda used: used.row.name)

@@ -1,0 +1,77 @@
+"""Releasing jobs and refresh queries to protected contexts."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs import releases
+from runs.api.jobs import JobEndpoint
+from runs.api.runs import Id
+from runs.models import Job, Release
+from variables import lookup
+from variables.api.base import Endpoint, Reasoned, Serializer, Text
+
+
+class RegenerateSerializer(Reasoned):
+    context = serializers.CharField()  # type: ignore[assignment]
+
+
+class JobReleaseSerializer(RegenerateSerializer):
+    scenario = Id(default=None, allow_null=True, help_text="An earlier scenario, in place of today's text.")
+
+
+class NamedReleaseSerializer(RegenerateSerializer):
+    name = serializers.CharField(help_text="A job, or else a variable, such as SALES.LOAD_DAY.")
+
+
+class ReleasedJobSerializer(Serializer):
+    job = Text()
+    context = Text()  # type: ignore[assignment]
+    scenario = serializers.IntegerField()
+    at = serializers.DateTimeField()
+    actor = Text()
+
+
+class ReleasedSerializer(Serializer):
+    name = Text()
+    kind = serializers.CharField(help_text="job or query")
+    context = Text()  # type: ignore[assignment]
+    scenario = serializers.IntegerField(allow_null=True)
+
+
+def release_json(release: Release) -> dict[str, Any]:
+    where = {"job": release.job.qualified, "context": release.context.name}
+    return where | {"scenario": release.scenario.number, "at": release.at, "actor": release.actor}
+
+
+class ReleaseJob(JobEndpoint):
+    @extend_schema(request=JobReleaseSerializer, responses=ReleasedJobSerializer)
+    def post(self, request: Request, project: str, name: str) -> Response:
+        body = self.body(JobReleaseSerializer)
+        job, context = self.job(project, name), lookup.context(self.actor, body["context"])
+        made = releases.release(self.actor, job, context, number=body["scenario"], reason=body["reason"])
+        return Response(release_json(made))
+
+
+class Regenerate(JobEndpoint):
+    @extend_schema(request=RegenerateSerializer, responses=ReleasedJobSerializer)
+    def post(self, request: Request, project: str, name: str) -> Response:
+        body = self.body(RegenerateSerializer)
+        job, context = self.job(project, name), lookup.context(self.actor, body["context"])
+        return Response(release_json(releases.regenerate(self.actor, job, context, body["reason"])))
+
+
+class Releases(Endpoint):
+    @extend_schema(request=NamedReleaseSerializer, responses=ReleasedSerializer)
+    def post(self, request: Request) -> Response:
+        body = self.body(NamedReleaseSerializer)
+        target, context = releases.releasable(self.actor, body["name"]), lookup.context(self.actor, body["context"])
+        released = {"name": target.qualified, "context": context.name}
+        if isinstance(target, Job):
+            made = releases.release(self.actor, target, context, reason=body["reason"])
+            return Response(released | {"kind": "job", "scenario": made.scenario.number})
+        releases.release_query(self.actor, target, context, body["reason"])
+        return Response(released | {"kind": "query", "scenario": None})

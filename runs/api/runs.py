@@ -1,0 +1,162 @@
+"""Launching, listing and reading runs."""
+
+from typing import Any
+
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs import jobs, launching, listing, waiting
+from runs.models import Kind, Run, State
+from variables import lookup, types
+from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of
+from variables.errors import Invalid
+
+IDEMPOTENCY_KEY = OpenApiParameter(
+    "Idempotency-Key", location=OpenApiParameter.HEADER, description="Sent again, it gives the same run."
+)
+
+
+class Id(serializers.IntegerField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min_value=0, max_value=2**63 - 1, **options)
+
+
+class IterationCountsSerializer(Serializer):
+    total = serializers.IntegerField()
+    succeeded = serializers.IntegerField()
+    failed = serializers.IntegerField()
+    waiting = serializers.IntegerField()
+
+
+class RunSerializer(Serializer):
+    id = serializers.IntegerField()
+    kind = serializers.CharField(help_text=", ".join(Kind.values))
+    name = Text()
+    project = Text()
+    context = Text()  # type: ignore[assignment]
+    scenario = serializers.IntegerField(allow_null=True)
+    state = serializers.CharField(help_text=", ".join(State.values))
+    error = Text(allow_null=True)
+    offer = serializers.DictField(allow_null=True)
+    notes = serializers.ListField(child=Text())
+    actor = Text()
+    route = Text()
+    reason = Text()
+    parameters = serializers.DictField(child=Text(allow_null=True))
+    details = serializers.DictField()
+    created_at = serializers.DateTimeField()
+    started_at = serializers.DateTimeField(allow_null=True)
+    finished_at = serializers.DateTimeField(allow_null=True)
+    rerun_of = serializers.IntegerField(allow_null=True)
+    parent = serializers.IntegerField(allow_null=True)  # type: ignore[assignment]
+    iterations = IterationCountsSerializer()
+
+
+_COPIED = ("kind", "name", "state", "offer", "notes", "actor", "route", "reason", "parameters", "details")
+_TIMES = ("created_at", "started_at", "finished_at")
+
+
+def run_json(run: Run) -> dict[str, Any]:
+    counts = {"total": run.total, "succeeded": run.succeeded, "failed": run.failed}
+    return {
+        "id": run.pk,
+        **{name: getattr(run, name) for name in (*_COPIED, *_TIMES)},
+        "project": run.project.code,
+        "context": run.context.name,
+        "scenario": run.scenario.number if run.scenario else None,
+        "error": run.error or None,
+        "rerun_of": run.rerun_of_id,
+        "parent": run.parent_id,
+        "iterations": counts | {"waiting": run.total - run.succeeded - run.failed},
+    }
+
+
+class Waiting(Serializer):
+    wait = serializers.FloatField(
+        default=0,
+        min_value=0,
+        max_value=waiting.MAX_SECONDS,
+        help_text="Answer when the run ends, or after this many seconds. A busy server answers early, with Retry-After.",
+    )
+
+
+class RunEndpoint(Endpoint):
+    """A route that answers with one run, and can wait for it to end."""
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        # Checked before anything is launched.
+        self.seconds = self.query(Waiting)["wait"]
+
+    @property
+    def key(self) -> str | None:
+        return self.request.headers.get("Idempotency-Key")
+
+    def reply(self, run: Run, status: int = 200) -> Response:
+        if not (self.seconds > 0 and run.active):
+            return Response(run_json(run), status)
+        if not waiting.wait(run.pk, self.seconds):
+            return Response(run_json(run), status, headers={"Retry-After": "1"})
+        return Response(run_json(listing.find_run(self.actor, run.pk)), status)
+
+
+class LaunchSerializer(Reasoned):
+    job = serializers.CharField(required=False, help_text="Such as SALES.LOAD_DAY.")
+    variable = serializers.CharField(required=False, help_text="In place of a job: the variable to refresh.")
+    context = serializers.CharField()  # type: ignore[assignment]
+    parameters = serializers.DictField(child=Text(), default=dict)
+
+
+class RunFilter(Paged):
+    project = serializers.CharField(required=False)
+    context = serializers.CharField(required=False)  # type: ignore[assignment]
+    job = serializers.CharField(required=False)
+    variable = serializers.CharField(required=False)
+    state = serializers.ChoiceField(State.values, required=False)
+    kind = serializers.ChoiceField(Kind.values, required=False)
+    name = serializers.CharField(required=False, help_text="Any part of it.")
+    since = serializers.CharField(required=False)
+    until = serializers.CharField(required=False)
+    before = Id(required=False, help_text="Only runs with a lower id.")
+
+
+class Runs(RunEndpoint):
+    @extend_schema(operation_id="runs_list", parameters=[RunFilter], responses=page_of(RunSerializer))
+    def get(self, request: Request) -> Response:
+        chosen = self.query(RunFilter)
+        limit, before = chosen.pop("limit"), chosen.pop("before", None)
+        finders = {
+            "project": lookup.project,
+            "context": lookup.context,
+            "job": jobs.qualified_job,
+            "variable": lookup.qualified_variable,
+        }
+        chosen |= {name: find(self.actor, chosen[name]) for name, find in finders.items() if name in chosen}
+        chosen |= {name: types.parse_instant(chosen[name]) for name in ("since", "until") if name in chosen}
+        runs = listing.list_runs(self.actor, **chosen)
+        found = list((runs if before is None else runs.filter(pk__lt=before))[: limit + 1])
+        return self.page(found, limit, run_json, before=lambda run: run.pk)
+
+    @extend_schema(request=LaunchSerializer, parameters=[Waiting, IDEMPOTENCY_KEY], responses={201: RunSerializer})
+    def post(self, request: Request) -> Response:
+        body = self.body(LaunchSerializer)
+        if ("job" in body) == ("variable" in body) or ("variable" in body and body["parameters"]):
+            raise Invalid("Name a `job` to launch, or a `variable` to refresh, which takes no parameters.")
+        context = lookup.context(self.actor, body["context"])
+        options = {"reason": body["reason"], "key": self.key}
+        if "job" in body:
+            job = jobs.qualified_job(self.actor, body["job"])
+            run = launching.launch(self.actor, job, context, parameters=body["parameters"], **options)
+        else:
+            run = launching.refresh(
+                self.actor, lookup.qualified_variable(self.actor, body["variable"]), context, **options
+            )
+        return self.reply(run, 201)
+
+
+class OneRun(RunEndpoint):
+    @extend_schema(parameters=[Waiting], responses=RunSerializer)
+    def get(self, request: Request, id: int) -> Response:
+        return self.reply(listing.find_run(self.actor, id))

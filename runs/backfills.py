@@ -1,0 +1,142 @@
+"""Running an unchanged job once for each day of a range. The preview and the launch share one plan."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from datetime import date
+from typing import Any
+
+from django.db import transaction
+
+from runs import calendars, endings, launching
+from runs.endings import WAITING
+from runs.frozen import Frozen
+from runs.inputs import Inputs, Stores
+from runs.language.ranges import Range
+from runs.models import Iteration, Job, Kind, Run, State
+from variables import sql
+from variables.access import Actor
+from variables.errors import Invalid, Refused
+from variables.models import Context
+from variables.types import ORDERED
+
+MAX_DAYS = 40_000
+MAX_PARALLEL = 64
+
+
+@dataclass(frozen=True)
+class Request:
+    start: str
+    end: str
+    # The job's `day`, unless this names another variable.
+    variable: str | None = None
+    by: str | None = None
+    only_missing: bool = True
+    newest_first: bool = False
+    on_error: str = "stop"
+    parallel: int = 1
+    parameters: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Plan:
+    variable: str
+    # In the order in which they will start.
+    days: list[str]
+    # Those that are left out because they have succeeded.
+    skipped: list[str]
+    frozen: Frozen
+    inputs: Inputs
+
+
+def plan(actor: Actor, job: Job, context: Context, request: Request) -> Plan:
+    frozen = launching.runnable(actor, job, context)
+    if request.on_error not in ("stop", "continue"):
+        raise Invalid("`on_error` is `stop` or `continue`.", field="on_error")
+    if not 1 <= request.parallel <= MAX_PARALLEL:
+        raise Invalid(f"`parallel` is a number from 1 to {MAX_PARALLEL}.", field="parallel")
+    key = pinnable(frozen, request.variable)
+    parameters = launching.checked_parameters(frozen, request.parameters)
+    if key in parameters:
+        raise Invalid(f"The backfill sets {key} for each day, so it cannot be a parameter too.", field="parameters")
+    wanted = Range(frozen.definitions[key].type, request.start, request.end, request.by or None)
+    if len(wanted) > MAX_DAYS:
+        raise Invalid(f"The range has {len(wanted):,} days, and a backfill takes {MAX_DAYS:,} at most.")
+    every = list(reversed(wanted) if request.newest_first else wanted)
+    done = succeeded_days(job, context, every) if request.only_missing and key == frozen.day else set()
+    inputs = Inputs(parameters, pinned=key, stores=Stores.NOTHING)
+    return Plan(key, [day for day in every if day not in done], [day for day in every if day in done], frozen, inputs)
+
+
+def pinnable(frozen: Frozen, name: str | None) -> str:
+    """The key of the variable that a backfill of this scenario may hold at each day."""
+    if marks := [key for key in frozen.assigned if frozen.definitions[key].watermark]:
+        raise Refused(
+            f"{frozen.root} assigns the watermark {marks[0]}. A backfill stores nothing, "
+            "so every day would load the same rows. Launch the job instead."
+        )
+    key = frozen.job(frozen.root).names.key(name) if name else frozen.day
+    if key is None:
+        raise Invalid(f"{frozen.root} names no `day`, so say which variable holds the day.", field="variable")
+    definition = frozen.definitions.get(key)
+    if definition is None or definition.type not in ORDERED:
+        raise Invalid(f"{key} must be a declared date, timestamp or number.", field="variable")
+    if definition.constant or definition.secret or definition.watermark:
+        raise Invalid(f"{key} is a constant, a secret or a watermark, which a backfill cannot set.", field="variable")
+    return key
+
+
+def succeeded_days(job: Job, context: Context, days: list[str]) -> set[str]:
+    if not days:
+        return set()
+    known = calendars.outcomes(job, context, date.fromisoformat(min(days)), date.fromisoformat(max(days)))
+    return {day.isoformat() for day, outcome in known.items() if outcome.state == State.SUCCEEDED} & set(days)
+
+
+def backfill(
+    actor: Actor, job: Job, context: Context, request: Request, *, reason: str = "", key: str | None = None
+) -> Run:
+    def begin() -> Run:
+        planned = plan(actor, job, context, request)
+        options = {
+            name: getattr(request, name) for name in ("by", "only_missing", "newest_first", "on_error", "parallel")
+        }
+        details = {"variable": planned.variable, "from": request.start, "to": request.end, **options}
+        columns = {"details": details | {"skipped": len(planned.skipped)}}
+        launch = launching.Launch(Kind.BACKFILL, job, context, planned.frozen, planned.inputs, columns)
+        return start(actor, launch, planned.days, reason)
+
+    return launching.once(actor, key, ["backfill", job.pk, context.pk, asdict(request)], begin)
+
+
+@transaction.atomic
+def start(actor: Actor, launch: launching.Launch, days: list[str], reason: str) -> Run:
+    run = launching.start(actor, replace(launch, columns={**launch.columns, "total": len(days)}), reason)
+    waiting: dict[str, Any] = {
+        "run_id": run.pk,
+        "parent": 0,
+        "step": 0,
+        "state": WAITING,
+        "error": "",
+        "checkpoint": "",
+    }
+    rows = [
+        waiting | {"number": number, "index": number, "values": {launch.inputs.pinned: day}}
+        for number, day in enumerate(days, 1)
+    ]
+    sql.insert(Iteration, rows)
+    return run
+
+
+def leave_out_done(backfill: Run, frozen: Frozen) -> None:
+    """Drops the waiting days that other runs have done since the plan was made, if it asked only for missing ones."""
+    key = backfill.details["variable"]
+    if not (backfill.job and backfill.details["only_missing"] and key == frozen.day):
+        return
+    waiting = {
+        values[key]: number
+        for number, values in backfill.iterations.filter(state=WAITING).values_list("number", "values")
+    }
+    if done := succeeded_days(backfill.job, backfill.context, list(waiting)):
+        backfill.iterations.filter(number__in=[waiting[day] for day in done]).update(state="skipped")
+        details = backfill.details | {"skipped": backfill.details["skipped"] + len(done)}
+        endings.change(backfill, total=backfill.total - len(done), details=details)

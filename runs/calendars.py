@@ -1,0 +1,36 @@
+"""Which days a job has done in a context."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from runs.models import DayOutcome, Job
+from variables.access import Actor
+from variables.errors import Invalid
+from variables.models import Context
+
+MISSING = "missing"
+MAX_DAYS = 3_660
+
+
+@dataclass(frozen=True, slots=True)
+class Day:
+    day: date
+    state: str = MISSING
+    run_id: int | None = None
+    at: datetime | None = None
+
+
+def calendar(actor: Actor, job: Job, context: Context, start: date, end: date) -> list[Day]:
+    actor.require_read(job.project_id, context.pk)
+    count = (end - start).days + 1
+    if not 1 <= count <= MAX_DAYS:
+        raise Invalid(f"A calendar ends on or after its first day, and has {MAX_DAYS:,} days at most.")
+    known = outcomes(job, context, start, end)
+    return [known.get(day) or Day(day) for day in (start + timedelta(days=each) for each in range(count))]
+
+
+def outcomes(job: Job, context: Context, start: date, end: date) -> dict[date, Day]:
+    """The latest execution for each day that has had one."""
+    rows = DayOutcome.objects.filter(job=job, context=context, day__range=(start, end))
+    latest = rows.order_by("day", "-at").distinct("day").values_list("day", "state", "run_id", "at")
+    return {row[0]: Day(*row) for row in latest}

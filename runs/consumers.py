@@ -1,0 +1,68 @@
+"""Registers jobs, released scenarios and refresh queries as consumers of their variables."""
+
+from typing import Any
+
+from runs import catalogs
+from runs.frozen import Frozen
+from runs.language.names import Catalog, Names
+from runs.language.references import candidates
+from runs.language.usage import sql_reads
+from runs.models import Job, Release
+from variables import consumers
+from variables.errors import Invalid
+from variables.models import Project
+from variables.records import ConsumerRecord, UseRecord
+from variables.revisions import Change
+
+TOOL = "etlvars"
+_COMPARED = ("type", "persistence", "default", "refresh_sql")
+
+
+def register_job(job: Job, frozen: Frozen) -> None:
+    """Today's text. Each launch freezes it afresh, so it holds no copy that could be outdated."""
+    uses = tuple(_use(each, ()) for each in frozen.content["variables"])
+    consumers.register(job.project, [ConsumerRecord(TOOL, "job", job.name, uses=uses)])
+
+
+def register_release(release: Release) -> None:
+    job, version = release.job, str(release.scenario.number)
+    uses = tuple(_use(each, _COMPARED) for each in release.scenario.content["variables"])
+    job.project.consumers.filter(tool=TOOL, kind="scenario", name=job.name, context=release.context).delete()
+    consumers.register(job.project, [ConsumerRecord(TOOL, "scenario", job.name, version, release.context.name, uses)])
+
+
+def forget_job(job: Job) -> None:
+    job.project.consumers.filter(tool=TOOL, kind__in=["job", "scenario"], name=job.name).delete()
+
+
+def _use(variable: dict[str, Any], compared: tuple[str, ...]) -> UseRecord:
+    return UseRecord(
+        variable["key"],
+        reads=variable["reads"],
+        assigns=variable["assigns"],
+        reads_first=variable["reads_first"],
+        parameter=variable["parameter"],
+        frozen={name: variable["definition"][name] for name in compared},
+    )
+
+
+def register_queries(project: Project, changes: list[Change], **_: object) -> None:
+    """Follows `definitions.changed`."""
+    gone = [each.old.name for each in changes if each.old and each.before and each.before.refresh_sql]
+    if gone:
+        project.consumers.filter(tool=TOOL, kind="refresh", name__in=gone).delete()
+    names = Names(Catalog(catalogs.live_definitions()), project.code)
+    records = [
+        ConsumerRecord(TOOL, "refresh", each.name, uses=uses)
+        for each in changes
+        if each.after.refresh_sql and not each.deleted and (uses := _query_uses(each.after.refresh_sql, names))
+    ]
+    consumers.register(project, records)
+
+
+def _query_uses(sql: str, names: Names) -> tuple[UseRecord, ...]:
+    try:
+        keys = sql_reads(sql, "", names) if any(candidates(sql, names, colons=True)) else set()
+    except Invalid:
+        return ()  # An imported query may be beyond our reading. Its refresh will say why.
+    return tuple(UseRecord(key, reads=True, reads_first=True) for key in sorted(keys))

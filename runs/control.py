@@ -1,0 +1,124 @@
+"""What a person can do to a run: cancel it, resume it, or settle a doubt."""
+
+from django.db import transaction
+
+from runs import endings, launching, rights, scenarios
+from runs.engine.checkpoints import Checkpoint
+from runs.engine.starting import moved_watermark
+from runs.frozen import Frozen
+from runs.models import ACTIVE, RESUMABLE, Kind, Run, State
+from variables.access import Actor
+from variables.errors import Invalid, Refused
+
+DECISIONS = ("done", "redo")
+CANCELLABLE = [*ACTIVE, State.IN_DOUBT.value]
+
+
+@transaction.atomic
+def cancel(actor: Actor, run: Run, reason: str = "") -> Run:
+    """A run that a worker holds stops within a second or so. Any other stops at once."""
+    actor.require_write(run.project_id, run.context, reason)
+    run = endings.lock(run)
+    if run.kind == Kind.MIRRORED:
+        raise Refused(f"Run {run.pk} executes in ODI, and can be stopped only there.")
+    if run.state == State.CANCELLED or (run.cancelled_by and run.active):
+        return run
+    if run.state not in CANCELLABLE:
+        raise Refused(f"Run {run.pk} has already {run.state}.")
+    launching.record(actor, "run.cancel", run, reason)
+    endings.change(run, cancelled_by=actor.name)
+    days = list(run.days.filter(state__in=CANCELLABLE))
+    for day in days:
+        _stop(endings.lock(day), actor)
+    run = endings.lock(run)
+    if run.state in CANCELLABLE and not run.days.filter(state__in=ACTIVE).exists():
+        _stop(run, actor)
+    return run
+
+
+def _stop(run: Run, actor: Actor) -> None:
+    endings.change(run, cancelled_by=actor.name)
+    if run.lease_until is None or run.kind == Kind.OUTSIDE:
+        endings.abandon(run, State.CANCELLED, f"Cancelled by {actor.name}.")
+
+
+def check_resume(actor: Actor, run: Run, confirm: bool = False) -> None:
+    """Raises what `resume` would. A refusal's `offer` is "rerun" or "confirm"."""
+    frozen = _frozen(actor, run, None)
+    if run.parent_id:
+        raise Refused(f"Run {run.pk} is one day of a backfill. Resume run {run.parent_id}.")
+    if run.state == State.IN_DOUBT:
+        raise Refused(f'Run {run.pk} is in doubt. Say whether its step is "done", or "redo" it.')
+    if run.state not in RESUMABLE:
+        raise Refused(f"Run {run.pk} is {run.state}. Only a failed or cancelled run can be resumed.")
+    if why := scenarios.outdated(frozen):
+        raise Refused(f"The run's scenario is outdated. {' '.join(why)} Rerun it instead.", offer="rerun")
+    if moved := moved_watermark(run):
+        raise Refused(moved, offer="rerun")
+    if not confirm and (later := _repeated_by(run)):
+        raise Refused(
+            f"Run {later} has since succeeded with the same values and parameters, so resuming may do its "
+            "work a second time. Confirm to resume anyway.",
+            offer="confirm",
+            run=later,
+        )
+
+
+def _repeated_by(run: Run) -> int | None:
+    same = Run.objects.filter(job_id=run.job_id, variable_id=run.variable_id, context_id=run.context_id)
+    later = same.filter(pk__gt=run.pk, state=State.SUCCEEDED, fingerprint=run.fingerprint)
+    return later.values_list("pk", flat=True).first() if run.fingerprint else None
+
+
+@transaction.atomic
+def resume(actor: Actor, run: Run, *, confirm: bool = False, reason: str = "") -> Run:
+    _frozen(actor, run, reason)
+    run = endings.lock(run)
+    check_resume(actor, run, confirm)
+    if run.kind == Kind.BACKFILL:
+        run.iterations.filter(state__in=RESUMABLE).update(state=endings.WAITING)
+        endings.change(run, failed=0)
+    endings.requeue(run, State.QUEUED, resuming=True)
+    launching.record(actor, "run.resume", run, reason, confirmed=confirm or None)
+    return run
+
+
+@transaction.atomic
+def decide(actor: Actor, run: Run, decision: str, reason: str = "") -> Run:
+    """Says whether the step that a run is in doubt about took effect. The run then goes on."""
+    _frozen(actor, run, reason)
+    if decision not in DECISIONS:
+        raise Invalid('The decision is "done" or "redo".', field="decision")
+    run = endings.lock(run)
+    doubtful = _doubtful(run)
+    point = Checkpoint.opened(doubtful.checkpoint)
+    assert point.position.intent is not None
+    point.position.intent |= {"outcome": decision, "decided_by": actor.name}
+    # As `running`, it keeps the slots that it has held while in doubt.
+    endings.requeue(doubtful, State.RUNNING, checkpoint=point.sealed(), resuming=not doubtful.parent_id)
+    if doubtful.parent:
+        doubtful.parent.iterations.filter(child_id=doubtful.pk).update(state=State.RUNNING, error="")
+        endings.change(doubtful.parent, state=State.RUNNING, error="", finished_at=None)
+    launching.record(actor, "run.decide", doubtful, reason, decision=decision)
+    return endings.lock(run)
+
+
+def _doubtful(run: Run) -> Run:
+    found = list(run.days.filter(state=State.IN_DOUBT).order_by("pk")) if run.kind == Kind.BACKFILL else [run]
+    if not found or found[0].state != State.IN_DOUBT:
+        raise Refused(f"Run {run.pk} is not in doubt.")
+    if len(found) > 1:
+        ids = ", ".join(str(day.pk) for day in found)
+        raise Refused(f"Several days are in doubt. Decide for each of the runs {ids}.")
+    return found[0]
+
+
+def _frozen(actor: Actor, run: Run, reason: str | None) -> Frozen:
+    """The run's scenario, if the actor may execute it."""
+    actor.require_write(run.project_id, run.context, reason)
+    if run.scenario is None:
+        offer = {"offer": "rerun"} if run.job_id or run.variable_id else {}
+        raise Refused(f"Run {run.pk} did not execute here, so it cannot go on here.", **offer)
+    frozen = Frozen.of(run.scenario)
+    rights.require_run(actor, run.project_id, frozen, run.context, reason)
+    return frozen

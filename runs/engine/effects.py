@@ -1,0 +1,132 @@
+"""Makes a step that changes the outside world happen once.
+
+The step's intent is written to the journal before the step commits. Whoever later finds an intent in the
+checkpoint must learn what became of it before going on: from the target, from `repeatable`, or from a person.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from runs.databases import Connection, Outcome, Pending
+from runs.databases.errors import OutcomeUnknown
+from runs.engine.interpreter import Interpreter
+from runs.engine.journal import Line
+from runs.engine.stops import Failed, InDoubt, Stop
+from runs.language.steps import Step
+from variables.errors import Problem
+
+DONE, REDO = "done", "redo"
+# A step that loses its connection is repeated once, where that is known to be safe. `retries` adds more.
+ATTEMPTS = 2
+
+
+def in_transaction(
+    run: Interpreter, step: Step, line: Line, source: str, work: Callable[[Connection], Pending]
+) -> None:
+    """`work` leaves a transaction open in the source, and this commits it."""
+
+    def attempt() -> None:
+        connection = run.setting.connections.get(run.job.project, source)
+        run.journal.stage()
+        pending = work(connection)
+        report = count_of(pending.rows)
+        run.lease.crash_point("before-intent")
+        _intend(run, {"transaction": pending.transaction, "report": report})
+        _carry_out(run, line, lambda: _committed(connection, report))
+
+    _once(run, step, line, source, attempt)
+
+
+def at_once(run: Interpreter, step: Step, line: Line, work: Callable[[], str]) -> None:
+    """For `work` that takes effect as it goes. It returns what the journal should say of it."""
+
+    def attempt() -> None:
+        _intend(run, {"transaction": None, "report": ""})
+        run.journal.stage()
+        _carry_out(run, line, work)
+
+    _once(run, step, line, "", attempt)
+
+
+def _once(run: Interpreter, step: Step, line: Line, source: str, attempt: Callable[[], None]) -> None:
+    why = "Its worker stopped."
+    for _ in range(ATTEMPTS):
+        if _happened(run, step, line, source, why):
+            return None
+        run.lease.check()
+        try:
+            return attempt()
+        except OutcomeUnknown as unknown:
+            why = unknown.message
+            # With no intent on record, the step has committed by itself.
+            run.position.intent = run.position.intent or {"transaction": None, "report": ""}
+    if not _happened(run, step, line, source, why):
+        raise Failed(why)
+
+
+def count_of(rows: int) -> str:
+    return f"{rows:,} {'row' if rows == 1 else 'rows'}."
+
+
+def _committed(connection: Connection, report: str) -> str:
+    connection.commit()
+    return report
+
+
+def _intend(run: Interpreter, intent: dict[str, Any]) -> None:
+    run.position.intent = intent
+    run.journal.write()
+    try:
+        run.lease.check()
+    except Stop:
+        run.position.intent = None
+        raise
+    run.lease.crash_point("after-intent")
+
+
+def _carry_out(run: Interpreter, line: Line, work: Callable[[], str]) -> None:
+    intent = run.position.intent
+    assert intent is not None
+    try:
+        report = work()
+    except OutcomeUnknown:
+        raise
+    except (Problem, Stop):
+        run.position.intent = None
+        raise
+    run.lease.crash_point("after-commit")
+    line.message = "\n".join(filter(None, [line.message, report]))
+    if intent["transaction"] is None:
+        # Nobody could ask this target later, so the time in which a crash leaves doubt is kept short.
+        intent["outcome"] = DONE
+        run.journal.write()
+    run.position.intent = None
+
+
+def _happened(run: Interpreter, step: Step, line: Line, source: str, why: str) -> bool:
+    """Settles the intent that is on record, if there is one."""
+    intent = run.position.intent
+    if intent is None:
+        return False
+    outcome = intent.get("outcome") or _ask_target(run, source, intent["transaction"])
+    if outcome is None and not step.repeatable:
+        raise InDoubt(
+            f"Nobody can tell whether step {step.path} of {run.job.key} took effect. {why} "
+            'Look at what it should have changed, then say "done" or "redo".'
+        )
+    run.position.intent = None
+    if decided_by := intent.get("decided_by"):
+        line.message = f'{decided_by} said "{outcome}".'
+    elif outcome == DONE:
+        line.message = f"{intent['report']} It had taken effect before the interruption.".strip()
+    return outcome == DONE
+
+
+def _ask_target(run: Interpreter, source: str, transaction: dict[str, Any] | None) -> str | None:
+    if transaction is None:
+        return None
+    try:
+        with run.setting.connections.fresh(run.job.project, source) as connection:
+            return {Outcome.COMMITTED: DONE, Outcome.ABORTED: REDO}.get(connection.outcome(transaction))
+    except Problem:
+        return None

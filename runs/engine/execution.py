@@ -1,0 +1,156 @@
+"""One attempt at a run: claim it, play it, and record how it ended."""
+
+import logging
+import traceback
+from datetime import UTC, datetime, timedelta
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, connection, transaction
+
+from runs import backfills, endings, pulses, scrubbing, slots
+from runs.engine import storing
+from runs.engine.checkpoints import Checkpoint, Redo
+from runs.engine.connections import Connections
+from runs.engine.interpreter import Setting
+from runs.engine.journal import Journal
+from runs.engine.lease import Lease, limit_idling
+from runs.engine.memory import TO_STORE
+from runs.engine.playing import play
+from runs.engine.starting import Start
+from runs.engine.stops import Failed, InDoubt, LeaseLost, Parked, Stop
+from runs.frozen import Frozen
+from runs.inputs import Inputs
+from runs.models import Batch, DayOutcome, Kind, Run, State
+from variables import sql
+from variables.encryption import Masker
+from variables.errors import Problem
+
+log = logging.getLogger(__name__)
+
+_CLAIM = """
+    UPDATE runs_run SET state = 'running', attempt = attempt + 1, worker = %s, due_at = NULL,
+        stalls = greatest(stalls, 0), started_at = coalesce(started_at, clock_timestamp()),
+        lease_until = clock_timestamp() + make_interval(secs => %s)
+    WHERE id = %s AND state = %s AND due_at <= clock_timestamp()
+    RETURNING attempt, cancelled_by, resuming, fingerprint, checkpoint
+"""
+
+
+def execute(run_id: int) -> None:
+    """Does nothing unless the run is due and this worker wins it, so a message may come twice."""
+    try:
+        if run := _claim(run_id):
+            _attempt(Lease(run))
+    except LeaseLost:
+        log.warning("Run %s is no longer this worker's.", run_id)
+    except (OperationalError, InterfaceError) as error:
+        log.warning("Run %s is left for the scheduler to recover: %s", run_id, type(error).__name__)
+        connection.close()
+
+
+def _claim(run_id: int) -> Run | None:
+    due = Run.objects.filter(pk=run_id, due_at__isnull=False).select_related("context", "scenario")
+    try:
+        run = due.first()
+    except (OperationalError, InterfaceError):
+        connection.close()  # It may have died while the worker was idle.
+        run = due.first()
+    if run is None or run.scenario is None:
+        return None
+    with transaction.atomic():
+        limit_idling()
+        if run.state == State.QUEUED and not slots.free_for(run, Frozen.of(run.scenario)):
+            return None
+        claimed = sql.rows(_CLAIM, [pulses.process_name(), settings.LEASE_SECONDS, run.pk, run.state], prepare=True)
+    if not claimed:
+        return None
+    run.attempt, run.cancelled_by, run.resuming, run.fingerprint, run.checkpoint = claimed[0]
+    run.state = State.RUNNING
+    return run
+
+
+def _attempt(lease: Lease) -> None:
+    lease.crash_point("after-claim")
+    try:
+        setting = _prepare(lease)
+    except (Stop, Problem) as refusal:
+        with lease.fenced():
+            endings.end(lease.run, State.FAILED, refusal.message, getattr(refusal, "offer", None))
+        return
+    if lease.run.kind == Kind.BACKFILL:
+        with lease.fenced():
+            backfill = endings.lock(lease.run)
+            endings.change(backfill, lease_until=None)
+            backfills.leave_out_done(backfill, setting.frozen)
+            endings.advance(backfill)
+        return
+    with lease.beating(setting.journal.renew, setting.connections.cancel):
+        stop = _played(setting)
+        setting.journal.write()
+    lease.crash_point("before-ending")
+    with lease.fenced():
+        _conclude(setting, stop)
+        lease.crash_point("while-ending")
+
+
+def _prepare(lease: Lease) -> Setting:
+    run = lease.run
+    assert run.scenario is not None
+    frozen, inputs, point = Frozen.of(run.scenario), Inputs.opened(run.inputs), Checkpoint.opened(run.checkpoint)
+    start = Start(run, frozen, inputs)
+    if not run.parent_id and (run.resuming or not run.fingerprint):
+        with lease.fenced():
+            if run.fingerprint:
+                start.read_again(point.position.scopes[TO_STORE])
+            endings.change(run, resuming=False, fingerprint=run.fingerprint or start.read())
+    values = start.values()
+    defaults = [each.default for each in start.definitions.values() if each.secret]
+    mask = Masker([*(value.text for value in values.values() if value.secret), *defaults])
+    journal = Journal(lease, point, mask)
+    return Setting(lease, frozen, inputs, start.definitions, values, point, journal, Connections(run), mask)
+
+
+def _played(setting: Setting) -> Stop | None:
+    try:
+        play(setting)
+    except Stop as stop:
+        return stop
+    except (LeaseLost, OperationalError, InterfaceError):
+        raise
+    except Exception as error:
+        # Logged as masked text, because the exception may quote a secret.
+        log.error("Run %s met a fault.\n%s", setting.lease.run.pk, setting.mask(traceback.format_exc()))
+        return Failed(f"etlvars met a fault of its own ({type(error).__name__}). The worker's log tells more.")
+    finally:
+        setting.connections.close()
+    return None
+
+
+def _conclude(setting: Setting, stop: Stop | None) -> None:
+    run, point = setting.lease.run, setting.checkpoint
+    if isinstance(stop, Parked):
+        wait = datetime.fromtimestamp(stop.until, UTC) - datetime.now(UTC)
+        endings.change(
+            run, lease_until=None, sent_at=None, due_at=sql.now() + (timedelta() if run.cancelled_by else wait)
+        )
+    elif stop:
+        storing.conclude(setting, succeeded=False)
+        if point.unfinished and not point.redo and not isinstance(stop, InDoubt):
+            point.redo = Redo(until=point.iterations)
+        endings.end(run, stop.state, setting.journal.shown(stop.message), stop.offer, checkpoint=point.sealed())
+    else:
+        notes = storing.conclude(setting, succeeded=True)
+        _tidy(run, point)
+        kept = Checkpoint(refreshed=point.refreshed).sealed()
+        endings.end(run, State.SUCCEEDED, notes=notes, checkpoint=kept, succeeded=point.total, failed=0)
+    scrubbing.catch_up(run, setting.frozen, setting.definitions, setting.start)
+
+
+def _tidy(run: Run, point: Checkpoint) -> None:
+    if point.iterations:
+        Batch.objects.filter(run=run).delete()
+    if run.attempt > 1:
+        # What had failed only for holding an unfinished iteration is finished now.
+        run.iterations.filter(state=State.FAILED).update(state=State.SUCCEEDED)
+        run.steps.filter(state=State.FAILED, number__in=run.iterations.values("step")).update(state=State.SUCCEEDED)
+        DayOutcome.objects.filter(run=run).exclude(state=State.SUCCEEDED).update(state=State.SUCCEEDED)

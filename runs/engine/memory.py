@@ -1,0 +1,109 @@
+"""The values that a run's steps see, and where what they assign goes."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from runs.engine.checkpoints import Frame, Position, Trail
+from runs.engine.stops import Failed
+from runs.language.values import Value
+from variables.encryption import Masker
+from variables.records import Definition, Persistence
+
+TO_STORE, ROOT = 0, 1
+
+
+def packed(value: Value | None) -> tuple[object, ...] | None:
+    """A value as a checkpoint holds it. None hides whatever an outer scope has."""
+    return None if value is None else tuple(value)
+
+
+def unpacked(held: Any) -> Value:
+    return Value(*held)
+
+
+class Memory(Mapping[str, Value]):
+    def __init__(
+        self, position: Position, start: Mapping[str, Value], definitions: Mapping[str, Definition], mask: Masker
+    ) -> None:
+        self.scopes = Trail(position.scopes, depth=ROOT + 1)
+        # What has been looked up since someone last cleared this.
+        self.read: dict[str, Value] = {}
+        self._start = start
+        self._definitions = definitions
+        self._secrets = {key for key, definition in definitions.items() if definition.secret}
+        self._mask = mask
+        self._job = ROOT
+        for scope in position.scopes:
+            for key, held in scope.items():
+                if held:
+                    self.guarded(key, unpacked(held))
+
+    def __getitem__(self, key: str) -> Value:
+        for scope in reversed(self._open):
+            if key in scope:
+                if scope[key] is None:
+                    raise KeyError(key)
+                value = self.guarded(key, unpacked(scope[key]))
+                break
+        else:
+            value = self._start[key]
+        self.read[key] = value
+        return value
+
+    def __iter__(self) -> Iterator[str]:
+        return (key for key in set(self._start).union(*self._open) if key in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    @property
+    def _open(self) -> list[Frame]:
+        return self.scopes.frames[: self.scopes.depth]
+
+    def guarded(self, key: str, value: Value) -> Value:
+        """The value, marked as secret if its variable is, and from then on masked in the journal."""
+        if not (value.secret or key in self._secrets):
+            return value
+        self._mask.add(value.text)
+        return value._replace(secret=True)
+
+    def bindings(self, values: Mapping[str, Value | None]) -> Frame:
+        return {key: packed(value and self.guarded(key, value)) for key, value in values.items()}
+
+    @contextmanager
+    def calling(self, bindings: Frame) -> Iterator[None]:
+        """A called job's scope. `bindings` is empty where the call had begun before."""
+        caller = self._job
+        with self.scopes as scope:
+            scope.update(bindings)
+            self._job = self.scopes.depth - 1
+            try:
+                yield
+            finally:
+                self._job = caller
+
+    def assign(self, key: str, value: Value | None, *, root: bool = False, storable: bool = True) -> None:
+        scopes = self._open
+        held = self.bindings({key: value})[key]
+        for loop in reversed(scopes[self._job + 1 :]):
+            if key in loop:
+                loop[key] = held
+                return
+        definition = self._definitions.get(key)
+        if storable and definition and definition.persistence != Persistence.NON_PERSISTENT:
+            if value and value.secret and not definition.secret:
+                raise Failed(f"The value holds a secret, so it cannot be stored in {key}. Mark {key} secret.")
+            home = TO_STORE
+        else:
+            home = ROOT if root else self._job
+        scopes[home][key] = held
+        for inner in scopes[home + 1 :]:
+            if key in inner:
+                inner[key] = held
+
+    def snapshot(self) -> list[Frame]:
+        return [dict(scope) for scope in self.scopes.frames]
+
+    def restore(self, snapshot: list[Frame]) -> None:
+        self.scopes.frames[:] = snapshot

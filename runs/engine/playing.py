@@ -1,0 +1,68 @@
+"""Takes a run from its checkpoint to its end: first the iterations that failed, then its main line."""
+
+from dataclasses import asdict
+
+from runs.engine.checkpoints import Frame, Position, Redo
+from runs.engine.interpreter import Interpreter, Setting
+from runs.engine.steps import PERFORMERS
+from runs.engine.steps.calls import execute_job
+from runs.engine.stops import Failed, Redone
+from runs.models import State
+from variables.types import compare
+
+
+def play(setting: Setting) -> None:
+    point = setting.checkpoint
+    if point.redo:
+        while point.redo.iteration or _go_back(setting, point.redo):
+            _redo(setting, point.redo)
+        point.redo = None
+    if not point.through:
+        _interpret(setting)
+        point.through = True
+    if point.unfinished:
+        setting.journal.write()
+        first = setting.lease.run.iterations.filter(state=State.FAILED).exclude(checkpoint="").earliest("number")
+        values = ", ".join(f"{key} = {text}" for key, text in first.values.items())
+        count = "1 iteration" if point.unfinished == 1 else f"{point.unfinished:,} iterations"
+        raise Failed(f"{count} failed. The first had {values}: {first.error}")
+
+
+def _interpret(setting: Setting) -> None:
+    run = Interpreter(setting, PERFORMERS)
+    execute_job(run, run.job)
+
+
+def _go_back(setting: Setting, redo: Redo) -> bool:
+    """Takes up the position in which the next failed iteration stopped, if there is one."""
+    failed = setting.lease.run.iterations.filter(state=State.FAILED, number__gt=redo.after, number__lte=redo.until)
+    iteration = failed.exclude(checkpoint="").order_by("number").first()
+    if iteration is None:
+        return False
+    point = setting.checkpoint
+    redo.iteration, redo.main = iteration.number, asdict(point.position)
+    point.position = Position.opened(iteration.checkpoint)
+    point.unfinished -= 1
+    return True
+
+
+def _redo(setting: Setting, redo: Redo) -> None:
+    try:
+        _interpret(setting)
+    except Redone as redone:
+        assert redo.main is not None
+        main = setting.checkpoint.position = Position(**redo.main)
+        for (before, after), scope in zip(redone.scopes, main.scopes, strict=False):
+            _merge(setting, before, after, scope)
+        redo.after, redo.iteration, redo.main = redo.iteration, 0, None
+
+
+def _merge(setting: Setting, before: Frame, after: Frame, main: Frame) -> None:
+    """What the iteration assigned stands unless a later one assigned it too. Of two watermarks the greater stays."""
+    for key, held in after.items():
+        definition = setting.definitions.get(key)
+        if definition and definition.watermark and held and main.get(key):
+            if compare(definition.type, held[1], main[key][1]) > 0:
+                main[key] = held
+        elif list(main.get(key) or ()) == list(before.get(key) or ()):
+            main[key] = held

@@ -1,0 +1,68 @@
+"""`set`, `increment` and `capture`."""
+
+from runs.engine.interpreter import Interpreter
+from runs.engine.journal import Line
+from runs.engine.stops import Failed
+from runs.language import steps
+from runs.language.statements import Statement
+from runs.language.values import Value
+from variables.types import compare
+
+SKIPPED = "skipped"
+
+
+def set_variable(run: Interpreter, step: steps.Set, line: Line) -> None:
+    key = run.job.names.key(step.variable)
+    if not skips_pinned(run, key, line):
+        value = run.job.evaluator.value(step.to, step.type or run.job.names.type(key), run.values)
+        assign(run, line, key, value, root=step.scope == "root")
+
+
+def increment(run: Interpreter, step: steps.Increment, line: Line) -> None:
+    key = run.job.names.key(step.variable)
+    if not skips_pinned(run, key, line):
+        assign(run, line, key, run.job.evaluator.incremented(step, run.values), root=step.scope == "root")
+
+
+def capture(run: Interpreter, step: steps.Capture, line: Line) -> None:
+    connection = run.setting.connections.get(run.job.project, step.source)
+    statement = run.job.evaluator.sql(step.sql, connection.dialect, run.values)
+    line.text = statement.shown
+    run.journal.stage()
+    row = connection.row(statement, timeout=run.time_left())
+    for key, found in run.job.evaluator.captured(step, row).items():
+        if key != run.setting.inputs.pinned:
+            value = found and run.values.guarded(key, tainted(found, statement))
+            run.values.assign(key, value, root=step.scope == "root", storable=False)
+            line.values[key] = value.shown if value else None
+
+
+def skips_pinned(run: Interpreter, key: str, line: Line) -> bool:
+    if key == run.setting.inputs.pinned:
+        line.state, line.message = SKIPPED, f"The backfill holds {key} at this day."
+    return line.state == SKIPPED
+
+
+def assign(run: Interpreter, line: Line, key: str, value: Value, *, root: bool = False) -> None:
+    value = run.values.guarded(key, value)
+    if mark := higher_mark(run, key, value):
+        offer = {"action": "rewind", "variable": key, "value": None if value.secret else value.text}
+        raise Failed(
+            f"The watermark {key} is at {mark.shown} and cannot go back to {value.shown}. If that is right, rewind it.",
+            offer,
+        )
+    run.values.assign(key, value, root=root)
+    line.values[key] = value.shown
+
+
+def higher_mark(run: Interpreter, key: str, value: Value) -> Value | None:
+    """The watermark's present value, if `value` would move it back."""
+    definition = run.setting.definitions.get(key)
+    mark = run.values.get(key) if definition and definition.watermark else None
+    return mark if mark and compare(mark.type, value.text, mark.text) < 0 else None
+
+
+def tainted(value: Value, statement: Statement) -> Value:
+    """A result that gives back a secret from its query is a secret too."""
+    leaks = any(secret and secret in value.text for secret in statement.secrets)
+    return value._replace(secret=True) if leaks else value

@@ -1,0 +1,44 @@
+"""`if`, `log`, `sleep`, `break` and `fail`."""
+
+import time
+
+from runs.engine.interpreter import Interpreter
+from runs.engine.journal import Line
+from runs.engine.stops import Failed, LeaveLoop, Parked
+from runs.language import steps
+
+# A longer sleep gives its worker back.
+MAX_SLEEP_ON_WORKER = 30
+
+
+def branch(run: Interpreter, step: steps.If, line: Line) -> None:
+    frame = run.frames.top
+    if "holds" not in frame:
+        frame["holds"] = run.job.evaluator.test(step.test, run.values)
+        frame["read"] = run.journal.shown_values({key: value.shown for key, value in run.values.read.items()})
+    line.text = "\n".join([step.test, *(f"{key} = {text}" for key, text in frame["read"].items())])
+    line.message = "True." if frame["holds"] else "False."
+    run.block(step.then if frame["holds"] else step.otherwise)
+
+
+def log(run: Interpreter, step: steps.Log, line: Line) -> None:
+    line.text = run.job.evaluator.shown(step.text, run.values)
+
+
+def sleep(run: Interpreter, step: steps.Sleep, line: Line) -> None:
+    frame = run.frames.top
+    line.text = run.job.evaluator.shown(step.duration, run.values)
+    if "until" not in frame:
+        frame["until"] = time.time() + run.job.evaluator.seconds(step.duration, run.values)
+    seconds = frame["until"] - time.time()
+    if seconds > MAX_SLEEP_ON_WORKER and run.time_left() is None:
+        raise Parked(frame["until"])
+    run.pause(seconds)
+
+
+def leave_loop(run: Interpreter, step: steps.Break, line: Line) -> None:
+    raise LeaveLoop
+
+
+def fail(run: Interpreter, step: steps.Fail, line: Line) -> None:
+    raise Failed(run.job.evaluator.shown(step.text, run.values))

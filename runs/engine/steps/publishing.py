@@ -1,0 +1,26 @@
+"""`publish`."""
+
+from runs.engine import storing
+from runs.engine.interpreter import Interpreter
+from runs.engine.journal import Line
+from runs.engine.memory import TO_STORE, unpacked
+from runs.engine.steps.assigning import SKIPPED
+from runs.language import steps
+
+
+def publish(run: Interpreter, step: steps.Publish, line: Line) -> None:
+    key = run.job.names.key(step.variable)
+    held = run.position.scopes[TO_STORE].get(key)
+    if run.checkpoint.unfinished or run.checkpoint.redo:
+        line.state, line.message = SKIPPED, f"An iteration has failed, so {key} is stored only if the run succeeds."
+    elif not storing.stores(run.setting, key):
+        line.state, line.message = SKIPPED, f"A backfill, or a rerun with original values, does not store {key}."
+    elif held is None:
+        line.state, line.message = SKIPPED, f"The run has assigned nothing to {key}."
+    else:
+        # From this checkpoint a second attempt could only publish the same value again.
+        run.journal.write()
+        with run.lease.fenced():
+            notes = storing.store(run.setting, {key: unpacked(held)})
+        line.message = " ".join(notes) or "Stored."
+        line.values[key] = run.values.guarded(key, unpacked(held)).shown

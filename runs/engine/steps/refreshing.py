@@ -1,0 +1,67 @@
+"""`refresh`."""
+
+from django.conf import settings
+
+from runs.databases.errors import Empty
+from runs.engine import storing
+from runs.engine.interpreter import Interpreter
+from runs.engine.journal import Line
+from runs.engine.steps.assigning import assign, higher_mark, skips_pinned, tainted
+from runs.engine.stops import Failed
+from runs.language import steps
+from runs.language.values import Value, converted
+from variables.errors import Invalid
+from variables.records import OnEmpty
+
+
+def refresh(run: Interpreter, step: steps.Refresh, line: Line) -> None:
+    key = run.job.names.key(step.variable)
+    if skips_pinned(run, key, line):
+        return
+    definition = run.setting.definitions[key]
+    repeatable = not (run.iteration or definition.secret or definition.watermark)
+    turn = len(run.checkpoint.refreshed.get(key, []))
+    original = run.setting.inputs.refreshed.get(key, [])
+    if repeatable and turn < len(original):
+        text = original[turn]
+        value = None if text is None else Value(definition.type, text)
+        line.message = "The rerun gave this value, so the query did not run."
+    else:
+        value = _queried(run, key, line)
+    if value is not None:
+        if higher_mark(run, key, value):
+            storing.note_regression(run.setting, key, value)
+        assign(run, line, key, value)
+    if repeatable and not (value and value.secret):
+        run.checkpoint.refreshed.setdefault(key, []).append(value.text if value else None)
+
+
+def _queried(run: Interpreter, key: str, line: Line) -> Value | None:
+    """What the query gives, or None if the variable keeps its value."""
+    definition = run.setting.definitions[key]
+    project = key.partition(".")[0]
+    connection = run.setting.connections.get(project, definition.refresh_source)
+    evaluator = run.setting.frozen.query_evaluator(project)
+    statement = evaluator.sql(definition.refresh_sql, connection.dialect, run.values)
+    line.text = statement.shown
+    run.journal.stage()
+    try:
+        result = connection.value(statement, timeout=run.time_left() or settings.REFRESH_SECONDS)
+    except Empty as empty:
+        return _on_empty(run, key, line, empty.message)
+    try:
+        return tainted(converted(result, definition.type), statement)
+    except Invalid as error:
+        why = f"It is not of the type {definition.type}." if definition.secret else error.message
+        raise Failed(f"The result does not fit {key}. {why}") from None
+
+
+def _on_empty(run: Interpreter, key: str, line: Line, what: str) -> Value | None:
+    definition = run.setting.definitions[key]
+    if definition.on_empty == OnEmpty.KEEP:
+        line.message = f"{what} {key} keeps its value."
+        return None
+    if definition.on_empty == OnEmpty.DEFAULT and definition.default is not None:
+        line.message = f"{what} {key} takes its default."
+        return Value(definition.type, definition.default)
+    raise Failed(f"{key} was not refreshed. {what} To allow that, set `on_empty` to `default` or `keep`.")

@@ -1,0 +1,34 @@
+"""What a run is given at its launch."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Self
+
+from runs import sealing
+
+
+class Stores(StrEnum):
+    ALL = "all"
+    WATERMARKS = "watermarks"
+    NOTHING = "nothing"
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    """Canonical values, each under its variable's key."""
+
+    parameters: dict[str, str] = field(default_factory=dict)
+    # A rerun's starting values, and what its refreshes outside loops are to give.
+    repeated: dict[str, str | None] = field(default_factory=dict)
+    overrides: dict[str, str] = field(default_factory=dict)
+    refreshed: dict[str, list[str | None]] = field(default_factory=dict)
+    # The parameter that a backfill holds still, whatever the job assigns to it.
+    pinned: str | None = None
+    stores: str = Stores.ALL
+
+    def sealed(self) -> str:
+        return sealing.seal(self)
+
+    @classmethod
+    def opened(cls, sealed: str) -> Self:
+        return cls(**sealing.unseal(sealed))

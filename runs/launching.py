@@ -1,0 +1,177 @@
+"""Starting a run. It is checked and recorded here, and a worker does the rest."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import transaction
+from django.utils.crypto import salted_hmac
+
+from runs import releases, rights, scenarios, waking
+from runs.frozen import Frozen
+from runs.inputs import Inputs
+from runs.models import Job, Kind, Run
+from variables import audit, sql
+from variables.access import Actor, checked_reason
+from variables.encryption import MASK
+from variables.errors import Conflict, Invalid, Refused, nearest, quoted
+from variables.models import Context, Variable
+from variables.types import canonical
+
+MAX_KEY = 200
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A run that has passed its checks."""
+
+    kind: Kind
+    owner: Job | Variable
+    context: Context
+    frozen: Frozen
+    inputs: Inputs = field(default_factory=Inputs)
+    # Further columns of the run.
+    columns: Mapping[str, Any] = field(default_factory=dict)
+
+
+def can_run(actor: Actor, project_id: int, context: Context) -> bool:
+    return actor.can_write(project_id, context)
+
+
+def runnable(actor: Actor, owner: Job | Variable, context: Context) -> Frozen:
+    """What a launch of the job, or a refresh of the variable, would execute here today."""
+    actor.require_write(owner.project_id, context, None)
+    if owner.deleted_at:
+        raise Refused(f"{owner.qualified} has been deleted.")
+    frozen = _job(owner, context) if isinstance(owner, Job) else _refresh(owner, context)
+    rights.require_run(actor, owner.project_id, frozen, context, None)
+    return frozen
+
+
+def _job(job: Job, context: Context) -> Frozen:
+    if not context.protected:
+        return scenarios.current(job)
+    release = releases.released(job, context)
+    if release is None:
+        raise Refused(f"{context.name} is protected, and {job.qualified} has not been released to it.", offer="release")
+    frozen = Frozen.of(release.scenario)
+    if why := scenarios.outdated(frozen):
+        raise Refused(
+            f"Scenario {release.scenario.number} of {job.qualified}, which {context.name} runs, is outdated. "
+            f"{' '.join(why)} Regenerate it.",
+            offer="regenerate",
+        )
+    return frozen
+
+
+def _refresh(variable: Variable, context: Context) -> Frozen:
+    query = releases.released_query(variable, context) if context.protected else variable
+    if query and query.refresh_sql:
+        return scenarios.of_refresh(variable, query)
+    if not variable.refresh_sql:
+        raise Invalid(f"{variable.qualified} has no refresh query.")
+    raise Refused(
+        f"{context.name} is protected, and no operator has saved or released the query of {variable.qualified}.",
+        offer="release",
+    )
+
+
+def launch(
+    actor: Actor,
+    job: Job,
+    context: Context,
+    *,
+    parameters: Mapping[str, str] | None = None,
+    reason: str = "",
+    key: str | None = None,
+) -> Run:
+    def begin() -> Run:
+        frozen = runnable(actor, job, context)
+        inputs = Inputs(checked_parameters(frozen, parameters or {}))
+        return start(actor, Launch(Kind.JOB, job, context, frozen, inputs), reason)
+
+    return once(actor, key, ["job", job.pk, context.pk, parameters or {}], begin)
+
+
+def refresh(actor: Actor, variable: Variable, context: Context, *, reason: str = "", key: str | None = None) -> Run:
+    def begin() -> Run:
+        return start(actor, Launch(Kind.REFRESH, variable, context, runnable(actor, variable, context)), reason)
+
+    return once(actor, key, ["refresh", variable.pk, context.pk], begin)
+
+
+def checked_parameters(frozen: Frozen, given: Mapping[str, str]) -> dict[str, str]:
+    """Canonical values by key. A parameter may be named as the job names it, or in full."""
+    keys = frozen.parameters | {key: key for key in frozen.parameters.values()}
+    for name in given.keys() - keys.keys():
+        hint = nearest(name, frozen.parameters) or f" It takes {', '.join(frozen.parameters) or 'none'}."
+        raise Invalid(f"{frozen.root} has no parameter {quoted(name)}.{hint}", field="parameters")
+    return {keys[name]: checked_value(frozen, keys[name], text) for name, text in given.items()}
+
+
+def checked_value(frozen: Frozen, key: str, text: str) -> str:
+    definition = frozen.definitions[key]
+    try:
+        return canonical(definition.type, text)
+    except Invalid as error:
+        why = f"The value is not of the type {definition.type}." if definition.secret else error.message
+        raise Invalid(f"{key}: {why}", field="parameters", variable=key) from None
+
+
+def once(actor: Actor, key: str | None, request: list[Any], begin: Callable[[], Run]) -> Run:
+    """The run that `begin` starts or, for an idempotency key that the actor has used, the one that it started."""
+    if not key:
+        return begin()
+    if len(key) > MAX_KEY or not key.isprintable():
+        raise Invalid(f"An Idempotency-Key has at most {MAX_KEY} printable characters.")
+    scoped = f"launch {actor.user_id or actor.name} {key}"
+    digest = salted_hmac("launch", json.dumps(request, sort_keys=True), algorithm="sha256").hexdigest()
+    with transaction.atomic():
+        sql.rows("SELECT pg_advisory_xact_lock(hashtext('launches'), hashtext(%s))", [scoped])
+        run = Run.objects.filter(key=scoped).first()
+        if run is None:
+            run = begin()
+            Run.objects.filter(pk=run.pk).update(key=scoped, request=digest)
+        elif run.request != digest:
+            raise Conflict(f"This Idempotency-Key started run {run.pk}, which was a different request.")
+    actor.require_read(run.project_id, run.context_id)
+    return run
+
+
+def start(actor: Actor, launch: Launch, reason: str) -> Run:
+    owner, context, frozen = launch.owner, launch.context, launch.frozen
+    actor.require_write(owner.project_id, context, reason)
+    with transaction.atomic():
+        now = sql.now()
+        run = Run.objects.create(
+            **{"job" if isinstance(owner, Job) else "variable": owner},
+            **launch.columns,
+            kind=launch.kind,
+            name=owner.qualified,
+            project=owner.project,
+            context=context,
+            scenario=scenarios.keep(actor, owner, frozen),
+            actor=actor.name,
+            route=actor.route,
+            reason=checked_reason(reason),
+            parameters=_shown(frozen, launch.inputs.parameters),
+            inputs=launch.inputs.sealed(),
+            slots=list(frozen.slots),
+            created_at=now,
+            due_at=now,
+            sent_at=now,
+        )
+        record(actor, "run.launch", run, reason, kind=run.kind, rerun_of=run.rerun_of_id)
+        waking.wake(run)
+    return run
+
+
+def record(actor: Actor, action: str, run: Run, reason: str, **facts: Any) -> None:
+    """The trail names the run and not its values, which may yet be marked secret."""
+    after = {"run": run.pk} | {name: fact for name, fact in facts.items() if fact is not None}
+    audit.record(actor, action, run.name, project=run.project, context=run.context, after=after, reason=reason)
+
+
+def _shown(frozen: Frozen, parameters: Mapping[str, str]) -> dict[str, str]:
+    return {key.partition(".")[2]: MASK if frozen.definitions[key].secret else text for key, text in parameters.items()}

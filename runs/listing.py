@@ -1,0 +1,112 @@
+"""Reading runs and their journals. Everything comes in an order that an index serves, so any page is quick."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import QuerySet
+
+from runs.control import CANCELLABLE
+from runs.models import RESUMABLE, Iteration, Job, Kind, Run, RunValue, State, Step
+from variables import reading, types
+from variables.access import Actor
+from variables.errors import NotFound
+from variables.models import Context, Project, Variable
+
+
+@dataclass(frozen=True, slots=True)
+class Used:
+    """A value that a run used, beside today's."""
+
+    row: RunValue
+    today: str | None
+    changed: bool
+
+
+def _runs() -> QuerySet[Run]:
+    return Run.objects.select_related("project", "context", "scenario").defer("checkpoint", "scenario__content")
+
+
+def find_run(actor: Actor, id: int) -> Run:
+    run = _runs().filter(pk=id).first()
+    if run is None:
+        raise NotFound(f"There is no run {id}.")
+    actor.require_read(run.project_id, run.context_id)
+    return run
+
+
+def list_runs(
+    actor: Actor,
+    *,
+    project: Project | None = None,
+    context: Context | None = None,
+    job: Job | None = None,
+    variable: Variable | None = None,
+    state: str | None = None,
+    kind: str | None = None,
+    name: str = "",
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> QuerySet[Run]:
+    """Newest first. The days of backfills are left out unless `kind` asks for them."""
+    wanted = {
+        "project": project,
+        "context": context,
+        "job": job,
+        "variable": variable,
+        "state": state,
+        "kind": kind,
+        "name__icontains": types.storable(name),
+        "created_at__gte": since,
+        "created_at__lt": until,
+    }
+    runs = _runs().filter(actor.readable(), actor.visible(), **{key: each for key, each in wanted.items() if each})
+    return (runs if kind else runs.exclude(kind=Kind.DAY)).order_by("-pk")
+
+
+def steps(run: Run, iteration: int | None = 0) -> QuerySet[Step]:
+    """The steps directly in one iteration, or with 0 those outside any loop, or with None all."""
+    if run.kind == Kind.BACKFILL and iteration:
+        day = run.iterations.filter(number=iteration).values_list("child_id", flat=True).first()
+        return Step.objects.filter(run_id=day or 0).order_by("number")
+    return (run.steps.all() if iteration is None else run.steps.filter(iteration=iteration)).order_by("number")
+
+
+def iterations(run: Run, parent: int | None = 0, state: str | None = None) -> QuerySet[Iteration]:
+    """The iterations directly inside another, or with 0 those of the outermost loops, or with None all."""
+    found = run.iterations.defer("checkpoint").order_by("number")
+    if parent:
+        found = found.filter(parent=parent, number__gt=parent)
+    elif parent == 0:
+        found = found.filter(parent=0)
+    return found.filter(state=state) if state else found
+
+
+def values(actor: Actor, run: Run) -> list[Used]:
+    """The variables of called projects that the actor cannot read have no value for today."""
+    rows = list(RunValue.objects.filter(run_id=run.parent_id or run.pk).select_related("variable").order_by("name"))
+    readable = [row.variable.pk for row in rows if row.variable and actor.can_read(row.variable.project_id)]
+    today: dict[int | None, reading.Reading] = {
+        each.variable_id: each for each in reading.read_many(actor, readable, [run.context])
+    }
+    return [_used(row, today.get(row.variable_id)) for row in rows]
+
+
+def _used(row: RunValue, today: reading.Reading | None) -> Used:
+    if today is None:
+        return Used(row, None, False)
+    same = today.version == row.version if row.secret else today.value == row.value
+    return Used(row, today.value, not same)
+
+
+def actions(actor: Actor, run: Run) -> set[str]:
+    """What the run's state and the actor's role allow. A resume or a rerun may yet give its reasons to refuse."""
+    if not actor.can_write(run.project_id, run.context):
+        return set()
+    own = run.scenario_id is not None and not run.parent_id
+    allowed = {
+        "cancel": run.state in CANCELLABLE and run.kind != Kind.MIRRORED and not run.cancelled_by,
+        "resume": own and run.state in RESUMABLE,
+        "rerun": bool(run.job_id or run.variable_id) and not run.parent_id and run.state not in CANCELLABLE,
+        "decide": run.scenario_id is not None and run.state == State.IN_DOUBT,
+    }
+    return {action for action, possible in allowed.items() if possible}

@@ -1,0 +1,187 @@
+"""A new run from the top, with an earlier run's values or today's. The preview and the launch share one plan."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from runs import backfills, firing, launching
+from runs.engine.checkpoints import Checkpoint
+from runs.engine.starting import ORIGINAL, OVERRIDE, PARAMETER
+from runs.frozen import Frozen, diff
+from runs.inputs import Inputs, Stores
+from runs.models import Kind, Run
+from variables import reading, types
+from variables.access import Actor
+from variables.encryption import MASK
+from variables.errors import Invalid, Refused, nearest, quoted
+from variables.records import Definition
+
+CURRENT = "current"
+
+
+@dataclass(frozen=True, slots=True)
+class Planned:
+    """One starting value, masked if secret. `used` is what the rerun would start with, or its refresh give."""
+
+    name: str
+    then: str | None
+    today: str | None
+    used: str | None
+    origin: str
+    secret: bool
+    overridable: bool
+
+
+@dataclass(frozen=True)
+class Preview:
+    values: list[Planned]
+    # How the job has changed since the earlier run.
+    diff: str
+
+
+def preview(actor: Actor, run: Run, *, values: str = ORIGINAL, overrides: Mapping[str, str] | None = None) -> Preview:
+    if run.kind == Kind.MIRRORED:
+        from runs.mirrors import relaunching
+
+        return relaunching.preview(actor, run, values=values, overrides=overrides or {})
+    launch = _planned(actor, run, values, overrides or {})
+    frozen, then = launch.frozen, _starting_values(run)
+    today = {
+        each.variable_id: each
+        for each in reading.read_many(Actor.system(), frozen.variable_ids.values(), [run.context])
+    }
+    planned = [_listed(launch, key, then.get(id), today[id]) for key, id in frozen.variable_ids.items()]
+    return Preview(planned, diff(Frozen.of(run.scenario), frozen) if run.scenario else "")
+
+
+def rerun(
+    actor: Actor,
+    run: Run,
+    *,
+    values: str = ORIGINAL,
+    overrides: Mapping[str, str] | None = None,
+    reason: str = "",
+    key: str | None = None,
+) -> Run:
+    if run.kind == Kind.MIRRORED:
+        from runs.mirrors import relaunching
+
+        return relaunching.relaunch(actor, run, values=values, overrides=overrides or {}, reason=reason, key=key)
+
+    def begin() -> Run:
+        launch = _planned(actor, run, values, overrides or {})
+        if run.kind != Kind.BACKFILL:
+            return launching.start(actor, launch, reason)
+        days = run.iterations.exclude(state="skipped").order_by("number").values_list("values", flat=True)
+        return backfills.start(actor, launch, [each[launch.inputs.pinned] for each in days], reason)
+
+    return launching.once(actor, key, ["rerun", run.pk, values, overrides or {}], begin)
+
+
+def _planned(actor: Actor, run: Run, values: str, overrides: Mapping[str, str]) -> launching.Launch:
+    actor.require_write(run.project_id, run.context, None)
+    owner = run.job or run.variable
+    if values not in (ORIGINAL, CURRENT):
+        raise Invalid('A rerun takes the "original" or the "current" values.', field="values")
+    if owner is None:
+        raise Refused(f"Run {run.pk} executed elsewhere. Start it again there.")
+    if run.parent_id:
+        raise Refused(f"Run {run.pk} is one day of a backfill. Backfill that day, or rerun run {run.parent_id}.")
+    frozen = launching.runnable(actor, owner, run.context)
+    inputs = Inputs(_parameters(run, frozen))
+    if values == ORIGINAL:
+        inputs = _repeating(run, frozen, inputs)
+    details = {"values": values}
+    if run.kind == Kind.BACKFILL:
+        inputs = replace(inputs, pinned=backfills.pinnable(frozen, run.details["variable"]), stores=Stores.NOTHING)
+        details = run.details | details | {"only_missing": False, "skipped": 0}
+    launch = launching.Launch(Kind(run.kind), owner, run.context, frozen, inputs, {"rerun_of": run, "details": details})
+    return _overridden(run, launch, overrides)
+
+
+def _parameters(run: Run, frozen: Frozen) -> dict[str, str]:
+    if run.scenario is None:
+        # A tick that was refused.
+        return firing.parameters_of(run.schedule, run.tick, frozen) if run.schedule and run.tick else {}
+    given = Inputs.opened(run.inputs).parameters
+    taken = {*frozen.parameters.values(), frozen.day}
+    for key in given.keys() - taken:
+        raise Refused(f"Run {run.pk} had the parameter {key}, which {frozen.root} no longer takes. Launch it afresh.")
+    return {key: launching.checked_value(frozen, key, text) for key, text in given.items()}
+
+
+def _starting_values(run: Run) -> dict[int | None, str | None]:
+    """By the variable's id, since it may have been renamed."""
+    return dict(run.values.filter(variable__isnull=False, secret=False).values_list("variable_id", "value"))
+
+
+def _repeating(run: Run, frozen: Frozen, inputs: Inputs) -> Inputs:
+    """A value that today's type cannot hold is taken afresh, as the preview shows."""
+    then, gave = _starting_values(run), Checkpoint.opened(run.checkpoint).refreshed
+    repeated, refreshed = {}, {}
+    for key, id in frozen.variable_ids.items():
+        definition = frozen.definitions[key]
+        if definition.secret or definition.watermark:
+            continue
+        if id in then and (fitted := _fitted(definition, [then[id]])):
+            repeated[key] = fitted[0]
+        if fitted := _fitted(definition, gave.get(key, [])):
+            refreshed[key] = fitted
+    return replace(inputs, repeated=repeated, refreshed=refreshed, stores=Stores.WATERMARKS)
+
+
+def _fitted(definition: Definition, texts: list[str | None]) -> list[str | None]:
+    fitted = [None if text is None else types.converted(definition.type, text) for text in texts]
+    return fitted if fitted.count(None) == texts.count(None) else []
+
+
+def _overridable(launch: launching.Launch, key: str) -> bool:
+    definition = launch.frozen.definitions[key]
+    if key in launch.frozen.parameters.values():
+        return key != launch.inputs.pinned
+    # Where a second operator must approve a value, an override would be a way round them.
+    fixed = definition.secret or definition.watermark or definition.constant or launch.context.approval
+    return not fixed and key != launch.inputs.pinned
+
+
+def _overridden(run: Run, launch: launching.Launch, overrides: Mapping[str, str]) -> launching.Launch:
+    frozen, inputs = launch.frozen, launch.inputs
+    given = {}
+    for name, text in overrides.items():
+        key = name if name in frozen.definitions else frozen.job(frozen.root).names.find(name)
+        if key not in frozen.definitions:
+            raise Invalid(
+                f"The job uses no variable {quoted(name)}.{nearest(name, frozen.definitions)}", field="overrides"
+            )
+        if not _overridable(launch, key):
+            raise Invalid(f"{key} cannot be overridden in this rerun.", field="overrides")
+        given[key] = launching.checked_value(frozen, key, text)
+    # An override of a refreshed variable stands in for its refresh, which would otherwise undo it.
+    gave = Checkpoint.opened(run.checkpoint).refreshed
+    standing: dict[str, list[str | None]] = {
+        key: [text] * max(len(gave.get(key, [])), 1)
+        for key, text in given.items()
+        if frozen.definitions[key].refresh_sql
+    }
+    parameters = {
+        key: text for key, text in given.items() if key in inputs.parameters or key in frozen.parameters.values()
+    }
+    changed = replace(
+        inputs, overrides=given, parameters=inputs.parameters | parameters, refreshed=inputs.refreshed | standing
+    )
+    return replace(launch, inputs=changed)
+
+
+def _listed(launch: launching.Launch, key: str, then: str | None, today: reading.Reading) -> Planned:
+    inputs, definition = launch.inputs, launch.frozen.definitions[key]
+    stored = today.origin == reading.Origin.STORED or today.secret
+    choices: list[tuple[Mapping[str, str | None], str]] = [
+        (inputs.overrides, OVERRIDE),
+        ({name: texts[0] for name, texts in inputs.refreshed.items() if texts[0] is not None}, "original refresh"),
+        (inputs.parameters, PARAMETER),
+        (inputs.repeated, ORIGINAL),
+        ({key: today.clear if stored else definition.default}, CURRENT),
+    ]
+    used, origin = next((texts[key], origin) for texts, origin in choices if key in texts)
+    if today.secret:
+        then, used = MASK, None if used is None else MASK
+    return Planned(key, then, today.value, used, origin, today.secret, _overridable(launch, key))

@@ -1,0 +1,98 @@
+"""Freezing jobs and refreshes into numbered scenarios."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from django.db import transaction
+from django.db.models import Max
+
+from runs import catalogs, sources
+from runs.frozen import Frozen
+from runs.language import steps
+from runs.language.names import Catalog
+from runs.models import Job, Scenario
+from variables import sql
+from variables.access import Actor
+from variables.errors import NotFound, Refused
+from variables.models import Revision, Variable
+from variables.records import Definition
+
+_QUERY = ("refresh_source", "refresh_sql", "on_empty")
+
+
+def current(job: Job) -> Frozen:
+    """Today's text of the job, checked against today's definitions. It saves nothing."""
+    jobs, definitions = catalogs.live_jobs(), catalogs.live_definitions()
+    return Frozen.checked(Catalog(definitions, jobs, sources.dialects()), job.qualified, jobs.ids, definitions.ids)
+
+
+def of_refresh(variable: Variable, query: Variable | Revision) -> Frozen:
+    """A job of one step, which refreshes the variable with the query as `query` holds it."""
+    key = variable.qualified
+    job = steps.Job(steps=(steps.Refresh(path="1", variable=variable.name),))
+    definitions = catalogs.live_definitions({key: _with_query(catalogs.live_definitions()[key], query)})
+    return Frozen.checked(Catalog(definitions, {key: job}, sources.dialects()), key, {}, definitions.ids)
+
+
+def regenerated(old: Frozen) -> Frozen:
+    """The same steps and queries with today's definitions."""
+    today = Variable.objects.filter(pk__in=old.variable_ids.values()).in_bulk()
+    definitions = {}
+    for key, id in old.variable_ids.items():
+        if id not in today:
+            raise Refused(f"{key} has been deleted. Change the job, then release it again.")
+        live = today[id].definition
+        definitions[key] = _with_query(replace(live, default=None) if live.secret else live, old.definitions[key])
+    catalog = Catalog(definitions, old.jobs, sources.dialects())
+    return Frozen.checked(catalog, old.root, old.job_ids, old.variable_ids)
+
+
+def _with_query(definition: Definition, query: Definition | Variable | Revision) -> Definition:
+    return replace(definition, **{name: getattr(query, name) for name in _QUERY})
+
+
+def outdated(frozen: Frozen, today: Mapping[int, Variable] | None = None) -> list[str]:
+    """Why the scenario must not start, as sentences. It would store or read values in the wrong way."""
+    if today is None:
+        today = Variable.objects.in_bulk(frozen.variable_ids.values())
+    reasons = []
+    for key, id in frozen.variable_ids.items():
+        if id not in today:
+            reasons.append(f"{key} has been deleted.")
+            continue
+        for field in ("persistence", "type"):
+            was, now = getattr(frozen.definitions[key], field), getattr(today[id], field)
+            if was != now:
+                reasons.append(f"The {field} of {key} was {was} and is now {now}.")
+    return reasons
+
+
+def freeze(actor: Actor, job: Job) -> Scenario:
+    """Today's text as a scenario, which may then be released."""
+    actor.require_edit(job.project_id)
+    return keep(actor, job, current(job))
+
+
+def keep(actor: Actor, owner: Job | Variable, frozen: Frozen) -> Scenario:
+    """The owner's scenario with this content, made if there is none."""
+    whose = {"job": owner} if isinstance(owner, Job) else {"variable": owner}
+    own = Scenario.objects.filter(**whose)
+    if found := own.filter(digest=frozen.digest).first():
+        return found
+    with transaction.atomic():
+        sql.rows("SELECT pg_advisory_xact_lock(hashtext('scenarios'), hashtext(%s))", [frozen.root])
+        return own.filter(digest=frozen.digest).first() or Scenario.objects.create(
+            **whose,
+            number=(own.aggregate(last=Max("number"))["last"] or 0) + 1,
+            digest=frozen.digest,
+            content=frozen.content,
+            created_by=actor.name,
+        )
+
+
+def find_scenario(actor: Actor, job: Job, number: int) -> Scenario:
+    actor.require_read(job.project_id)
+    scenario = job.scenarios.filter(number=number).first()
+    if scenario is None:
+        raise NotFound(f"{job.qualified} has no scenario {number}.")
+    return scenario

@@ -1,0 +1,127 @@
+"""Setting up schedules. A job's are part of its text; a variable's refresh has one for each context."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from runs import rights, ticks
+from runs.frozen import Frozen
+from runs.language import steps
+from runs.language.nodes import located
+from runs.models import Job, Schedule
+from variables import audit, lookup, sql
+from variables.access import Actor
+from variables.errors import Invalid, NotFound, Refused
+from variables.models import Context, Project, Variable
+
+
+def list_schedules(
+    actor: Actor, *, project: Project | None = None, job: Job | None = None, variable: Variable | None = None
+) -> QuerySet[Schedule]:
+    readable = actor.readable("job__project_id") | actor.readable("variable__project_id")
+    found = Schedule.objects.filter(readable, actor.visible(), variable__deleted_at=None)
+    if project:
+        found = found.filter(Q(job__project=project) | Q(variable__project=project))
+    if job or variable:
+        found = found.filter(job=job, variable=variable)
+    return found.select_related("job__project", "variable__project", "context")
+
+
+def find_schedule(actor: Actor, id: int) -> Schedule:
+    schedule = list_schedules(actor).filter(pk=id).first()
+    if schedule is None:
+        raise NotFound(f"There is no schedule {id}.")
+    return schedule
+
+
+def follow_job(actor: Actor, job: Job, frozen: Frozen, reason: str) -> None:
+    """Makes the job's schedules those of its text. One that stays as it is needs no rights, and keeps its state."""
+    obsolete = list(job.schedules.select_related("context"))
+    for written in job.parsed.schedules:
+        try:
+            wanted = _from_text(actor, job, frozen, written)
+            same = next((each for each in obsolete if _described(each) == _described(wanted)), None)
+            if same:
+                obsolete.remove(same)
+            else:
+                rights.require_run(actor, job.project_id, frozen, wanted.context, reason)
+                _add(actor, wanted, reason)
+        except (Invalid, NotFound) as problem:
+            raise located(Invalid(problem.message, **problem.details), written.line) from None
+    for schedule in obsolete:
+        _remove(actor, schedule, reason)
+
+
+def _from_text(actor: Actor, job: Job, frozen: Frozen, written: steps.Schedule) -> Schedule:
+    names = frozen.job(frozen.root).names
+    for name, _ in written.values:
+        if names.is_secret(names.key(name)):
+            raise Invalid(f"{name} is secret, and a job's text is not. Store its value in the context.")
+    return Schedule(
+        job=job,
+        context=lookup.context(actor, written.context),
+        cron=ticks.checked_cron(written.cron),
+        day_offset=written.day_offset,
+        parameters=dict(written.values),
+    )
+
+
+@transaction.atomic
+def schedule_refresh(actor: Actor, variable: Variable, context: Context, cron: str, reason: str = "") -> Schedule:
+    actor.require_write(variable.project_id, context, reason)
+    if not variable.refresh_sql:
+        raise Invalid(f"{variable.qualified} has no refresh query.")
+    wanted = Schedule(variable=variable, context=context, cron=ticks.checked_cron(cron))
+    sql.rows("SELECT pg_advisory_xact_lock(hashtext('schedules'), %s::int)", [context.pk])
+    for old in variable.schedules.filter(context=context):
+        if old.cron == wanted.cron:
+            return old
+        _remove(actor, old, reason)
+    return _add(actor, wanted, reason)
+
+
+@transaction.atomic
+def remove_schedule(actor: Actor, schedule: Schedule, reason: str = "") -> None:
+    actor.require_write(schedule.target.project_id, schedule.context, reason)
+    if schedule.job:
+        raise Refused(f"This schedule is part of the text of {schedule.job.qualified}. Remove it there, or pause it.")
+    _remove(actor, schedule, reason)
+
+
+@transaction.atomic
+def pause(actor: Actor, schedule: Schedule, paused: bool, reason: str = "") -> Schedule:
+    """Ticks that pass during a pause are not made up for."""
+    actor.require_write(schedule.target.project_id, schedule.context, reason)
+    if paused != schedule.paused:
+        schedule.paused = paused
+        schedule.next_at = None if paused else ticks.next_tick(schedule.cron, schedule.context.zone, sql.now())
+        schedule.save(update_fields=["paused", "next_at"])
+        _record(actor, "schedule.pause" if paused else "schedule.continue", schedule, reason, "after")
+    return schedule
+
+
+def _add(actor: Actor, schedule: Schedule, reason: str) -> Schedule:
+    schedule.created_by = actor.name
+    schedule.next_at = ticks.next_tick(schedule.cron, schedule.context.zone, sql.now())
+    schedule.save()
+    _record(actor, "schedule.create", schedule, reason, "after")
+    return schedule
+
+
+def _remove(actor: Actor, schedule: Schedule, reason: str) -> None:
+    actor.require_write(schedule.target.project_id, schedule.context, reason)
+    _record(actor, "schedule.delete", schedule, reason, "before")
+    schedule.delete()
+
+
+def _described(schedule: Schedule) -> tuple[Any, ...]:
+    return schedule.context_id, schedule.cron, schedule.day_offset, schedule.parameters
+
+
+def _record(actor: Actor, action: str, schedule: Schedule, reason: str, side: str) -> None:
+    facts: dict[str, Any] = {side: {"cron": schedule.cron}}
+    target = schedule.target
+    audit.record(
+        actor, action, target.qualified, project=target.project, context=schedule.context, reason=reason, **facts
+    )

@@ -1,0 +1,81 @@
+"""Hides a variable's values in the records of past runs, once it has been marked secret."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from runs.frozen import Frozen
+from runs.language.values import Values
+from runs.models import Iteration, Run, RunValue, Scenario, Step
+from variables.encryption import MASK, Masker
+from variables.models import Variable
+from variables.records import Definition
+
+RUNS_AT_ONCE = 200
+
+
+def hide_variable(variable: Variable, **_: object) -> None:
+    """Follows `definitions.became_secret`."""
+    scenarios = Scenario.objects.filter(content__variables__contains=[{"id": variable.pk}])
+    keys, defaults = {variable.qualified}, []
+    for scenario in scenarios:
+        for frozen in scenario.content["variables"]:
+            if frozen["id"] == variable.pk:
+                keys.add(frozen["key"])
+                defaults.append(frozen["definition"]["default"])
+                frozen["definition"] |= {"secret": True, "default": None}
+        scenario.digest = Frozen.holding(scenario.content).digest
+        scenario.save(update_fields=["content", "digest"])
+    used = RunValue.objects.filter(variable=variable).values("run_id")
+    ids = iter(
+        Run.objects.filter(Q(scenario__in=scenarios) | Q(pk__in=used)).values_list("pk", flat=True).order_by("-pk")
+    )
+    while batch := list(islice(ids, RUNS_AT_ONCE)):
+        _scrub(batch, variable.pk, keys, defaults)
+
+
+def catch_up(run: Run, frozen: Frozen, definitions: Mapping[str, Definition], start: Values) -> None:
+    """For a variable that was marked secret while the worker, which did not know, went on writing."""
+    plain = {frozen.variable_ids[key]: key for key, each in definitions.items() if not each.secret}
+    for id in Variable.objects.filter(pk__in=plain, secret=True).values_list("pk", flat=True) if plain else ():
+        known = start.get(plain[id])
+        _scrub([run.pk], id, {plain[id]}, [known.text] if known else [])
+
+
+def _scrub(ids: list[int], variable_id: int, keys: set[str], known: list[str | None]) -> None:
+    runs = Run.objects.filter(pk__in=ids)
+    # The days of a backfill used the values that it read.
+    values = RunValue.objects.filter(Q(run__in=ids) | Q(run__in=runs.values("parent_id")))
+    steps, iterations = Step.objects.filter(run__in=ids), Iteration.objects.filter(run__in=ids)
+    own = values.filter(variable_id=variable_id)
+    names = {key.partition(".")[2] for key in keys}
+    secrets = {*known, *(text for pair in own.values_list("value", "assigned") for text in pair)}
+    secrets |= {*_held(runs, "parameters", names), *_held(steps, "values", keys), *_held(iterations, "values", keys)}
+    mask = Masker(secrets - {MASK})
+    _rewrite(runs, mask, "parameters", "error", "notes", "offer")
+    _rewrite(steps, mask, "label", "text", "message", "values")
+    _rewrite(iterations, mask, "values", "error")
+    _rewrite(values.filter(run__in=ids).exclude(variable_id=variable_id), mask, "assigned")
+    own.filter(run__in=ids).update(secret=True, value=None, assigned=None)
+
+
+def _held(rows: QuerySet[Any], column: str, keys: Iterable[str]) -> Iterator[str]:
+    for held in rows.filter(**{f"{column}__has_any_keys": list(keys)}).values_list(column, flat=True).distinct():
+        yield from (text.removesuffix("…") for key in keys if (text := held.get(key)))
+
+
+def _rewrite(rows: QuerySet[Any], mask: Masker, *columns: str) -> None:
+    for row in rows.values("pk", *columns).iterator():
+        masked = {name: _masked(row[name], mask) for name in columns}
+        if changed := {name: value for name, value in masked.items() if value != row[name]}:
+            rows.filter(pk=row["pk"]).update(**changed)
+
+
+def _masked(data: Any, mask: Masker) -> Any:
+    if isinstance(data, dict):
+        return {key: _masked(value, mask) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_masked(value, mask) for value in data]
+    return mask(data) if isinstance(data, str) else data

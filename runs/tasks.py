@@ -1,0 +1,27 @@
+import threading
+
+from celery import shared_task
+from celery.signals import worker_ready
+
+from runs import pulses, repeating, waking
+from runs.engine import execution
+from runs.mirrors import passes
+from runs.models import Pulse
+
+
+@shared_task(name=waking.TASK)
+def execute(run_id: int) -> None:
+    execution.execute(run_id)
+
+
+@shared_task(name=passes.TASK)
+def pass_mirror(mirror_id: int) -> None:
+    passes.carry_out(mirror_id)
+
+
+@worker_ready.connect
+def start_pulse(**_: object) -> None:
+    def pulse() -> None:
+        pulses.beat(Pulse.Kind.WORKER)
+
+    repeating.repeat_in_thread([(pulse, pulses.EVERY_SECONDS)], threading.Event())

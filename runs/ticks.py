@@ -1,0 +1,40 @@
+"""The instants at which a cron expression fires in a time zone. Each fires once, also when the clocks change."""
+
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from cronsim import CronSim, CronSimError
+
+from variables.errors import Invalid, quoted
+
+MAX_CRON = 200
+# After long downtime the latest tick is found without walking through every missed one.
+_LOOK_BACK = (timedelta(minutes=2), timedelta(hours=2), timedelta(days=2), timedelta(days=62))
+
+
+def checked_cron(text: str) -> str:
+    cron = " ".join(text.split())
+    try:
+        if len(cron) <= MAX_CRON and next_tick(cron, UTC, datetime.now(UTC)):
+            return cron
+        why = "It never fires."
+    except (CronSimError, ValueError) as error:
+        why = f"{error}."
+    raise Invalid(f"{quoted(text)} is not a cron expression such as '30 2 * * *'. {why}", field="cron")
+
+
+def next_tick(cron: str, zone: tzinfo, after: datetime) -> datetime | None:
+    # In UTC, because two times in one zone compare by their clock faces, which repeat each autumn.
+    ticks = (tick.astimezone(UTC) for tick in CronSim(cron, after.astimezone(zone)))
+    return next((tick for tick in ticks if tick > after), None)
+
+
+def latest_tick(cron: str, zone: tzinfo, first: datetime, now: datetime) -> datetime | None:
+    """The last tick from `first` to `now`, both included."""
+    just_before = first - timedelta(seconds=1)
+    for start in [*(now - span for span in _LOOK_BACK if now - span > just_before), just_before]:
+        latest = None
+        while (tick := next_tick(cron, zone, latest or start)) and tick <= now:
+            latest = tick
+        if latest:
+            return latest
+    return None

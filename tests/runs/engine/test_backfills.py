@@ -1,0 +1,144 @@
+from datetime import date
+
+import pytest
+
+from runs import backfills, calendars, control, listing, reruns
+from runs.backfills import Request
+from runs.engine import execution
+from runs.models import Run
+from tests.runs.workbench import counts, succeeded
+from variables.errors import Invalid, Refused
+
+WEEK = [f"2023-01-{day:02}" for day in range(6, 13)]
+
+
+def start(bench, job, first=WEEK[0], last=WEEK[-1], **options):
+    return backfills.backfill(bench.admin, job, bench.context, Request(first, last, **options))
+
+
+def backfill(bench, job, *ends, **options):
+    return bench.finish(start(bench, job, *ends, **options))
+
+
+def test_each_day_loads_its_own_date_and_nothing_is_stored(bench, define, put, read, dev):
+    assert bench.url
+    day = define("DAY", type="date", refresh_source="dw", refresh_sql="SELECT current_date - 1")
+    loads = define("LOADS", type="numeric", default="0")
+    put(day, dev, "2023-03-15")
+    job = bench.job("""
+        day: DAY
+        steps:
+          - refresh: DAY
+          - {sql: "INSERT INTO loaded (day) VALUES (${DAY})", source: dw}
+          - increment: DAY
+          - increment: LOADS
+          - publish: LOADS
+    """)
+    run = succeeded(backfill(bench, job))
+    assert (counts(run), bench.loaded()) == ((7, 7, 0), WEEK)
+    assert (read(day, dev).value, loads.entries.count()) == ("2023-03-15", 0)
+    assert [step.state for step in listing.steps(run, 1)] == ["skipped", "succeeded", "skipped", "succeeded", "skipped"]
+    assert list(listing.list_runs(bench.admin)) == [run]
+
+
+def test_a_job_that_moves_its_day_on_records_the_day_that_it_loaded(bench, define, dev):
+    define("DAY", type="date", default=WEEK[0])
+    job = bench.job('day: DAY\nsteps: [{sql: "SELECT ${DAY}", source: dw}, increment: DAY]')
+    succeeded(bench.run(job))
+    days = calendars.calendar(bench.admin, job, dev, date(2023, 1, 6), date(2023, 1, 7))
+    assert [day.state for day in days] == ["succeeded", "missing"]
+
+
+def test_only_missing_and_failed_days_run_by_default(bench, load_day, dev):
+    bench.sql("INSERT INTO broken_days VALUES ('2023-01-08')")
+    for day in WEEK[1:3]:
+        bench.run(load_day, LOAD_DATE=day)
+    bench.sql("DELETE FROM broken_days; DELETE FROM loaded")
+    plan = backfills.plan(bench.admin, load_day, dev, Request(WEEK[0], WEEK[3], newest_first=True))
+    assert (plan.days, plan.skipped) == ([WEEK[3], WEEK[2], WEEK[0]], [WEEK[1]])
+    succeeded(backfill(bench, load_day, WEEK[0], WEEK[3], newest_first=True))
+    assert bench.loaded() == plan.days
+    assert counts(succeeded(backfill(bench, load_day, WEEK[0], WEEK[3]))) == (0, 0, 0)
+    assert counts(backfill(bench, load_day, WEEK[0], WEEK[3], only_missing=False)) == (4, 4, 0)
+
+
+def test_the_same_backfill_launched_twice_loads_each_day_once(bench, load_day):
+    start(bench, load_day)
+    second = succeeded(backfill(bench, load_day))
+    assert (bench.loaded(), counts(second)) == (WEEK, (0, 0, 0))
+
+
+@pytest.mark.parametrize(("on_error", "done"), [("stop", 2), ("continue", 6)])
+def test_a_failed_day_is_resumed(bench, load_day, on_error, done):
+    bench.sql("INSERT INTO broken_days VALUES ('2023-01-08')")
+    run = backfill(bench, load_day, on_error=on_error)
+    assert (run.state, counts(run)) == ("failed", (7, done, 1))
+    assert run.error.startswith("2023-01-08: ")
+    bench.sql("DELETE FROM broken_days")
+    assert counts(succeeded(bench.resume(run))) == (7, 7, 0)
+    assert sorted(bench.loaded()) == WEEK
+
+
+def test_parallel_caps_the_days_under_way_and_the_backfill_holds_the_jobs_slot(bench, load_day):
+    run = start(bench, load_day, parallel=3)
+    waiting = bench.launch(load_day, LOAD_DATE="2024-01-01")
+    execution.execute(run.pk)
+    for _ in WEEK:
+        execution.execute(waiting.pk)
+        days = run.days.filter(state="queued").order_by("pk")
+        assert len(days) == min(3, 7 - len(bench.loaded()))
+        execution.execute(days[0].pk)
+    succeeded(bench.finish(waiting))
+    assert bench.loaded() == [*WEEK, "2024-01-01"]
+
+
+def test_cancel_starts_no_later_day_and_can_be_resumed(bench, load_day):
+    run = start(bench, load_day, parallel=2)
+    execution.execute(run.pk)
+    execution.execute(run.days.earliest("pk").pk)
+    control.cancel(bench.admin, run)
+    assert (bench.finish(run).state, bench.loaded()) == ("cancelled", WEEK[:1])
+    succeeded(bench.resume(run))
+    assert bench.loaded() == WEEK
+
+
+def test_a_day_in_doubt_is_decided_on_the_backfill(bench, load_day):
+    job = bench.job("""
+        day: LOAD_DATE
+        steps:
+          - sql: ["INSERT INTO loaded (day) VALUES (${LOAD_DATE})", "SELECT checked(${LOAD_DATE})"]
+            source: dw
+            autocommit: true
+    """)
+    bench.sql("INSERT INTO broken_days VALUES ('2023-01-08')")
+    run = backfill(bench, job)
+    assert (run.state, counts(run)) == ("in-doubt", (7, 2, 0))
+    succeeded(bench.finish(control.decide(bench.admin, run, "done")))
+    assert bench.loaded() == WEEK
+
+
+def test_a_rerun_repeats_the_days(bench, load_day):
+    run = backfill(bench, load_day, WEEK[0], WEEK[1])
+    succeeded(bench.finish(reruns.rerun(bench.admin, run)))
+    assert bench.loaded() == WEEK[:2] * 2
+
+
+def test_equal_ends_give_one_day_and_reversed_ends_save_nothing(bench, load_day, dev):
+    assert backfills.plan(bench.admin, load_day, dev, Request(WEEK[0], WEEK[0])).days == WEEK[:1]
+    for ends in [(WEEK[1], WEEK[0]), ("2023-02-30", "2023-03-01"), ("0001-01-01", "9999-01-01")]:
+        with pytest.raises(Invalid):
+            start(bench, load_day, *ends)
+    assert not Run.objects.exists()
+
+
+def test_a_job_without_a_day_needs_the_variable_named(bench, load_day):
+    job = bench.job('steps: [{sql: "INSERT INTO loaded (day) VALUES (${LOAD_DATE})", source: dw}]')
+    with pytest.raises(Invalid, match="names no `day`"):
+        start(bench, job)
+    succeeded(backfill(bench, job, variable="LOAD_DATE"))
+    assert bench.loaded() == WEEK
+
+
+def test_a_job_that_assigns_a_watermark_is_refused(bench, load_day, mark):
+    with pytest.raises(Refused, match=r"watermark SALES\.MAX_ID"):
+        start(bench, bench.job("day: LOAD_DATE\nsteps: [refresh: MAX_ID]"))

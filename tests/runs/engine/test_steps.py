@@ -1,0 +1,310 @@
+import sqlite3
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from runs.models import Run
+from tests.runs.workbench import counts, logged, succeeded
+from variables import projects
+
+
+def test_set_increment_and_if(bench):
+    run = bench.run("""
+        steps:
+          - {set: N, to: 9}
+          - {increment: N, by: 2}
+          - if: N > 10
+            then: [log: "big ${N}"]
+            else: [log: small]
+    """)
+    assert logged(succeeded(run)) == ["big 11"]
+    assert run.steps.get(kind="if").text == "N > 10\nN = 11"
+
+
+def test_month_increments_do_not_drift(bench):
+    run = bench.run("""
+        steps:
+          - {set: D, to: 2023-01-31}
+          - for: I
+            in: [1, 2]
+            do: [{increment: D, by: 1 month}, log: "${D}"]
+    """)
+    assert logged(succeeded(run)) == ["2023-02-28", "2023-03-31"]
+
+
+@pytest.mark.parametrize("text", ["O'Brien", "100%", "x'; DROP TABLE loaded; --", "${NOTE}", ""])
+def test_values_arrive_as_data(bench, define, text):
+    define("NOTE", persistence="non-persistent")
+    job = """
+        parameters: [NOTE]
+        steps:
+          - {sql: "INSERT INTO loaded (note) VALUES (${NOTE}), ('${NOTE}')", source: dw}
+    """
+    succeeded(bench.run(job, NOTE=text))
+    assert bench.loaded("note") == [text, text]
+
+
+def test_the_log_shows_sql_with_its_values(bench, load_day):
+    step = bench.run(load_day, LOAD_DATE="2023-01-06").steps.get()
+    assert (step.text, step.message) == ("INSERT INTO loaded (day) VALUES (checked('2023-01-06'))", "1 row.")
+
+
+def test_a_list_of_statements_shares_one_transaction(bench):
+    run = bench.run("""
+        steps:
+          - sql: ["INSERT INTO loaded (n) VALUES (1)", "SELECT 1 / 0"]
+            source: dw
+    """)
+    assert run.state == "failed"
+    assert "division by zero" in run.error
+    assert bench.loaded() == []
+
+
+def test_autocommit_that_fails_halfway_is_in_doubt(bench):
+    run = bench.run("""
+        steps:
+          - sql: ["INSERT INTO loaded (n) VALUES (1)", "SELECT 1 / 0"]
+            source: dw
+            autocommit: true
+            retries: 3
+    """)
+    assert run.state == "in-doubt"
+    assert bench.loaded("n") == ["1"]
+
+
+def test_capture_makes_run_variables_that_are_never_stored(bench, define, read, dev):
+    total = define("TOTAL", type="numeric")
+    run = bench.run("""
+        steps:
+          - {capture: "SELECT 9007199254740993 AS total, DATE '2023-01-06' AS First_Day", source: dw}
+          - log: "${TOTAL} ${FIRST_DAY:%Y%m%d}"
+    """)
+    assert logged(succeeded(run)) == ["9007199254740993 20230106"]
+    assert read(total, dev).value is None
+
+
+def test_talends_incremental_copy_between_two_databases(bench, define, read, dev, tmp_path):
+    with sqlite3.connect(tmp_path / "erp.db") as erp:
+        erp.executescript("CREATE TABLE orders (id integer); INSERT INTO orders VALUES (1), (2), (3)")
+        bench.source("erp", f"sqlite:///{tmp_path}/erp.db")
+        query = {"refresh_source": "dw", "refresh_sql": "SELECT MAX(id) FROM orders", "on_empty": "default"}
+        mark = define("MAX_ID", type="numeric", watermark=True, default="0", **query)
+        job = bench.job("""
+            steps:
+              - refresh: MAX_ID
+              - {copy: "SELECT id FROM orders WHERE id > ${MAX_ID}", source: erp, target: dw, table: orders}
+              - refresh: MAX_ID
+        """)
+        succeeded(bench.run(job))
+        erp.executescript("INSERT INTO orders VALUES (4)")
+    succeeded(bench.run(job))
+    assert bench.sql("SELECT id FROM orders ORDER BY id") == ["1", "2", "3", "4"]
+    assert read(mark, dev).value == "4"
+
+
+def test_copy_within_one_source(bench):
+    bench.sql("INSERT INTO orders VALUES (7)")
+    succeeded(bench.run("steps: [{copy: SELECT id AS n FROM orders, source: dw, target: dw, table: loaded}]"))
+    assert bench.loaded("n") == ["7"]
+
+
+def test_a_called_jobs_run_variable_ends_with_the_call(bench):
+    bench.job(
+        """
+        steps:
+          - if: SEEN is set
+            then: [log: remembered]
+            else: [log: fresh]
+          - {set: SEEN, to: x}
+          - {set: KEPT, to: y, scope: root}
+        """,
+        "INNER",
+    )
+    run = bench.run('steps: [{for: DAY, in: [1, 2], do: [call: INNER]}, log: "${KEPT}"]')
+    assert logged(succeeded(run)) == ["fresh", "fresh", "y"]
+
+
+def test_a_call_into_another_project_stores_its_persistent_variables(bench, admin, define, read, dev):
+    hr = projects.save_project(admin, "HR")[0]
+    count = define("COUNT", project=hr, type="numeric", default="0")
+    bench.job("steps: [increment: COUNT]", "BUMP", hr)
+    succeeded(bench.run("steps: [call: HR.BUMP, call: HR.BUMP]"))
+    assert read(count, dev).value == "2"
+
+
+def test_a_missing_value_is_named(bench, define):
+    define("X")
+    assert bench.run('steps: [log: "${X}"]').error == "Variable has no value: SALES.X"
+
+
+def test_retries_repeat_a_failed_statement(bench):
+    bench.sql("CREATE SEQUENCE tries")
+    job = """
+        steps:
+          - sql: INSERT INTO loaded (n) VALUES (1 / (nextval('tries') / 3))
+            source: dw
+            retries: %d
+    """
+    assert bench.run(job % 1).state == "failed"
+    bench.sql("SELECT setval('tries', 1, false)")
+    run = succeeded(bench.run(job % 2))
+    assert bench.loaded("n") == ["1"]
+    assert "Try 2 of 3 failed" in run.steps.get().message
+
+
+def test_retrying_a_call_does_not_repeat_what_it_committed(bench):
+    bench.sql("CREATE SEQUENCE tries")
+    bench.job(
+        """
+        steps:
+          - {sql: INSERT INTO loaded (n) VALUES (1), source: dw}
+          - {sql: "INSERT INTO loaded (n) VALUES (2 / (nextval('tries') / 2))", source: dw}
+        """,
+        "INNER",
+    )
+    succeeded(bench.run("steps: [{call: INNER, retries: 1}]"))
+    assert bench.loaded("n") == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "sql: SELECT pg_sleep(60), source: dw",
+        "sleep: 1 hour",
+        "command: [sh, -c, sleep 60]",
+        "while: N > 0, max_iterations: none, do: [increment: N]",
+    ],
+)
+def test_a_time_limit_ends_the_step(bench, step):
+    run = bench.run(f"steps: [{{set: N, to: 1}}, {{{step}, timeout: 0.2s}}]")
+    assert run.state == "failed"
+    assert "limit" in run.error
+
+
+def test_on_failure_runs_and_leaves_no_trace_in_the_values(bench, define, read, dev, load_day):
+    status = define("STATUS")
+    bench.sql("INSERT INTO broken_days VALUES ('2023-01-06')")
+    run = bench.run("""
+        steps:
+          - {set: STATUS, to: loading}
+          - call: LOAD_DAY
+            with: {LOAD_DATE: 2023-01-06}
+            on_failure: [{set: STATUS, to: broken}, log: "now ${STATUS}"]
+    """)
+    assert (run.state, logged(run)) == ("failed", ["now broken"])
+    assert "no file for 2023-01-06" in run.error
+    bench.sql("DELETE FROM broken_days")
+    succeeded(bench.resume(run))
+    assert (bench.loaded(), read(status, dev).value) == (["2023-01-06"], "loading")
+
+
+def test_a_failing_handler_is_reported_with_the_failure(bench):
+    run = bench.run("steps: [{fail: first, on_failure: [fail: second]}]")
+    assert run.error == "first Then `on_failure` failed: second"
+
+
+def test_a_long_sleep_gives_its_worker_back(bench, monkeypatch):
+    run = bench.run("steps: [log: before, sleep: 1 hour, log: after]")
+    assert (run.state, run.lease_until, logged(run)) == ("running", None, ["before"])
+    assert run.due_at > timezone.now() + timedelta(minutes=59)
+    later = run.due_at.timestamp() + 1
+    Run.objects.update(due_at=run.created_at)
+    monkeypatch.setattr("runs.engine.steps.flow.time", type("Clock", (), {"time": lambda: later}))
+    assert logged(succeeded(bench.finish(run))) == ["before", "after"]
+
+
+class TestCommand:
+    def test_gets_arguments_without_a_shell_and_keeps_its_output(self, bench, define):
+        define("NOTE", default="a b; $HOME")
+        run = succeeded(bench.run('steps: [command: [echo, "${NOTE}"]]'))
+        assert run.steps.get().message == "a b; $HOME"
+
+    def test_gets_none_of_the_workers_environment(self, bench):
+        run = succeeded(bench.run("steps: [{command: [env], env: {DAY: monday}}]"))
+        names = {line.partition("=")[0] for line in run.steps.get().message.splitlines()}
+        assert {"PATH", "DAY"} <= names
+        assert {name for name in names if not name.startswith(("LC_", "LANG"))} <= {"PATH", "HOME", "DAY"}
+
+    def test_must_be_allowed(self, bench):
+        assert "ETLVARS_COMMANDS" in bench.run("steps: [command: [date]]").error
+
+    def test_fails_with_its_exit_status(self, bench):
+        run = bench.run("steps: [command: [sh, -c, 'echo no file >&2; exit 7']]")
+        assert run.error == "sh ended with exit status 7."
+        assert run.steps.get().message.startswith("no file")
+
+    def test_keeps_the_end_of_long_output_even_with_a_nul_in_it(self, bench):
+        run = succeeded(bench.run(r"""steps: [command: [sh, -c, 'seq 300000; printf "\000end"']]"""))
+        message = run.steps.get().message
+        assert message.endswith("300000\n\ufffdend")
+        assert len(message) < 60_000
+
+
+class TestLoops:
+    def test_kettles_recovery_as_a_while(self, bench, load_day):
+        run = bench.run("""
+            steps:
+              - {set: DAY, to: 2023-01-06}
+              - while: DAY <= 2023-02-02
+                do:
+                  - {call: LOAD_DAY, with: {LOAD_DATE: "${DAY}"}}
+                  - increment: DAY
+        """)
+        assert counts(succeeded(run)) == (28, 28, 0)
+        assert (len(bench.loaded()), bench.loaded()[-1]) == (28, "2023-02-02")
+        assert run.iterations.get(index=2).values == {"DAY": "2023-01-07"}
+
+    def test_a_while_fails_at_its_cap(self, bench):
+        run = bench.run("steps: [{set: N, to: 1}, {while: N > 0, max_iterations: 5, do: [increment: N]}]")
+        assert "after 5 iterations" in run.error
+
+    def test_an_error_in_a_test_fails_the_run(self, bench, define):
+        define("END", type="numeric")
+        run = bench.run('steps: [{set: N, to: 1}, {while: "N < ${END}", do: [increment: N]}, log: after]')
+        assert (run.error, logged(run)) == ("Variable has no value: SALES.END", [])
+
+    def test_a_step_that_jumps_over_the_end_ends_the_loop(self, bench):
+        run = bench.run('steps: [{for: N, from: 1, to: 6, by: 2, do: [log: "${N}"]}]')
+        assert logged(succeeded(run)) == ["1", "3", "5"]
+
+    def test_break_leaves_only_the_innermost_loop(self, bench):
+        run = bench.run("""
+            steps:
+              - for: A
+                from: 1
+                to: 9
+                do:
+                  - for: B
+                    in: [x, y]
+                    do: [log: "${A}${B}", break]
+                  - {if: A = 2, then: [break]}
+        """)
+        assert (logged(succeeded(run)), counts(run)) == (["1x", "2x"], (2, 2, 0))
+        assert list(run.iterations.order_by("number").values_list("parent", flat=True)) == [0, 1, 0, 3]
+
+    def test_a_loop_variable_is_never_stored(self, bench, define, read, dev):
+        day = define("DAY", type="date")
+        succeeded(bench.run("steps: [{for: DAY, in: [2023-01-06], do: [increment: DAY]}]"))
+        assert read(day, dev).value is None
+
+    def test_a_query_loop_resumes_on_the_rows_that_it_began_with(self, bench):
+        bench.sql("INSERT INTO orders SELECT generate_series(1, 450); INSERT INTO broken_days VALUES ('2023-08-01')")
+        run = bench.run("""
+            steps:
+              - for: ROW
+                query: SELECT id, DATE '2023-01-01' + id::int AS day FROM orders ORDER BY id
+                source: dw
+                do:
+                  - {sql: "INSERT INTO loaded (n, day) VALUES (${ROW}, checked(${ROW.day}))", source: dw}
+        """)
+        assert counts(run) == (450, 211, 1)
+        bench.sql("DELETE FROM broken_days; DELETE FROM orders")
+        succeeded(bench.resume(run))
+        assert bench.loaded("n") == [str(n) for n in range(1, 451)]
+
+    def test_the_checkpoint_does_not_grow_with_the_loop(self, bench):
+        job = "steps: [{for: N, from: 1, to: 9999, do: [{if: N = %d, then: [fail: here]}]}]"
+        short, long = (bench.run(job % stop) for stop in (2, 2000))
+        assert long.iterations.count() == 2000
+        assert len(long.checkpoint) < len(short.checkpoint) + 100

@@ -1,0 +1,206 @@
+import pytest
+from django.db import connection
+
+from runs import control
+from runs.engine import playing
+from runs.models import Run
+from tests.runs.workbench import logged, succeeded
+from variables import values
+from variables.models import Head
+
+
+@pytest.fixture
+def meanwhile(monkeypatch):
+    """meanwhile(action) does something after a run has read its values, and before its first step."""
+
+    def arrange(action):
+        def play(setting):
+            action()
+            playing.play(setting)
+
+        monkeypatch.setattr("runs.engine.execution.play", play)
+
+    return arrange
+
+
+def test_a_refresh_stores_its_result_with_its_run(bench, mark, read, dev):
+    bench.sql("INSERT INTO orders VALUES (9007199254740993)")
+    run = succeeded(bench.refresh(mark))
+    assert read(mark, dev).value == "9007199254740993"
+    assert list(mark.entries.values_list("run_id", "route", "actor")) == [(run.pk, "run", "admin")]
+
+
+def test_a_failed_load_never_moves_a_watermark(bench, mark, put, read, dev):
+    put(mark, dev, "100")
+    bench.sql("INSERT INTO orders VALUES (150)")
+    run = bench.run("steps: [refresh: MAX_ID, fail: the load broke]")
+    used = run.values.get()
+    assert (used.value, used.origin, used.assigned, used.fate) == ("100", "stored", "150", "not-stored")
+    assert read(mark, dev).value == "100"
+
+
+def test_publish_stores_at_once_and_does_not_block_a_resume(bench, mark, read, dev):
+    bench.sql("INSERT INTO orders VALUES (150)")
+    run = bench.run("steps: [refresh: MAX_ID, publish: MAX_ID, fail: later]")
+    assert (read(mark, dev).value, run.values.get().fate) == ("150", "stored")
+    control.check_resume(bench.admin, run)
+
+
+@pytest.mark.parametrize(
+    ("on_empty", "state", "value"), [("fail", "failed", "5"), ("keep", "succeeded", "5"), ("default", "succeeded", "0")]
+)
+def test_a_null_follows_on_empty(bench, define, put, read, dev, on_empty, state, value):
+    assert bench.url
+    query = {"refresh_source": "dw", "refresh_sql": "SELECT MAX(id) FROM orders", "on_empty": on_empty}
+    last = define("LAST", type="numeric", default="0", **query)
+    put(last, dev, "5")
+    run = bench.refresh(last)
+    assert (run.state, read(last, dev).value) == (state, value)
+    assert "NULL" in run.steps.get().message
+
+
+@pytest.mark.parametrize(
+    ("query", "error"),
+    [
+        ("SELECT 1, 2", "2 columns"),
+        ("SELECT generate_series(1, 2)", "more than one row"),
+        ("SELECT TIMESTAMP '2023-01-06 10:00'", "time of day"),
+        (
+            "WITH gone AS (DELETE FROM orders RETURNING id) SELECT current_date",
+            "must not contain data-modifying|read-only",
+        ),
+    ],
+)
+def test_a_refresh_says_what_is_wrong_with_its_result(bench, define, query, error):
+    assert bench.url
+    run = bench.refresh(define("DAY", type="date", refresh_source="dw", refresh_sql=query))
+    assert any(words in run.error for words in error.split("|"))
+
+
+def test_a_refresh_query_sees_what_the_run_has_assigned(bench, define):
+    assert bench.url
+    define("BASE", type="numeric", default="1")
+    define("NEXT", type="numeric", refresh_source="dw", refresh_sql="SELECT #BASE + 1")
+    assert logged(bench.run('steps: [{set: BASE, to: 41}, refresh: NEXT, log: "${NEXT}"]')) == ["42"]
+
+
+def test_a_lower_watermark_fails_offers_a_rewind_and_is_noted(bench, mark, put, read, dev):
+    put(mark, dev, "11")
+    bench.sql("INSERT INTO orders VALUES (9)")
+    run = bench.refresh(mark)
+    assert (run.state, run.offer) == ("failed", {"action": "rewind", "variable": "SALES.MAX_ID", "value": "9"})
+    assert (read(mark, dev).value, Head.objects.get().regressed_to) == ("11", "9")
+
+
+def test_values_are_read_once_and_someone_elses_write_stays(bench, define, put, read, dev, meanwhile):
+    x = define("X", type="numeric")
+    put(x, dev, "1")
+    meanwhile(lambda: put(x, dev, "9"))
+    run = succeeded(bench.run('steps: [log: "${X}", increment: X]'))
+    assert (logged(run), read(x, dev).value, run.values.get().fate) == (["1"], "9", "overtaken")
+    assert "SALES.X was not stored" in run.notes[0]
+
+
+@pytest.mark.parametrize(("theirs", "stays"), [("120", "150"), ("170", "170")])
+def test_of_two_watermarks_the_greater_stays(bench, mark, put, read, dev, meanwhile, theirs, stays):
+    put(mark, dev, "100")
+    meanwhile(lambda: put(mark, dev, theirs))
+    succeeded(bench.run("steps: [{set: MAX_ID, to: 150}]"))
+    assert read(mark, dev).value == stays
+
+
+def test_a_rewind_stands_against_a_run_that_began_before_it(bench, admin, mark, put, read, dev, meanwhile):
+    put(mark, dev, "100")
+    meanwhile(lambda: values.rewind(admin, read(mark, dev), "50", reason="reload"))
+    succeeded(bench.run("steps: [{set: MAX_ID, to: 150}]"))
+    assert read(mark, dev).value == "50"
+
+
+def test_parameters_and_non_persistent_variables_are_never_stored(bench, define, put, read, dev):
+    given, scratch = define("GIVEN"), define("SCRATCH", persistence="non-persistent")
+    put(given, dev, "stored")
+    run = bench.run('parameters: [GIVEN]\nsteps: [{set: SCRATCH, to: "${GIVEN}"}, log: "${SCRATCH}"]', GIVEN="mine")
+    assert (logged(succeeded(run)), run.values.get(variable=given).origin) == (["mine"], "parameter")
+    assert (read(given, dev).value, scratch.entries.count()) == ("stored", 0)
+
+
+def test_a_run_never_reads_history_that_a_non_persistent_variable_has_left(bench, define, put, dev):
+    put(define("X"), dev, "stale")
+    define("X", persistence="non-persistent")
+    assert bench.run('steps: [log: "${X}"]').error == "Variable has no value: SALES.X"
+
+
+def test_a_waiting_run_refuses_to_start_once_its_scenario_is_outdated(bench, define):
+    x = define("X")
+    run = bench.launch("steps: [{set: X, to: a}]")
+    define("X", persistence="non-persistent")
+    assert "outdated" in bench.finish(run).error
+    assert (Run.objects.get().state, x.entries.count()) == ("failed", 0)
+
+
+class TestSecrets:
+    SECRET = "p@ss%2Fw0rd'x"
+
+    def exposed(self, api, admin):
+        client = api(admin)
+        paths = [
+            f"/api/v1/runs/{run.pk}/{part}"
+            for run in Run.objects.all()
+            for part in ("", "steps/", "iterations/", "values/")
+        ]
+        replies = "".join(client.get(path).content.decode() for path in paths)
+        assert "••••••" in replies
+        with connection.cursor() as cursor:
+            for table in ("run", "runvalue", "step", "iteration", "batch", "scenario"):
+                cursor.execute(f"SELECT coalesce(string_agg(t::text, ''), '') FROM runs_{table} t")
+                replies += cursor.fetchone()[0]
+        return "w0rd" in replies
+
+    JOB = """
+        parameters: [KEY]
+        steps:
+          - {set: URL, to: "https://etl:${KEY}@example.test", type: text}
+          - log: "${URL}"
+          - {command: [sh, -c, 'echo "$0"', "${KEY}"]}
+          - for: ROW
+            query: SELECT '${KEY}' AS echoed
+            source: dw
+            do:
+              - {sql: "SELECT '${ROW}'::int", source: dw}
+    """
+
+    @pytest.mark.parametrize("given", ["default", "stored", "parameter"])
+    @pytest.mark.parametrize("marked", ["before", "after"])
+    def test_show_nowhere(self, bench, define, put, dev, api, admin, caplog, given, marked):
+        key = define("KEY", secret=marked == "before", default=self.SECRET if given == "default" else None)
+        if given == "stored":
+            put(key, dev, self.SECRET)
+        run = bench.run(self.JOB, **({"KEY": self.SECRET} if given == "parameter" else {}))
+        assert "invalid input syntax" in run.error
+        define("KEY", secret=True)
+        assert not self.exposed(api, admin)
+        assert "w0rd" not in caplog.text
+
+    def test_are_hidden_when_marked_during_the_run(self, bench, define, put, dev, api, admin, meanwhile):
+        put(define("KEY"), dev, self.SECRET)
+        meanwhile(lambda: define("KEY", secret=True))
+        bench.run(self.JOB)
+        assert not self.exposed(api, admin)
+
+    def test_reach_the_database_intact(self, bench, define):
+        define("KEY", secret=True, default=self.SECRET)
+        succeeded(bench.run('steps: [{sql: "INSERT INTO loaded (note) VALUES (${KEY})", source: dw}]'))
+        assert bench.loaded("note") == [self.SECRET]
+
+    def test_are_not_stored_in_a_plain_variable(self, bench, define):
+        define("KEY", secret=True, default=self.SECRET)
+        url = define("URL")
+        assert "Mark SALES.URL secret" in bench.run('steps: [{set: URL, to: "x${KEY}"}]').error
+        assert url.entries.count() == 0
+
+    def test_can_be_refreshed(self, bench, define, read, dev, api, admin):
+        bench.sql("INSERT INTO loaded (note) VALUES (%s)", self.SECRET)
+        key = define("KEY", secret=True, refresh_source="dw", refresh_sql="SELECT note FROM loaded")
+        succeeded(bench.refresh(key))
+        assert read(key, dev).clear == self.SECRET
+        assert not self.exposed(api, admin)

@@ -1,0 +1,106 @@
+"""A project with a real source database, and short ways to save, launch and inspect its jobs."""
+
+from textwrap import dedent
+
+import psycopg
+from django.utils import timezone
+
+from runs import control, jobs, launching, sources
+from runs.engine import execution
+from runs.models import Run
+
+TABLES = (
+    "CREATE TABLE loaded (id serial, day date, n numeric, note text)",
+    "CREATE TABLE broken_days (day date)",
+    "CREATE TABLE orders (id bigint)",
+    """CREATE FUNCTION checked(wanted date) RETURNS date LANGUAGE plpgsql AS $$ BEGIN
+        IF EXISTS (SELECT FROM broken_days WHERE day = wanted) THEN RAISE 'no file for %', wanted; END IF;
+        RETURN wanted;
+    END $$""",
+)
+LOAD_DAY = """
+    parameters: [LOAD_DATE]
+    day: LOAD_DATE
+    steps:
+      - sql: INSERT INTO loaded (day) VALUES (checked('${LOAD_DATE}'))
+        source: dw
+"""
+RECOVER = """
+    steps:
+      - for: DAY
+        from: 2023-01-06
+        to: 2023-02-02
+        do:
+          - call: LOAD_DAY
+            with: {LOAD_DATE: "${DAY}"}
+"""
+
+
+class Workbench:
+    def __init__(self, admin, project, context, new_database):
+        self.admin, self.project, self.context = admin, project, context
+        self._new_database = new_database
+        self._url = None
+
+    @property
+    def url(self):
+        """The source `dw`, made when it is first needed."""
+        if self._url is None:
+            self._url = self._new_database(*TABLES)
+            self.source("dw", self._url)
+        return self._url
+
+    def source(self, name, url, context=None):
+        sources.save_connection(self.admin, self.project, name, context or self.context, url=url)
+
+    def sql(self, statement, *parameters):
+        """The first column of what a statement gives in `dw`, as text."""
+        with psycopg.connect(self.url, autocommit=True) as connection:
+            cursor = connection.execute(statement, parameters or None)
+            return [str(row[0]) for row in cursor] if cursor.description else None
+
+    def loaded(self, column="day"):
+        return self.sql(f"SELECT {column} FROM loaded ORDER BY id")
+
+    def job(self, text, name="JOB", project=None, by=None):
+        if "dw" in text:
+            assert self.url
+        return jobs.save_job_text(by or self.admin, project or self.project, name, dedent(text), reason="testing")
+
+    def launch(self, job, context=None, **parameters):
+        job = self.job(job) if isinstance(job, str) else job
+        return launching.launch(self.admin, job, context or self.context, parameters=parameters, reason="testing")
+
+    def run(self, job, context=None, **parameters):
+        return self.finish(self.launch(job, context, **parameters))
+
+    def refresh(self, variable, context=None):
+        return self.finish(launching.refresh(self.admin, variable, context or self.context, reason="testing"))
+
+    def resume(self, run, **options):
+        return self.finish(control.resume(self.admin, run, reason="testing", **options))
+
+    def finish(self, run):
+        """Does in this process what workers would do with every run that is due."""
+        waiting = None
+        while (due := self._due()) != waiting:
+            waiting = due
+            for id, _ in due:
+                execution.execute(id)
+        return Run.objects.get(pk=run.pk)
+
+    def _due(self):
+        return list(Run.objects.filter(due_at__lte=timezone.now()).order_by("pk").values_list("pk", "attempt"))
+
+
+def logged(run):
+    return list(run.steps.filter(kind="log").order_by("number").values_list("text", flat=True))
+
+
+def counts(run):
+    return run.total, run.succeeded, run.failed
+
+
+def succeeded(run):
+    assert (run.state, run.error) == ("succeeded", "")
+    return run
