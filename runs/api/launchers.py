@@ -22,7 +22,7 @@ class LauncherCommand(Reasoned):
 
 
 class LauncherSerializer(Serializer):
-    context = serializers.CharField()  # type: ignore[assignment]
+    context = serializers.CharField()
     tool = serializers.CharField()
     command = serializers.ListField(child=Text())
     allowed = serializers.BooleanField(help_text="Whether this server's ETLVARS_COMMANDS lists the program.")
@@ -57,7 +57,7 @@ class ConsumerSerializer(Serializer):
     kind = serializers.CharField()
     name = Text()
     version = Text()
-    context = serializers.CharField(allow_null=True)  # type: ignore[assignment]
+    context = serializers.CharField(allow_null=True)
     superseded = serializers.BooleanField()
     origin = Text()
     launchable = serializers.BooleanField()

@@ -35,8 +35,8 @@ class MirrorSummary(Serializer):
 
 class MirrorSerializer(Serializer):
     mirror = serializers.CharField()
-    source = serializers.CharField()  # type: ignore[assignment]
-    context = serializers.CharField()  # type: ignore[assignment]
+    source = serializers.CharField()
+    context = serializers.CharField()
     map = serializers.DictField(child=serializers.CharField(allow_blank=True))
     cron = serializers.CharField(allow_blank=True)
     definitions = serializers.BooleanField()

@@ -44,7 +44,7 @@ def command_line(command: Sequence[str]) -> str:
 def is_allowed(launcher: Launcher) -> bool:
     """Whether this server's settings let the program run. A worker elsewhere has its own."""
     pattern = ".+".join(map(re.escape, _PLACEHOLDER.split(launcher.command[0])))
-    return any(re.fullmatch(pattern, program) for program in settings.COMMANDS)
+    return any(re.fullmatch(pattern, program) for program in settings.ETLVARS_COMMANDS)
 
 
 @transaction.atomic

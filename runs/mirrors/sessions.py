@@ -16,6 +16,7 @@ from variables.access import Actor
 from variables.credentials import looks_like_credential
 from variables.encryption import MASK
 from variables.errors import Invalid
+from variables.formats.odi.directory import split
 from variables.formats.odi.tables import Row
 from variables.models import Consumer, Context, Use, Variable
 from variables.records import GLOBAL
@@ -99,7 +100,7 @@ class Sessions:
         run.created_at = run.created_at if had_started else run.started_at or run.created_at
         values = [] if had_started else _values(self.actor, run, row, scenario)
         run.parameters = run.parameters or {
-            each.name: MASK if each.secret else each.value for each in values if each.origin == "parameter"
+            split(each.name)[1]: MASK if each.secret else each.value for each in values if each.origin == "parameter"
         }
         run.save()
         if run.started_at:

@@ -29,7 +29,7 @@ def job_flow(job: Element, declared: Collection[str]) -> Flow:
     rows = {link.get("label", "") for link in job.iterfind("connection")}
     running = [Step("Context", [Action(Verb.DECLARE, name) for name in declared])]
     running += [Step("Job settings", list(_actions(each, declared))) for each in job.iterfind("parameters")]
-    idle = []
+    idle: list[Step] = []
     for name in _in_order(nodes, links):
         elements = [nodes[name], *links.get(name, [])]
         actions = [action for element in elements for action in _actions(element, declared)]

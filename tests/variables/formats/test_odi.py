@@ -7,7 +7,8 @@ from tests.variables.formats.found import Found
 from variables.errors import Invalid
 from variables.formats.files import File
 from variables.formats.odi.sql import cleaning_sql, needs_odi, same_query
-from variables.formats.records import ContextRecord, ProjectRecord
+from variables.formats.odi.tables import Row
+from variables.formats.records import ContextRecord, Place, ProjectRecord
 
 
 def whole():
@@ -266,3 +267,22 @@ def test_generating_a_scenario_does_not_change_a_query_and_editing_it_does(parts
 def test_the_cleaning_statement_keeps_names_as_data():
     expected = "DELETE FROM SNP_VAR_DATA WHERE VAR_NAME = 'A.O''B' AND CONTEXT_CODE IN ('GLOBAL');"
     assert cleaning_sql("A.O'B", ["GLOBAL"]) == expected
+
+
+def test_a_scenario_without_variables_joins_its_repositorys_only_project():
+    tables = odi.runtime()
+    tables["SNP_SCEN"].append({"SCEN_NO": 8, "SCEN_NAME": "PING", "SCEN_VERSION": "001"})
+    found = Found(*odi.saved(tables), lone("B", "g-hr", "Pay roll"))
+    assert {usage.project for usage in found.usages} == {"SHOP"}
+    assert found.consumer("PING").uses == ()
+
+
+def test_rows_that_lack_their_owner_are_not_dropped_in_silence():
+    tables = odi.runtime()
+    del tables["SNP_SCEN"]
+    assert "SNP_VAR_SCEN Its rows belong to those of SNP_SCEN" in Found(*odi.saved(tables)).notes
+
+
+@pytest.mark.parametrize("spelling", ["1998", " 01998", "1,998", "1.998", "1 998", "1998.0", "1,998.00", "1.998E+03"])
+def test_an_id_that_went_through_a_spreadsheet(spelling):
+    assert Row(Place("table"), {"i_var": spelling}).id("i_var") == "1998"

@@ -1,7 +1,7 @@
 """Packages, procedures, scenarios and load plans as consumers, with the definitions that they froze."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -57,11 +57,11 @@ class Draft:
 
 class Consumers:
     def __init__(self, directory: Directory, home: str | None) -> None:
-        """`home` is the project of what names no project, such as a scenario without variables."""
+        """What names no project, such as a scenario without variables, goes to the only one, or else to `home`."""
         self.directory = directory
         self.known = _known_names(directory)
-        projects = self.known.keys() - {GLOBAL, None}
-        self.home = home or (projects.pop() if len(projects) == 1 else None)
+        everywhere = _sole(self.known.keys())
+        self.homes = {id(each): _sole(_codes_in(each)) or everywhere or home for each in directory.repositories}
         drafts = [*self._load_plans(), *self._packages(), *self._procedures(), *self._scenarios()]
         # Oldest first, so the latest copy of an object or of a definition replaces the others.
         drafts.sort(key=lambda draft: (draft.kind == "scenario", changed_at(draft.row) or _LONG_AGO))
@@ -99,16 +99,16 @@ class Consumers:
         for repository, row in self.directory.each("snp_package"):
             scenarios = repository.where("snp_scen", i_package=row.id("i_package"))
             frozen = [qualified(each) for scenario in scenarios for each in _frozen(repository, scenario)]
-            project = self.directory.project_of(repository, row) or self._project_among(frozen)
+            project = self.directory.project_of(repository, row) or self._project_among(repository, frozen)
             flow = steps.package_flow(self.directory, repository, row, Names(self.known, project))
-            yield Draft(repository, row, "package", row.word("pack_name"), project, flow)
+            yield Draft(repository, row, "package", row.name("pack_name"), project, flow)
 
     def _procedures(self) -> Iterator[Draft]:
         for repository, row in self.directory.each("snp_trt"):
             if row.word("trt_type") in (_PROCEDURE, ""):
-                project = self.directory.project_of(repository, row) or self.home
+                project = self.directory.project_of(repository, row) or self.homes[id(repository)]
                 flow = steps.procedure_flow(repository, row, Names(self.known, project))
-                yield Draft(repository, row, "procedure", row.word("trt_name"), project, flow)
+                yield Draft(repository, row, "procedure", row.name("trt_name"), project, flow)
 
     def _scenarios(self) -> Iterator[Draft]:
         for repository, row in self.directory.each("snp_scen"):
@@ -117,9 +117,9 @@ class Consumers:
             project = _commonest_project(copies)
             if project is None and (source := self.directory.source_of(repository, row)):
                 project = self.directory.project_of(*source)
-            project = project or self._project_among(copies)
+            project = project or self._project_among(repository, copies)
             flow = steps.scenario_flow(repository, row, Names(self.known, project))
-            name, version = row.word("scen_name"), row.word("scen_version")
+            name, version = row.name("scen_name"), row.word("scen_version")
             yield Draft(repository, row, "scenario", name, project, flow, version, copies)
 
     def _load_plans(self) -> Iterator[Draft]:
@@ -128,12 +128,12 @@ class Consumers:
                 qualified(each): Copy(each, _with_source(frozen_in_load_plan(repository, each), each), True)
                 for each in repository.where("snp_lp_var", i_load_plan=row.id("i_load_plan"))
             }
-            project = self._project_among(copies)
+            project = self._project_among(repository, copies)
             flow = steps.load_plan_flow(repository, row, Names(self.known, project))
-            yield Draft(repository, row, "load-plan", row.word("load_plan_name"), project, flow, "", copies)
+            yield Draft(repository, row, "load-plan", row.name("load_plan_name"), project, flow, "", copies)
 
-    def _project_among(self, names: Iterable[str]) -> str | None:
-        return _commonest_project(names) or self.home or (GLOBAL if names else None)
+    def _project_among(self, repository: Repository, names: Collection[str]) -> str | None:
+        return _commonest_project(names) or self.homes[id(repository)] or (GLOBAL if names else None)
 
 
 _LONG_AGO = datetime.fromisoformat("0001-01-01")
@@ -141,6 +141,18 @@ _LONG_AGO = datetime.fromisoformat("0001-01-01")
 
 def _lineage(draft: Draft) -> str:
     return f"{draft.repository.context} {draft.kind} {draft.name}"
+
+
+def _sole(codes: Iterable[str | None]) -> str | None:
+    projects = set(codes) - {GLOBAL, None}
+    return projects.pop() if len(projects) == 1 else None
+
+
+def _codes_in(repository: Repository) -> list[str]:
+    frozen = [*repository.rows("snp_var_scen"), *repository.rows("snp_lp_var")]
+    return [row.word("project_code") for row in repository.rows("snp_project")] + [
+        split(row["var_name"])[0] for row in frozen
+    ]
 
 
 def _commonest_project(names: Iterable[str]) -> str | None:

@@ -27,9 +27,7 @@ Fields = dict[str, Any]
 
 def designed(directory: Directory) -> Iterator[Record]:
     for repository, row in directory.each("snp_var"):
-        name, fields = row.word("var_name"), _design_fields(repository, row)
-        if not name:
-            raise row.place.invalid("the variable has no name.")
+        name, fields = row.name("var_name"), _design_fields(repository, row)
         yield DefinitionRecord(row.place, directory.project_of(repository, row), name, fields, changed_at(row))
         if needs_odi(fields.get("refresh_sql", "")):
             yield Note(row.place, f"The refresh query of {name} calls odiRef, so only ODI can run it.")

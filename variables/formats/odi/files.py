@@ -9,10 +9,20 @@ from variables.formats.grids import Grid, column_name, csv_grid
 from variables.formats.markup import Node, line_of, read_xml, root_tag
 from variables.formats.odi.reading import records
 from variables.formats.odi.tables import CROSS_REFERENCES, EXPORTED, HISTORY, TABLES, Repository, Row
-from variables.formats.records import Note, Record
+from variables.formats.records import Note, Place, Record
 
 _SAVED_SUFFIXES = (".csv", ".tsv", ".txt", ".dsv")
 _NULL_WORDS = {"NULL", "null", "(null)", "[NULL]", "<null>", "\\N"}
+_OWNERS = {
+    "snp_var_scen": "snp_scen",
+    "snp_scen_step": "snp_scen",
+    "snp_scen_task": "snp_scen_step",
+    "snp_scen_txt": "snp_scen_step",
+    "snp_step": "snp_package",
+    "snp_line_trt": "snp_trt",
+    "snp_lp_var": "snp_load_plan",
+    "snp_lp_step": "snp_load_plan",
+}
 
 
 def _squeezed(name: str) -> str:
@@ -92,7 +102,16 @@ def _read(files: Sequence[File]) -> Iterator[Record]:
                 repository.add(table, _saved_rows(grid, table))
         else:
             yield _unread(file)
+    for repository in folders.values():
+        yield from _without_owners(repository)
     yield from records([*exports, *folders.values()])
+
+
+def _without_owners(repository: Repository) -> Iterator[Note]:
+    for table, owner in _OWNERS.items():
+        if repository.rows(table) and owner not in repository.tables:
+            why = f"Its rows belong to those of {owner.upper()}. Import the two from one folder."
+            yield Note(Place(repository.rows(table)[0].place.file), why, table.upper())
 
 
 def _unread(file: File) -> Note:

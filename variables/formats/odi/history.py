@@ -18,17 +18,15 @@ _VALUE_COLUMNS = (
 
 def entry(repository: Repository, row: Row, declared: str = "") -> HistoryRecord:
     """`declared` is the variable's type, which chooses among the value columns where several are filled."""
-    for column in ("var_name", "context_code", "i_val"):
-        if not row.word(column):
-            raise row.place.invalid(f"{column.upper()} is empty.")
+    name, context, _ = row.name("var_name"), row.name("context_code"), row.name("i_val")
     at = row.word("last_date") or row.word("first_date")
     if not at:
         raise row.place.invalid("the row has no time. Save FIRST_DATE and LAST_DATE too.")
     value, type = _value(repository, row, declared)
     return HistoryRecord(
         row.place,
-        *split(row["var_name"]),
-        row.word("context_code"),
+        *split(name),
+        context,
         value,
         at,
         source_key=str(row.number("i_val")),

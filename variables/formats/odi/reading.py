@@ -12,12 +12,12 @@ Types = dict[tuple[str | None, str], str]
 
 
 def records(repositories: Sequence[Repository], *, home: str | None = None) -> Iterator[Record]:
-    """`home` is the project for objects that name none."""
+    """`home` is the project for objects that nothing else places."""
     directory = Directory(repositories)
     for _, row in directory.each("snp_project"):
-        yield ProjectRecord(row.place, row.word("project_code"), row.word("project_name"))
+        yield ProjectRecord(row.place, row.name("project_code"), row.word("project_name"))
     for _, row in directory.each("snp_context"):
-        yield ContextRecord(row.place, row.word("context_code"), row.word("context_name"))
+        yield ContextRecord(row.place, row.name("context_code"), row.word("context_name"))
     designed = list(definitions.designed(directory))
     yield from designed
     types = _types(designed)

@@ -138,7 +138,7 @@ def _load_plan_actions(repository: Repository, row: Row, names: Names) -> list[A
 
 
 def qualified(row: Row) -> str:
-    return ".".join(split(row["var_name"]))
+    return ".".join(split(row.name("var_name")))
 
 
 def _variable_action(row: Row, name: str) -> Action:

@@ -1,7 +1,9 @@
 """The tables and columns of a repository that are read. Nothing else is, so no connection or password is."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import NamedTuple
 
 from variables.formats.records import Place
@@ -81,14 +83,19 @@ class Row(dict[str, str]):
         """A code or a name, without the padding of a CHAR column or of a spreadsheet."""
         return self[column].strip()
 
+    def name(self, column: str) -> str:
+        if not self.word(column):
+            raise self.place.invalid(f"{column.upper()} is empty.")
+        return self.word(column)
+
     def id(self, column: str) -> str:
-        """A whole number as plain digits, though a spreadsheet wrote it as `1,998` or `1998.0`."""
+        """A whole number as plain digits, though a spreadsheet wrote `1,998`, `1998.0` or `1.998E+03`."""
         text = self.word(column)
-        if text.isdecimal():
-            return text.lstrip("0") or "0"
-        for ending in (".0", ",0", ".00", ",00"):
-            text = text.removesuffix(ending)
-        return text.translate(_GROUPING)
+        if text.isdecimal() and len(text) < 40:
+            return str(int(text))
+        if _EXPONENT.fullmatch(text) and (number := Decimal(text.replace(",", "."))) == int(number):
+            return str(int(number))
+        return _NOT_DIGITS.sub("", text) if _GROUPED.fullmatch(text) else text
 
     def number(self, column: str) -> int:
         try:
@@ -97,7 +104,9 @@ class Row(dict[str, str]):
             raise self.place.invalid(f"{column.upper()} must be a whole number.") from None
 
 
-_GROUPING = str.maketrans("", "", ",.' \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}")
+_EXPONENT = re.compile(r"\d{1,20}([.,]\d{1,20})?[eE]\+?\d{1,2}")
+_GROUPED = re.compile(r"-?\d+([\s,.'’]\d{3})*([.,]00?)?")
+_NOT_DIGITS = re.compile(r"[.,]00?$|[^\d-]")
 
 
 class Repository:

@@ -1,0 +1,87 @@
+"""Rerunning one of ODI's sessions, through the job that launches its scenario."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+
+from runs import launching
+from runs.engine.starting import ORIGINAL, OVERRIDE, PARAMETER
+from runs.frozen import Frozen
+from runs.inputs import Inputs
+from runs.launchers.drafts import Passed, passed_by
+from runs.models import Kind, Run, RunValue
+from runs.reruns import CURRENT, Planned, Preview
+from variables import reading, types
+from variables.access import Actor
+from variables.encryption import MASK
+from variables.errors import Invalid, Refused
+
+
+class Relaunch:
+    """The preview and the launch share this one plan."""
+
+    def __init__(self, actor: Actor, run: Run, values: str, overrides: Mapping[str, str]) -> None:
+        actor.require_write(run.project_id, run.context, None)
+        if values not in (ORIGINAL, CURRENT):
+            raise Invalid('A rerun takes the "original" or the "current" values.', field="values")
+        if run.job is None:
+            raise Refused(f"Run {run.pk} is a session of ODI. To rerun it from here, make its scenario runnable.")
+        self.run = run
+        self.frozen = launching.runnable(actor, run.job, run.context)
+        self.then: dict[str, str] = {}
+        # Each parameter's value and where it comes from, by key. The others take today's.
+        self.given: dict[str, tuple[str, str]] = {}
+        passed = passed_by(self.frozen.job(self.frozen.root).parsed)
+        for value in run.values.all():
+            self._take(value, passed.get(value.name), values)
+        self.given |= {
+            key: (text, OVERRIDE) for key, text in launching.checked_parameters(self.frozen, overrides).items()
+        }
+        inputs = Inputs({key: text for key, (text, _) in self.given.items()})
+        columns = {"rerun_of": run, "details": {"values": values}}
+        self.launch = launching.Launch(Kind.JOB, run.job, run.context, self.frozen, inputs, columns)
+
+    def _take(self, value: RunValue, passed: Passed | None, values: str) -> None:
+        startup = value.origin == PARAMETER
+        if startup and passed is None:
+            raise Refused(
+                f"The session was started with {value.name}, which {self.frozen.root} does not pass. "
+                "Add it to the job's parameters and to its command."
+            )
+        if passed is None or value.value is None:
+            return
+        key = self.frozen.parameters[passed.reference]
+        self.then[key] = _fitted(self.frozen, key, value.value, passed.format)
+        if startup or (values == ORIGINAL and not self.frozen.definitions[key].watermark):
+            self.given[key] = (self.then[key], PARAMETER if startup else ORIGINAL)
+
+    def planned(self) -> list[Planned]:
+        ids = {self.frozen.variable_ids[key]: key for key in self.frozen.parameters.values()}
+        readings = reading.read_many(Actor.system(), ids, [self.run.context])
+        return sorted((self._planned(ids[each.variable_id], each) for each in readings), key=lambda each: each.name)
+
+    def _planned(self, key: str, today: reading.Reading) -> Planned:
+        used, origin = self.given.get(key, (today.value, CURRENT))
+        planned = Planned(key, self.then.get(key), today.value, used, origin, today.secret, overridable=True)
+        return replace(planned, then=MASK, used=used and MASK) if today.secret else planned
+
+
+def _fitted(frozen: Frozen, key: str, text: str, format: str) -> str:
+    """The job's day is a date, where ODI may have had `20240131`."""
+    type = frozen.definitions[key].type
+    if type == types.Type.DATE and format:
+        with suppress(ValueError):
+            text = datetime.strptime(text, format).isoformat()  # noqa: DTZ007 (a day has no zone)
+    return launching.checked_value(frozen, key, text)
+
+
+def preview(actor: Actor, run: Run, *, values: str, overrides: Mapping[str, str]) -> Preview:
+    return Preview(Relaunch(actor, run, values, overrides).planned(), diff="")
+
+
+def relaunch(actor: Actor, run: Run, *, values: str, overrides: Mapping[str, str], reason: str, key: str | None) -> Run:
+    def begin() -> Run:
+        return launching.start(actor, Relaunch(actor, run, values, overrides).launch, reason)
+
+    return launching.once(actor, key, ["rerun", run.pk, values, overrides], begin)

@@ -1,0 +1,194 @@
+"""No ODI, Kettle, Hop or Talend is installed. A stand-in script notes the arguments that its launcher would get."""
+
+import json
+import sys
+
+import pytest
+from django.contrib.auth.models import User
+
+from runs import backfills, jobs, launching, listing, reruns
+from runs.engine.execution import execute
+from runs.launchers import commands, runnable
+from runs.launchers.drafts import Choices
+from runs.models import Run
+from tests.runs.odi_repositories import Mirrored, insert, session, statements
+from tests.variables.formats import odi_fixtures as odi
+from tests.variables.formats import test_kettle as kettle
+from tests.variables.formats import test_talend_items as talend
+from variables.errors import Forbidden, Invalid, Refused
+from variables.importing.planner import import_files
+from variables.importing.plans import Options
+from variables.models import Consumer
+
+AWKWARD = "O'Brien; $(date) {job}"
+PARAMETERS = {"DAY": "", "WHO": AWKWARD, "DB_PASSWORD": "hunter2"}
+
+
+@pytest.fixture
+def launcher(admin, settings, tmp_path):
+    """launcher(context, tool, *arguments) sets one up, and gives a function that lists its calls."""
+    settings.ETLVARS_COMMANDS = [sys.executable]
+    script = tmp_path / "stand_in.py"
+    script.write_text("import json, sys\nprint(json.dumps(sys.argv[2:]), file=open(sys.argv[1], 'a'))\n")
+
+    def make(context, tool, *arguments):
+        log = tmp_path / f"{context.name}-{tool}.log"
+        commands.save_launcher(admin, context, tool, [sys.executable, "-S", str(script), str(log), *arguments])
+        return lambda: [json.loads(line) for line in log.read_text().splitlines()]
+
+    return make
+
+
+@pytest.fixture
+def imported(admin, sales, dev):
+    def consumer(file):
+        import_files(admin, [file], Options(project="SALES", mapping={"Default": "DEV"}))
+        return runnable.find_consumer(admin, Consumer.objects.latest("pk").pk)
+
+    return consumer
+
+
+@pytest.fixture
+def load(imported):
+    return imported(kettle.graph("job", "Load a day", [kettle.START], PARAMETERS, file="jobs/load.kjb"))
+
+
+def finished(run):
+    while due := Run.objects.filter(due_at__isnull=False).order_by("-pk").first():
+        execute(due.pk)
+    run.refresh_from_db()
+    return run
+
+
+def test_a_kettle_job_is_launched_and_backfilled(transactional_db, admin, dev, load, launcher):
+    calls = launcher(dev, "kettle", "-file=/etl/{job}", "{parameters}", "-level=Basic")
+    job = runnable.make_runnable(admin, load, Choices(day="DAY", day_format="%Y%m%d"))
+
+    run = finished(launching.launch(admin, job, dev, parameters={"DAY_DAY": "2023-01-05"}))
+    assert (job.name, run.state) == ("Load_a_day", "succeeded")
+    assert calls() == [["-file=/etl/load.kjb", "-param:DAY=20230105", f"-param:WHO={AWKWARD}", "-level=Basic"]]
+
+    filled = finished(backfills.backfill(admin, job, dev, backfills.Request("2023-01-05", "2023-01-07")))
+    assert filled.state == "succeeded"
+    assert [call[1] for call in calls()[1:]] == ["-param:DAY=20230106", "-param:DAY=20230107"]
+    assert runnable.jobs_of(load.project, [load]) == {load.pk: job}
+
+
+def test_a_talend_job_gets_what_it_reads(transactional_db, admin, dev, imported, launcher):
+    parameters = [talend.parameter("since", "Date", "2024-01-31 18:30:00"), talend.parameter("spare", "String", "x")]
+    consumer = imported(talend.job("orders_0.1.item", parameters, talend.node("tJava_1", CODE="context.since")))
+    calls = launcher(dev, "talend", "{job}", "--context=Test")
+    finished(launching.launch(admin, runnable.make_runnable(admin, consumer, Choices()), dev))
+
+    assert calls() == [["orders", "--context=Test", "--context_param", "since=2024-01-31 18:30:00"]]
+
+
+def test_a_context_without_a_launcher_fails_the_run_and_says_so(transactional_db, admin, dev, load):
+    job = runnable.make_runnable(admin, load, Choices(parameters=[]))
+    run = finished(launching.launch(admin, job, dev))
+
+    assert run.state == "failed"
+    assert "DEV has no launcher for Kettle" in run.error
+
+
+def test_a_mirrored_session_is_rerun_with_the_values_of_its_start(
+    transactional_db, admin, sales, dev, launcher, source_database
+):
+    tables = odi.design() | odi.runtime()
+    tables["SNP_VAR"][1]["IND_STORE"] = "H"
+    mirrored = Mirrored(admin, sales, dev, source_database(*statements(tables)), definitions=True)
+    mirrored.change(
+        session(1, STARTUP_VARIABLES="SHOP.LOAD_DATE=2024-02-01 00:00:00"),
+        session(2, STARTUP_VARIABLES="SHOP.MAX_ID=5"),
+        insert("SNP_VAR_DATA", odi.stored(30, "SHOP.REGION", "2024-03-05 00:00:00", VAR_V="west")),
+    )
+    first, second = Run.objects.order_by("pk")
+    assert listing.actions(admin, first) == set()
+    with pytest.raises(Refused, match="runnable"):
+        reruns.rerun(admin, first)
+
+    calls = launcher(dev, "odi", "{job}", "{version}", "GLOBAL")
+    scenario = runnable.find_consumer(admin, Consumer.objects.get(tool="odi").pk)
+    runnable.make_runnable(admin, scenario, Choices(day="LOAD_DATE"))
+    first, second = Run.objects.order_by("pk")
+    assert listing.actions(admin, first) == {"rerun"}
+    planned = {each.name: (each.then, each.today, each.used) for each in reruns.preview(admin, first).values}
+    assert planned["SHOP.REGION"] == ("south", "west", "south")
+
+    again = finished(reruns.rerun(admin, first))
+    finished(reruns.rerun(admin, first, values="current"))
+    finished(reruns.rerun(admin, first, overrides={"REGION": "east"}))
+    assert (again.state, again.rerun_of) == ("succeeded", first)
+    assert calls() == [
+        ["LOAD", "001", "GLOBAL", f"SHOP.REGION={region}", "SHOP.LOAD_DATE=2024-02-01 00:00:00"]
+        for region in ("south", "west", "east")
+    ]
+    with pytest.raises(Refused, match="SHOP.MAX_ID"):
+        reruns.rerun(admin, second)
+
+
+def test_hop_cannot_be_given_a_comma(dev, launcher):
+    launcher(dev, "hop", "--file={job}")
+    assert commands.expanded(["launcher:hop", "a.hwf", "--parameters=A=1"], dev)[-2:] == [
+        "--file=a.hwf",
+        "--parameters=A=1",
+    ]
+    with pytest.raises(Invalid, match="comma"):
+        commands.expanded(["launcher:hop", "a.hwf", "--parameters=A=1,B=2"], dev)
+
+
+@pytest.mark.parametrize(
+    ("tool", "line", "message"),
+    [
+        ("kettle", "kitchen.sh", "where {job} goes"),
+        ("odi", "startscen.sh {job} GLOBAL", "where {version} goes"),
+        ("kettle", "kitchen.sh {job} {name}", "{name} is no placeholder"),
+        ("kettle", "kitchen.sh {job} -x={parameters}", "an argument of its own"),
+        ("kettle", "kitchen.sh {job} -pass=hunter2", "password"),
+        ("kettle", "kitchen.sh '{job}", "cannot be read"),
+        ("ssis", "dtexec {job}", "no tool"),
+    ],
+)
+def test_a_bad_launcher_is_refused(admin, dev, tool, line, message):
+    with pytest.raises(Invalid, match=message):
+        commands.save_launcher(admin, dev, tool, commands.split_command(line))
+
+
+def test_a_command_line_reads_back():
+    words = ["/opt/my tools/run.sh", "-file={job}", "it's", "", "C:\\etl"]
+    assert commands.split_command(commands.command_line(words)) == words
+
+
+def test_only_admins_set_launchers_and_make_jobs_runnable(api, admin, operator, outsider, load, sales):
+    route, body = "/api/v1/contexts/DEV/launchers/kettle/", {"command": ["kitchen.sh", "-file={job}"]}
+    assert [api(actor).put(route, body).status_code for actor in (operator, admin)] == [403, 200]
+    assert api(operator).get("/api/v1/launchers/").json()["results"][0]["allowed"] is False
+    with pytest.raises(Forbidden):
+        runnable.make_runnable(operator, load, Choices())
+    assert api(outsider).get(f"/api/v1/consumers/{load.pk}/").status_code == 404
+
+    making = f"/api/v1/consumers/{load.pk}/runnable/"
+    assert "Did you mean DAY?" in api(admin).post(making, {"parameters": ["DAYS"]}).json()["error"]
+    assert [api(admin).post(making, {}).status_code for _ in range(2)] == [201, 409]
+    (listed,) = api(operator).get("/api/v1/projects/SALES/consumers/?tool=kettle").json()["results"]
+    assert listed["job"] == "SALES.Load_a_day"
+    assert jobs.find_job(admin, sales, "Load_a_day").parsed.parameters == ("DAY", "WHO")
+    assert [api(admin).delete(route).status_code for _ in range(2)] == [204, 404]
+
+
+def test_the_pages(client, viewer, load, sales, django_assert_max_num_queries):
+    client.force_login(User.objects.get(username="viewer"))
+    with django_assert_max_num_queries(15):
+        listed = client.get("/consumers/?project=SALES").text
+    assert "Load a day" in listed
+    assert "Make runnable" not in listed
+    assert "only declares" in client.get(f"/consumers/{load.pk}/").text
+
+    client.force_login(User.objects.get(username="admin"))
+    client.post("/settings/launchers/new/", {"context": "DEV", "tool": "kettle", "command": "kitchen.sh -file={job}"})
+    assert "kitchen.sh -file={job}" in client.get("/settings/launchers/").text
+    form = {"name": "LOAD", "target": "daily/load.kjb", "parameters": ["WHO"]}
+    assert "-param:WHO=${WHO}" in client.post(f"/consumers/{load.pk}/runnable/", form | {"preview": "1"}).text
+    assert not sales.jobs.exists()
+    client.post(f"/consumers/{load.pk}/runnable/", form)
+    assert "Its job" in client.get("/consumers/?project=SALES").text
