@@ -18,9 +18,7 @@ from variables.pages.forms import Form
 
 
 class SignInForm(Form, AuthenticationForm):
-    error_messages = AuthenticationForm.error_messages | {
-        "invalid_login": "The name or the password is wrong."
-    }
+    error_messages = AuthenticationForm.error_messages | {"invalid_login": "The name or the password is wrong."}
 
 
 class SignIn(LoginView):

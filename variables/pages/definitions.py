@@ -11,7 +11,7 @@ from variables import definitions, effects, lookup
 from variables.encryption import MASK
 from variables.errors import Conflict
 from variables.models import Project
-from variables.pages import offers
+from variables.pages import offers, submissions
 from variables.pages.base import ActionPage
 from variables.pages.definition_form import DefinitionForm
 from variables.pages.forms import ReasonForm
@@ -70,6 +70,10 @@ class EditVariable(AboutVariable, Defining):
     def initial(self) -> dict[str, Any]:
         return super().initial() | {"if_revision": self.variable.revision, "previewed": ""}
 
+    @property
+    def limited(self) -> bool:
+        return not offers.can_reach(self.actor, self.variable.project_id, self.contexts)
+
     def form_kwargs(self) -> dict[str, Any]:
         return {"definition": self.variable.definition}
 
@@ -77,14 +81,14 @@ class EditVariable(AboutVariable, Defining):
         super().prepare(form)
         del form.fields["name"]
         form.fields["if_revision"].required = True
-        if not offers.can_reach(self.actor, self.variable.project_id, self.contexts):
+        if self.limited:
             kept = [flag for flag in ("secret", "watermark") if getattr(self.variable, flag)]
             for name in ("type", "persistence", "drift", "default", "blank_default", *kept):
                 form.fields[name].disabled = True
 
     def context(self) -> dict[str, Any]:
         self.actor.require_edit(self.variable.project_id)
-        context = {"project": self.variable.project, "limited": self.form.fields["type"].disabled}
+        context = {"project": self.variable.project, "limited": self.limited}
         # Against the newer definition, so that what a second save would undo is in plain view.
         return context | ({"changes": self._changes()} if isinstance(self.problem, Conflict) else {})
 
@@ -105,6 +109,7 @@ class EditVariable(AboutVariable, Defining):
         # The preview's effects are part of it, so one that has gone stale is shown again.
         digest = salted_hmac("definition preview", repr((spec, shown))).hexdigest()
         if _WEIGHTY & {*shown.fields} and data["previewed"] != digest and data["if_revision"] == variable.revision:
+            submissions.release(self.request.POST.get("once", ""))
             self.form.data["previewed"] = digest  # type: ignore[index]
             return self.render({**self.context(), "form": self.form, "effects": shown, "changes": self._changes()})
         definitions.change(self.actor, variable, spec, reason=data["reason"], if_revision=data["if_revision"])

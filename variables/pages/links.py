@@ -1,5 +1,6 @@
 from datetime import date
 
+from django.http import HttpRequest
 from django.urls import NoReverseMatch, reverse
 
 
@@ -14,3 +15,11 @@ def link(route: str, /, *args: object, **query: object) -> str:
         return reverse(route, args=args, query=given)
     except NoReverseMatch:
         return ""
+
+
+def same_page(request: HttpRequest, /, **changes: object) -> str:
+    """The query string of this page with these filters changed. None removes one."""
+    query = request.GET.copy()
+    for key, value in changes.items():
+        query.setlist(key, [] if value is None else [str(value)])
+    return f"?{query.urlencode()}"

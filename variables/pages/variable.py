@@ -2,15 +2,13 @@
 
 from datetime import datetime
 from functools import cached_property
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from typing import Any
 
 import orjson
 from django import forms
 from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
-from django.template import RequestContext
-from django.template.defaulttags import querystring
 
 from variables import charts, consumers, encryption, history, lookup, reading, types
 from variables.errors import Invalid, NotFound
@@ -20,8 +18,9 @@ from variables.models import Context, Entry, Head, Revision, Variable
 from variables.pages import offers
 from variables.pages.base import Page
 from variables.pages.forms import FilterForm, InstantField
+from variables.pages.links import same_page
 
-PAGE = 25
+PAGE = 15
 SHOWN = 10  # findings, consumers and revisions, before a link to the rest
 
 
@@ -125,14 +124,22 @@ class VariablePage(AboutVariable):
             shown = max(places, key=lambda each: (each["live"] > 0, each["context"].protected))
         paging = {"before": chosen["before"], "until": chosen["at"], "archived": bool(chosen["archived"])}
         entries = history.history(self.actor, self.variable, shown["context"], limit=PAGE + 1, **paging)
-        address = RequestContext(self.request)
         return {
             "shown": shown,
             "with_archived": chosen["archived"],
-            "entries": list(zip_longest(entries, entries[1:]))[:PAGE],
-            "older": querystring(address, before=entries[PAGE - 1].version) if len(entries) > PAGE else "",
-            "newest": querystring(address, before=None) if chosen["before"] else "",
+            "entries": [(each, self._goes_back(each, shown["now"])) for each in entries[:PAGE]],
+            "older": same_page(self.request, before=entries[PAGE - 1].version) if len(entries) > PAGE else "",
+            "newest": same_page(self.request, before=None) if chosen["before"] else "",
         }
+
+    def _goes_back(self, entry: history.Past, now: reading.Reading) -> bool:
+        """Whether storing this entry's value again takes a rewind."""
+        if not now.watermark or now.secret or entry.value is None or now.clear is None:
+            return now.watermark
+        try:
+            return types.compare(now.type, entry.value, now.clear) < 0
+        except Invalid:
+            return True
 
     def _revisions(self) -> list[tuple[Revision, list[tuple[str, Any, Any]]]]:
         latest = list(self.variable.revisions.order_by("-number")[: SHOWN + 1])

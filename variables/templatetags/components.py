@@ -6,15 +6,16 @@ from uuid import uuid4
 from django import template
 from django.forms import BaseForm, BoundField
 from django.template.base import Parser, Token
-from django.template.defaulttags import querystring
 from django.template.loader import render_to_string
 from django.utils.html import format_html, format_html_join
 
-from variables.pages.links import link
+from variables.pages.links import link, same_page
 from variables.pages.paging import Slice
 
 register = template.Library()
 register.simple_tag(link)
+# Django's `querystring` cannot set a filter that is called `context`.
+register.simple_tag(same_page)
 
 
 @register.simple_tag
@@ -51,8 +52,8 @@ def pager(
     context: template.RequestContext, page: Slice[Any] | None = None, next: str = "", previous: str = ""
 ) -> dict[str, Any]:
     if isinstance(page, Slice):
-        next = querystring(context, page=page.number + 1) if page.more else ""
-        previous = querystring(context, page=page.number - 1) if page.number > 1 else ""
+        next = same_page(context.request, page=page.number + 1) if page.more else ""
+        previous = same_page(context.request, page=page.number - 1) if page.number > 1 else ""
     return {"page": page, "next": next, "previous": previous}
 
 

@@ -78,6 +78,11 @@ document.addEventListener("submit", (event) => {
   setTimeout(() => delete form.dataset.sent, 3000);
 });
 
+// CSS greys an empty date picker, and sees only the attribute.
+document.addEventListener("focusout", ({ target }) => {
+  if (target.matches(".filter [type^=date]") && !target.validity.badInput) target.setAttribute("value", target.value);
+});
+
 document.addEventListener("htmx:configRequest", ({ detail }) => {
   detail.headers["X-CSRFToken"] = document.body.dataset.csrf;
   if (!detail.elt.matches(".filters")) return;

@@ -1,0 +1,148 @@
+"""The Overview: is a context healthy? Problems come first."""
+
+from datetime import date, datetime, time, timedelta
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from django.db.models import Count, Q, QuerySet
+from django.db.models.functions import TruncDate
+from django.utils import timezone
+
+from runs import listing, pulses
+from runs.models import Run, State
+from variables import lookup
+from variables.comparing import comparison
+from variables.findings import listing as findings
+from variables.findings.rules import RULES
+from variables.models import Approval, Context, Severity, Variable
+from variables.pages.base import Page
+from variables.trail import reading as trail
+from variables.trail.filters import Filters
+
+RECENT_DAYS = 7
+CHARTED_DAYS = 30
+SHOWN = 5
+CHANGES_SHOWN = 8
+SCANNED = 40
+
+_NOT_CHANGES = ("user.sign-", "refused", "query.preview", "secret.", "audit.", "user.password")
+_IRREGULAR = {"set": "set", "rewind": "rewound", "cancel": "cancelled", "withdraw": "withdrew", "apply": "applied"}
+
+
+class InContext(Page):
+    section = "overview"
+
+    @cached_property
+    def contexts(self) -> list[Context]:
+        return list(self.actor.contexts())
+
+    @cached_property
+    def place(self) -> Context | None:
+        """The context in the address, else a protected one. None stands for all of them."""
+        if name := self.request.GET.get("context"):
+            return lookup.context(self.actor, name)
+        protected = (each for each in self.contexts if each.protected)
+        return None if "all" in self.request.GET else next(protected, None)
+
+
+class Overview(InContext):
+    template_name = "site/overview.html"
+
+    def context(self) -> dict[str, Any]:
+        name = self.place.name if self.place else ""
+        runs = listing.list_runs(self.actor, context=self.place)
+        seen, alive = pulses.last_seen(), pulses.alive()
+        waiting = Approval.objects.filter(self.actor.readable(), state=Approval.State.PENDING)
+        return {
+            "contexts": self.contexts,
+            "place": self.place,
+            "name": name,
+            "pulses": [(kind, seen[kind], alive[kind]) for kind in ("worker", "scheduler")],
+            "alive": alive,
+            "approvals": (waiting.filter(context=self.place) if self.place else waiting).count(),
+            "changes": self._changes(name),
+            "first_steps": self._first_steps(),
+            **self._runs(runs),
+            **self._findings(name),
+        }
+
+    def _runs(self, runs: QuerySet[Run]) -> dict[str, Any]:
+        since = timezone.localdate() - timedelta(days=RECENT_DAYS - 1)
+        failed = Q(state=State.FAILED, created_at__gte=_midnight(since))
+        doubtful = Q(state=State.IN_DOUBT)
+        troubled = runs.filter(failed | doubtful)
+        counts = troubled.aggregate(failed=Count("pk", filter=failed), in_doubt=Count("pk", filter=doubtful))
+        days = _per_day(runs)
+        return {
+            **counts,
+            "since": since,
+            "troubled": troubled.select_related("context").order_by("-state", "-pk")[:SHOWN],
+            "days": days,
+            "ran": sum(sum(counts) for _, *counts in days),
+        }
+
+    def _findings(self, context: str) -> dict[str, Any]:
+        found = findings.current(self.actor, context=context)
+        overdue = Q(rule="overdue")
+        by_severity = {each.label: Count("pk", filter=Q(severity=each)) for each in Severity}
+        worst = found.select_related("project", "variable__project", "context").order_by(*findings.ORDER)
+        shown = [*worst.filter(overdue)[:3], *worst.exclude(overdue).exclude(severity=Severity.LOW)[:SHOWN]]
+        return {
+            "found": found.aggregate(overdue=Count("pk", filter=overdue), all=Count("pk"), **by_severity),
+            "findings": [(each, RULES[each.rule].title) for each in sorted(shown, key=lambda f: -f.severity)],
+        }
+
+    def _changes(self, context: str) -> list[tuple[trail.Row, str]]:
+        # Definitions and jobs belong to no context and reach every one, so the trail is narrowed here.
+        rows = trail.page(self.actor, Filters(people=True), limit=SCANNED).rows
+        if context:
+            there = trail.page(self.actor, Filters(people=True, context=context), limit=SCANNED).rows
+            rows = sorted([*there, *(row for row in rows if not row.context)], key=lambda row: row.at, reverse=True)
+        changes = (row for row in rows if not row.action.startswith(_NOT_CHANGES))
+        return [(row, _did(row.action)) for row in islice(changes, CHANGES_SHOWN)]
+
+    def _first_steps(self) -> list[tuple[str, str, str, bool]]:
+        """What an admin of a new installation does next. Nothing, once there are variables."""
+        if not self.actor.is_admin or Variable.objects.exists():
+            return []
+        return [
+            ("context-new", "Add a context", "An environment, such as DEV or PROD.", bool(self.contexts)),
+            ("project-new", "Create a project", "It owns variables, sources and jobs.", len(self.projects) > 1),
+            ("variable-new", "Define a variable", "A watermark, a load date, a host name.", False),
+        ]
+
+
+class Drift(InContext):
+    """Fetched after the page, since it compares every variable."""
+
+    template_name = "site/overview_drift.html"
+
+    def context(self) -> dict[str, Any]:
+        right = self.place or next(reversed(self.contexts), None)
+        left = next((each for each in self.contexts if each != right), None)
+        counts = comparison.attention(self.actor, left, right) if left and right else {}
+        worst = sorted(counts.items(), key=lambda item: -item[1])
+        return {"left": left, "right": right, "total": sum(counts.values()), "projects": worst[:SHOWN]}
+
+
+def _did(action: str) -> str:
+    """`job.release` as "released job"."""
+    kind, _, verb = action.partition(".")
+    past = _IRREGULAR.get(verb) or f"{verb.removesuffix('e')}ed"
+    return past if kind in ("value", "variable", "run") else f"{past} {kind}"
+
+
+def _midnight(day: date) -> datetime:
+    return timezone.make_aware(datetime.combine(day, time()))
+
+
+def _per_day(runs: QuerySet[Run]) -> list[tuple[date, int, int, int]]:
+    first = timezone.localdate() - timedelta(days=CHARTED_DAYS - 1)
+    days = {first + timedelta(days=offset): [0, 0, 0] for offset in range(CHARTED_DAYS)}
+    columns = {State.SUCCEEDED.value: 0, State.FAILED.value: 1, State.IN_DOUBT.value: 1}
+    recent = runs.filter(created_at__gte=_midnight(first)).order_by()
+    for day, state, count in recent.values_list(TruncDate("created_at"), "state").annotate(Count("pk")):
+        if day in days:
+            days[day][columns.get(state, 2)] += count
+    return [(day, good, bad, other) for day, (good, bad, other) in days.items()]

@@ -1,0 +1,206 @@
+"""The parts of a variable's pages that need runs: its refresh, its query, and the runs that read it."""
+
+from contextlib import suppress
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from runs import launching, previews, releases, scenarios, schedules, sources
+from runs.frozen import Frozen
+from runs.models import Release, RunValue, Schedule
+from variables import approvals, lookup, types
+from variables.errors import AwaitingApproval, Conflict, Forbidden, Problem
+from variables.models import Revision
+from variables.pages.base import ActionPage, Page
+from variables.pages.forms import ReasonForm
+from variables.pages.links import link
+from variables.pages.values import ActionInContext
+from variables.pages.variable import AboutVariable
+
+RUNS_SHOWN = 10
+
+
+class RunsThatRead(AboutVariable):
+    template_name = "runs/variable_runs.html"
+
+    def context(self) -> dict[str, Any]:
+        used = RunValue.objects.filter(
+            self.actor.readable("run__project_id"), variable=self.variable, run__context=self.place
+        )
+        at = types.parse_instant(text) if (text := self.request.GET.get("at")) else None
+        if self.entry:
+            used = used.filter(version=self.entry.version)
+        rows = self._around(used.select_related("run").defer("run__inputs", "run__checkpoint"), at)
+        return {"rows": rows, "variable": self.variable, "place": self.place, "at": at}
+
+    def _around(self, used: QuerySet[RunValue], at: datetime | None) -> list[RunValue]:
+        """The latest runs. For an earlier instant, those on both sides of it, which met the value of then."""
+        if at is None:
+            return list(used.order_by("-run_id")[:RUNS_SHOWN])
+        later = used.filter(run__created_at__gt=at).order_by("run_id")[: RUNS_SHOWN // 2]
+        return [*reversed(list(later)), *used.filter(run__created_at__lte=at).order_by("-run_id")[: RUNS_SHOWN // 2]]
+
+
+class Refreshing(AboutVariable):
+    """When each context refreshes the variable by itself, and which query a protected one runs."""
+
+    template_name = "runs/variable_refreshing.html"
+
+    def context(self) -> dict[str, Any]:
+        variable = self.variable
+        planned = {each.context_id: each for each in schedules.list_schedules(self.actor, variable=variable)}
+        released = releases.released_query(variable)
+        rows = [
+            (context, planned.get(context.pk), self.actor.can_write(variable.project_id, context))
+            for context in self.contexts
+        ]
+        return {"variable": variable, "rows": rows, "unreleased": _query(released) != _query(variable)}
+
+
+def _query(defined: Any) -> str:
+    if defined is None:
+        return ""
+    return f"-- source: {defined.refresh_source}, on_empty: {defined.on_empty}\n{defined.refresh_sql}"
+
+
+class Refresh(ActionInContext):
+    template_name = "runs/variable_refresh.html"
+    verb = "Refresh"
+
+    def context(self) -> dict[str, Any]:
+        query = releases.released_query(self.variable) if self.place.protected else self.variable
+        return super().context() | {"query": query, "blocked": not (query and query.refresh_sql)}
+
+    def act(self, data: dict[str, Any]) -> str:
+        return link("run", launching.refresh(self.actor, self.variable, self.place, **data).pk)
+
+
+class ReleaseQuery(ActionInContext):
+    template_name = "runs/variable_release.html"
+    verb = "Release the query of"
+    submit = "Release"
+
+    @property
+    def needs_approval(self) -> bool:
+        return approvals.needed(self.actor, self.place)
+
+    def initial(self) -> dict[str, Any]:
+        return {"revision": self.variable.revision}
+
+    def prepare(self, form: ReasonForm) -> None:
+        super().prepare(form)
+        form.fields["revision"] = forms.IntegerField(widget=forms.HiddenInput)
+
+    def context(self) -> dict[str, Any]:
+        released: Revision | None = releases.released_query(self.variable)
+        return super().context() | {"before": _query(released), "after": _query(self.variable)}
+
+    def act(self, data: dict[str, Any]) -> None:
+        if data["revision"] != self.variable.revision:
+            raise Conflict("The definition has changed meanwhile. Read the query again before you release it.")
+        releases.release_query(self.actor, self.variable, self.place, reason=data["reason"])
+        self.done("Protected contexts now run this query.")
+
+
+class CronForm(ReasonForm):
+    cron = forms.CharField(
+        required=False, widget=forms.TextInput({"class": "form-control mono", "placeholder": "*/15 * * * *"})
+    )
+
+
+class ScheduleRefresh(ActionInContext):
+    form_class = CronForm
+    verb = "Schedule"
+
+    @cached_property
+    def schedule(self) -> Schedule | None:
+        return schedules.list_schedules(self.actor, variable=self.variable).filter(context=self.place).first()
+
+    def initial(self) -> dict[str, Any]:
+        return {"cron": self.schedule.cron if self.schedule else ""}
+
+    def prepare(self, form: CronForm) -> None:
+        super().prepare(form)
+        field = form.fields["cron"]
+        field.required = self.schedule is None
+        field.help_text = f"Minute, hour, day, month and weekday, in {self.place.timezone}."
+        field.help_text += " Leave it blank to remove the schedule." if self.schedule else ""
+
+    def act(self, data: dict[str, Any]) -> None:
+        if data["cron"] or self.schedule is None:
+            schedules.schedule_refresh(self.actor, self.variable, self.place, data["cron"], reason=data["reason"])
+            self.done(f"{self.place.name} refreshes it on this schedule.")
+        else:
+            schedules.remove_schedule(self.actor, self.schedule, reason=data["reason"])
+            self.done("The schedule is removed.")
+
+
+class Regenerate(AboutVariable, ActionPage):
+    """Offered after a switch of persistence or type, which stops released scenarios from starting."""
+
+    template_name = "runs/variable_regenerate.html"
+    title = "Regenerate the released scenarios"
+    submit = "Regenerate"
+
+    @property
+    def back_url(self) -> str:  # type: ignore[override]
+        return link("variable", self.variable.project.code, self.variable.name)
+
+    @cached_property
+    def outdated(self) -> list[Release]:
+        released = Release.objects.filter(self.actor.readable("job__project_id"), job__deleted_at=None)
+        frozen = [
+            (each, Frozen.of(each.scenario)) for each in released.select_related("job__project", "context", "scenario")
+        ]
+        return [
+            release
+            for release, copy in frozen
+            if self.variable.qualified in copy.definitions
+            and self.actor.can_write(release.job.project_id, release.context)
+            and scenarios.outdated(copy)
+        ]
+
+    def context(self) -> dict[str, Any]:
+        return {"releases": self.outdated, "blocked": not self.outdated}
+
+    def act(self, data: dict[str, Any]) -> None:
+        done = 0
+        for release in self.outdated:
+            with suppress(AwaitingApproval):
+                releases.regenerate(self.actor, release.job, release.context, reason=data["reason"])
+                done += 1
+        waiting = len(self.outdated) - done
+        self.done(f"Scenarios regenerated: {done}." + (f" Waiting for approval: {waiting}." if waiting else ""))
+
+
+class TryQuery(Page):
+    """Runs what is typed into the definition form, and saves nothing."""
+
+    def get(self, request: HttpRequest, project: str) -> HttpResponse:  # type: ignore[override]
+        inside = lookup.project(self.actor, project)
+        contexts = [each for each in self.actor.contexts() if self.actor.can_write(inside.pk, each)]
+        context = {"contexts": contexts, "sources": sources.list_sources(self.actor, inside)}
+        return self.render(context, "runs/query_try.html")
+
+    def post(self, request: HttpRequest, project: str) -> HttpResponse:
+        typed = request.POST.dict()
+        try:
+            preview = previews.preview_query(
+                self.actor,
+                lookup.project(self.actor, project),
+                lookup.context(self.actor, typed.get("try_in", "")),
+                source=typed.get("refresh_source", "").strip(),
+                sql=typed.get("refresh_sql", ""),
+                type=typed["type"] if typed.get("type") in list(types.Type) else types.Type.TEXT,
+                secret="secret" in typed,
+                reason=typed.get("reason", ""),
+            )
+        except Problem as problem:
+            self.note_refusal(problem)
+            status = 403 if isinstance(problem, Forbidden) else 200
+            return self.render({"problem": problem}, "runs/query_result.html", status)
+        return self.render({"preview": preview}, "runs/query_result.html")
