@@ -32,5 +32,6 @@ app.conf.update(
     worker_disable_prefetch=True,  # A busy worker leaves the message to a free one.
     CELERY_DB_REUSE_MAX=10_000,  # Otherwise every task opens a connection of its own.
     worker_enable_remote_control=False,
+    worker_max_memory_per_child=300_000,  # kB. After a large import or copy, a fresh process takes over.
 )
 app.autodiscover_tasks()

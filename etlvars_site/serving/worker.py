@@ -24,7 +24,7 @@ from etlvars_site.serving.startup import connected, prepare_to_fork, require_usa
 
 logger = logging.getLogger(__name__)
 
-REFRESH_PROCESSES = 2
+REFRESH_PROCESSES = 1
 FOLLOW_SECONDS = 2
 # Celery would import these only after the fork, once for each process.
 SHARED_MODULES = (
