@@ -139,4 +139,4 @@ class AuditReport(Endpoint):
             "findings": made.findings.mapped(_finding),
         }
         places = {"context": context.name, "against": made.against and made.against.name}
-        return Response({key: getattr(made, key) for key in ReportSerializer().fields} | places | sections)
+        return Response(vars(made) | places | sections)

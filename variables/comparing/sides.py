@@ -93,4 +93,6 @@ def _read_pairs(
     on_left, on_right = read(actor, drifts, left), read(actor, drifts, right)
     for id, known in sorted((on_left | on_right).items(), key=lambda item: item[1].name):
         a, b = on_left.get(id), on_right.get(id)
-        yield Pair(id, known.project_id, known.name, drifts[id], known.type, a and a.clear, b and b.clear)
+        yield Pair(
+            id, known.project_id, known.name, drifts[id], known.type, a.clear if a else None, b.clear if b else None
+        )

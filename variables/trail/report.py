@@ -65,7 +65,7 @@ class Gap:
     last_day: date
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Report:
     context: Context
     against: Context | None

@@ -11,7 +11,7 @@ from variables.records import Persistence
 
 _HELD = Q(value__isnull=False)
 # These start a session of their own. Any other kind runs inside a caller, and sees what that assigns.
-_STANDALONE = ("scenario", "load-plan")
+_STANDALONE = Q(consumer__kind__in=["scenario", "load-plan"]) | Q(consumer__tool=OURS, consumer__kind="job")
 
 
 def find() -> Iterator[Hit]:
@@ -40,7 +40,7 @@ def _needy() -> list[Usage]:
         Q(assigns=True) | Q(parameter=True), variable=OuterRef("variable"), consumer__tool=OuterRef("consumer__tool")
     )
     needy = uses.filter(
-        Q(consumer__kind__in=_STANDALONE) | ~Exists(provided),
+        _STANDALONE | ~Exists(provided),
         reads=True,
         assigns=False,
         parameter=False,

@@ -1,0 +1,59 @@
+import csv
+import json
+
+import pytest
+
+from etlvars.cli import main
+
+
+@pytest.fixture
+def run(server, capsys):
+    def command(line, *more, status=0):
+        capsys.readouterr()
+        assert main([*line.split(), *map(str, more)]) == status, capsys.readouterr().err
+        return capsys.readouterr().out
+
+    return command
+
+
+def test_a_release_pipeline_stops_on_drift_until_it_is_settled(run, define, put, read, dev, prod):
+    size, level = define("SIZE"), define("LEVEL", default="info")
+    put(size, dev, "50"), put(level, dev, "debug")
+    drift = "drift DEV PROD -p SALES --exit-code"
+
+    rows = json.loads(run(drift, "--json", status=1))
+    assert [(row["variable"], row["status"]) for row in rows] == [("SALES.LEVEL", "differs"), ("SALES.SIZE", "missing")]
+    assert "`accepted`" in run("accept DEV PROD SALES.LEVEL --reason verbose")
+
+    [change] = json.loads(run("promote DEV PROD -p SALES --dry-run --json"))
+    put(size, dev, "60")
+    run("promote DEV PROD -p SALES --reason release --plan", change["plan"], status=1)
+    assert read(size, prod).value is None
+    assert "Promoted to PROD" in run("promote DEV PROD -p SALES --reason release --only SALES.SIZE")
+    assert "1 accepted, 1 same" in run(drift)
+
+
+def test_findings_fail_a_pipeline_unless_they_are_acknowledged(run, define):
+    define("db_password")
+
+    [finding] = json.loads(run("findings -p SALES --json --fail-on high"))
+    assert finding.keys() >= {"rule", "variable", "context", "consumer", "severity", "count", "message"}
+    assert "exposed-secret" in run("findings --fail-on medium", status=1)
+    run("acknowledge", finding["id"], status=2)
+    run("acknowledge", finding["id"], "--reason", "it holds none", "--until", "2 weeks")
+    run("findings --state all --fail-on low")
+    run("acknowledge --undo", finding["id"])
+    run("findings --fail-on low", status=1)
+
+
+def test_the_audit_trail_is_listed_and_exported(run, define, put, prod):
+    size = define("SIZE")
+    put(size, prod, "1"), put(size, prod, "=2", reason="month end")
+
+    newest = json.loads(run("audit -p SALES -c PROD --since 2024-01-01 --json"))[0]
+    assert [newest[key] for key in ("actor", "action", "object", "before", "after", "reason")] == [
+        "admin", "value.set", "SALES.SIZE", "1", "=2", "month end",
+    ]  # fmt: skip
+    assert len(run("audit --limit 1").splitlines()) == 2
+    exported = csv.DictReader(run("audit --variable SALES.SIZE --action value --format csv").splitlines())
+    assert [row["after"] for row in exported] == ["'=2", "1"]
