@@ -1,10 +1,11 @@
-from django.urls import path
+from django.urls import include, path
 
 from runs.pages import consumers, launchers, mirrors, variables
 
 _VARIABLE = "variables/<project>/<name>/"
 
 urlpatterns = [
+    path("", include("runs.pages.job_urls")),
     path(f"{_VARIABLE}refresh/", variables.Refresh.as_view(), name="variable-refresh"),
     path(f"{_VARIABLE}refreshing/", variables.Refreshing.as_view(), name="variable-refreshing"),
     path(f"{_VARIABLE}regenerate/", variables.Regenerate.as_view(), name="variable-regenerate"),

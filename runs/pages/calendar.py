@@ -1,0 +1,98 @@
+"""Three months of a job's days, laid out in weeks."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date, timedelta
+from itertools import groupby
+
+from django.db.models import Min
+from django.utils import timezone
+
+from runs import calendars
+from runs.calendars import MISSING, Day
+from runs.models import DayOutcome, Job, State
+from variables.access import Actor
+from variables.errors import Invalid, quoted
+from variables.models import Context
+
+MONTHS = 3
+# Days that nobody expects: those before the job's first, and today and later.
+EARLY, AHEAD = "early", "ahead"
+_UNDONE = (MISSING, State.FAILED, State.CANCELLED)
+_ICONS = {"succeeded": "check", "failed": "x", "in-doubt": "help-circle", "cancelled": "ban", "running": "loader-2"}
+
+
+@dataclass(frozen=True)
+class Cell:
+    day: date
+    state: str
+    run_id: int | None
+    # What a click on it offers to backfill: the whole gap that it lies in.
+    gap: tuple[date, date]
+
+    @property
+    def icon(self) -> str:
+        return _ICONS.get(self.state, "")
+
+
+@dataclass(frozen=True)
+class Quarter:
+    context: Context
+    # Each month's first day, the blanks before it, and its days.
+    months: list[tuple[date, range, list[Cell]]]
+    counts: dict[str, int]
+    undone: list[date]
+    earlier: date
+    later: date
+    # The latest day that is not shown and whose last execution did not succeed.
+    trouble_elsewhere: date | None
+
+
+def quarter(actor: Actor, job: Job, context: Context, month: str) -> Quarter:
+    today = timezone.localdate(timezone=context.zone)
+    start = _first_day(month) if month else _moved(today, 1 - MONTHS)
+    end = _moved(start, MONTHS) - timedelta(days=1)
+    known = DayOutcome.objects.filter(job=job, context=context)
+    first = known.aggregate(first=Min("day"))["first"] or today
+    cells = _cells(calendars.calendar(actor, job, context, start, end), first, today)
+    months = [
+        (day, range(day.weekday()), list(days)) for day, days in groupby(cells, lambda each: each.day.replace(day=1))
+    ]
+    latest = known.filter(day__in=known.exclude(state=State.SUCCEEDED).values("day")).exclude(day__range=(start, end))
+    outcomes = latest.order_by("-day", "-at").distinct("day").values_list("day", "state")
+    return Quarter(
+        context=context,
+        months=months,
+        counts=dict(Counter(cell.state.replace("-", "_") for cell in cells)),
+        undone=[cell.day for cell in cells if cell.state in _UNDONE],
+        earlier=_moved(start, -MONTHS),
+        later=_moved(start, MONTHS),
+        trouble_elsewhere=next((day for day, state in outcomes if state != State.SUCCEEDED), None),
+    )
+
+
+def _cells(days: list[Day], first: date, today: date) -> list[Cell]:
+    def state(day: Day) -> str:
+        if day.state != MISSING or first <= day.day < today:
+            return day.state
+        return AHEAD if day.day >= today else EARLY
+
+    cells = []
+    for undone, group in groupby(days, lambda day: state(day) in _UNDONE):
+        stretch = list(group)
+        gap = (stretch[0].day, stretch[-1].day)
+        cells += [Cell(each.day, state(each), each.run_id, gap if undone else (each.day, each.day)) for each in stretch]
+    return cells
+
+
+def _first_day(month: str) -> date:
+    try:
+        day = date.fromisoformat(f"{month}-01")
+    except ValueError:
+        raise Invalid(f"{quoted(month)} is not a month such as 2023-01.") from None
+    return min(max(day, date(1000, 1, 1)), date(9998, 1, 1))
+
+
+def _moved(day: date, months: int) -> date:
+    year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
+    return date(year, month + 1, 1)

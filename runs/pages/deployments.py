@@ -1,0 +1,79 @@
+"""What each context would run for a job today, and so which buttons its pages offer."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from runs import backfills, scenarios
+from runs.frozen import Frozen
+from runs.models import Job, Release
+from variables.access import Actor
+from variables.errors import Invalid, Problem
+from variables.models import Context, Variable
+
+
+@dataclass(frozen=True)
+class Deployment:
+    context: Context
+    release: Release | None
+    # None where a launch would be refused.
+    runs: Frozen | None
+    outdated: list[str]
+    # Whether today's text differs from what is released here.
+    behind: bool
+    can_write: bool
+
+    @property
+    def can_launch(self) -> bool:
+        return self.can_write and self.runs is not None
+
+    @property
+    def can_backfill(self) -> bool:
+        return self.can_write and self.runs is not None and bool(backfill_variables(self.runs))
+
+
+@dataclass(frozen=True)
+class Standing:
+    today: Frozen | None
+    # Why today's text no longer passes its checks, as after a variable was deleted.
+    problem: str
+    contexts: list[Deployment]
+
+    @property
+    def can_launch(self) -> bool:
+        return any(each.can_launch for each in self.contexts)
+
+    @property
+    def can_backfill(self) -> bool:
+        return any(each.can_backfill for each in self.contexts)
+
+
+def standing(actor: Actor, job: Job, contexts: list[Context]) -> Standing:
+    try:
+        today, problem = scenarios.current(job), ""
+    except Invalid as error:
+        today, problem = None, error.message
+    releases = {each.context_id: each for each in job.releases.select_related("scenario")}
+    frozen = {context_id: Frozen.of(each.scenario) for context_id, each in releases.items()}
+    variables = Variable.objects.in_bulk({id for each in frozen.values() for id in each.variable_ids.values()})
+
+    def deployment(context: Context) -> Deployment:
+        can_write = actor.can_write(job.project_id, context)
+        if not context.protected:
+            return Deployment(context, None, today, [], False, can_write)
+        released = frozen.get(context.pk)
+        outdated = scenarios.outdated(released, variables) if released else []
+        behind = today is not None and (released is None or released.digest != today.digest)
+        return Deployment(
+            context, releases.get(context.pk), None if outdated else released, outdated, behind, can_write
+        )
+
+    return Standing(today, problem, [deployment(context) for context in contexts])
+
+
+def backfill_variables(frozen: Frozen) -> list[str]:
+    """The keys that a backfill may hold at each day, the job's own day first."""
+    keys = []
+    for key in frozen.definitions:
+        with suppress(Problem):
+            keys.append(backfills.pinnable(frozen, key))
+    return sorted(keys, key=lambda key: (key != frozen.day, frozen.definitions[key].type != "date"))

@@ -1,0 +1,184 @@
+"""The launch and backfill forms. Each shows what would run, from the same plan that then runs."""
+
+from datetime import timedelta
+from functools import cached_property
+from typing import Any
+
+from django import forms
+from django.utils import timezone
+
+from runs import backfills, launching
+from runs.frozen import Frozen
+from runs.pages.deployments import backfill_variables
+from runs.pages.job import AboutJob
+from runs.pages.planning import PlannedAction, ask_reason, filled, value_field
+from variables import reading
+from variables.encryption import MASK
+from variables.errors import Conflict, Invalid, Refused
+from variables.pages.forms import ReasonForm
+from variables.pages.links import link
+from variables.types import Type
+
+DAYS_SHOWN = 62
+_GIVEN = "parameter:"
+
+
+class LaunchForm(ReasonForm):
+    seen = forms.CharField(widget=forms.HiddenInput, required=False)
+
+
+class Starting(AboutJob, PlannedAction):
+    form_class: type[LaunchForm] = LaunchForm
+    verb = ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.verb} {self.job.qualified}"
+
+    @property
+    def submit(self) -> str:
+        return f"{self.verb} in {self.place.name}"
+
+    def runnable(self) -> Frozen:
+        return launching.runnable(self.actor, self.job, self.place)
+
+    @cached_property
+    def outcome(self) -> Frozen | Refused | Invalid:
+        try:
+            return self.runnable()
+        except (Refused, Invalid) as refusal:
+            return refusal
+
+    @property
+    def frozen(self) -> Frozen:
+        if not isinstance(self.outcome, Frozen):
+            raise self.outcome
+        return self.outcome
+
+    @property
+    def refused(self) -> bool:
+        return not isinstance(self.outcome, Frozen)
+
+    def initial(self) -> dict[str, Any]:
+        return {} if self.refused else {"seen": self.frozen.digest}
+
+    def prepare(self, form: Any) -> None:
+        ask_reason(form, self.place)
+        for name, key in {} if self.refused else self.frozen.parameters.items():
+            definition = self.frozen.definitions[key]
+            form.fields[_GIVEN + key] = value_field(
+                name, definition.type, secret=definition.secret, placeholder=f"as in {self.place.name}"
+            )
+
+    def context(self) -> dict[str, Any]:
+        shown = {"job": self.job, "place": self.place, "blocked": self.refused}
+        return shown | {"refusal": self.outcome if self.refused else None}
+
+    def require_unchanged(self, data: dict[str, Any]) -> None:
+        if data["seen"] != self.frozen.digest:
+            raise Conflict(f"What {self.place.name} runs has changed since this form was opened. Check it again.")
+
+
+class Launch(Starting):
+    template_name = "runs/job_launch.html"
+    verb = "Launch"
+
+    def plan(self, data: dict[str, Any]) -> dict[str, Any]:
+        frozen = self.frozen
+        given = launching.checked_parameters(frozen, filled(data, _GIVEN))
+        codes = {project.code for project in self.projects}
+        keys = {id: key for key, id in frozen.variable_ids.items() if key.partition(".")[0] in codes}
+        readings = sorted(reading.read_many(self.actor, keys, [self.place]), key=lambda each: each.variable)
+        needed = {each["key"] for each in frozen.content["variables"] if each["reads_first"] or each["parameter"]}
+        rows = []
+        for each in readings:
+            key = keys[each.variable_id]
+            value, origin = self._starting(key, each, given)
+            rows.append({"name": key, "value": value, "origin": origin, "lacking": value is None and key in needed})
+        return {"values": rows, "stores": frozen.assigned}
+
+    def _starting(self, key: str, today: reading.Reading, given: dict[str, str]) -> tuple[str | None, str]:
+        if key in given:
+            return MASK if today.secret else given[key], "parameter"
+        if today.origin == reading.Origin.STORED or today.secret:
+            return today.value, today.origin
+        return self.frozen.definitions[key].default, "default"
+
+    def act(self, data: dict[str, Any]) -> str:
+        self.require_unchanged(data)
+        given = filled(data, _GIVEN)
+        return link(
+            "run", launching.launch(self.actor, self.job, self.place, parameters=given, reason=data["reason"]).pk
+        )
+
+
+class BackfillForm(LaunchForm):
+    only_missing = forms.BooleanField(label="Only missing or failed days", required=False, initial=True)
+    order = forms.ChoiceField(choices=[("oldest", "Oldest first"), ("newest", "Newest first")], initial="oldest")
+    on_error = forms.ChoiceField(
+        label="When a day fails", choices=[("stop", "Stop"), ("continue", "Go on with the rest")], initial="stop"
+    )
+    parallel = forms.IntegerField(label="Days at once", min_value=1, max_value=backfills.MAX_PARALLEL, initial=1)
+    by = forms.CharField(label="Step", required=False, widget=forms.TextInput({"placeholder": "1 day"}))
+
+
+class Backfill(Starting):
+    template_name = "runs/job_backfill.html"
+    form_class = BackfillForm
+    verb = "Backfill"
+    wide = True
+
+    def runnable(self) -> Frozen:
+        frozen = super().runnable()
+        name = self.request.GET.get("variable") or next(iter(backfill_variables(frozen)), None)
+        self.variable = backfills.pinnable(frozen, name)
+        return frozen
+
+    def initial(self) -> dict[str, Any]:
+        ends = {"start": self.request.GET.get("from"), "end": self.request.GET.get("to")}
+        if not self.refused and self.frozen.definitions[self.variable].type == Type.DATE:
+            today = timezone.localdate(timezone=self.place.zone)
+            ends = {
+                "start": ends["start"] or str(today - timedelta(days=7)),
+                "end": ends["end"] or str(today - timedelta(days=1)),
+            }
+        return super().initial() | ends
+
+    def prepare(self, form: Any) -> None:
+        super().prepare(form)
+        if self.refused:
+            return
+        type = self.frozen.definitions[self.variable].type
+        form.fields["start"] = value_field("From", type, required=True)
+        form.fields["end"] = value_field("To, inclusive", type, required=True)
+        form.fields.pop(_GIVEN + self.variable, None)
+        if self.variable != self.frozen.day:
+            del form.fields["only_missing"]
+
+    def context(self) -> dict[str, Any]:
+        if self.refused:
+            return super().context()
+        others = [key for key in backfill_variables(self.frozen) if key != self.variable]
+        return super().context() | {"variable": self.variable, "others": others}
+
+    def _request(self, data: dict[str, Any]) -> backfills.Request:
+        return backfills.Request(
+            start=data["start"],
+            end=data["end"],
+            variable=self.variable,
+            by=data["by"],
+            only_missing=data.get("only_missing", False),
+            newest_first=data["order"] == "newest",
+            on_error=data["on_error"],
+            parallel=data["parallel"],
+            parameters=filled(data, _GIVEN),
+        )
+
+    def plan(self, data: dict[str, Any]) -> dict[str, Any]:
+        plan = backfills.plan(self.actor, self.job, self.place, self._request(data))
+        return {"plan": plan, "days": plan.days[:DAYS_SHOWN], "more": max(len(plan.days) - DAYS_SHOWN, 0)}
+
+    def act(self, data: dict[str, Any]) -> str:
+        self.require_unchanged(data)
+        request = self._request(data)
+        return link("run", backfills.backfill(self.actor, self.job, self.place, request, reason=data["reason"]).pk)
