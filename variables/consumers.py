@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
 from variables import lookup, sql
 from variables.access import Actor
@@ -75,7 +76,9 @@ def relink(project: Project, names: Iterable[str]) -> None:
         return
     spellings = [spelling for name in names for spelling in (name, f"{project.code}.{name}")]
     by_project: Mapping[str, list[Use]] = defaultdict(list)
-    for use in Use.objects.filter(name__in=spellings).select_related("consumer__project"):
+    for use in Use.objects.filter(
+        name__in=RawSQL("SELECT json_array_elements_text(%s::json)", [sql.as_json(spellings)])
+    ).select_related("consumer__project"):
         by_project[use.consumer.project.code].append(use)
     for code, uses in by_project.items():
         variables = lookup.resolve(code, {use.name for use in uses})

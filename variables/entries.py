@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 from itertools import islice
 from typing import Any, NamedTuple
@@ -147,15 +147,16 @@ def _below(head: Locked, value: str | None, mark: str | None) -> bool:
         ) from None
 
 
-# The subquery is a probe of the as-of index for each row, whatever the planner knows of the table.
+# The subquery is a probe of the as-of index for each row, whatever the planner knows of the table:
+# no other index gives this order, which an equality would have made void.
 _KNOWN = """
     SELECT w.n FROM json_to_recordset(%s::json)
         AS w(n int, v bigint, c bigint, at timestamptz, origin text, key text, value text),
     LATERAL (
         SELECT FROM variables_entry e
-        WHERE (e.variable_id, e.context_id, e.at, e.origin, e.source_key) = (w.v, w.c, w.at, w.origin, w.key)
-          AND e.value IS NOT DISTINCT FROM w.value
-        LIMIT 1
+        WHERE (e.variable_id, e.context_id, e.origin, e.source_key) = (w.v, w.c, w.origin, w.key)
+          AND e.at BETWEEN w.at AND w.at AND e.value IS NOT DISTINCT FROM w.value
+        ORDER BY e.at LIMIT 1
     ) e
 """
 
@@ -215,16 +216,18 @@ class _Writer:
             {"n": n, "v": head.variable_id, "c": head.context.pk, "value": head.at_rest(value)}
             | {"at": evidence.at, "origin": evidence.origin, "key": evidence.key}
             for n, (head, evidence, value) in enumerate(batch)
-            if head.arrivals
+            if head.may_hold(evidence.at)
         ]
         known = {row[0] for row in sql.rows(_KNOWN, [sql.as_json(probes)])} if probes else set()
         seen = set()
         for n, (head, evidence, value) in enumerate(batch):
-            identity = (id(head), evidence.at.timestamp(), evidence.origin, evidence.key, value)
+            identity = (id(head), evidence.at, evidence.origin, evidence.key, value)
             if n in known or identity in seen:
                 self._report(head, Status.UNCHANGED)
                 continue
             seen.add(identity)
+            if not head.arrivals or (head.oldest and evidence.at < head.oldest):
+                head.oldest = evidence.at
             if head.watermark:
                 _watch(head, evidence.at, value)
             head.checked_at = max(evidence.at, head.checked_at or evidence.at)
@@ -270,15 +273,17 @@ class _Writer:
 
     def _report(self, head: Locked, status: Status, note: str = "") -> None:
         self.stored.counts[status] += 1
-        self.stored.outcomes[head.variable_id, head.context.pk] = Outcome(status, head, note)
+        last = self.stored.outcomes.get(key := (head.variable_id, head.context.pk))
+        if last is None or last.status is not status or note:
+            self.stored.outcomes[key] = Outcome(status, head, note)
 
 
 def _checked_evidence(head: Locked, evidence: Evidence) -> Evidence:
-    if evidence.at > head.now:
+    # In UTC, because two times in one zone compare by their clock faces, which repeat each autumn.
+    if (at := evidence.at.astimezone(UTC)) > head.now:
         raise Invalid(f"{head.variable} is dated {evidence.at.isoformat()}, in the future. Is the time zone right?")
     types.storable(evidence.key + evidence.actor)
-    # In UTC, because two times in one zone compare by their clock faces, which repeat each autumn.
-    return evidence._replace(at=evidence.at.astimezone(head.now.tzinfo))
+    return evidence if at is evidence.at else evidence._replace(at=at)
 
 
 def _watch(head: Locked, at: datetime, value: str | None) -> None:

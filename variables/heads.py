@@ -87,6 +87,14 @@ class Locked:
     regressed_at: datetime | None
     regressed_from: str | None
     regressed_to: str | None
+    # The earliest time of its entries, known only where this writer brought them all.
+    oldest: datetime | None = None
+
+    def may_hold(self, at: datetime) -> bool:
+        """False where no entry can have this time, so a history in either order needs no search for repeats."""
+        if not self.arrivals or (self.oldest and at < self.oldest):
+            return False
+        return self.live < self.arrivals or self.at is None or at <= self.at
 
     def at_rest(self, value: str | None) -> str | None:
         """A value of this variable as the tables hold it."""

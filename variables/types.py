@@ -29,6 +29,7 @@ TEXTUAL = (Type.ALPHANUMERIC, Type.TEXT)
 ORDERED = (Type.NUMERIC, Type.DATE, Type.TIMESTAMP)
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d{1,4})?", re.ASCII)
+_PLAIN_NUMBER = re.compile(r"-?[1-9]\d{0,18}(\.\d{1,19})?", re.ASCII)
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6}0{0,3})?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?", re.ASCII)
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -117,6 +118,8 @@ def to_text(value: Any) -> str:
 
 
 def canonical(type: str, text: str) -> str:
+    if type == Type.NUMERIC and _PLAIN_NUMBER.fullmatch(text):
+        return text  # Most of a long history, which this makes several times quicker.
     return to_text(parse(type, text))
 
 
@@ -161,9 +164,10 @@ def equal(type: str, left: str | None, right: str | None) -> bool:
         return True
     if left is None or right is None or type not in (Type.NUMERIC, Type.TIMESTAMP):
         return False
+    read = Decimal if type == Type.NUMERIC else datetime.fromisoformat
     try:
-        return parse(type, left) == parse(type, right)
-    except Invalid:
+        return read(left) == read(right)
+    except (ValueError, InvalidOperation):
         return False
 
 
