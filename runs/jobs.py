@@ -94,7 +94,7 @@ def save_jobs(
         changed = [job for job in written if job]
         for job in changed:
             try:
-                frozen = scenarios.current(job)
+                frozen = scenarios.current(job, job.parsed)
                 rights.require_reach(actor, frozen)
                 schedules.follow_job(actor, job, frozen, reason)
             except Problem as problem:

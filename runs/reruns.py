@@ -149,9 +149,7 @@ def _overridden(run: Run, launch: launching.Launch, overrides: Mapping[str, str]
     for name, text in overrides.items():
         key = name if name in frozen.definitions else frozen.job(frozen.root).names.find(name)
         if key not in frozen.definitions:
-            raise Invalid(
-                f"The job uses no variable {quoted(name)}.{nearest(name, frozen.definitions)}", field="overrides"
-            )
+            raise Invalid(f"The job uses no variable {quoted(name)}.{nearest(name, _bare(frozen))}", field="overrides")
         if not _overridable(launch, key):
             raise Invalid(f"{key} cannot be overridden in this rerun.", field="overrides")
         given[key] = launching.checked_value(frozen, key, text)
@@ -185,3 +183,7 @@ def _listed(launch: launching.Launch, key: str, then: str | None, today: reading
     if today.secret:
         then, used = MASK, None if used is None else MASK
     return Planned(key, then, today.value, used, origin, today.secret, _overridable(launch, key))
+
+
+def _bare(frozen: Frozen) -> list[str]:
+    return [key.partition(".")[2] for key in frozen.definitions]

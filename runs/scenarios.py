@@ -20,9 +20,13 @@ from variables.records import Definition
 _QUERY = ("refresh_source", "refresh_sql", "on_empty")
 
 
-def current(job: Job) -> Frozen:
-    """Today's text of the job, checked against today's definitions. It saves nothing."""
-    jobs, definitions = catalogs.live_jobs(), catalogs.live_definitions()
+def current(job: Job, written: steps.Job | None = None) -> Frozen:
+    """Today's text of the job, checked against today's definitions. It saves nothing.
+
+    `written` is the text as it was just read, which knows the line of each mistake.
+    """
+    jobs = catalogs.live_jobs({job.qualified: written} if written else None)
+    definitions = catalogs.live_definitions()
     return Frozen.checked(Catalog(definitions, jobs, sources.dialects()), job.qualified, jobs.ids, definitions.ids)
 
 

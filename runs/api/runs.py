@@ -78,7 +78,7 @@ class Waiting(Serializer):
         default=0,
         min_value=0,
         max_value=waiting.MAX_SECONDS,
-        help_text="Answer when the run ends, or after this many seconds. A busy server answers early, with Retry-After.",
+        help_text="Answer when the run ends, or after so many seconds. A busy server answers early, with Retry-After.",
     )
 
 

@@ -1,20 +1,22 @@
 """Named points at which the fault tests make a worker kill or freeze itself.
 
-`ETLVARS_CRASH=after-intent:3:KILL` sends that signal the third time that a run's first attempt passes there.
+`ETLVARS_CRASH=SALES.LOAD:after-intent:3:KILL` sends that signal the third time that the first attempt at a
+run of that job passes there. Commas separate several.
 """
 
 import os
 import signal
 from collections import Counter
 
-_PLANNED = os.environ.get("ETLVARS_CRASH", "")
+from runs.models import Run
+
+_PLANNED = [each.split(":") for each in os.environ.get("ETLVARS_CRASH", "").split(",") if each]
 _passed: Counter[tuple[str, int]] = Counter()
 
 
-def crash_point(name: str, run_id: int, attempt: int) -> None:
-    if not _PLANNED or attempt > 1:
-        return
-    point, count, how = _PLANNED.split(":")
-    _passed[name, run_id] += 1
-    if point == name and _passed[name, run_id] == int(count):
-        os.kill(os.getpid(), signal.Signals[f"SIG{how}"])
+def crash_point(run: Run, name: str) -> None:
+    for job, point, count, how in _PLANNED:
+        if (job, point, 1) == (run.name, name, run.attempt):
+            _passed[name, run.pk] += 1
+            if _passed[name, run.pk] == int(count):
+                os.kill(os.getpid(), signal.Signals[f"SIG{how}"])

@@ -52,10 +52,11 @@ def _once(run: Interpreter, step: Step, line: Line, source: str, attempt: Callab
     why = "Its worker stopped."
     for _ in range(ATTEMPTS):
         if _happened(run, step, line, source, why):
-            return None
+            return
         run.lease.check()
         try:
-            return attempt()
+            attempt()
+            return
         except OutcomeUnknown as unknown:
             why = unknown.message
             # With no intent on record, the step has committed by itself.

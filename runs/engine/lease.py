@@ -60,7 +60,7 @@ class Lease:
         self.check()
 
     def crash_point(self, name: str) -> None:
-        crash_point(name, self.run.pk, self.run.attempt)
+        crash_point(self.run, name)
 
     @contextmanager
     def fenced(self) -> Iterator[None]:

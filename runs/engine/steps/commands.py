@@ -2,7 +2,6 @@
 
 import os
 import select
-import shlex
 import shutil
 import signal
 import subprocess
@@ -32,7 +31,8 @@ def command(run: Interpreter, step: steps.Command, line: Line) -> None:
     env = _inherited() | {name: evaluator.text(text, run.values).text for name, text in step.env}
     shown = [evaluator.shown(text, run.values) for text in step.arguments]
     arguments, shown = (expanded(each, run.lease.run.context) for each in (arguments, shown))
-    line.text = shlex.join(shown)
+    # Not escaped as for a shell: there is none, and a value marked secret later must still be found here.
+    line.text = " ".join(each if each.split() == [each] else f'"{each}"' for each in shown)
     note_day(run)
     effects.at_once(run, step, line, lambda: _execute(run, step, line, arguments, env))
 

@@ -214,12 +214,12 @@ class TestRerun:
             ("SALES.MAX_ID", None, "9007199254740993", False),
             ("SALES.REGION", "south", "west", True),
         ]
-        assert [line for line in preview.diff.splitlines() if line[0] in "+-"][0].endswith("log: added")
+        assert [line.lstrip("+ ") for line in preview.diff.splitlines() if line[0] in "+-"] == ["- log: added"]
         assert logged(rerun(bench, first, overrides=overrides)) == ["west 5 9007199254740995 2", "added"]
 
     @pytest.mark.parametrize(
         ("overrides", "error"),
-        [({"MAX_ID": "1"}, "cannot be overridden"), ({"CONT": "1"}, "SALES.COUNT"), ({"COUNT": "x"}, "not a number")],
+        [({"MAX_ID": "1"}, "cannot be overridden"), ({"CONT": "1"}, "mean COUNT"), ({"COUNT": "x"}, "not a number")],
     )
     def test_a_wrong_override_is_refused(self, bench, first, overrides, error):
         with pytest.raises(Invalid, match=error):

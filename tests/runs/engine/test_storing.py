@@ -195,7 +195,8 @@ class TestSecrets:
     def test_are_not_stored_in_a_plain_variable(self, bench, define):
         define("KEY", secret=True, default=self.SECRET)
         url = define("URL")
-        assert "Mark SALES.URL secret" in bench.run('steps: [{set: URL, to: "x${KEY}"}]').error
+        run = bench.run('steps: [{set: COPY, to: "x${KEY}"}, {set: URL, to: "${COPY}"}]')
+        assert "Mark SALES.URL secret" in run.error
         assert url.entries.count() == 0
 
     def test_can_be_refreshed(self, bench, define, read, dev, api, admin):

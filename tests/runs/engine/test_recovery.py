@@ -1,0 +1,102 @@
+"""Slots, claims and reclaims, one move at a time. tests/faults does the same to real workers."""
+
+import threading
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from runs import control, recovery, repeating
+from runs.engine import execution
+from runs.models import Run
+from tests.runs.workbench import logged, succeeded
+from variables.errors import Refused
+
+DOUBTFUL = """
+    steps:
+      - sql: ["INSERT INTO loaded (n) VALUES (1)", "SELECT checked('2000-01-01')"]
+        source: dw
+        autocommit: true
+      - log: after
+"""
+
+
+@pytest.fixture
+def doubtful(bench):
+    bench.sql("INSERT INTO broken_days VALUES ('2000-01-01')")
+    run = bench.run(bench.job(DOUBTFUL, "DOUBTFUL"))
+    bench.sql("DELETE FROM broken_days")
+    assert run.state == "in-doubt"
+    return run
+
+
+def test_a_message_delivered_twice_executes_once(bench):
+    run = bench.launch("steps: [{sql: INSERT INTO loaded (n) VALUES (1), source: dw}]")
+    for id in (run.pk, run.pk, run.pk + 1):
+        execution.execute(id)
+    assert (bench.loaded("n"), Run.objects.get().attempt) == (["1"], 1)
+
+
+@pytest.mark.parametrize(("decision", "rows"), [("done", 1), ("redo", 2)])
+def test_a_person_settles_a_doubt(bench, doubtful, decision, rows):
+    with pytest.raises(Refused, match="in doubt"):
+        bench.resume(doubtful)
+    run = succeeded(bench.finish(control.decide(bench.admin, doubtful, decision)))
+    assert (len(bench.loaded()), logged(run)) == (rows, ["after"])
+    with pytest.raises(Refused, match="not in doubt"):
+        control.decide(bench.admin, run, decision)
+
+
+def test_cancelling_and_resuming_does_not_get_round_a_doubt(bench, doubtful):
+    assert control.cancel(bench.admin, doubtful).state == "cancelled"
+    assert (bench.resume(doubtful).state, len(bench.loaded())) == ("in-doubt", 1)
+
+
+def test_a_run_in_doubt_holds_its_slot_against_its_job_and_its_callers(bench, doubtful):
+    waiting = [bench.run(doubtful.job), bench.run("steps: [call: DOUBTFUL]")]
+    assert [run.state for run in waiting] == ["queued", "queued"]
+    succeeded(bench.run(bench.job("steps: [log: free]", "OTHER")))
+    control.cancel(bench.admin, doubtful)
+    first, second = (succeeded(bench.finish(run)) for run in waiting)
+    assert first.finished_at <= second.started_at
+
+
+def test_concurrency_allows_that_many_at_once(bench):
+    job = bench.job("concurrency: 2\nsteps: [sleep: 1 hour]")
+    assert [bench.run(job).state for _ in range(3)] == ["running", "running", "queued"]
+
+
+def test_a_run_that_keeps_killing_its_worker_is_given_up(bench, settings, monkeypatch):
+    settings.LEASE_SECONDS = 0
+    monkeypatch.setattr(execution, "_attempt", lambda lease: None)
+    run = bench.launch("steps: [log: never]")
+    for _ in range(settings.MAX_STALLS):
+        assert bench.finish(run).state == "running"
+        recovery.reclaim()
+    assert "lost 5 times in a row" in bench.finish(run).error
+
+
+def test_a_live_lease_is_left_alone(bench, settings):
+    settings.LEASE_SECONDS = 0
+    run = bench.launch("steps: [log: x]")
+    Run.objects.update(state="running", due_at=None, lease_until=timezone.now() + timedelta(minutes=1))
+    recovery.reclaim()
+    assert bench.finish(run).due_at is None
+
+
+def test_a_failing_duty_does_not_stop_the_others(monkeypatch, caplog):
+    monkeypatch.setattr(connection, "close", lambda: None)
+    stop, done = threading.Event(), []
+
+    def broken():
+        raise ValueError("no")
+
+    def steady():
+        done.append(1)
+        if len(done) == 3:
+            stop.set()
+
+    repeating.repeat([(broken, 0), (steady, 0)], stop)
+    assert len(done) == 3
+    assert "broken failed" in caplog.text

@@ -1,0 +1,138 @@
+import pytest
+
+from runs import jobs, launching, releases, scenarios
+from runs.frozen import Frozen, diff
+from runs.models import Run
+from tests.runs.workbench import logged, succeeded
+from variables import approvals, definitions, projects
+from variables.errors import AwaitingApproval, Conflict, Forbidden, Invalid, Refused
+from variables.models import Consumer, Role
+
+
+def test_a_launch_freezes_todays_text_once(bench, define):
+    define("X", default="1")
+    first, second = (bench.run('steps: [log: "${X}"]') for _ in range(2))
+    define("X", default="2")
+    third = bench.run(first.job)
+    assert [run.scenario.number for run in (first, second, third)] == [1, 1, 2]
+    changes = diff(Frozen.of(first.scenario), Frozen.of(third.scenario)).splitlines()
+    assert [line[0] + line.strip("'")[-1] for line in changes if "default" in line] == ["-1", "+2"]
+
+
+def test_an_editors_change_does_nothing_in_a_protected_context(bench, editor, operator, prod):
+    bench.job("steps: [log: one]", "INNER")
+    job = bench.job("steps: [call: INNER]")
+    with pytest.raises(Refused, match="has not been released"):
+        bench.launch(job, prod)
+    releases.release(operator, job, prod, reason="first")
+    bench.job("steps: [log: two]", "INNER", by=editor)
+    with pytest.raises(Forbidden):
+        releases.release(editor, job, prod, reason="mine")
+    assert (logged(bench.run(job, prod)), logged(bench.run(job))) == (["one"], ["two"])
+    releases.release(operator, job, prod, reason="second")
+    assert logged(bench.run(job, prod)) == ["two"]
+    releases.release(operator, job, prod, number=1, reason="back")
+    assert logged(bench.run(job, prod)) == ["one"]
+
+
+def test_an_outdated_release_refuses_to_start_and_regenerating_keeps_its_steps(bench, define, operator, prod):
+    bench.source("dw", bench.url, prod)
+    x = define("X", refresh_source="dw", refresh_sql="SELECT 'released'")
+    job = bench.job('steps: [refresh: X, log: "${X}"]')
+    releases.release(operator, job, prod, reason="first")
+    bench.job("steps: [log: edited]")
+    define("X", persistence="non-persistent", refresh_sql="SELECT 'edited'")
+    with pytest.raises(Refused, match="was historize and is now non-persistent") as refusal:
+        bench.launch(job, prod)
+    assert refusal.value.details["offer"] == "regenerate"
+    assert [each.job for each in releases.outdated_releases(operator, x)] == [job]
+    releases.regenerate(operator, job, prod, "after the switch")
+    assert (logged(succeeded(bench.run(job, prod))), x.entries.count()) == (["released"], 0)
+    consumer = Consumer.objects.get(kind="scenario")
+    assert (consumer.version, consumer.context, consumer.uses.get().frozen["persistence"]) == (
+        "2",
+        prod,
+        "non-persistent",
+    )
+
+
+def test_a_protected_refresh_runs_the_query_that_an_operator_saved_or_released(
+    bench, define, editor, operator, prod, read
+):
+    bench.source("dw", bench.url, prod)
+    x = definitions.create(editor, bench.project, "X", {"refresh_source": "dw", "refresh_sql": "SELECT 'a'"})
+    with pytest.raises(Refused, match="no operator has saved or released"):
+        bench.refresh(x, prod)
+    x = definitions.change(operator, x, {"refresh_sql": "SELECT 'b'"})
+    x = definitions.change(editor, x, {"refresh_sql": "SELECT 'c'"})
+    succeeded(bench.refresh(x, prod))
+    assert read(x, prod).value == "b"
+    releases.release_query(operator, x, prod, "reviewed")
+    succeeded(bench.refresh(x, prod))
+    assert read(x, prod).value == "c"
+
+
+def test_a_release_waits_for_approval_and_releases_what_was_shown(bench, admin, operator, member):
+    prod = projects.save_context(admin, "PROD", {"protected": True, "approval": True})[0]
+    job = bench.job("steps: [log: shown]")
+    with pytest.raises(AwaitingApproval) as waiting:
+        releases.release(operator, job, prod, reason="please")
+    assert releases.released(job, prod) is None
+    bench.job("steps: [log: slipped in]")
+    approvals.approve(member("second", Role.OPERATOR), waiting.value.details["approval"])
+    assert logged(bench.run(job, prod)) == ["shown"]
+
+
+def test_a_launch_needs_the_role_in_every_project_that_it_calls(bench, admin, editor, outsider, dev):
+    bench.job("steps: [log: private]", "PAY", projects.save_project(admin, "HR")[0])
+    job = bench.job("steps: [call: HR.PAY]")
+    for actor in (editor, outsider):
+        with pytest.raises(Forbidden):
+            launching.launch(actor, job, dev)
+    with pytest.raises(Forbidden, match="calls a job of HR"):
+        bench.job("steps: [call: HR.PAY]", "MINE", by=editor)
+    assert not Run.objects.exists()
+
+
+def test_a_command_step_needs_an_admin(bench, operator):
+    with pytest.raises(Forbidden, match="Only an admin"):
+        bench.job("steps: [{fail: x, on_failure: [command: [echo]]}]", by=operator)
+
+
+def test_a_mistake_is_named_with_its_line_and_nothing_is_saved(bench):
+    bench.job("steps: [log: b]", "B")
+    bench.job("steps: [call: B]", "A")
+    with pytest.raises(Invalid, match=r"Line 3: .*circle"):
+        bench.job("steps:\n  - log: b\n  - call: A", "B")
+    assert jobs.find_job(bench.admin, bench.project, "B").revision == 1
+
+
+def test_a_stale_tab_gets_the_newer_text(bench, admin, sales):
+    bench.job("steps: [log: one]")
+    bench.job("steps: [log: two]")
+    with pytest.raises(Conflict) as conflict:
+        jobs.save_job_text(admin, sales, "JOB", "steps: [log: three]", if_revision=1)
+    assert conflict.value.details == {"revision": 2, "text": "steps: [log: two]"}
+
+
+def test_a_job_is_deleted_only_when_nothing_calls_it_and_its_runs_stay(bench, admin):
+    inner = bench.job("steps: [log: a]", "INNER")
+    run = bench.run("steps: [call: INNER]")
+    with pytest.raises(Refused, match=r"SALES\.JOB calls"):
+        jobs.delete_job(admin, inner)
+    jobs.delete_job(admin, run.job)
+    jobs.delete_job(admin, inner)
+    assert (list(jobs.list_jobs(admin)), logged(run), Consumer.objects.count()) == ([], ["a"], 0)
+    assert scenarios.freeze(admin, bench.job("steps: [log: again]")).number == 2
+
+
+def test_jobs_and_refresh_queries_are_consumers(bench, define):
+    base = define("BASE")
+    define("NEXT", refresh_source="dw", refresh_sql="SELECT #BASE")
+    bench.job("steps: [log: none]", "INNER")
+    bench.job("steps: [call: INNER]")
+    bench.job('steps: [log: "${BASE}"]', "INNER")
+    users = base.uses.filter(reads_first=True).values_list("consumer__kind", "consumer__name")
+    assert set(users) == {("refresh", "NEXT"), ("job", "INNER"), ("job", "JOB")}
+    define("NEXT", refresh_source="", refresh_sql="")
+    assert not Consumer.objects.filter(kind="refresh").exists()

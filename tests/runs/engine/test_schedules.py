@@ -1,0 +1,116 @@
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from runs import firing, releases, reruns, schedules, ticks
+from runs.models import Run, Schedule
+from tests.runs.workbench import logged, succeeded
+from variables.errors import Forbidden, Invalid
+
+NEW_YORK = ZoneInfo("America/New_York")
+DAILY = """
+    day: DAY
+    schedules: [{context: %s, cron: "30 0 * * *", day_offset: -1}]
+    steps: [log: "%s ${DAY}"]
+"""
+
+
+def utc(text):
+    return datetime.fromisoformat(text).replace(tzinfo=UTC)
+
+
+@pytest.fixture(autouse=True)
+def day(request):
+    if "bench" in request.fixturenames:
+        request.getfixturevalue("define")("DAY", type="date", persistence="non-persistent")
+
+
+@pytest.mark.parametrize(("cron", "day"), [("30 1 * * *", "2024-11-03"), ("30 2 * * *", "2024-03-10")])
+def test_a_daily_tick_fires_once_when_the_clocks_change(cron, day):
+    """Walks through the day as the scheduler does."""
+    now = utc(day)
+    due, fired = ticks.next_tick(cron, NEW_YORK, now), []
+    for minutes in range(0, 24 * 60, 7):
+        now = utc(day) + timedelta(minutes=minutes)
+        if due <= now:
+            fired.append(ticks.latest_tick(cron, NEW_YORK, due, now))
+            due = ticks.next_tick(cron, NEW_YORK, now)
+    assert [str(tick.astimezone(NEW_YORK).date()) for tick in fired] == [day]
+
+
+@settings(max_examples=40)
+@given(
+    st.sampled_from(["*/20 * * * *", "30 1 * * *", "30 2 * * *", "0 */6 * * *"]),
+    st.sampled_from(["2024-03-09", "2024-11-02"]),
+    st.integers(0, 3 * 24 * 60),
+)
+def test_the_latest_tick_is_the_last_of_a_walk_through_all(cron, day, minutes):
+    walked = [ticks.next_tick(cron, NEW_YORK, utc(day))]
+    now = walked[0] + timedelta(minutes=minutes)
+    while (tick := ticks.next_tick(cron, NEW_YORK, walked[-1])) <= now:
+        walked.append(tick)
+    assert ticks.latest_tick(cron, NEW_YORK, walked[0], now) == walked[-1]
+
+
+@pytest.mark.parametrize("cron", ["", "daily", "61 * * * *", "0 0 30 2 *", "* " * 500])
+def test_a_wrong_cron_is_refused(cron):
+    with pytest.raises(Invalid, match="not a cron"):
+        ticks.checked_cron(cron)
+
+
+def test_after_downtime_only_the_latest_tick_fires_with_its_day_in_the_contexts_zone(bench, operator, prod):
+    job = bench.job(DAILY % ("PROD", "load"))
+    releases.release(operator, job, prod, reason="go")
+    Schedule.objects.update(next_at=utc("2023-12-31 23:30"))
+    for _ in range(2):
+        firing.fire_due(utc("2024-01-09 23:45"))
+    run = succeeded(bench.finish(Run.objects.get()))
+    assert (logged(run), run.actor, run.tick) == (["load 2024-01-09"], "scheduler", utc("2024-01-09 23:30"))
+    assert Schedule.objects.get().next_at == utc("2024-01-10 23:30")
+
+
+def test_at_most_one_tick_waits(bench):
+    bench.job(DAILY % ("DEV", "load"))
+    Schedule.objects.update(next_at=utc("2024-01-01 00:30"))
+    for day in ("2024-01-01", "2024-01-02"):
+        firing.fire_due(utc(f"{day} 00:31"))
+    assert f"run {Run.objects.get().pk} was still waiting" in Schedule.objects.get().problem
+
+
+def test_a_refused_tick_is_a_failed_run_that_can_be_rerun(bench, operator, prod):
+    job = bench.job(DAILY % ("PROD", "load"))
+    Schedule.objects.update(next_at=utc("2024-01-09 23:30"))
+    firing.fire_due(utc("2024-01-09 23:31"))
+    refused = Run.objects.get()
+    assert (refused.state, refused.offer) == ("failed", {"action": "release"})
+    releases.release(operator, job, prod, reason="go")
+    assert logged(bench.finish(reruns.rerun(operator, refused, reason="late"))) == ["load 2024-01-09"]
+
+
+def test_an_editor_can_change_the_steps_but_not_a_protected_schedule(bench, editor, prod):
+    with pytest.raises(Forbidden):
+        bench.job(DAILY % ("PROD", "load"), by=editor)
+    schedule = bench.job(DAILY % ("PROD", "load")).schedules.get()
+    assert bench.job(DAILY % ("PROD", "edited"), by=editor).schedules.get() == schedule
+    for act in (
+        lambda: bench.job("steps: [log: none]", by=editor),
+        lambda: schedules.pause(editor, schedule, True, "x"),
+    ):
+        with pytest.raises(Forbidden):
+            act()
+
+
+def test_a_refresh_is_scheduled_and_paused(bench, mark, editor, dev, read):
+    bench.sql("INSERT INTO orders VALUES (5)")
+    schedule = schedules.schedule_refresh(editor, mark, dev, "* * * * *")
+    later = schedule.next_at + timedelta(minutes=5)
+    schedules.pause(editor, schedule, True)
+    firing.fire_due(later)
+    assert not Run.objects.exists()
+    schedules.pause(editor, schedule, False)
+    firing.fire_due(later)
+    succeeded(bench.finish(Run.objects.get()))
+    assert read(mark, dev).value == "5"
