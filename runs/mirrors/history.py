@@ -5,11 +5,12 @@ Only where they do not are that variable's rows read again.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from runs.mirrors.remote import Remote
 from runs.models import Mirror
-from variables import archives
+from variables import archives, sql
 from variables.access import Actor
 from variables.errors import Refused
 from variables.formats.odi.directory import split
@@ -19,7 +20,7 @@ from variables.formats.records import Place
 from variables.models import Archive, Context, Entry, Head, Holding, Variable
 
 DELETED = "Deleted in ODI"
-RESTORED = "Back in ODI"
+STILL_HELD = "ODI holds these rows"
 
 Key = tuple[str, str]  # VAR_NAME and CONTEXT_CODE
 
@@ -39,7 +40,7 @@ class History:
     def __init__(self, mirror: Mirror, remote: Remote) -> None:
         if not remote.has(HISTORY, *TABLES[HISTORY].required):
             raise Refused("SNP_VAR_DATA lacks one of the columns VAR_NAME, CONTEXT_CODE and I_VAL.")
-        self.mirror, self.remote = mirror, remote
+        self.mirror, self.remote, self.began = mirror, remote, sql.now()
         self.number = remote.number(HISTORY, "i_val")
         self.name, self.code = (remote.column(HISTORY, each) for each in ("var_name", "context_code"))
         self.holdings = _holdings(mirror)
@@ -105,6 +106,7 @@ class History:
 
     def settle(self, actor: Actor) -> int:
         """Once `rows` are imported: records what ODI holds, archives what it does not, and counts those."""
+        self._show_again(actor)
         new = self._new_holdings()
         arrivals = Head.objects.filter(variable__in=[holding.variable for holding in new.values()])
         arrived = {(variable, context): n for variable, context, n in arrivals.values_list(*_ARRIVALS)}
@@ -115,6 +117,13 @@ class History:
         archived = sum(self._reconcile(actor, key, holdings[key]) for key in suspects)
         self._save(new)
         return archived
+
+    def _show_again(self, actor: Actor) -> None:
+        """Leaving non-persistent archives what is left over. ODI goes on serving those rows, so they must show."""
+        made = Archive.objects.filter(actor=actor.name, at__gte=self.began, undone_at=None).defer("versions")
+        for archive in made.select_related("variable__project", "context"):
+            with suppress(Refused):  # They do not fit a new type.
+                archives.undo(actor, archive.variable, archive.context, reason=STILL_HELD)
 
     def _new_holdings(self) -> dict[Key, Holding]:
         keys = self.now.keys() - self.holdings.keys()
@@ -151,7 +160,7 @@ class History:
         shown = set(live)
         restored = held.intersection(own.values_list("source_key", flat=True))
         while not restored <= set(live.values()) and _archived_by_mirror(variable, context):
-            archives.undo(actor, variable, context, reason=RESTORED)
+            archives.undo(actor, variable, context, reason=STILL_HELD)
             live = dict(entries.values_list("version", "source_key"))
         gone = {version for version, source_key in live.items() if source_key not in held}
         if gone:

@@ -51,8 +51,7 @@ class Pass:
         if redesigned:
             design.read_commands(self.remote, self.repository)
         self.repository.history = history.rows()
-        records = self._records() if redesigned else reading.entries(self.repository)
-        plan = import_records(self.actor, records, self._options(history))
+        plan = import_records(self.actor, self._records(redesigned), self._options(history))
         changes = {
             "definitions": plan.counts["create", "variable"] + plan.counts["change", "variable"],
             "entries": plan.counts["create", "history"],
@@ -61,8 +60,8 @@ class Pass:
         }
         if redesigned:
             changes["consumers"] += self._drop_vanished_consumers()
-            changes["definitions"] += self._release_vanished_variables()
-        changes["orphans"] = self._flag_orphans(redesigned)
+        changes["definitions"] += self._release_vanished_variables()
+        changes["orphans"] = self._flag_orphans()
         if any(changes.values()):
             audit.record(
                 self.actor, "mirror.sync", str(mirror), project=mirror.project, context=mirror.context, after=changes
@@ -81,8 +80,8 @@ class Pass:
             owner=mirror.qualified if mirror.definitions else "",
         )
 
-    def _records(self) -> Iterator[Record]:
-        for record in reading.records([self.repository], home=self.mirror.project.code):
+    def _records(self, consumers: bool) -> Iterator[Record]:
+        for record in reading.records([self.repository], home=self.mirror.project.code, consumers=consumers):
             if isinstance(record, DefinitionRecord) and not record.implied:
                 self.designed.add(address(record.project, record.name))
                 # A design that the mirror does not own must not overwrite the one that another does.
@@ -109,13 +108,13 @@ class Pass:
         vanished = [pk for pk, code, name in found if address(code, name) not in self.designed]
         return owned.filter(pk__in=vanished).update(owner="", orphan=True)
 
-    def _flag_orphans(self, redesigned: bool) -> int:
+    def _flag_orphans(self) -> int:
         """Rows that no design explains. For an execution repository, the design is the owning mirror's."""
         unowned = Variable.objects.filter(owner="", orphan=False, holdings__isnull=False)
         designs = Q(project__in=Variable.objects.exclude(owner="").values("project"))
         orphans = set(unowned.filter(designs).values_list("pk", flat=True))
-        if redesigned and "snp_var" in self.repository.tables:
+        if self.designed:
             own = Holding.objects.filter(mirror=self.mirror.qualified).values("variable")
             found = unowned.filter(pk__in=own).values_list("pk", "project__code", "name")
-            orphans |= {pk for pk, code, name in found if self.designed and address(code, name) not in self.designed}
+            orphans |= {pk for pk, code, name in found if address(code, name) not in self.designed}
         return Variable.objects.filter(pk__in=orphans).update(orphan=True)

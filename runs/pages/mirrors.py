@@ -10,6 +10,7 @@ from runs.mirrors import passes, saving
 from runs.models import Mirror, Source
 from variables import lookup
 from variables.errors import Invalid, Refused, quoted
+from variables.models import GLOBAL_ID, Project
 from variables.pages.base import ActionPage, Page
 from variables.pages.forms import ReasonForm
 
@@ -44,9 +45,10 @@ class SyncMirror(MirrorPage):
 
 
 class MirrorForm(ReasonForm):
-    project = forms.ChoiceField(help_text="It lists the mirror. Variables go to the projects that ODI names.")
     name = forms.CharField(max_length=200, widget=forms.TextInput({"placeholder": "odi_prod"}))
-    source = forms.ChoiceField(help_text="A work or execution repository. A user who can only read is enough.")
+    source = forms.ChoiceField(
+        help_text="A work or execution repository. Its variables go to the projects that ODI names."
+    )
     context = forms.ChoiceField(help_text="Chooses the source's connection, and receives ODI's context GLOBAL.")
     map = forms.CharField(
         label="Other contexts",
@@ -79,34 +81,31 @@ class NewMirror(MirrorPage, ActionPage):
     title = "New mirror"
 
     @cached_property
-    def sources(self) -> list[str]:
-        return list(Source.objects.order_by("name").values_list("name", flat=True).distinct())
+    def sources(self) -> dict[str, Source]:
+        found = Source.objects.filter(self.actor.readable()).select_related("project")
+        return {each.qualified: each for each in found.order_by("project__code", "name")}
 
     def context(self) -> dict[str, Any]:
         self.actor.require_admin("set up a mirror")
         return {"blocked": not self.sources}
 
-    def initial(self) -> dict[str, Any]:
-        return {"project": self.chosen_project()}
-
     def prepare(self, form: MirrorForm) -> None:
-        form.offer("project", self.projects)
         form.offer("source", self.sources)
         form.offer("context", self.actor.contexts())
 
     def act(self, data: dict[str, Any]) -> None:
-        project = lookup.project(self.actor, data["project"])
+        project = self.sources[data["source"]].project
         if project.mirrors.filter(name=data["name"]).exists():
             raise Refused(f"{project.code} already has a mirror of that name.", field="name")
-        self.save(data["project"], data["name"], data)
+        self.save(project, data["name"], data)
 
-    def save(self, code: str, name: str, data: dict[str, Any]) -> None:
+    def save(self, project: Project, name: str, data: dict[str, Any]) -> None:
         self.actor.require_admin("set up a mirror")
-        project = lookup.project(self.actor, code)
-        settings = {key: data[key] for key in ("source", "context", "cron", "definitions", "reason")}
-        saving.save_mirror(self.actor, project, name, mapping=_mapping(data["map"]), **settings)
+        settings = {key: data[key] for key in ("context", "cron", "definitions", "reason")}
+        source, mapping = self.sources[data["source"]].name, _mapping(data["map"])
+        saving.save_mirror(self.actor, project, name, source=source, mapping=mapping, **settings)
         passes.request(self.actor, saving.find_mirror(self.actor, project, name))
-        self.done(f"Saved the mirror {code}.{name}. It is being read.")
+        self.done(f"Saved the mirror {project.code}.{name}. It is being read.")
 
 
 class EditMirror(NewMirror):
@@ -114,14 +113,16 @@ class EditMirror(NewMirror):
 
     def initial(self) -> dict[str, Any]:
         lines = "\n".join(f"{code}={name}" for code, name in self.mirror.mapping.items())
-        return saving.settings_of(self.mirror) | {"map": lines}
+        return saving.settings_of(self.mirror) | {"source": self.mirror.source.qualified, "map": lines}
 
     def prepare(self, form: MirrorForm) -> None:
         super().prepare(form)
-        del form.fields["project"], form.fields["name"]
+        visible = (self.mirror.project_id, GLOBAL_ID)
+        form.offer("source", [name for name, each in self.sources.items() if each.project_id in visible])
+        del form.fields["name"]
 
     def act(self, data: dict[str, Any]) -> None:
-        self.save(self.mirror.project.code, self.mirror.name, data)
+        self.save(self.mirror.project, self.mirror.name, data)
 
 
 class RemoveMirror(MirrorPage, ActionPage):

@@ -123,7 +123,7 @@ def test_a_mirrored_session_is_rerun_with_the_values_of_its_start(
         ["LOAD", "001", "GLOBAL", f"SHOP.REGION={region}", "SHOP.LOAD_DATE=2024-02-01 00:00:00"]
         for region in ("south", "west", "east")
     ]
-    with pytest.raises(Refused, match="SHOP.MAX_ID"):
+    with pytest.raises(Refused, match="MAX_ID"):
         reruns.rerun(admin, second)
 
 

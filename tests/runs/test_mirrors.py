@@ -159,6 +159,16 @@ def test_owned_definitions_follow_odi_and_are_read_only_until_the_mirror_goes(wo
     assert Entry.objects.count() == 4
 
 
+def test_rows_that_odi_still_holds_show_when_their_variable_is_stored_again(work, dev, read):
+    work.sync()
+    work.change("UPDATE SNP_VAR SET IND_STORE = 'H' WHERE VAR_NAME = 'LOAD_DATE'")
+    assert read(shop("LOAD_DATE"), dev).value == "2024-02-29T00:00:00"
+
+    changes = work.change("UPDATE SNP_VAR SET VAR_DATATYPE = 'N' WHERE VAR_NAME = 'REGION'")
+    assert (shop("REGION").type, read(shop("REGION"), dev).value) == ("numeric", None)
+    assert "do not fit its type" in changes["skipped"][0]
+
+
 def test_a_mirror_that_does_not_own_definitions_leaves_them_alone(work, admin, sales, prod, source_database):
     work.sync()
     older = odi.design() | odi.runtime()
@@ -251,6 +261,8 @@ def test_the_scheduler_sends_a_due_mirror_once_and_again_if_nothing_came_of_it(w
     Mirror.objects.update(next_at=past)
     passes.carry_out(work.mirror.pk)
     assert (work.mirror.state, Consumer.objects.filter(tool="odi").count()) == ("succeeded", 1)
+    assert not any(work.mirror.summary.values())
+    assert set(Variable.objects.values_list("owner", "orphan")) == {("SALES.odi_dev", False)}
 
 
 def test_who_may_do_what(execution, api, admin, operator, editor, outsider, sales):
@@ -278,7 +290,7 @@ def test_the_settings_page(work, client, viewer):
     assert client.get("/settings/mirrors/new/").status_code == 403
 
     client.force_login(User.objects.get(username="admin"))
-    form = {"source": "odi_dev", "context": "DEV", "map": "QA"}
+    form = {"source": "SALES.odi_dev", "context": "DEV", "map": "QA"}
     assert "ODI_CODE=CONTEXT" in client.post("/settings/mirrors/SALES/odi_dev/edit/", form).text
     client.post("/settings/mirrors/SALES/odi_dev/edit/", form | {"map": "QA="})
     assert (work.mirror.mapping, work.mirror.state, shop("REGION").owner) == ({"QA": ""}, "queued", "")

@@ -16,13 +16,13 @@ _VALUE_COLUMNS = (
 )
 
 
-def entry(repository: Repository, row: Row, declared: str = "") -> HistoryRecord:
-    """`declared` is the variable's type, which chooses among the value columns where several are filled."""
+def entry(repository: Repository, row: Row, declared: str | None) -> HistoryRecord:
+    """`declared` is the type in the design, if that has the variable. It chooses among filled value columns."""
     name, context, _ = row.name("var_name"), row.name("context_code"), row.name("i_val")
     at = row.word("last_date") or row.word("first_date")
     if not at:
         raise row.place.invalid("the row has no time. Save FIRST_DATE and LAST_DATE too.")
-    value, type = _value(repository, row, declared)
+    value, type = _value(repository, row, declared or "")
     return HistoryRecord(
         row.place,
         *split(name),
@@ -31,7 +31,7 @@ def entry(repository: Repository, row: Row, declared: str = "") -> HistoryRecord
         at,
         source_key=str(row.number("i_val")),
         origin=row["origin"] or ORIGIN,
-        orphan_if_unknown="snp_var" in repository.tables,
+        orphan_if_unknown=declared is None and bool(repository.rows("snp_var")),
         type=type,
     )
 
