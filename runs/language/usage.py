@@ -165,7 +165,7 @@ class Flow:
     def _call(self, step: steps.Call, assigned: frozenset[str]) -> set[str]:
         callee = Flow.of(self.catalog.job_key(self.names.project, step.job), self._scopes, self._flows)
         given = {callee.names.key(name) for name, _ in step.values}
-        self.reads |= callee.reads
+        self.reads |= callee.reads - given  # what `with` gives does not come from the context
         self.unassigned |= callee.unassigned - given - assigned
         self.assigns |= callee.assigns
         self.mentions |= callee.mentions | given

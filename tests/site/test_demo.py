@@ -48,7 +48,8 @@ def test_the_demo_tells_its_stories_and_the_examples_run(demo, stack):
     assert (Event.objects.count(), Entry.objects.count(), Run.objects.count()) == counts
 
     # ODI: stale history is left in PROD, and the loop restarts on its first values.
-    evaluation.evaluate()
+    evaluation.evaluate(everything=True)
+    assert {each.variable.name for each in Finding.objects.filter(closed_at=None)} == {"POSTING_DATE"}
     stale = Finding.objects.get(rule="stale-history")
     assert (stale.context, stale.severity, stale.count > 150) == (prod, 3, True)
     last_batch = column(dev, "SELECT MAX(batch) FROM journal")

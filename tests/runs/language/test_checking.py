@@ -96,7 +96,8 @@ def test_calls_that_fan_out_are_followed_once_and_their_depth_is_limited():
 
 def test_usage_follows_refresh_queries_and_calls():
     usage = check("- refresh: MARK\n- {call: LOAD, with: {DAY: 2023-01-06}}\n- log: '#MARK #GLOBAL.N #nothing'")
-    assert bare(usage.reads) == {"END", "DAY", "X", "MARK", "GLOBAL.N"}
+    assert bare(usage.reads) == {"END", "X", "MARK", "GLOBAL.N"}
+    assert bare(usage.variables - usage.reads) == {"DAY"}
     assert bare(usage.reads_unassigned) == {"END", "X", "GLOBAL.N"}
     assert (bare(usage.assigns), bare(usage.jobs), bare(usage.sources)) == ({"MARK"}, {"JOB", "LOAD"}, {"dw"})
 
