@@ -9,8 +9,7 @@ from django import forms
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from runs import launching, previews, releases, scenarios, schedules, sources
-from runs.frozen import Frozen
+from runs import launching, previews, releases, schedules, sources
 from runs.models import Release, RunValue, Schedule
 from variables import approvals, lookup, types
 from variables.errors import AwaitingApproval, Conflict, Forbidden, Problem
@@ -53,12 +52,17 @@ class Refreshing(AboutVariable):
     def context(self) -> dict[str, Any]:
         variable = self.variable
         planned = {each.context_id: each for each in schedules.list_schedules(self.actor, variable=variable)}
-        released = releases.released_query(variable)
         rows = [
-            (context, planned.get(context.pk), self.actor.can_write(variable.project_id, context))
+            {
+                "context": context,
+                "schedule": planned.get(context.pk),
+                "can_write": self.actor.can_write(variable.project_id, context),
+                "unreleased": context.protected
+                and _query(releases.released_query(variable, context)) != _query(variable),
+            }
             for context in self.contexts
         ]
-        return {"variable": variable, "rows": rows, "unreleased": _query(released) != _query(variable)}
+        return {"variable": variable, "rows": rows}
 
 
 def _query(defined: Any) -> str:
@@ -72,7 +76,7 @@ class Refresh(ActionInContext):
     verb = "Refresh"
 
     def context(self) -> dict[str, Any]:
-        query = releases.released_query(self.variable) if self.place.protected else self.variable
+        query = releases.released_query(self.variable, self.place) if self.place.protected else self.variable
         return super().context() | {"query": query, "blocked": not (query and query.refresh_sql)}
 
     def act(self, data: dict[str, Any]) -> str:
@@ -96,14 +100,14 @@ class ReleaseQuery(ActionInContext):
         form.fields["revision"] = forms.IntegerField(widget=forms.HiddenInput)
 
     def context(self) -> dict[str, Any]:
-        released: Revision | None = releases.released_query(self.variable)
+        released: Revision | None = releases.released_query(self.variable, self.place)
         return super().context() | {"before": _query(released), "after": _query(self.variable)}
 
     def act(self, data: dict[str, Any]) -> None:
         if data["revision"] != self.variable.revision:
             raise Conflict("The definition has changed meanwhile. Read the query again before you release it.")
         releases.release_query(self.actor, self.variable, self.place, reason=data["reason"])
-        self.done("Protected contexts now run this query.")
+        self.done(f"{self.place.name} now runs this query.")
 
 
 class CronForm(ReasonForm):
@@ -152,17 +156,8 @@ class Regenerate(AboutVariable, ActionPage):
 
     @cached_property
     def outdated(self) -> list[Release]:
-        released = Release.objects.filter(self.actor.readable("job__project_id"), job__deleted_at=None)
-        frozen = [
-            (each, Frozen.of(each.scenario)) for each in released.select_related("job__project", "context", "scenario")
-        ]
-        return [
-            release
-            for release, copy in frozen
-            if self.variable.qualified in copy.definitions
-            and self.actor.can_write(release.job.project_id, release.context)
-            and scenarios.outdated(copy)
-        ]
+        found = releases.outdated_releases(self.actor, self.variable)
+        return [each for each in found if self.actor.can_write(each.job.project_id, each.context)]
 
     def context(self) -> dict[str, Any]:
         return {"releases": self.outdated, "blocked": not self.outdated}

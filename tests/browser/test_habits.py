@@ -1,0 +1,70 @@
+"""What holds on every page: keys, themes, phone width, and forms that act once."""
+
+from django.contrib.auth.models import User
+from playwright.sync_api import expect
+
+from tests.browser.checks import accessible
+from variables.models import Entry, Token
+
+
+def test_a_new_installation_is_set_up_from_the_overview(browse, admin):
+    user = User.objects.get(pk=admin.user_id)
+    user.set_password("a long enough password")
+    user.save()
+    page = browse("admin", "a long enough password")
+    dialog = page.get_by_role("dialog")
+    for step, label, name, button in [
+        ("Add a context", "Name", "DEV", "Save"),
+        ("Create a project", "Code", "SALES", "Save"),
+        ("Define a variable", "Name", "REGION", "Create variable"),
+    ]:
+        page.get_by_role("link", name=step).click()
+        dialog.get_by_label(label, exact=True).fill(name)
+        dialog.get_by_role("button", name=button).click()
+        expect(page.get_by_role("status").first).to_contain_text(name)
+    expect(page.get_by_role("region", name="DEV")).to_contain_text("no value")
+
+
+def test_a_value_is_found_and_edited_by_keyboard_and_a_stale_dialog_is_told(page, define, put, read, dev):
+    size = define("BATCH_SIZE", type="numeric")
+    define("OTHER")
+    page.goto("/variables/")
+    page.keyboard.press("/")
+    page.keyboard.type("batch")
+    expect(page.get_by_role("row", name="OTHER")).to_have_count(0)
+    page.get_by_role("link", name="Set BATCH_SIZE in DEV").press("Enter")
+    expect(page.get_by_label("New value")).to_be_focused()
+    put(size, dev, "7")
+    page.keyboard.type("8\n")
+    expect(page.get_by_role("alert")).to_contain_text("The newer value is 7")
+    expect(page.get_by_label("New value")).to_have_value("8")
+    page.get_by_role("button", name="Set in DEV").dblclick()
+    expect(page.get_by_role("status")).to_contain_text("Stored version 2")
+    expect(page.get_by_role("row", name="OTHER")).to_have_count(0)
+    assert (read(size, dev).value, Entry.objects.count()) == ("8", 2)
+
+
+def test_a_double_click_makes_one_token(page):
+    page.goto("/settings/tokens/")
+    page.get_by_role("link", name="New token").click()
+    page.get_by_label("Name", exact=True).fill("pipeline")
+    page.get_by_role("button", name="Create token").dblclick()
+    expect(page.get_by_text("Copy the token now")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("row", name="pipeline")).to_be_visible()
+    assert Token.objects.count() == 1
+
+
+def test_pages_fit_a_phone_in_the_dark_with_awkward_names(browse, admin, define, put, dev, prod):
+    name = "Очень_длинное_имя_仓库" * 8
+    put(define(name, type="text", description="описание " * 40), prod, "line\n" * 30 + "x" * 500)
+    page = browse("admin", viewport={"width": 375, "height": 740}, color_scheme="dark")
+    for path in ("/", "/variables/", f"/variables/SALES/{name}/", "/settings/users/", "/search/?q=имя"):
+        page.goto(path, wait_until="networkidle")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, path
+        accessible(page)
+    page.get_by_role("button", name="Menu").click()
+    page.get_by_text("admin", exact=True).click()
+    page.get_by_role("button", name="Light or dark").click()
+    page.reload()
+    expect(page.locator("html")).to_have_attribute("data-bs-theme", "light")

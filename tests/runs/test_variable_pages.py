@@ -1,0 +1,77 @@
+import pytest
+
+from runs import releases, scenarios
+from runs.frozen import Frozen
+from runs.models import Run, Schedule
+from tests.runs.workbench import Workbench
+from tests.visiting import Visitor, fields, words
+from variables import definitions
+
+MARK = "/variables/SALES/MARK/"
+
+
+@pytest.fixture
+def bench(admin, sales, dev, prod, source_database):
+    bench = Workbench(admin, sales, dev, source_database)
+    bench.source("dw", bench.url, prod)
+    return bench
+
+
+@pytest.fixture
+def mark(bench, define):
+    return define("MARK", type="numeric", refresh_source="dw", refresh_sql="SELECT 1")
+
+
+@pytest.mark.parametrize(
+    ("sql", "context", "status", "said"),
+    [
+        ("SELECT MAX(id) FROM orders", "DEV", 200, "NULL"),
+        ("SELECT nothing FROM orders", "DEV", 200, "does not exist"),
+        ("SELECT 1", "PROD", 403, "needs an operator"),
+    ],
+)
+def test_trying_a_query(editor, mark, sql, context, status, said):
+    visitor = Visitor(editor)
+    typed = fields(visitor.open(f"{MARK}edit/")) | {"refresh_sql": sql, "try_in": context, "once": ""}
+    reply = visitor.post("/queries/SALES/try/", typed)
+    assert reply.status_code == status
+    assert said in words(reply)
+
+
+def test_prod_refreshes_with_the_released_query_until_an_operator_releases_the_new(editor, operator, mark):
+    definitions.change(editor, mark, {"refresh_sql": "SELECT 2"})
+    visitor = Visitor(operator)
+    assert "SELECT 1" in visitor.read(f"{MARK}refresh/?context=PROD")
+    assert "not released here" in visitor.read(f"{MARK}refreshing/")
+    stale = visitor.open(f"{MARK}release/?context=PROD")
+    definitions.change(editor, mark, {"refresh_sql": "SELECT 3"})
+    again = visitor.send(stale, reason="reviewed")
+    assert "- SELECT 1 + SELECT 3" in words(again)
+    visitor.send(again)
+    assert "SELECT 3" in visitor.read(f"{MARK}refresh/?context=PROD")
+
+
+def test_a_refresh_that_is_sent_twice_starts_one_run(editor, mark):
+    visitor = Visitor(editor)
+    form = visitor.open(f"{MARK}refresh/?context=DEV")
+    assert visitor.send(form)["Location"] == visitor.send(form)["Location"]
+    assert Run.objects.get().variable == mark
+
+
+def test_a_refresh_is_scheduled_and_unscheduled(editor, mark):
+    visitor, url = Visitor(editor), f"{MARK}schedule/?context=DEV"
+    assert visitor.send(url, cron="often").status_code == 200
+    visitor.send(url, cron="*/5 * * * *")
+    assert "*/5 * * * *" in visitor.read(f"{MARK}refreshing/")
+    visitor.send(url, cron="")
+    assert not Schedule.objects.exists()
+
+
+def test_a_switch_offers_to_regenerate_what_it_outdates(admin, operator, bench, mark, prod):
+    job = bench.job("steps: [{refresh: MARK}]")
+    releases.release(admin, job, prod, reason="testing")
+    visitor = Visitor(operator)
+    preview = visitor.send(f"{MARK}edit/", persistence="non-persistent")
+    assert "Keeps the old persistence" in words(preview)
+    visitor.send(visitor.send(preview)["Location"], reason="after the switch")
+    assert scenarios.outdated(Frozen.of(releases.released(job, prod).scenario)) == []

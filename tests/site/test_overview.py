@@ -1,0 +1,83 @@
+import pytest
+
+from runs import jobs, pulses
+from runs.models import Kind, Run, RunValue
+from tests.visiting import Visitor
+from variables import accounts, consumers, definitions, projects, tokens
+from variables.records import ConsumerRecord, UseRecord
+
+
+def ran(project, context, state, name="SALES.LOAD"):
+    return Run.objects.create(kind=Kind.OUTSIDE, name=name, project=project, context=context, state=state)
+
+
+def test_it_opens_on_the_protected_context_with_its_problems(viewer, sales, dev, prod, define, put):
+    put(define("SIZE"), dev, "5")
+    ran(sales, prod, "failed"), ran(sales, prod, "in-doubt"), ran(sales, dev, "failed", "SALES.TRIAL")
+    visitor = Visitor(viewer)
+    shown = visitor.read("/")
+    assert "Failed runs 1" in shown
+    assert "Runs in doubt 1" in shown
+    assert "TRIAL" not in shown
+    assert "Failed runs 2" in visitor.read("/?all=1")
+    assert "Unexpected drift 1 DEV against PROD" in visitor.read("/overview/drift/")
+
+
+def test_it_says_which_process_is_missing(viewer):
+    pulses.beat("scheduler")
+    shown = Visitor(viewer).read("/")
+    assert ("No worker is running" in shown, "The scheduler is not running" in shown) == (True, False)
+
+
+def test_recent_changes_include_definitions_and_leave_other_contexts_out(viewer, define, put, dev, prod):
+    x = define("X")
+    put(x, prod, "live value")
+    put(x, dev, "trial value")
+    shown = Visitor(viewer).read("/")
+    assert [each in shown for each in ("admin created SALES.X", "live value", "trial value")] == [True, True, False]
+
+
+@pytest.mark.parametrize("path", ["/", "/?all=1", "/overview/drift/", "/search/?q=X", "/variables/"])
+def test_another_project_shows_nowhere(outsider, sales, define, put, dev, prod, path):
+    put(define("X", max_age="1 ms"), prod, "confidential")
+    ran(sales, prod, "failed")
+    assert "SALES" not in Visitor(outsider).open(path).text
+
+
+def test_search_finds_variables_and_jobs_by_any_part_of_their_names(admin, viewer, sales, define):
+    define("MAX_ORDER"), define("OTHER")
+    jobs.save_job_text(admin, sales, "NEW_ORDERS", "steps: [{log: hello}]", reason="")
+    shown = Visitor(viewer).read("/search/?q=sales.order")
+    assert [name in shown for name in ("MAX_ORDER", "NEW_ORDERS", "OTHER")] == [True, True, False]
+
+
+PAGES = [
+    "/",
+    "/overview/drift/",
+    "/search/?q=V",
+    "/variables/?project=SALES",
+    "/variables/?project=SALES&at=2999-01-01",
+    *(f"/variables/SALES/V0/{part}?context=PROD" for part in ("", "chart/", "runs/", "archive/", "edit/")),
+    *(f"/settings/{tab}/" for tab in ("projects", "contexts", "users", "tokens")),
+]
+
+
+def test_no_page_makes_more_queries_for_more_data(admin, sales, prod, dev, define, put):
+    def grow(number):
+        context = projects.save_context(admin, f"TEST{number}")[0]
+        projects.save_project(admin, f"TEAM{number}")
+        tokens.create(admin, "more", user=accounts.create_user(admin, f"user{number}", roles={"SALES": "viewer"}))
+        variable = define(f"V{number}", type="numeric", max_age="1 ms")
+        first = definitions.change(admin, define("V0"), {"description": f"revision {number}"})
+        consumers.register(sales, [ConsumerRecord("odi", "package", f"P{number}", uses=(UseRecord("V0", True),))])
+        for each in (variable, first):
+            for place in (context, prod):
+                put(each, place, str(number))
+        RunValue.objects.create(run=ran(sales, prod, "failed"), variable=first, name="SALES.V0")
+
+    visitor = Visitor(admin)
+    grow(0)
+    few = {path: visitor.queries(path) for path in PAGES}
+    for number in range(1, 5):
+        grow(number)
+    assert {path: visitor.queries(path) for path in PAGES} == few
