@@ -19,7 +19,7 @@ def middleware(get_response: Handler) -> Handler:
     def answer(request: HttpRequest) -> HttpResponse:
         if request.path not in ("/healthz", "/healthz/"):
             return get_response(request)
-        parts = {**_from_database(), "broker": _broker_answers()}
+        parts = {**_from_database(), "broker": broker_answers()}
         return JsonResponse(parts, status=200 if all(parts.values()) else 503, headers={"Cache-Control": "no-store"})
 
     return answer
@@ -34,7 +34,7 @@ def _from_database() -> dict[str, bool]:
         return {"database": False, "worker": False, "scheduler": False}
 
 
-def _broker_answers() -> bool:
+def broker_answers() -> bool:
     try:
         with redis.Redis.from_url(settings.REDIS_URL, socket_timeout=2, socket_connect_timeout=2) as broker:
             return bool(broker.ping())

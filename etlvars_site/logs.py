@@ -7,19 +7,16 @@ from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
-# What callers may add with `extra`. Never the whole record: Celery's and Django's carry arguments and requests.
-FIELDS = ("run", "status_code")
-
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
+        # Not the whole record: Celery's and Django's carry arguments and requests.
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname,
             "logger": record.name,
             "process": record.process,
             "message": record.getMessage(),
-            **{field: getattr(record, field) for field in FIELDS if hasattr(record, field)},
         }
         if record.exc_info:
             line["exception"] = self.formatException(record.exc_info)

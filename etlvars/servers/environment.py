@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 
+from etlvars.errors import Error
 from etlvars.servers.broker import redis_url
 from etlvars.servers.folder import Home
 from etlvars.servers.postgres import postgres_url
@@ -13,6 +14,7 @@ FROM_HOME: dict[str, Callable[[Home], str]] = {
     "ETLVARS_SECRET_KEY": Home.secret_key,
     "ETLVARS_KEYS": Home.data_keys,
 }
+SCHEMES = {"DATABASE_URL": ("postgresql://", "postgres://"), "REDIS_URL": ("redis://", "rediss://", "unix://")}
 
 
 def complete_environment(home: Home | None = None) -> None:
@@ -23,3 +25,6 @@ def complete_environment(home: Home | None = None) -> None:
     for name, default in FROM_HOME.items():
         if not os.environ.get(name):
             os.environ[name] = default(home)
+    for name, starts in SCHEMES.items():
+        if not os.environ[name].startswith(starts):
+            raise Error(f"{name} must start with {' or '.join(starts)}. Leave it unset to use the home's own server.")

@@ -56,17 +56,28 @@ def _start(supervisor: Supervisor, home: Home, *, port: int, workers: int, demo:
 
     supervisor.start([server(home) for server in embedded])
     with connected():
+        from etlvars_site.health import broker_answers
+
+        if not broker_answers():
+            raise Error("Redis does not answer. Check REDIS_URL.")
         sign_in = install.prepare_home(home)
         web.load()
         worker.load()
     prepare_to_fork()
     supervisor.start(parts)
     if not wait_until(lambda: _healthy(port), 30):
-        raise Error(f"The parts started, but {url}/healthz does not find them all alive. Check REDIS_URL.")
+        raise Error(f"The parts started, but {url}/healthz does not find them all alive.")
     if demo:
         _load_demo()
-    write_private(home.client_file, json.dumps({"url": url, "token": home.saved_key("admin-token")}))
-    print(f"\netlvars is ready at {os.environ['ETLVARS_PUBLIC_URL']}\n  {sign_in}")
+    _announce(home, url, sign_in, command)
+
+
+def _announce(home: Home, url: str, sign_in: str, command: str) -> None:
+    public = os.environ["ETLVARS_PUBLIC_URL"]
+    # Behind TLS, plain requests are only redirected.
+    client = {"url": public if public.startswith("https:") else url, "token": home.saved_key("admin-token")}
+    write_private(home.client_file, json.dumps(client))
+    print(f"\netlvars is ready at {public}\n  {sign_in}")
     print(f"  From another terminal: {command} --help")
     print(f"  The data is in {home.path}. Ctrl-C stops everything.", flush=True)
 

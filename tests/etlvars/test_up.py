@@ -106,6 +106,11 @@ def test_a_busy_port_is_refused(tmp_path, command):
         )
 
 
+@pytest.mark.parametrize(("name", "url"), [("DATABASE_URL", "sqlite:///etlvars.db"), ("REDIS_URL", "localhost")])
+def test_a_url_for_another_kind_of_server_is_refused(tmp_path, name, url):
+    assert f"{name} must start with" in refusal(Installation(tmp_path / "home").run("up", **{name: url}))
+
+
 def test_manage_py_finds_the_running_home(home):
     manage = Path(__file__).parents[2] / "manage.py"
     command = [sys.executable, manage, "shell", "-v0", "-c", "print(Variable.objects.count())"]

@@ -74,10 +74,10 @@ def test_a_log_record_is_one_line_of_json():
         raise ValueError("two\nlines")
     except ValueError:
         record = logging.LogRecord("runs", logging.ERROR, "", 0, "Run %s\nfailed", (7,), sys.exc_info())
-    record.run, record.request = 7, "not for the log"
+    record.request = "not for the log"
     [line] = JsonFormatter().format(record).splitlines()
     logged = json.loads(line)
-    assert (logged["level"], logged["message"], logged["run"]) == ("ERROR", "Run 7\nfailed", 7)
+    assert (logged["level"], logged["message"]) == ("ERROR", "Run 7\nfailed")
     assert logged["exception"].endswith("ValueError: two\nlines")
     assert "not for the log" not in line
 
