@@ -106,7 +106,7 @@ def judge(
     one_context = left.context == right.context
     accepted = lapsing.standing(project_ids, left, right)
     verdicts = []
-    for pair in sides.pairs(actor, project_ids, left, right, names):
+    for pair in sides.pairs(project_ids, left, right, names):
         found = status(pair.drift, pair.type, pair.left, pair.right, one_context=one_context)
         acceptance = accepted.get(pair.variable_id)
         if acceptance and found in ATTENTION and acceptance.covers(pair):

@@ -107,7 +107,7 @@ class Compare(_Comparing):
         page = self.paginate([each for each in comparison.having(GROUPS[group]) if search in each.name.casefold()])
         differing = comparison.counts[Status.DIFFERS] + comparison.counts[Status.MISSING]
         promotes = differing and self.can_promote(comparison)
-        leftovers = listing.current(self.actor, project=project.code, rule="stale-history")
+        leftovers = listing.visible(self.actor).open().filter(project=project, rule="stale-history")
         return {
             "filters": form,
             "comparison": comparison,

@@ -8,13 +8,12 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Any, NamedTuple, Self
 
-from django.db.models import Q, Sum
+from django.db.models import Q
 
 from variables import sql
 from variables.access import Actor
 from variables.encryption import MASK
 from variables.errors import Invalid
-from variables.models import Head
 from variables.reading import shown_value
 from variables.trail import strands
 from variables.trail.filters import Filters, Scope, scope_of
@@ -23,7 +22,7 @@ BATCH = 2_000
 _ENTRY, _EVENT = 0, 1
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-# Up to this many entries of a variable are simply read and filtered.
+# Up to this many entries are simply read and filtered.
 _FEW = 20_000
 
 
@@ -124,18 +123,29 @@ _BY_STRAND = f"""
         WHERE {strands.WITHIN} AND {_FOLLOWING} AND {_OF_VARIABLES} {_NEWEST} %(limit)s
     ) e
 """
+_NEWEST_MATCH = f"""
+    SELECT coalesce(max((SELECT max(at) FROM variables_entry e WHERE {strands.WITHIN})), '-infinity')
+    FROM {strands.STRANDS}
+"""
+# Within a head, versions and ids rise together.
 _BY_HEAD = f"""
     SELECT e.* FROM variables_head h,
     LATERAL (
         SELECT at, id FROM variables_entry e
         WHERE (e.variable_id, e.context_id) = (h.variable_id, h.context_id)
-          AND e.at >= %(since)s AND e.at <= %(at)s AND {_FOLLOWING}
+          AND e.at >= %(since)s AND e.at <= least(%(at)s, ({_NEWEST_MATCH})) AND {_FOLLOWING}
           AND ((e.context_id, e.route, e.act, e.actor) IN (
                 SELECT context_id, route, act, actor FROM {strands.STRANDS}
           )) IS TRUE
-        {_NEWEST} %(limit)s
+        ORDER BY e.at DESC, e.version DESC LIMIT %(limit)s
     ) e
     WHERE h.variable_id = ANY(%(variables)s::bigint[]) AND h.context_id = ANY(%(contexts)s::bigint[])
+"""
+
+
+_MANY = f"""
+    SELECT FROM {strands.STRANDS}, LATERAL (SELECT FROM variables_entry e WHERE {strands.WITHIN} ORDER BY at) e
+    OFFSET %(few)s LIMIT 1
 """
 
 
@@ -176,11 +186,10 @@ class Reader:
         return list(islice(heapq.merge(*both, key=lambda row: row.position, reverse=True), limit))
 
     def _by_head(self) -> bool:
-        """A variable's own index serves best, unless few of its very many entries are likely to match."""
-        filters, ids = self.scope.filters, self.scope.variable_ids
-        if ids is None or not (filters.people or filters.actor or filters.action):
-            return ids is not None
-        return bool(Head.objects.filter(variable__in=ids).aggregate(n=Sum("arrivals", default=0))["n"] <= _FEW)
+        """A variable's own index serves best, unless the other filters leave few entries of any variable."""
+        if self.scope.variable_ids is None:
+            return False
+        return bool(sql.rows(_MANY, strands.params(self.scope, self.strands) | {"few": _FEW}))
 
     def _entries(self, start: Position, limit: int) -> Iterator[Row]:
         params = self._params | {"at": start.at, "id": start.bound(_ENTRY), "limit": limit}

@@ -1,18 +1,20 @@
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
-from hypothesis import given
+from django.db import transaction
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.variables.review.conftest import day
-from variables import definitions, sql
+from variables import archives, definitions, sql
 from variables.comparing import accepting
 from variables.comparing.comparison import attention, compare
-from variables.comparing.sides import Side
+from variables.comparing.sides import Side, pairs
 from variables.comparing.statuses import status
 from variables.errors import Conflict, Forbidden, Refused
 from variables.models import Event
-from variables.records import Drift
+from variables.records import Drift, Persistence
 
 DRIFT = "/api/v1/projects/SALES/drift/DEV/PROD/"
 
@@ -159,3 +161,36 @@ class TestAcceptance:
         assert client.put(route, {"reason": "small in DEV"}).json()["acceptance"]["reason"] == "small in DEV"
         assert client.delete(f"{route}?reason=wrong").json()["status"] == "differs"
         assert client.delete(f"{route}?reason=wrong").status_code == 409
+
+
+steps = st.lists(
+    st.one_of(
+        st.tuples(st.just("put"), st.sampled_from(["1", "1.0", "2"])),
+        st.tuples(st.just("persistence"), st.sampled_from(list(Persistence))),
+        st.tuples(st.just("type"), st.sampled_from(["numeric", "text"])),
+        st.tuples(st.just("default"), st.sampled_from([None, "3"])),
+        st.tuples(st.just("secret"), st.booleans()),
+        st.tuples(st.just("archive"), st.none()),
+    ),
+    max_size=6,
+)
+
+
+@settings(max_examples=30)
+@given(steps)
+def test_a_side_holds_what_a_read_gives_at_every_instant(admin, sales, define, put, read, dev, steps):
+    with transaction.atomic():
+        variable, instants = define("X"), [None]
+        for step, argument in steps:
+            with suppress(Refused):
+                if step == "put":
+                    put(variable, dev, argument)
+                elif step == "archive":
+                    archives.archive(admin, variable, dev)
+                else:
+                    variable = define("X", **{step: argument})
+            instants.append(sql.now())
+        compared = [next(pairs([sales.pk], Side(dev, at), Side(dev, at), None)).left for at in instants]
+        expected = [read(variable, dev, at).clear for at in instants]
+        transaction.set_rollback(True)
+    assert compared == expected

@@ -1,7 +1,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Q
 
 from variables.findings import fingerprints, fixes
 from variables.findings.rule import Fix, Hit, Rule
@@ -10,15 +10,12 @@ from variables.models import Context, Finding, Head, Severity, Variable
 from variables.records import Persistence
 
 _HELD = Q(value__isnull=False)
-# These start a session of their own. Any other kind runs inside a caller, and sees what that assigns.
-_STANDALONE = Q(consumer__kind__in=["scenario", "load-plan"]) | Q(consumer__tool=OURS, consumer__kind="job")
 
 
 def find() -> Iterator[Hit]:
     found = _needy()
-    needed = Variable.objects.filter(pk__in={usage.variable_id for usage in found})
-    names = dict(needed.values_list("id", "name"))
-    stored = Head.objects.filter(_HELD, variable__in=needed.exclude(persistence=Persistence.NON_PERSISTENT))
+    names = dict(Variable.objects.filter(default=None).values_list("id", "name"))
+    stored = Head.objects.filter(_HELD).exclude(variable__persistence=Persistence.NON_PERSISTENT)
     held = set(stored.values_list("variable_id", "context_id"))
     contexts = Context.objects.in_bulk()
     inhabited: dict[int, list[int]] = defaultdict(list)
@@ -36,19 +33,20 @@ def find() -> Iterator[Hit]:
 def _needy() -> list[Usage]:
     """Uses that can get a value only from the context. An unknown `parameter` gets the benefit of the doubt."""
     uses = current_uses().filter(consumer__superseded=False)
-    provided = uses.filter(
-        Q(assigns=True) | Q(parameter=True), variable=OuterRef("variable"), consumer__tool=OuterRef("consumer__tool")
-    )
-    needy = uses.filter(
-        _STANDALONE | ~Exists(provided),
-        reads=True,
-        assigns=False,
-        parameter=False,
-        variable__orphan=False,
-        variable__deleted_at=None,
-        variable__default=None,
-    )
-    return [usage for usage in usages(needy) if usage.frozen.get("default") is None]
+    provided = set(uses.filter(Q(assigns=True) | Q(parameter=True)).values_list("variable", "consumer__tool"))
+    only_read = uses.filter(reads=True, assigns=False, parameter=False)
+    needy = only_read.filter(variable__orphan=False, variable__deleted_at=None, variable__default=None)
+    return [
+        usage
+        for usage in usages(needy)
+        if usage.frozen.get("default") is None
+        and (_stands_alone(usage) or (usage.variable_id, usage.tool) not in provided)
+    ]
+
+
+def _stands_alone(usage: Usage) -> bool:
+    """Anything else runs inside a caller, and sees what that assigns."""
+    return usage.kind in ("scenario", "load-plan") or (usage.tool, usage.kind) == (OURS, "job")
 
 
 def _hit(usage: Usage, name: str, context: Context) -> Hit:
