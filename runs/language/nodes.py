@@ -20,6 +20,8 @@ MAX_DEPTH = 64
 P = TypeVar("P", bound=Problem)
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_CODE_KEYS = {"sql", "copy", "capture", "query", "command", "if", "while", "to", "log", "fail"}
+_CUT = re.compile(r"[ \t]+(#[^\W\d][\w.]*)")
 _PLAIN_TAGS = (None, "!", "tag:yaml.org,2002:str", "tag:yaml.org,2002:map", "tag:yaml.org,2002:seq")
 
 
@@ -86,7 +88,9 @@ class _Reader:
 
     def __init__(self, text: str) -> None:
         self.next_event: Any = _Loader(text).get_event
+        self.lines = text.splitlines()
         self.line = 1
+        self.key = ""  # the last one read
         # What each anchor stands for, with the nodes, characters and depth that an alias of it adds.
         self.anchors: dict[str, tuple[Any, int, int, int]] = {}
         self.nodes = self.characters = self.deepest = 0
@@ -120,9 +124,21 @@ class _Reader:
     def content(self, event: Any, depth: int) -> Any:
         if type(event) is yaml.ScalarEvent:
             self.count(1, len(event.value), depth)
+            if not event.style and self.key in _CODE_KEYS:
+                self.refuse_cut(event.end_mark)
             return storable(event.value) if event.style else event.value or None
         self.count(1, 0, depth)
         return self.map(depth + 1) if type(event) is yaml.MappingStartEvent else self.list(depth + 1)
+
+    def refuse_cut(self, end: Any) -> None:
+        """YAML would drop `#NAME` and the rest of its line without a word."""
+        line = "".join(self.lines[end.line : end.line + 1])
+        if found := _CUT.match(line, end.column):
+            self.line = end.line + 1
+            raise Invalid(
+                f"YAML takes {quoted(found[1])} for a comment. For a reference, put the text in quotes "
+                "or write ${NAME}. For a comment, put a space after the #."
+            )
 
     def alias(self, anchor: str, depth: int) -> Any:
         if anchor not in self.anchors:
@@ -157,11 +173,13 @@ class _Reader:
         pairs.lines = {}
         merged: list[Any] = []
         while type(event := self.next_event()) is not yaml.MappingEndEvent:
+            self.key = ""
             key = self.node(event, depth)
             if not isinstance(key, str):
                 raise Invalid("A key must be text.")
             if key in pairs:
                 raise Invalid(f"{quoted(key)} is here twice; the first is on line {pairs.lines[key]}.")
+            self.key = key
             value = self.node(self.next_event(), depth)
             if key == "<<" and not getattr(event, "style", None):
                 merged += value if isinstance(value, List) else [value]
