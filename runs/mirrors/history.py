@@ -18,6 +18,7 @@ from variables.formats.odi.history import ORIGIN
 from variables.formats.odi.tables import HISTORY, TABLES, Row
 from variables.formats.records import Place
 from variables.models import Archive, Context, Entry, Head, Holding, Variable
+from variables.records import Persistence
 
 DELETED = "Deleted in ODI"
 STILL_HELD = "ODI holds these rows"
@@ -113,10 +114,19 @@ class History:
         # More entries than rows: saved tables, or an earlier life of the mirror, brought rows that are gone.
         doubted = {key for key, each in new.items() if arrived.get((each.variable_id, each.context_id)) != each.rows}
         holdings = self.holdings | new
-        suspects = sorted((doubted | self.disturbed) & holdings.keys())
-        archived = sum(self._reconcile(actor, key, holdings[key]) for key in suspects)
+        redefined = set(Variable.objects.filter(changed_at__gte=self.began).values_list("pk", flat=True))
+        doubted |= {key for key, each in self.holdings.items() if each.variable_id in redefined}
+        doubted |= {key for key in self.disturbed if not self._replaced(key)}
+        archived = sum(self._reconcile(actor, key, holdings[key]) for key in sorted(doubted & holdings.keys()))
         self._save(new)
         return archived
+
+    def _replaced(self, key: Key) -> bool:
+        """ODI stores a last value by deleting the one before. Archiving each would pile up archives for nothing."""
+        if key not in self.holdings or key not in self.now:
+            return False
+        last_value = self.holdings[key].variable.persistence == Persistence.LAST_VALUE
+        return last_value and self.now[key].newest > self.before[key].newest
 
     def _show_again(self, actor: Actor) -> None:
         """Leaving non-persistent archives what is left over. ODI goes on serving those rows, so they must show."""

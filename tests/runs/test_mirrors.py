@@ -130,6 +130,15 @@ def test_rows_that_are_deleted_restored_corrected_or_committed_late(work, dev, r
     assert read(mark, dev).value == "120"
 
 
+def test_a_replaced_last_value_is_archived_only_once_it_would_show(work, dev, read):
+    work.sync()
+    replaced = work.change("DELETE FROM SNP_VAR_DATA WHERE I_VAL = 11", row(20, "SHOP.REGION", VAR_V="west"))
+    assert (replaced, read(shop("REGION"), dev).value) == ({"entries": 1}, "west")
+
+    work.change("UPDATE SNP_VAR SET IND_STORE = 'S' WHERE VAR_NAME = 'REGION'")
+    assert findings("stale-history")["REGION", "DEV"].count == 1
+
+
 def test_saved_tables_and_a_mirror_share_their_entries(admin, work):
     import_files(admin, odi.saved(odi.design() | odi.runtime()), Options(mapping={"GLOBAL": "DEV"}))
     changes = work.change("DELETE FROM SNP_VAR_DATA WHERE I_VAL = 9")
