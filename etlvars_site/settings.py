@@ -169,6 +169,7 @@ PERIODIC: dict[str, float] = {
     "runs.outside.mark_silent": 10,
     "variables.findings.evaluation.evaluate": 2,
     "variables.importing.work.tend": 10,
+    "variables.thinning.summarise_long_histories": 60,
     "etlvars_site.tasks.raise_alerts": 5,
 }
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
+from typing import Any
 
 from variables import reading, sql, thinning, types
 from variables.access import Actor
@@ -100,7 +101,7 @@ def chart(
     return Chart(kind, variable.type, start, until, list(series.values()), _marks(variable, contexts))
 
 
-def _newest(heads: list[Head], until: datetime) -> list[tuple[object, ...]]:
+def _newest(heads: list[Head], until: datetime) -> list[Any]:
     current = (head for head in heads if head.at and head.at <= until)
     return [(h.context_id, h.at, h.version, h.value, h.sealed, h.actor, False) for h in current]
 

@@ -5,10 +5,12 @@ from datetime import datetime
 from typing import Any
 
 from variables import sql
+from variables.models import Head
 
 SLICES = 200
 WHOLE = 3 * SLICES  # A history of up to this many entries is not thinned.
 STRETCH = 256
+LONG = 20_000  # From this many entries on, a history is summarised before anyone asks.
 
 # Orders numbers and ISO times. Text gets its hash, so that a short-lived other text is an extreme too.
 _HEIGHT = r"""CASE
@@ -88,6 +90,10 @@ _THIN = f"""
     ) e
     ORDER BY at, version
 """
+
+
+def summarise_long_histories() -> None:
+    sql.rows(_SUMMARISE, [list(Head.objects.filter(live__gte=LONG).values_list("pk", flat=True))])
 
 
 def thinned(head_ids: Sequence[int], since: datetime, until: datetime, *, carry: bool) -> list[Any]:

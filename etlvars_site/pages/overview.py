@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Max, Q, QuerySet
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
@@ -71,13 +71,18 @@ class Overview(InContext):
         since = timezone.localdate() - timedelta(days=RECENT_DAYS - 1)
         failed = Q(state=State.FAILED, created_at__gte=_midnight(since))
         doubtful = Q(state=State.IN_DOUBT)
-        troubled = runs.filter(failed | doubtful)
-        counts = troubled.aggregate(failed=Count("pk", filter=failed), in_doubt=Count("pk", filter=doubtful))
+        # One line for each job, so that one which fails every minute does not hide the others.
+        by_job = runs.filter(failed | doubtful).order_by().values("name", "context", "state")
+        groups = list(by_job.annotate(times=Count("pk"), latest=Max("pk")).order_by("-state", "-latest"))
+        latest = runs.order_by().in_bulk([group["latest"] for group in groups[:SHOWN]])
         days = _per_day(runs)
         return {
-            **counts,
+            "failed": sum(group["times"] for group in groups if group["state"] == State.FAILED),
+            "in_doubt": sum(group["times"] for group in groups if group["state"] == State.IN_DOUBT),
             "since": since,
-            "troubled": troubled.select_related("context").order_by("-state", "-pk")[:SHOWN],
+            "troubled": [
+                (latest[group["latest"]], group["times"] - 1) for group in groups[:SHOWN] if group["latest"] in latest
+            ],
             "days": days,
             "ran": sum(sum(counts) for _, *counts in days),
         }

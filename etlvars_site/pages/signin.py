@@ -58,7 +58,7 @@ class SignOut(LogoutView):
         return super().post(request, *args, **kwargs)
 
 
-class PasswordForm(Form, PasswordChangeForm):  # type: ignore[type-arg]
+class PasswordForm(Form, PasswordChangeForm):
     pass
 
 

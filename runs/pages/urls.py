@@ -11,7 +11,6 @@ urlpatterns = [
     path(f"{_VARIABLE}regenerate/", variables.Regenerate.as_view(), name="variable-regenerate"),
     path(f"{_VARIABLE}release/", variables.ReleaseQuery.as_view(), name="variable-release"),
     path(f"{_VARIABLE}runs/", variables.RunsThatRead.as_view(), name="variable-runs"),
-    path(f"{_VARIABLE}schedule/", variables.ScheduleRefresh.as_view(), name="variable-schedule"),
     path("queries/<project>/try/", variables.TryQuery.as_view(), name="query-try"),
     path("consumers/", consumers.Consumers.as_view(), name="consumers"),
     path("consumers/<int:id>/", consumers.OneConsumer.as_view(), name="consumer"),

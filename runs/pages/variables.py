@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from runs import launching, previews, releases, schedules, sources
-from runs.models import Release, RunValue, Schedule
+from runs.models import Release, RunValue
 from variables import approvals, lookup, types
 from variables.errors import AwaitingApproval, Conflict, Forbidden, Problem
 from variables.models import Revision
@@ -110,39 +110,6 @@ class ReleaseQuery(ActionInContext):
         self.done(f"{self.place.name} now runs this query.")
 
 
-class CronForm(ReasonForm):
-    cron = forms.CharField(
-        required=False, widget=forms.TextInput({"class": "form-control mono", "placeholder": "*/15 * * * *"})
-    )
-
-
-class ScheduleRefresh(ActionInContext):
-    form_class = CronForm
-    verb = "Schedule"
-
-    @cached_property
-    def schedule(self) -> Schedule | None:
-        return schedules.list_schedules(self.actor, variable=self.variable).filter(context=self.place).first()
-
-    def initial(self) -> dict[str, Any]:
-        return {"cron": self.schedule.cron if self.schedule else ""}
-
-    def prepare(self, form: CronForm) -> None:
-        super().prepare(form)
-        field = form.fields["cron"]
-        field.required = self.schedule is None
-        field.help_text = f"Minute, hour, day, month and weekday, in {self.place.timezone}."
-        field.help_text += " Leave it blank to remove the schedule." if self.schedule else ""
-
-    def act(self, data: dict[str, Any]) -> None:
-        if data["cron"] or self.schedule is None:
-            schedules.schedule_refresh(self.actor, self.variable, self.place, data["cron"], reason=data["reason"])
-            self.done(f"{self.place.name} refreshes it on this schedule.")
-        else:
-            schedules.remove_schedule(self.actor, self.schedule, reason=data["reason"])
-            self.done("The schedule is removed.")
-
-
 class Regenerate(AboutVariable, ActionPage):
     """Offered after a switch of persistence or type, which stops released scenarios from starting."""
 
@@ -151,7 +118,7 @@ class Regenerate(AboutVariable, ActionPage):
     submit = "Regenerate"
 
     @property
-    def back_url(self) -> str:  # type: ignore[override]
+    def back_url(self) -> str:
         return link("variable", self.variable.project.code, self.variable.name)
 
     @cached_property
@@ -175,7 +142,7 @@ class Regenerate(AboutVariable, ActionPage):
 class TryQuery(Page):
     """Runs what is typed into the definition form, and saves nothing."""
 
-    def get(self, request: HttpRequest, project: str) -> HttpResponse:  # type: ignore[override]
+    def get(self, request: HttpRequest, project: str) -> HttpResponse:
         inside = lookup.project(self.actor, project)
         contexts = [each for each in self.actor.contexts() if self.actor.can_write(inside.pk, each)]
         context = {"contexts": contexts, "sources": sources.list_sources(self.actor, inside)}

@@ -2,7 +2,7 @@ import pytest
 
 from runs import releases, scenarios
 from runs.frozen import Frozen
-from runs.models import Run, Schedule
+from runs.models import Run
 from tests.runs.workbench import Workbench
 from tests.visiting import Visitor, fields, words
 from variables import definitions
@@ -58,13 +58,15 @@ def test_a_refresh_that_is_sent_twice_starts_one_run(editor, mark):
     assert Run.objects.get().variable == mark
 
 
-def test_a_refresh_is_scheduled_and_unscheduled(editor, mark):
-    visitor, url = Visitor(editor), f"{MARK}schedule/?context=DEV"
-    assert visitor.send(url, cron="often").status_code == 200
-    visitor.send(url, cron="*/5 * * * *")
-    assert "*/5 * * * *" in visitor.read(f"{MARK}refreshing/")
-    visitor.send(url, cron="")
-    assert not Schedule.objects.exists()
+def test_the_runs_that_read_one_version(viewer, bench, mark, put, dev):
+    job = bench.job("steps: [{log: 'above ${MARK}'}]")
+    put(mark, dev, "1")
+    first = bench.run(job)
+    put(mark, dev, "2")
+    second = bench.run(job)
+    visitor = Visitor(viewer)
+    shown = {query: visitor.open(f"{MARK}runs/?context=DEV{query}").context["rows"] for query in ("", "&version=1")}
+    assert [[row.run for row in rows] for rows in shown.values()] == [[second, first], [first]]
 
 
 def test_a_switch_offers_to_regenerate_what_it_outdates(admin, operator, bench, mark, prod):

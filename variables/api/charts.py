@@ -33,7 +33,7 @@ class SeriesSerializer(Serializer):
 
 class MarkSerializer(Serializer):
     at = serializers.DateTimeField()
-    label = serializers.CharField()  # type: ignore[assignment]
+    label = serializers.CharField()
     major = serializers.BooleanField()
 
 

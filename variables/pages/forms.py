@@ -13,7 +13,7 @@ from variables.errors import Invalid
 
 class Form(forms.Form):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **{"label_suffix": "", **kwargs})
 
     def __getitem__(self, name: str) -> forms.BoundField:
         # Styled on the way out, so that fields which a page adds later look the same.
@@ -22,9 +22,7 @@ class Form(forms.Form):
         if isinstance(widget, forms.CheckboxInput | forms.RadioSelect):
             widget.attrs.setdefault("class", "form-check-input")
         else:
-            widget.attrs.setdefault(
-                "class", "form-select" if isinstance(widget, forms.Select) else "form-control"
-            )
+            widget.attrs.setdefault("class", "form-select" if isinstance(widget, forms.Select) else "form-control")
         return bound
 
     def offer(self, name: str, choices: Iterable[Any], blank: str | None = None) -> None:
@@ -91,9 +89,7 @@ class DayField(forms.DateField):
 class ValueField(forms.CharField):
     """Text as it was typed: spaces stay, and the line ends that a browser adds do not."""
 
-    widget: Any = forms.TextInput(
-        {"class": "form-control mono", "autocomplete": "off", "spellcheck": "false"}
-    )
+    widget: Any = forms.TextInput({"class": "form-control mono", "autocomplete": "off", "spellcheck": "false"})
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**{"required": False, "strip": False, **kwargs})

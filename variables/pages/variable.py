@@ -57,8 +57,9 @@ class AboutVariable(Page):
 
     @property
     def entry_value(self) -> str | None:
-        entry = self.entry
-        return entry and reading.shown_value(entry.variable_id, entry.value, entry.sealed, self.variable.secret)
+        if (entry := self.entry) is None:
+            return None
+        return reading.shown_value(entry.variable_id, entry.value, entry.sealed, self.variable.secret)
 
 
 class HistoryFilter(FilterForm):

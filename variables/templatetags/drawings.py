@@ -12,6 +12,8 @@ from variables.pages.links import link
 
 register = template.Library()
 
+_OUTCOMES = {"green": "succeeded", "red": "failed", "gray": "other"}
+
 
 @register.simple_tag
 def sparkline(heights: Sequence[float]) -> str:
@@ -47,14 +49,14 @@ def bars(days: Sequence[tuple[date, int, int, int]], label: str = "Runs per day"
     columns = []
     for index, (day, *counts) in enumerate(days):
         top, parts = 100.0, []
-        for tone, count in zip(("green", "red", "gray"), counts, strict=True):
+        for tone, count in zip(_OUTCOMES, counts, strict=True):
             # One failure among thousands of runs must still be seen.
             height = max(3, 94 * count / most) if count else 0
             top -= height
             parts.append((tone, f"{top:.1f}", f"{height:.1f}"))
         title = "{}: {} succeeded, {} failed, {} other".format(day, *counts)
         columns.append({"x": 10 * index, "title": title, "parts": parts})
-    ends = {"first": days[0][0], "last": days[-1][0]}
+    ends = {"first": days[0][0], "last": days[-1][0], "key": _OUTCOMES.items()}
     return {"columns": columns, "width": 10 * len(days), "most": most, "label": label, **ends}
 
 

@@ -1,6 +1,6 @@
 // Draws each [data-chart]: a step line for each context, or a lane of coloured spans, on one time axis.
 // Positions pass through floats. Every value that is written out is the server's exact string.
-const LINES = ["#2f9be0", "#e8833a", "#22a87d", "#d9569b", "#9a9425"];
+const LINES = ["#14a3a3", "#e8833a", "#3b8eea", "#d9569b", "#9a9425"];
 const PROTECTED = "#8657e6";
 const SPANS = ["#5b8def", "#35b58b", "#e9a23b", "#b57be8", "#e9727f", "#3fb4cf", "#9aab3a", "#d98452"];
 const FONT = "Inter, system-ui, sans-serif";
@@ -55,12 +55,12 @@ function timeTicks(_, ticks, _axis, _space, step) {
 function valueAxis(type) {
   const size = (_, labels) => 18 + 6.6 * Math.max(2, ...(labels ?? []).map((label) => label.length));
   const number = (tick) => tick.toLocaleString("en-US", { maximumFractionDigits: 8 });
-  if (type === "numeric") return { size, space: 40, values: (_, ticks) => ticks.map(number) };
+  if (type === "numeric") return { size, space: 30, values: (_, ticks) => ticks.map(number) };
   const steps = [1, 60, 600, 3600, 21600, ...[1, 2, 7, 14, 30, 90, 365, 3650, 365000].map((n) => n * 86400)];
   const label = (tick, step) => new Date(tick * 1000).toISOString().slice(0, step < 86400 ? 19 : 10).replace("T", " ");
   return {
     size,
-    space: 40,
+    space: 30,
     incrs: steps.filter((step) => type !== "date" || step >= 86400),
     values: (_, ticks, _axis, _space, step) => ticks.map((tick) => label(tick, step)),
   };
