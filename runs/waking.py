@@ -49,7 +49,7 @@ def backlog(queue: str) -> int | None:
     from redis import RedisError
 
     try:
-        with current_app.pool.acquire(block=True) as broker:
+        with current_app.connection_for_write() as broker:
             return int(broker.default_channel.queue_declare(queue).message_count)
     except (OperationalError, RedisError, OSError):
         return None

@@ -15,6 +15,7 @@ SECTIONS = [
     ("Values", "findings", "Findings", "flag"),
     ("Work", "jobs", "Jobs", "sitemap"),
     ("Work", "runs", "Runs", "player-play"),
+    ("Work", "consumers", "Consumers", "plug-connected"),
     ("Review", "audit", "Audit", "clipboard-list"),
     ("Review", "approvals", "Approvals", "user-check"),
     ("Set up", "import", "Import", "file-import"),
