@@ -38,14 +38,6 @@ class Standing:
     problem: str
     contexts: list[Deployment]
 
-    @property
-    def can_launch(self) -> bool:
-        return any(each.can_launch for each in self.contexts)
-
-    @property
-    def can_backfill(self) -> bool:
-        return any(each.can_backfill for each in self.contexts)
-
 
 def standing(actor: Actor, job: Job, contexts: list[Context]) -> Standing:
     try:

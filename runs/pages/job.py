@@ -63,6 +63,16 @@ class JobTab(AboutJob):
     def standing(self) -> deployments.Standing:
         return deployments.standing(self.actor, self.job, self.contexts)
 
+    @cached_property
+    def offered(self) -> dict[str, Context | None]:
+        """Where each button's dialog opens: in the context of the address if it can, else in an open one."""
+        wanted = self.request.GET.get("context")
+        ranked = sorted(self.standing.contexts, key=lambda each: (each.context.name != wanted, each.context.protected))
+        return {
+            "launch": next((each.context for each in ranked if each.can_launch), None),
+            "backfill": next((each.context for each in ranked if each.can_backfill), None),
+        }
+
 
 class JobPage(JobTab):
     template_name = "runs/job.html"

@@ -49,7 +49,7 @@ class Jobs(JobsTab):
             "chosen": chosen,
             "contexts": contexts,
             "page": page,
-            "rows": self._rows(page, contexts),
+            "rows": self._rows(list(page), contexts),
         }
 
     def _rows(self, page: list[Job], contexts: list[Context]) -> list[dict[str, Any]]:

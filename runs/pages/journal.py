@@ -110,7 +110,7 @@ def grid(found: QuerySet[Iteration], after: int, steps: Timeline, unbegun: int =
     rows = list(found.filter(number__gt=after)[: CELLS_SHOWN + 1])
     shown, more = rows[:CELLS_SHOWN], len(rows) > CELLS_SHOWN
     before = list(found.filter(number__lte=after).reverse().values_list("number", flat=True)[:CELLS_SHOWN])
-    labels = {bar.step.number: bar.step.label for bar in steps.bars}
+    labels = {bar.step.number: _heading(bar.step) for bar in steps.bars}
     waiting = range(0 if more else min(unbegun, CELLS_SHOWN - len(shown)))
     return Grid(
         loops=[(labels.get(step, ""), list(map(Cell, each))) for step, each in groupby(shown, lambda row: row.step)],
@@ -119,6 +119,12 @@ def grid(found: QuerySet[Iteration], after: int, steps: Timeline, unbegun: int =
         earlier=before[-1] - 1 if before else None,
         later=shown[-1].number if more else None,
     )
+
+
+def _heading(loop: Step) -> str:
+    """A range's record has its ends with the values in them."""
+    ranged = loop.kind == "for" and loop.label.split()[1:2] == loop.text.split()[:1]
+    return f"for {loop.text}" if ranged and loop.text else loop.label
 
 
 def worth_a_look(run: Run) -> Iteration | None:

@@ -84,7 +84,7 @@ class ScheduleJob(AboutJob, PlannedAction):
         launching.checked_parameters(self.frozen, given)
         cron = self.plan(data)["cron"]
         schedule = steps.Schedule(
-            context=data["context"], cron=cron, day_offset=data.get("day_offset"), values=tuple(given.items())
+            context=data["context"], cron=cron, day_offset=data.get("day_offset"), values=tuple(sorted(given.items()))
         )
         timetables.add_schedule(self.actor, self.job, schedule, data["reason"])
         self.done(f"{self.job.qualified} is scheduled in {data['context']}.")

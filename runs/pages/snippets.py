@@ -3,11 +3,11 @@
 from runs.pages.diagram import ICONS
 
 _STEPS = [
-    ("refresh", "Assign the result of a variable's query", "- refresh: MAX_ID"),
+    ("refresh", "Run a variable's query", "- refresh: MAX_ID"),
     ("sql", "Run SQL in one transaction", "- sql: DELETE FROM daily WHERE day = ${DAY}\n  source: dw"),
     (
         "copy",
-        "Stream rows into another source's table",
+        "Copy rows between sources",
         "- copy: SELECT id, amount FROM orders WHERE id > ${MAX_ID}\n  source: erp\n  target: dw\n  table: orders",
     ),
     ("capture", "Keep each column of one row", "- capture: SELECT COUNT(*) AS total FROM orders\n  source: dw"),
@@ -15,7 +15,7 @@ _STEPS = [
     ("increment", "Add a number, days or months", "- increment: DAY\n  by: 1 day"),
     (
         "for",
-        "Loop over a range, a list or rows",
+        "Loop over a range or list",
         "- for: DAY\n  from: 2023-01-06\n  to: 2023-02-02\n  do:\n    - log: ${DAY}",
     ),
     ("while", "Loop while a test holds", "- while: DAY <= ${LAST_DAY}\n  do:\n    - increment: DAY"),

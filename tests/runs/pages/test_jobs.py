@@ -1,0 +1,195 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from runs import jobs, releases
+from runs.language.parsing import read_job
+from runs.language.steps import Schedule as Written
+from runs.models import Job, Release, Run, Schedule
+from runs.pages.snippets import SNIPPETS
+from runs.timetables import with_schedules
+from tests.runs.pages.conftest import dialogs, hidden, words
+
+HELLO = "steps:\n  # Kept.\n  - log: hello\n"
+JOB = "/jobs/SALES/JOB/"
+DAILY = {"context": "DEV", "repeat": "daily", "at": "02:30"}
+
+
+def test_every_mistake_is_listed_with_its_line_and_the_text_is_kept(site, sales):
+    text = "steps:\n  - log: ${NOPE}\n  - log: fine\n  - refresh: MISSING\n"
+    response = site.send("/jobs/new/", project="SALES", name="JOB", text=text)
+    assert [line for line, _ in response.context["mistakes"]] == [2, 4]
+    assert response.context["form"]["text"].value() == text
+    assert not Job.objects.exists()
+
+
+def test_checking_a_job_saves_nothing_and_needs_no_name(site, sales):
+    assert "No mistakes" in words(site.send("/jobs/new/", project="SALES", text=HELLO, preview="1"))
+    assert not Job.objects.exists()
+
+
+def test_a_new_job_never_replaces_one_of_its_name(site, bench):
+    bench.job(HELLO)
+    assert "has a job JOB already" in words(
+        site.send("/jobs/new/", project="SALES", name="JOB", text="steps: [log: x]")
+    )
+    assert Job.objects.get().text == HELLO
+
+
+def test_a_stale_editor_sees_the_newer_text_before_it_may_replace_it(site, bench):
+    bench.job(HELLO)
+    stale = hidden(site.get(f"{JOB}edit/")) | {"text": "steps:\n  - log: mine\n"}
+    bench.job("steps:\n  - log: theirs\n")
+    response = site.post(f"{JOB}edit/", stale)
+    assert "- - log: theirs + - log: mine" in words(response)
+    assert "theirs" in Job.objects.get().text
+    site.post(f"{JOB}edit/", stale | hidden(response))
+    assert "mine" in Job.objects.get().text
+
+
+@pytest.mark.parametrize(("kind", "example"), [(kind, example) for kind, _, _, example in SNIPPETS])
+def test_each_snippet_is_a_step_of_its_kind(kind, example):
+    assert read_job(f"steps:\n{example}").steps[0].kind == kind
+
+
+def test_a_deleted_job_leaves_its_runs_readable(site, bench):
+    run = bench.run(HELLO)
+    site.send(f"{JOB}delete/")
+    site.read(JOB, 404)
+    assert "hello" in site.read(f"/runs/{run.pk}/")
+
+
+def test_a_schedule_is_added_paused_and_removed_and_comments_stay(site, bench):
+    bench.job(HELLO)
+    assert "At 02:30 every day" in words(site.send(f"{JOB}schedule/", **DAILY, preview="1"))
+    assert not Schedule.objects.exists()
+    site.send(f"{JOB}schedule/", **DAILY)
+    schedule = Schedule.objects.get(cron="30 2 * * *")
+    assert "has this schedule already" in words(site.send(f"{JOB}schedule/", **DAILY))
+    site.send(f"/schedules/{schedule.pk}/pause/")
+    site.send(f"{JOB}schedule/", **DAILY | {"repeat": "hourly"})
+    assert list(Schedule.objects.values_list("cron", "paused")) == [("30 2 * * *", True), ("0 * * * *", False)]
+    site.send(f"/schedules/{schedule.pk}/continue/")
+    assert Schedule.objects.get(pk=schedule.pk).next_at
+    for each in Schedule.objects.all():
+        site.send(f"/schedules/{each.pk}/remove/")
+    assert (Job.objects.get().text, Schedule.objects.count()) == (HELLO, 0)
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [({"repeat": "cron", "cron": "61 * * * *"}, "is not a cron expression"), ({"at": ""}, "Say at what time")],
+)
+def test_a_bad_schedule_is_explained(site, bench, typed, message):
+    bench.job(HELLO)
+    assert message in words(site.send(f"{JOB}schedule/", **DAILY | typed))
+    assert not Schedule.objects.exists()
+
+
+def test_a_refresh_is_scheduled_and_unscheduled(site, mark):
+    site.send("/schedules/new/", variable="SALES.MAX_ID", context="DEV", repeat="often")
+    assert "MAX_ID SALES · refresh DEV Every 15th minute" in site.read("/schedules/")
+    site.send(f"/schedules/{Schedule.objects.get().pk}/remove/")
+    assert "Nothing is scheduled" in site.read("/schedules/")
+
+
+LAYOUTS = [
+    HELLO,
+    "{steps: [{log: hello}]}",
+    "steps:\n- log: hello\nschedules: [{context: DEV, cron: 1 1 * * *}]",
+    "  schedules:\n    - {context: DEV, cron: 1 1 * * *}\n  steps:\n    - log: hello\n",
+    "description: |\n  schedules:\nschedules: []\n# Why.\nsteps:\n  - log: hello\n",
+]
+VALUES = st.dictionaries(st.sampled_from("AB"), st.text("a: #\n'Ж", max_size=6)).map(
+    lambda each: tuple(sorted(each.items()))
+)
+SCHEDULES = st.lists(st.builds(Written, context=st.just("DEV"), cron=st.just("*/5 * * * *"), values=VALUES), max_size=3)
+
+
+@given(st.sampled_from(LAYOUTS), SCHEDULES.map(tuple))
+def test_any_layout_takes_any_schedules_and_keeps_its_steps(text, schedules):
+    job, before = read_job(with_schedules(text, schedules)), read_job(text)
+    assert (job.schedules, job.steps, job.description) == (schedules, before.steps, before.description)
+
+
+def test_only_the_text_that_was_read_is_released(site, bench, prod):
+    bench.job(HELLO)
+    path = f"{JOB}release/?context=PROD"
+    stale = hidden(site.get(path)) | {"reason": "go"}
+    bench.job("steps:\n  - log: unseen\n")
+    response = site.post(path, stale)
+    assert "changed meanwhile" in words(response) and "unseen" in words(response)
+    assert not Release.objects.exists()
+    site.post(path, stale | hidden(response))
+    assert "PROD Scenario 1" in site.read(JOB)
+
+
+def test_scenarios_are_compared_and_an_earlier_one_is_released(site, admin, bench, prod):
+    releases.release(admin, bench.job(HELLO), prod, reason="first")
+    releases.release(admin, bench.job("steps:\n  - log: goodbye\n"), prod, reason="second")
+    assert "- - log: hello + - log: goodbye" in site.read(f"{JOB}scenarios/")
+    site.send(f"{JOB}release/?context=PROD&number=1", reason="back")
+    assert Release.objects.get().scenario.number == 1
+    assert "have changed since" in site.read(JOB)
+
+
+def test_an_outdated_release_is_regenerated_from_the_launch_form(site, admin, bench, define, prod):
+    define("X", default="1")
+    releases.release(admin, bench.job("steps:\n  - log: ${X}\n"), prod, reason="first")
+    define("X", persistence="non-persistent")
+    path = f"{JOB}regenerate/?context=PROD"
+    assert path in dialogs(site.get(f"{JOB}launch/?context=PROD"))
+    assert "+ persistence: non-persistent" in site.read(path)
+    site.send(path, reason="switched")
+    assert site.send(f"{JOB}launch/?context=PROD", reason="go").status_code == 302
+
+
+def test_a_launch_previews_its_values_and_refuses_a_bad_one(site, bench, define):
+    define("SIZE", type="numeric", default="5"), define("KEY", secret=True, default="hunter2hunter2")
+    bench.job("parameters: [SIZE, KEY]\nsteps:\n  - log: ${SIZE} ${KEY}\n")
+    typed = {"parameter:SALES.SIZE": "9007199254740993", "parameter:SALES.KEY": "typed-secret"}
+    response = site.send(f"{JOB}launch/", **typed, preview="1")
+    assert "SALES.SIZE 9007199254740993 parameter" in words(response)
+    assert "hunter2" not in response.text and "typed-secret" not in response.text
+    assert "SALES.SIZE:" in words(site.send(f"{JOB}launch/", **{"parameter:SALES.SIZE": "many"}))
+    form = hidden(site.get(f"{JOB}launch/")) | typed
+    assert site.post(f"{JOB}launch/", form).url == site.post(f"{JOB}launch/", form).url
+    assert Run.objects.get().parameters["SIZE"] == "9007199254740993"
+
+
+def test_a_launch_form_that_the_job_outdated_starts_nothing(site, bench):
+    bench.job(HELLO)
+    stale = hidden(site.get(f"{JOB}launch/"))
+    bench.job("steps:\n  - log: other\n")
+    assert "has changed since" in words(site.post(f"{JOB}launch/", stale))
+    assert not Run.objects.exists()
+
+
+def test_the_calendar_offers_each_gap_and_the_backfill_leaves_done_days_out(site, bench, load_day):
+    bench.sql("INSERT INTO broken_days VALUES ('2023-01-04')")
+    for day in ("2023-01-02", "2023-01-04", "2023-01-07", "2023-03-31"):
+        bench.run(load_day, LOAD_DATE=day)
+    assert "2023-01-04 is unfinished too" in site.read("/jobs/SALES/LOAD_DAY/")
+    response, path = site.get("/jobs/SALES/LOAD_DAY/?month=2023-01"), "/jobs/SALES/LOAD_DAY/backfill/?context=DEV"
+    assert "3 done 1 failed 85 missing" in words(response)
+    assert f"{path}&from=2023-01-03&to=2023-01-06" in dialogs(response)
+    assert "4 days will run 2 done already" in site.read(f"{path}&from=2023-01-02&to=2023-01-07")
+    options = {"order": "oldest", "on_error": "stop", "parallel": 1}
+    assert "2023-01-07" in words(site.send(path, start="2023-01-07", end="2023-01-02", **options))
+    assert not Run.objects.filter(kind="backfill").exists()
+
+
+def test_a_job_that_assigns_a_watermark_offers_no_backfill(site, bench, mark, define):
+    define("DAY", type="date", default="2023-01-01")
+    bench.job("day: DAY\nsteps:\n  - refresh: MAX_ID\n  - log: ${DAY}\n")
+    assert not any("backfill" in url for url in dialogs(site.get(JOB)))
+    assert "assigns the watermark" in site.read(f"{JOB}backfill/")
+
+
+def test_a_job_whose_variable_changed_under_it_says_why_it_cannot_run(site, bench, define):
+    define("N", type="numeric", default="1")
+    job = bench.job("steps:\n  - increment: N\n")
+    define("N", type="text")
+    assert "Today's text cannot run" in site.read(JOB)
+    assert jobs.find_job(bench.admin, bench.project, "JOB") == job
+    assert not any("launch" in url for url in dialogs(site.get(JOB)))

@@ -1,0 +1,148 @@
+from runs import backfills, launching, outside
+from runs.models import Iteration, Run
+from runs.pages import journal
+from tests.runs.pages.conftest import dialogs, words
+from tests.runs.workbench import RECOVER, logged
+
+FAILING = "steps:\n  - log: size ${SIZE}\n  - if: SIZE = 1\n    then:\n      - fail: too small\n"
+
+
+def listed(response):
+    return [run.pk for run in response.context["runs"]]
+
+
+def made(sales, context, count=1, **fields):
+    fields = {"kind": "outside", "name": "nightly", "state": "succeeded"} | fields
+    return [
+        run.pk for run in Run.objects.bulk_create(Run(project=sales, context=context, **fields) for _ in range(count))
+    ]
+
+
+def test_pages_of_runs_neither_skip_nor_repeat_while_runs_arrive(site, sales, dev):
+    ids = made(sales, dev, 120)[::-1]
+    first = site.get("/runs/?state=succeeded")
+    made(sales, dev, 3)
+    second = site.get("/runs/" + first.context["next"])
+    third = site.get("/runs/" + second.context["next"])
+    assert listed(first) + listed(second) + listed(third) == ids
+    assert not third.context["next"]
+    assert listed(site.get("/runs/" + third.context["previous"])) == listed(second)
+
+
+def test_filters_narrow_the_runs(site, sales, dev, prod):
+    old = made(sales, dev, created_at="2023-01-06T23:30:00Z")
+    failed = made(sales, prod, state="failed", name="Загрузка")
+    for query, expected in {
+        "context=PROD": failed,
+        "state=failed": failed,
+        "q=грузка": failed,
+        "day=2023-01-06": old,
+        "since=2023-01-07&until=2023-01-07&tz=Europe/Berlin": old,
+        "kind=job": [],
+    }.items():
+        assert listed(site.get(f"/runs/?{query}")) == expected, query
+
+
+def test_a_failed_loop_opens_at_its_failed_day_with_the_sql(site, bench, load_day):
+    bench.sql("INSERT INTO broken_days VALUES ('2023-01-17')")
+    run = bench.run(RECOVER)
+    page = site.read(f"/runs/{run.pk}/")
+    assert "11 of 28 done 1 failed 16 waiting" in page and "checked('2023-01-17')" in page
+    assert "checked('2023-01-08')" in site.read(f"/runs/{run.pk}/?index=3")
+    assert "left to run: 17" in site.read(f"/runs/{run.pk}/resume/")
+
+
+def test_a_long_run_is_read_one_window_at_a_time(site, bench):
+    run = bench.run("steps:\n  - for: N\n    from: 1\n    to: 1000\n    do:\n      - log: row ${N}\n")
+    response = site.get(f"/runs/{run.pk}/?index=777")
+    [(_, cells)] = response.context["grid"].loops
+    assert (cells[0].iteration.index, len(cells)) == (401, journal.CELLS_SHOWN)
+    assert (response.context["grid"].earlier, response.context["grid"].later) == (0, 800)
+    assert "row 777" in words(response)
+
+
+def test_an_inner_loop_is_reached_through_its_outer_iteration(site, bench):
+    run = bench.run("steps: [{for: A, in: [x, y], do: [{for: B, in: [p, q], do: [{log: '${A}${B}'}]}]}]")
+    outer = Iteration.objects.get(parent=0, index=2)
+    [(_, cells)] = site.get(f"/runs/{run.pk}/?iteration={outer.number}").context["inner_grid"].loops
+    assert "yq" in site.read(f"/runs/{run.pk}/?iteration={cells[1].iteration.number}")
+
+
+def test_a_backfill_shows_each_day_and_links_to_its_run(site, admin, bench, load_day, dev):
+    run = bench.finish(backfills.backfill(admin, load_day, dev, backfills.Request("2023-01-06", "2023-01-08")))
+    day = run.days.order_by("pk")[1]
+    page = site.read(f"/runs/{run.pk}/?iteration=2")
+    assert "3 of 3 done" in page and f"Open run {day.pk}" in page and "checked('2023-01-07')" in page
+    assert f"Backfill {run.pk}" in site.read(f"/runs/{day.pk}/")
+    assert "for the same days" in site.read(f"/runs/{run.pk}/rerun/")
+
+
+def test_a_rerun_lists_values_and_changes_and_takes_an_override(site, bench, define, put, dev):
+    size = define("SIZE", type="numeric")
+    put(size, dev, "1")
+    run = bench.run(FAILING)
+    put(size, dev, "9")
+    bench.job(FAILING + "  - log: added\n")
+    path = f"/runs/{run.pk}/rerun/"
+    assert "9 changed" in site.read(f"/runs/{run.pk}/")
+    assert "SALES.SIZE 1 9 1 original" in site.read(path) and "+ - log: added" in site.read(path)
+    assert "SALES.SIZE 1 9 9 current" in words(site.send(path, values="current", preview="1"))
+    refused = site.send(path, values="original", **{"override:SALES.SIZE": "many"})
+    assert 'value="many"' in refused.text and not run.reruns.exists()
+    site.send(path, values="original", **{"override:SALES.SIZE": "5"})
+    assert logged(bench.finish(run.reruns.get())) == ["size 5", "added"]
+
+
+def test_resuming_after_a_twin_has_succeeded_needs_confirming(site, bench, load_day):
+    bench.sql("INSERT INTO broken_days VALUES ('2023-01-06')")
+    run = bench.run(load_day, LOAD_DATE="2023-01-06")
+    bench.sql("DELETE FROM broken_days")
+    bench.run(load_day, LOAD_DATE="2023-01-06")
+    path = f"/runs/{run.pk}/resume/"
+    assert "has since succeeded" in words(site.send(path))
+    assert bench.finish(run).state == "failed"
+    site.send(path, confirm="on")
+    assert bench.finish(run).state == "succeeded"
+
+
+def test_a_moved_watermark_replaces_resume_with_rerun(site, bench, mark, put, dev):
+    put(mark, dev, "100")
+    run = bench.run("steps:\n  - fail: at ${MAX_ID}\n")
+    put(mark, dev, "150")
+    response = site.get(f"/runs/{run.pk}/")
+    assert dialogs(response) == {f"/runs/{run.pk}/rerun/"}
+    assert "It cannot be resumed" in words(response)
+    assert "Rerun instead" in site.read(f"/runs/{run.pk}/resume/")
+
+
+def test_a_refresh_that_went_back_offers_the_rewind(site, bench, mark, put, dev):
+    put(mark, dev, "100")
+    bench.sql("INSERT INTO orders VALUES (40)")
+    response = site.get(f"/runs/{bench.refresh(mark).pk}/")
+    assert "/variables/SALES/MAX_ID/rewind/?context=DEV&value=40" in dialogs(response)
+    assert "SELECT MAX(id) FROM orders" in words(response)
+
+
+def test_a_queued_run_says_that_no_worker_lives_and_is_cancelled(site, bench):
+    run = bench.launch("steps:\n  - log: hello\n")
+    assert "No worker is alive" in site.read(f"/runs/{run.pk}/")
+    site.send(f"/runs/{run.pk}/cancel/")
+    assert "Cancelled by admin" in site.read(f"/runs/{run.pk}/")
+
+
+def test_a_secret_shows_nowhere(site, admin, bench, define, dev):
+    define("KEY", secret=True, default="p@ss%2Fw0rd")
+    job = bench.job("parameters: [KEY]\nsteps:\n  - fail: with ${KEY}\n")
+    run = bench.finish(launching.launch(admin, job, dev, parameters={"KEY": "w0rd-given"}))
+    for path in (f"/runs/{run.pk}/", f"/runs/{run.pk}/rerun/", "/runs/", "/jobs/SALES/JOB/scenarios/"):
+        assert "w0rd" not in site.get(path).text, path
+
+
+def test_runs_from_elsewhere_offer_only_what_can_be_done_here(site, admin, sales, dev):
+    session = {"mirror": "SALES.odi", "session": 4711, "scenario": "LOAD", "version": "001"}
+    [mirrored] = made(sales, dev, kind="mirrored", state="running", details=session)
+    response = site.get(f"/runs/{mirrored}/")
+    assert "ODI session 4711" in words(response) and not dialogs(response)
+    run = outside.start(admin, sales, dev, "nightly.py")
+    response = site.get(f"/runs/{run.pk}/")
+    assert "A program outside" in words(response) and dialogs(response) == {f"/runs/{run.pk}/cancel/"}
