@@ -13,6 +13,7 @@ urlpatterns = [
     path("settings/", include("etlvars_site.alerts.pages")),
     path("", include("etlvars_site.pages.urls")),
     path("", include("variables.pages.urls")),
+    path("", include("runs.pages.urls")),
 ]
 if settings.OIDC_ISSUER:
     urlpatterns.append(path("oidc/", include("etlvars_site.oidc")))
