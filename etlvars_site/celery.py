@@ -31,6 +31,7 @@ app.conf.update(
     worker_prefetch_multiplier=1,
     worker_disable_prefetch=True,  # A busy worker leaves the message to a free one.
     CELERY_DB_REUSE_MAX=10_000,  # Otherwise every task opens a connection of its own.
+    worker_lost_wait=1,  # No result will come from a killed process, so its place is soon free again.
     worker_enable_remote_control=False,
     worker_max_memory_per_child=300_000,  # kB. After a large import or copy, a fresh process takes over.
 )

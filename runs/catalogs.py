@@ -1,8 +1,8 @@
 """Today's variables and jobs as the language asks for them: by qualified name, and only those that it names."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import orjson
 
@@ -10,9 +10,7 @@ from runs import sources
 from runs.language import steps
 from runs.language.names import Catalog
 from runs.language.parsing import parse_job
-from runs.models import Job
 from variables import sql
-from variables.models import Variable
 from variables.records import Definition
 
 T = TypeVar("T")
@@ -29,49 +27,50 @@ FROZEN_FIELDS = (
     "refresh_sql",
     "on_empty",
 )
-_NAMED = "t JOIN variables_project p ON p.id = t.project_id WHERE p.code = %s AND t.name = %s AND deleted_at IS NULL"
-_VARIABLE = f"""
-    SELECT t.id, type, persistence, CASE WHEN NOT secret THEN default_value END, secret, constant, watermark,
-        refresh_source, refresh_sql, on_empty
-    FROM variables_variable {_NAMED}
-"""
-_JOB = f"SELECT t.id, data::text FROM runs_job {_NAMED}"
+# After so many questions, one query for everything is quicker than a query for each.
+_ONE_BY_ONE = 100
+_LIVE = "t JOIN variables_project p ON p.id = t.project_id WHERE deleted_at IS NULL"
+_VARIABLES = f"""t.id, type, persistence, CASE WHEN NOT secret THEN default_value END, secret, constant, watermark,
+    refresh_source, refresh_sql, on_empty FROM variables_variable {_LIVE}"""
+_JOBS = f"t.id, data::text FROM runs_job {_LIVE}"
+_KEY = "p.code || '.' || t.name"
 
 
 class Live(Mapping[str, T], Generic[T]):
     """Rows that are fetched when first asked for. `given` ones stand in for what the table holds."""
 
-    def __init__(
-        self,
-        model: type[Job | Variable],
-        statement: str,
-        build: Callable[..., T],
-        given: Mapping[str, T] | None,
-    ) -> None:
+    def __init__(self, columns: str, build: Callable[..., T], given: Mapping[str, T] | None) -> None:
         self.ids: dict[str, int] = {}
-        self._model, self._statement, self._build = model, statement, build
+        self._columns, self._build = columns, build
         self._given = given or {}
         self._found: dict[str, T | None] = {}
 
     def __getitem__(self, key: str) -> T:
         if key not in self._found:
-            self._found[key] = self._fetch(key)
+            row = self._row(key)
+            self._found[key] = self._build(*row[1:]) if row else None
+            self.ids |= {key: row[0]} if row else {}
         found = self._given.get(key, self._found[key])
         if found is None:
             raise KeyError(key)
         return found
 
-    def _fetch(self, key: str) -> T | None:
+    def _row(self, key: str) -> Sequence[Any] | None:
         code, _, name = key.partition(".")
-        for id, *columns in sql.rows(self._statement, [code, name], prepare=True) if name else ():
-            self.ids[key] = id
-            return self._build(*columns)
-        return None
+        if len(self._found) >= _ONE_BY_ONE:
+            return self._all.get(key)
+        statement = f"SELECT {self._columns} AND p.code = %s AND t.name = %s"
+        return next(iter(sql.rows(statement, [code, name], prepare=True)), None) if name else None
+
+    @cached_property
+    def _all(self) -> dict[str, Sequence[Any]]:
+        return {key: row for key, *row in sql.rows(f"SELECT {_KEY}, {self._columns}")}
 
     @cached_property
     def _keys(self) -> set[str]:
-        rows = self._model.objects.filter(deleted_at=None).values_list("project__code", "name")
-        return {f"{code}.{name}" for code, name in rows} | self._given.keys()
+        return {key for (key,) in sql.rows(f"SELECT key FROM (SELECT {_KEY} AS key, {self._columns}) live")} | {
+            *self._given
+        }
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._keys)
@@ -81,11 +80,11 @@ class Live(Mapping[str, T], Generic[T]):
 
 
 def live_definitions(given: Mapping[str, Definition] | None = None) -> Live[Definition]:
-    return Live(Variable, _VARIABLE, lambda *row: Definition(**dict(zip(FROZEN_FIELDS, row, strict=True))), given)
+    return Live(_VARIABLES, lambda *row: Definition(**dict(zip(FROZEN_FIELDS, row, strict=True))), given)
 
 
 def live_jobs(given: Mapping[str, steps.Job] | None = None) -> Live[steps.Job]:
-    return Live(Job, _JOB, lambda data: parse_job(orjson.loads(data)), given)
+    return Live(_JOBS, lambda data: parse_job(orjson.loads(data)), given)
 
 
 def live_catalog(jobs: Mapping[str, steps.Job] | None = None) -> Catalog:

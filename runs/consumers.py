@@ -36,10 +36,12 @@ def forget_job(job: Job) -> None:
 
 
 def _use(variable: dict[str, Any], compared: tuple[str, ...]) -> UseRecord:
+    # What is read only after a `with` has given it a value counts as assigned.
+    given = variable["reads"] and not (variable["reads_first"] or variable["parameter"])
     return UseRecord(
         variable["key"],
         reads=variable["reads"],
-        assigns=variable["assigns"],
+        assigns=variable["assigns"] or given,
         reads_first=variable["reads_first"],
         parameter=variable["parameter"],
         frozen={name: variable["definition"][name] for name in compared},

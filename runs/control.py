@@ -65,7 +65,7 @@ def check_resume(actor: Actor, run: Run, confirm: bool = False) -> None:
 
 
 def _repeated_by(run: Run) -> int | None:
-    same = Run.objects.filter(job_id=run.job_id, variable_id=run.variable_id, context_id=run.context_id)
+    same = Run.objects.filter(job=run.job, variable=run.variable, context_id=run.context_id)
     later = same.filter(pk__gt=run.pk, state=State.SUCCEEDED, fingerprint=run.fingerprint)
     return later.values_list("pk", flat=True).first() if run.fingerprint else None
 

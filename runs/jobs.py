@@ -115,7 +115,7 @@ def delete_job(actor: Actor, job: Job, reason: str = "") -> None:
             raise Refused(f"{who} calls {job.qualified}, so it cannot be deleted.")
         if run := job.runs.filter(state__in=[*ACTIVE, State.IN_DOUBT]).first():
             raise Refused(f"Run {run.pk} of {job.qualified} is {run.state}. Wait for it, or cancel it.")
-        for context in {each.context for each in (*job.releases.all(), *job.schedules.all())}:
+        for context in {each.context for each in job.releases.all()} | {each.context for each in job.schedules.all()}:
             actor.require_write(job.project_id, context, reason)
         job.releases.all().delete()
         job.schedules.all().delete()

@@ -2,13 +2,15 @@
 
 import logging
 from collections import defaultdict
-from datetime import timedelta
+from collections.abc import Iterator
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import OperationalError, transaction
-from django.db.models import F, Q
+from django.db.models import Q
 
-from runs import endings, waking
+from runs import endings, slots, waking
+from runs.frozen import Frozen
 from runs.models import ACTIVE, Run, State
 from variables import sql
 
@@ -54,15 +56,31 @@ def resend() -> None:
     unanswered = Q(sent_at=None) | Q(sent_at__lt=now - RESEND_AFTER)
     due = Run.objects.filter(unanswered, state__in=ACTIVE, due_at__lte=now).select_related("context")
     queues = defaultdict(list)
-    for run in due.only("kind", "sent_at", "context__queue").order_by(F("sent_at").asc(nulls_first=True), "pk"):
+    for run in due.only("kind", "state", "slots", "scenario", "sent_at", "context__queue").order_by("pk"):
         queues[waking.queue_of(run)].append(run)
     for queue, runs in queues.items():
         backlog = waking.backlog(queue)
         if backlog is None:
             return
-        calling = [run for run in runs if not (backlog and run.sent_at and now - run.sent_at < RESEND_BEHIND_BACKLOG)]
-        if waking.send(calling[:BATCH]):
-            unlocked = Run.objects.filter(pk__in=[run.pk for run in calling[:BATCH]])
-            with transaction.atomic():
-                ids = unlocked.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True)
-                Run.objects.filter(pk__in=list(ids)).update(sent_at=now)
+        if backlog:
+            runs = [run for run in runs if run.sent_at is None or now - run.sent_at > RESEND_BEHIND_BACKLOG]
+        if runs and waking.send(_startable(runs)):
+            _mark_sent(runs, now)
+
+
+def _startable(runs: list[Run]) -> Iterator[Run]:
+    """Leaves out those that wait for a slot. Once one does, so do the later runs of its scenario."""
+    full: set[tuple[int, int | None]] = set()
+    for run in runs:
+        line = (run.context_id, run.scenario_id)
+        needs_slots = run.state == State.QUEUED and run.slots
+        if not needs_slots or (line not in full and run.scenario and slots.free_now(run, Frozen.of(run.scenario))):
+            yield run
+        else:
+            full.add(line)
+
+
+@transaction.atomic
+def _mark_sent(runs: list[Run], now: datetime) -> None:
+    rows = Run.objects.filter(pk__in=[run.pk for run in runs]).select_for_update(no_key=True, skip_locked=True)
+    Run.objects.filter(pk__in=rows.values("pk")).update(sent_at=now)

@@ -148,7 +148,7 @@ def _overridden(run: Run, launch: launching.Launch, overrides: Mapping[str, str]
     given = {}
     for name, text in overrides.items():
         key = name if name in frozen.definitions else frozen.job(frozen.root).names.find(name)
-        if key not in frozen.definitions:
+        if key is None or key not in frozen.definitions:
             raise Invalid(f"The job uses no variable {quoted(name)}.{nearest(name, _bare(frozen))}", field="overrides")
         if not _overridable(launch, key):
             raise Invalid(f"{key} cannot be overridden in this rerun.", field="overrides")

@@ -19,6 +19,10 @@ def free_for(run: Run, frozen: Frozen) -> bool:
     if not run.slots:
         return True
     sql.rows("SELECT pg_advisory_xact_lock(hashtext('slots'), %s::int)", [run.context_id], prepare=True)
+    return free_now(run, frozen)
+
+
+def free_now(run: Run, frozen: Frozen) -> bool:
     # Earlier runs that still wait count too, so a job's runs start in order.
     ahead = _sharing(run).filter(Q(state__in=HOLDING) | Q(state=State.QUEUED, pk__lt=run.pk))
     taken = Counter(job for slots in ahead.values_list("slots", flat=True) for job in slots)

@@ -39,7 +39,7 @@ class BackfillPlanSerializer(Serializer):
 
 
 class CalendarFilter(Serializer):
-    context = serializers.CharField()  # type: ignore[assignment]
+    context = serializers.CharField()
     to = serializers.DateField()
 
     def get_fields(self) -> dict[str, Any]:

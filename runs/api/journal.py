@@ -70,8 +70,9 @@ class ValueFilter(Paged):
     after = Text(default="")
 
 
-_STEP = tuple(StepSerializer().fields)
-_ITERATION = tuple(name for name in IterationSerializer().fields if name != "run")
+_RECORD = ("number", "state", "started_at", "finished_at", "values")
+_STEP = (*_RECORD, "iteration", "depth", "job", "path", "kind", "label", "text", "message")
+_ITERATION = (*_RECORD, "parent", "step", "index", "error")
 
 
 def step_json(step: Step) -> dict[str, Any]:

@@ -29,7 +29,7 @@ class NamedReleaseSerializer(RegenerateSerializer):
 
 class ReleasedJobSerializer(Serializer):
     job = Text()
-    context = Text()  # type: ignore[assignment]
+    context = Text()
     scenario = serializers.IntegerField()
     at = serializers.DateTimeField()
     actor = Text()
@@ -38,7 +38,7 @@ class ReleasedJobSerializer(Serializer):
 class ReleasedSerializer(Serializer):
     name = Text()
     kind = serializers.CharField(help_text="job or query")
-    context = Text()  # type: ignore[assignment]
+    context = Text()
     scenario = serializers.IntegerField(allow_null=True)
 
 

@@ -35,7 +35,7 @@ class RunSerializer(Serializer):
     kind = serializers.CharField(help_text=", ".join(Kind.values))
     name = Text()
     project = Text()
-    context = Text()  # type: ignore[assignment]
+    context = Text()
     scenario = serializers.IntegerField(allow_null=True)
     state = serializers.CharField(help_text=", ".join(State.values))
     error = Text(allow_null=True)
@@ -50,7 +50,7 @@ class RunSerializer(Serializer):
     started_at = serializers.DateTimeField(allow_null=True)
     finished_at = serializers.DateTimeField(allow_null=True)
     rerun_of = serializers.IntegerField(allow_null=True)
-    parent = serializers.IntegerField(allow_null=True)  # type: ignore[assignment]
+    parent = serializers.IntegerField(allow_null=True)
     iterations = IterationCountsSerializer()
 
 

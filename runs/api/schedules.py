@@ -18,7 +18,7 @@ class ScheduleSerializer(Serializer):
     id = serializers.IntegerField()
     job = Text(allow_null=True)
     variable = Text(allow_null=True)
-    context = Text()  # type: ignore[assignment]
+    context = Text()
     timezone = Text()
     cron = Text()
     day_offset = serializers.IntegerField(allow_null=True)

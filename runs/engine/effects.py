@@ -49,7 +49,7 @@ def at_once(run: Interpreter, step: Step, line: Line, work: Callable[[], str]) -
 
 
 def _once(run: Interpreter, step: Step, line: Line, source: str, attempt: Callable[[], None]) -> None:
-    why = "Its worker stopped."
+    why = "Its worker was lost, and what it started may still be going on."
     for _ in range(ATTEMPTS):
         if _happened(run, step, line, source, why):
             return

@@ -5,7 +5,7 @@ import traceback
 from datetime import UTC, datetime, timedelta
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
 
 from runs import backfills, endings, pulses, scrubbing, slots
 from runs.engine import storing
@@ -24,8 +24,12 @@ from runs.models import Batch, DayOutcome, Kind, Run, State
 from variables import sql
 from variables.encryption import Masker
 from variables.errors import Problem
+from variables.reading import Origin
 
 log = logging.getLogger(__name__)
+
+# Our own database has gone away, or has ended the session of a worker that froze.
+CUT_OFF = (OperationalError, InterfaceError, InternalError)
 
 _CLAIM = """
     UPDATE runs_run SET state = 'running', attempt = attempt + 1, worker = %s, due_at = NULL,
@@ -43,18 +47,13 @@ def execute(run_id: int) -> None:
             _attempt(Lease(run))
     except LeaseLost:
         log.warning("Run %s is no longer this worker's.", run_id)
-    except (OperationalError, InterfaceError) as error:
+    except CUT_OFF as error:
         log.warning("Run %s is left for the scheduler to recover: %s", run_id, type(error).__name__)
         connection.close()
 
 
 def _claim(run_id: int) -> Run | None:
-    due = Run.objects.filter(pk=run_id, due_at__isnull=False).select_related("context", "scenario")
-    try:
-        run = due.first()
-    except (OperationalError, InterfaceError):
-        connection.close()  # It may have died while the worker was idle.
-        run = due.first()
+    run = Run.objects.filter(pk=run_id, due_at__isnull=False).select_related("context", "scenario").first()
     if run is None or run.scenario is None:
         return None
     with transaction.atomic():
@@ -106,8 +105,9 @@ def _prepare(lease: Lease) -> Setting:
     values = start.values()
     defaults = [each.default for each in start.definitions.values() if each.secret]
     mask = Masker([*(value.text for value in values.values() if value.secret), *defaults])
+    stored = {key for key, row in start.rows.items() if row.origin == Origin.STORED}
     journal = Journal(lease, point, mask)
-    return Setting(lease, frozen, inputs, start.definitions, values, point, journal, Connections(run), mask)
+    return Setting(lease, frozen, inputs, start.definitions, values, stored, point, journal, Connections(run), mask)
 
 
 def _played(setting: Setting) -> Stop | None:
@@ -115,7 +115,7 @@ def _played(setting: Setting) -> Stop | None:
         play(setting)
     except Stop as stop:
         return stop
-    except (LeaseLost, OperationalError, InterfaceError):
+    except (LeaseLost, *CUT_OFF):
         raise
     except Exception as error:
         # Logged as masked text, because the exception may quote a secret.
@@ -153,4 +153,4 @@ def _tidy(run: Run, point: Checkpoint) -> None:
         # What had failed only for holding an unfinished iteration is finished now.
         run.iterations.filter(state=State.FAILED).update(state=State.SUCCEEDED)
         run.steps.filter(state=State.FAILED, number__in=run.iterations.values("step")).update(state=State.SUCCEEDED)
-        DayOutcome.objects.filter(run=run).exclude(state=State.SUCCEEDED).update(state=State.SUCCEEDED)
+        DayOutcome.objects.filter(run=run).exclude(state=State.SUCCEEDED).update(state=State.SUCCEEDED, at=sql.now())

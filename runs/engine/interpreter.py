@@ -1,7 +1,7 @@
 """Walks a job's steps, with their retries, time limits and `on_failure`."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -38,6 +38,8 @@ class Setting:
     inputs: Inputs
     definitions: Mapping[str, Definition]
     start: Mapping[str, Value]
+    # The keys of the starting values that were stored in the context.
+    stored: Collection[str]
     checkpoint: Checkpoint
     journal: Journal
     connections: Connections

@@ -122,7 +122,9 @@ class Start:
 def moved_watermark(run: Run) -> str:
     """Says so if anything else has moved a watermark since the run read it. Going on could load rows twice."""
     marks = {row.variable_id: row for row in run.values.filter(variable__watermark=True)}
-    for head in Head.objects.filter(variable_id__in=marks, context_id=run.context_id) if marks else ():
+    for head in (
+        Head.objects.filter(variable_id__in=[id for id in marks if id], context_id=run.context_id) if marks else ()
+    ):
         if head.version != marks[head.variable_id].version:
             return (
                 f"The watermark {marks[head.variable_id].name} has moved since this run read it, "

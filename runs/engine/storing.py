@@ -64,8 +64,7 @@ def conclude(setting: Setting, succeeded: bool) -> list[str]:
 
 def note_regression(setting: Setting, key: str, lower: Value) -> None:
     """Tells the findings that a refresh gave a mark below the stored one."""
-    stored = setting.start.get(key)
-    if stored and key not in setting.inputs.parameters and types.compare(stored.type, lower.text, stored.text) < 0:
+    if key in setting.stored and types.compare(lower.type, lower.text, setting.start[key].text) < 0:
         with setting.lease.fenced():
             entries.note_regression(setting.frozen.variable_ids[key], setting.lease.run.context_id, lower.text)
 

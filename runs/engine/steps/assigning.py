@@ -2,6 +2,7 @@
 
 from runs.engine.interpreter import Interpreter
 from runs.engine.journal import Line
+from runs.engine.memory import TO_STORE
 from runs.engine.stops import Failed
 from runs.language import steps
 from runs.language.statements import Statement
@@ -58,7 +59,9 @@ def assign(run: Interpreter, line: Line, key: str, value: Value, *, root: bool =
 def higher_mark(run: Interpreter, key: str, value: Value) -> Value | None:
     """The watermark's present value, if `value` would move it back."""
     definition = run.setting.definitions.get(key)
-    mark = run.values.get(key) if definition and definition.watermark else None
+    # A default or a parameter is no mark: only one that is stored, or that this run is about to store.
+    marked = key in run.setting.stored or key in run.position.scopes[TO_STORE]
+    mark = run.values.get(key) if definition and definition.watermark and marked else None
     return mark if mark and compare(mark.type, value.text, mark.text) < 0 else None
 
 

@@ -50,10 +50,9 @@ def _queried(run: Interpreter, key: str, line: Line) -> Value | None:
     except Empty as empty:
         return _on_empty(run, key, line, empty.message)
     try:
-        return tainted(converted(result, definition.type), statement)
+        return tainted(converted(result, definition.type, secret=definition.secret), statement)
     except Invalid as error:
-        why = f"It is not of the type {definition.type}." if definition.secret else error.message
-        raise Failed(f"The result does not fit {key}. {why}") from None
+        raise Failed(f"The result does not fit {key}. {error.message}") from None
 
 
 def _on_empty(run: Interpreter, key: str, line: Line, what: str) -> Value | None:
