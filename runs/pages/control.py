@@ -1,5 +1,6 @@
 """The dialogs that cancel, resume and rerun a run, and the one that settles a doubt."""
 
+import hashlib
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +11,7 @@ from runs.engine.starting import ORIGINAL
 from runs.models import Kind, State, Step
 from runs.pages.planning import PlannedAction, ask_reason, filled, value_field
 from runs.pages.run import AboutRun
-from variables.errors import Invalid, Refused
+from variables.errors import Conflict, Invalid, Refused
 from variables.pages.base import ActionPage
 from variables.pages.forms import ReasonForm
 from variables.pages.links import link
@@ -92,6 +93,8 @@ class Decide(RunAction):
 
 
 class RerunForm(ReasonForm):
+    # Stands for the changes to the job that were shown.
+    seen = forms.CharField(widget=forms.HiddenInput, required=False)
     values = forms.ChoiceField(
         label="Start with",
         widget=forms.RadioSelect,
@@ -112,6 +115,11 @@ class Rerun(RunAction, PlannedAction):
             return reruns.preview(self.actor, self.run)
         except (Refused, Invalid) as refusal:
             return refusal
+
+    def initial(self) -> dict[str, Any]:
+        if not isinstance(self.untouched, reruns.Preview):
+            return {}
+        return {"seen": hashlib.sha256(self.untouched.diff.encode()).hexdigest()}
 
     def prepare(self, form: RerunForm) -> None:
         super().prepare(form)
@@ -140,6 +148,8 @@ class Rerun(RunAction, PlannedAction):
         return shown | {"rows": [(each, fields.get(_OVERRIDE + each.name)) for each in preview.values]}
 
     def act(self, data: dict[str, Any]) -> str:
+        if data["seen"] != self.initial().get("seen", data["seen"]):
+            raise Conflict("The job has changed since this form was opened. Read the changes again.")
         overrides = filled(data, _OVERRIDE)
         run = reruns.rerun(self.actor, self.run, values=data["values"], overrides=overrides, reason=data["reason"])
         return link("run", run.pk)

@@ -129,7 +129,8 @@ class DeleteJob(AboutJob, ActionPage):
 
     def context(self) -> dict[str, Any]:
         self.actor.require_edit(self.job.project_id)
-        return {"job": self.job, "releases": self.job.releases.select_related("context")}
+        callers = jobs.list_jobs(self.actor).filter(calls__contains=[self.job.qualified])
+        return {"releases": self.job.releases.select_related("context"), "callers": callers, "blocked": bool(callers)}
 
     def act(self, data: dict[str, Any]) -> str:
         jobs.delete_job(self.actor, self.job, data["reason"])

@@ -63,6 +63,13 @@ class JobTab(AboutJob):
     def standing(self) -> deployments.Standing:
         return deployments.standing(self.actor, self.job, self.contexts)
 
+    @property
+    def can_delete(self) -> bool:
+        """Its releases and schedules go with it, which takes the right to have made them."""
+        scheduled = {each.context for each in self.job.parsed.schedules}
+        reached = [each for each in self.standing.contexts if each.release or each.context.name in scheduled]
+        return self.can_edit and all(each.can_write for each in reached)
+
     @cached_property
     def offered(self) -> dict[str, Context | None]:
         """Where each button's dialog opens: in the context of the address if it can, else in an open one."""

@@ -37,7 +37,7 @@ def value_field(label: str, type: str, *, secret: bool = False, placeholder: str
     attrs = {"class": "form-control mono", "autocomplete": "off", "spellcheck": "false", "placeholder": placeholder}
     widget: forms.Widget = forms.TextInput(attrs)
     if secret:
-        widget = forms.PasswordInput(attrs | {"autocomplete": "new-password"})
+        widget = forms.PasswordInput(attrs | {"autocomplete": "new-password"}, render_value=True)
     elif type == Type.DATE:
         widget = forms.TextInput(attrs | {"type": "date", "class": "form-control"})
     elif type == Type.TEXT:

@@ -77,7 +77,7 @@ class RunPage(AboutRun):
         return link("job" if self.run.job else "variable", self.run.project.code, owner.name, context=self.run.context)
 
     def _actions(self) -> dict[str, Any]:
-        actions = listing.actions(self.actor, self.run)
+        actions = listing.actions(self.actor, self.run) - (set() if self._owner() else {"rerun"})
         refusal = self.resume_refusal if "resume" in actions else None
         if refusal and refusal.details.get("offer") != "confirm":
             return {"actions": actions - {"resume"}, "no_resume": refusal.message}

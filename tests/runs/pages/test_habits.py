@@ -70,7 +70,8 @@ def test_an_outsider_sees_nothing_of_the_project(visit, outsider, grow):
     for path in pages:
         response = client.get(path)
         assert response.status_code == (200 if path in LISTS[:3] else 403), path
-        assert "SALES" not in response.text and "LOAD_DAY" not in response.text
+        assert "SALES" not in response.text
+        assert "LOAD_DAY" not in response.text
 
 
 def test_an_empty_installation_says_what_to_do_next(site):

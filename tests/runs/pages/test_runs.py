@@ -1,7 +1,7 @@
 from runs import backfills, launching, outside
 from runs.models import Iteration, Run
 from runs.pages import journal
-from tests.runs.pages.conftest import dialogs, words
+from tests.runs.pages.conftest import dialogs, hidden, words
 from tests.runs.workbench import RECOVER, logged
 
 FAILING = "steps:\n  - log: size ${SIZE}\n  - if: SIZE = 1\n    then:\n      - fail: too small\n"
@@ -47,7 +47,8 @@ def test_a_failed_loop_opens_at_its_failed_day_with_the_sql(site, bench, load_da
     bench.sql("INSERT INTO broken_days VALUES ('2023-01-17')")
     run = bench.run(RECOVER)
     page = site.read(f"/runs/{run.pk}/")
-    assert "11 of 28 done 1 failed 16 waiting" in page and "checked('2023-01-17')" in page
+    assert "11 of 28 done 1 failed 16 waiting" in page
+    assert "checked('2023-01-17')" in page
     assert "checked('2023-01-08')" in site.read(f"/runs/{run.pk}/?index=3")
     assert "left to run: 17" in site.read(f"/runs/{run.pk}/resume/")
 
@@ -72,7 +73,9 @@ def test_a_backfill_shows_each_day_and_links_to_its_run(site, admin, bench, load
     run = bench.finish(backfills.backfill(admin, load_day, dev, backfills.Request("2023-01-06", "2023-01-08")))
     day = run.days.order_by("pk")[1]
     page = site.read(f"/runs/{run.pk}/?iteration=2")
-    assert "3 of 3 done" in page and f"Open run {day.pk}" in page and "checked('2023-01-07')" in page
+    assert "3 of 3 done" in page
+    assert f"Open run {day.pk}" in page
+    assert "checked('2023-01-07')" in page
     assert f"Backfill {run.pk}" in site.read(f"/runs/{day.pk}/")
     assert "for the same days" in site.read(f"/runs/{run.pk}/rerun/")
 
@@ -85,12 +88,22 @@ def test_a_rerun_lists_values_and_changes_and_takes_an_override(site, bench, def
     bench.job(FAILING + "  - log: added\n")
     path = f"/runs/{run.pk}/rerun/"
     assert "9 changed" in site.read(f"/runs/{run.pk}/")
-    assert "SALES.SIZE 1 9 1 original" in site.read(path) and "+ - log: added" in site.read(path)
+    assert "SALES.SIZE 1 9 1 original" in site.read(path)
+    assert "+ - log: added" in site.read(path)
     assert "SALES.SIZE 1 9 9 current" in words(site.send(path, values="current", preview="1"))
     refused = site.send(path, values="original", **{"override:SALES.SIZE": "many"})
-    assert 'value="many"' in refused.text and not run.reruns.exists()
+    assert 'value="many"' in refused.text
+    assert not run.reruns.exists()
     site.send(path, values="original", **{"override:SALES.SIZE": "5"})
     assert logged(bench.finish(run.reruns.get())) == ["size 5", "added"]
+
+
+def test_a_rerun_form_that_the_job_outdated_starts_nothing(site, bench):
+    run = bench.run("steps: [log: first]")
+    stale = hidden(site.get(f"/runs/{run.pk}/rerun/")) | {"values": "original"}
+    bench.job("steps: [log: unseen]")
+    assert "+ - log: unseen" in words(site.post(f"/runs/{run.pk}/rerun/", stale))
+    assert not run.reruns.exists()
 
 
 def test_resuming_after_a_twin_has_succeeded_needs_confirming(site, bench, load_day):
@@ -142,7 +155,9 @@ def test_runs_from_elsewhere_offer_only_what_can_be_done_here(site, admin, sales
     session = {"mirror": "SALES.odi", "session": 4711, "scenario": "LOAD", "version": "001"}
     [mirrored] = made(sales, dev, kind="mirrored", state="running", details=session)
     response = site.get(f"/runs/{mirrored}/")
-    assert "ODI session 4711" in words(response) and not dialogs(response)
+    assert "ODI session 4711" in words(response)
+    assert not dialogs(response)
     run = outside.start(admin, sales, dev, "nightly.py")
     response = site.get(f"/runs/{run.pk}/")
-    assert "A program outside" in words(response) and dialogs(response) == {f"/runs/{run.pk}/cancel/"}
+    assert "A program outside" in words(response)
+    assert dialogs(response) == {f"/runs/{run.pk}/cancel/"}

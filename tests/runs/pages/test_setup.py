@@ -12,7 +12,8 @@ def test_a_source_is_added_tested_disconnected_and_removed(site, sales, dev, sou
     site.send("/settings/sources/new/", project="SALES", name="dw", context="DEV", url=url)
     assert "Connected to PostgreSQL" in words(site.post(f"{DW}DEV/test/"))
     for path in ("/settings/sources/?project=SALES", f"{DW}DEV/connect/"):
-        assert "postgresql://" in site.read(path) and "hunter2" not in site.get(path).text
+        assert "postgresql://" in site.read(path)
+        assert "hunter2" not in site.get(path).text
     site.send(f"{DW}DEV/connect/", url=f"{url}_gone")
     assert "does not exist" in words(site.post(f"{DW}DEV/test/"))
     site.send(f"{DW}DEV/disconnect/")
