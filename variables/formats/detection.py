@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from variables.errors import Invalid
 from variables.formats.files import Each, File, Reader
-from variables.formats.readers import NAMED, READERS
+from variables.formats.readers import NAMED, READERS, TOOLS
 from variables.formats.records import Note, Record
 from variables.formats.zips import DAMAGE, Unpacker
 
@@ -16,6 +16,7 @@ HINTS = {
     ".yaml": "A project file is loaded with `etlvars apply`.",
     ".yml": "A project file is loaded with `etlvars apply`.",
 }
+STRAY = "Among jobs, it looks like the tool's own settings. If it holds variables, import it on its own."
 EMPTY = "It holds no variables."
 
 
@@ -27,21 +28,29 @@ def read_files(
         raise Invalid(f"The format must be one of {', '.join(NAMED)}.", field="format")
     try:
         with Unpacker() as unpacker:
-            claimed: dict[Reader, list[File]] = {}
-            unknown = []
-            for file in sorted(unpacker.unpacked(files), key=lambda file: file.name):
-                if reader := NAMED[format] if format else next((r for r in READERS if r.claims(file)), None):
-                    claimed.setdefault(reader, []).append(file)
-                    found(file, reader.title)
-                else:
-                    unknown.append(Note(file.at(), _why_unread(file), skipped="the file"))
+            claimed, unknown = _sorted_out(sorted(unpacker.unpacked(files), key=lambda file: file.name), format)
             if not claimed:
                 raise _nothing_to_read(unknown)
             for reader, its_files in claimed.items():
+                for file in its_files:
+                    found(file, reader.title)
                 yield from _read(reader, its_files)
             yield from unknown
     except DAMAGE as error:
         raise Invalid(f"A zip is damaged or incomplete: {error}.") from None
+
+
+def _sorted_out(files: list[File], format: str) -> tuple[dict[Reader, list[File]], list[Note]]:
+    readers = [NAMED.get(format) or next((r for r in READERS if r.claims(file)), None) for file in files]
+    among_jobs = any(reader in TOOLS for reader in readers)
+    claimed: dict[Reader, list[File]] = {}
+    unknown = []
+    for file, reader in zip(files, readers, strict=True):
+        if reader and not (among_jobs and reader.stray(file)):
+            claimed.setdefault(reader, []).append(file)
+        else:
+            unknown.append(Note(file.at(), STRAY if reader else _why_unread(file), skipped="the file"))
+    return claimed, unknown
 
 
 def _why_unread(file: File) -> str:
@@ -52,9 +61,7 @@ def _why_unread(file: File) -> str:
 def _nothing_to_read(unknown: list[Note]) -> Invalid:
     if len(unknown) == 1:
         return Invalid(f"No variables were found in {unknown[0].place}. {unknown[0].message}")
-    return Invalid(
-        f"No variables were found: of {len(unknown):,} files, none is in a format that etlvars reads."
-    )
+    return Invalid(f"No variables were found: of {len(unknown):,} files, none is in a format that etlvars reads.")
 
 
 def _read(reader: Reader, files: list[File]) -> Iterator[Record]:

@@ -102,6 +102,8 @@ class Reader:
     title: str
     claims: Callable[[File], bool]
     read: Callable[[Sequence[File]], Iterable[Record]]
+    # Whether a file that it claims is likelier, in a folder of jobs, to be the tool's own settings.
+    stray: Callable[[File], bool] = lambda file: False
 
 
 @dataclass(frozen=True)

@@ -74,5 +74,10 @@ def write(settings: Sequence[Setting]) -> bytes:
     )
 
 
-READER = Reader("JSON variables", documents.is_json, each(read))
+def _stray(file: File) -> bool:
+    in_metadata = "metadata" in file.path.parts  # Hop keeps its connections there.
+    return in_metadata or not ("var" in file.path.name.lower() or '"value"' in file.opening.lower())
+
+
+READER = Reader("JSON variables", documents.is_json, each(read), _stray)
 WRITER = Writer("JSON, as Airflow imports it", "json", "application/json", write)

@@ -52,5 +52,9 @@ def claims(file: File) -> bool:
     return ".properties" in file.path.name.lower() or file.opening.startswith(HEADING)
 
 
-READER = Reader("Kettle properties", claims, each(read))
+def _stray(file: File) -> bool:
+    return re.match(r"(log4j|jobinfo|messages|pom|jdbc|build)", file.path.name.lower()) is not None
+
+
+READER = Reader("Kettle properties", claims, each(read), _stray)
 WRITER = Writer("Kettle properties", "properties", "text/plain", write)

@@ -4,12 +4,14 @@ from variables.formats import env, hop_environment, json_values, kettle, propert
 from variables.formats.files import Reader
 from variables.formats.odi import files as odi
 
-READERS: list[Reader] = [
-    # The tools' own formats, which are known by their root element or their exact columns.
+# The tools' own formats, which are known by their root element or their exact columns.
+TOOLS: list[Reader] = [
     odi.READER,
     kettle.READER,
     talend.READER,
-    # Plain lists of values.
+]
+READERS: list[Reader] = [
+    *TOOLS,
     tables.XLSX_READER,
     talend_values.EXPORTED_READER,
     properties.READER,

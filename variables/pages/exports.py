@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.http import HttpResponseBase
+from django.utils import timezone
 
 from variables import exporting, lookup
 from variables.api.exports import download
@@ -12,12 +13,13 @@ from variables.errors import NotFound
 from variables.models import Context, Project
 from variables.pages.base import ActionPage
 from variables.pages.forms import InstantField, ReasonForm
+from variables.pages.links import link
 
 
 class ExportForm(ReasonForm):
     context = forms.ChoiceField()
     format = forms.ChoiceField(choices=list(exporting.FORMATS.items()))
-    at = InstantField(label="As of", required=False, help_text="Leave it empty for now.")
+    at = InstantField(label="As of", required=False, help_text="Empty means the present.")
     secrets = forms.BooleanField(label="Include secrets in the clear, which is audited", required=False)
 
 
@@ -40,6 +42,11 @@ class Export(ActionPage):
     @property
     def title(self) -> str:
         return f"Export {self.project.code}"
+
+    @property
+    def address(self) -> str:
+        """It keeps the zone in which "as of" is shown."""
+        return link("export", project=self.project.code, tz=timezone.get_current_timezone_name())
 
     def initial(self) -> dict[str, Any]:
         first = self.contexts[0].name if self.contexts else ""

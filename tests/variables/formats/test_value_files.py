@@ -157,6 +157,13 @@ def test_zips_are_folders_within_limits(monkeypatch):
         read("a.zip", zipped({"a.env": "#" * 10_001}))
 
 
+def test_a_tools_own_settings_are_not_taken_for_variables():
+    folder = {"metadata/rdbms/dw.json": '{"name": "dw"}', "log4j.properties": "level=INFO", "etl.properties": "A=1"}
+    assert values("a.zip", zipped(folder)) == {"name": "dw", "level": "INFO", "A": "1"}
+    job = {"load.hwf": "<workflow><name>load</name><actions/></workflow>"}
+    assert values("a.zip", zipped(folder | job)) == {"A": "1"}
+
+
 def test_xml_has_lines_and_neither_entities_nor_endless_depth():
     turkish = File.of_bytes(
         "a", '<?xml version="1.0" encoding="ISO-8859-9"?>\n<a xmlns="n">\n<b>ş</b></a>'.encode("iso8859_9")

@@ -5,6 +5,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from variables import sql
 from variables.errors import Forbidden, Invalid, Refused
 from variables.formats.records import DefinitionRecord, HistoryRecord, Place, ProjectRecord, UsageRecord
 from variables.importing import spool
@@ -230,6 +231,16 @@ def test_a_guessed_project_gives_way_and_its_consumers_follow(admin, sales):
         "1.5",
     )
     assert not import_records(admin, records, options).changes_anything
+
+
+def test_the_search_for_repeats_reads_few_rows_even_in_a_table_that_was_empty(load):
+    rows = "".join(f"SALES.X,DEV,{n},{1_700_000_000 + n}\n" for n in range(1000))
+    read = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'variables_entry'"
+    sql.rows("ANALYZE variables_entry")
+    load({"h.csv": HEADER + rows})
+    [(before,)] = sql.rows(read)
+    assert load({"h.csv": HEADER + rows}).counts["unchanged", "history"] == 1000
+    assert sql.rows(read)[0][0] - before <= 3000
 
 
 def test_queries_do_not_grow_with_the_variables(load, sales, dev):
