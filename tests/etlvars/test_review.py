@@ -4,6 +4,7 @@ import json
 import pytest
 
 from etlvars.cli import main
+from variables.models import Finding
 
 
 @pytest.fixture
@@ -44,6 +45,13 @@ def test_findings_fail_a_pipeline_unless_they_are_acknowledged(run, define):
     run("findings --state all --fail-on low")
     run("acknowledge --undo", finding["id"])
     run("findings --fail-on low", status=1)
+
+
+def test_the_scheduler_opens_and_closes_findings_that_nobody_asks_for(server, define):
+    define("db_password")
+    assert server.wait(Finding.objects.open().first).rule == "exposed-secret"
+    define("db_password", secret=True)
+    server.wait(lambda: not Finding.objects.open().exists())
 
 
 def test_the_audit_trail_is_listed_and_exported(run, define, put, prod):

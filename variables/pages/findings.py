@@ -9,7 +9,7 @@ from django.db.models.functions import RowNumber
 
 from variables.findings import acknowledging, listing
 from variables.findings.rules import RULES
-from variables.models import Finding, Severity
+from variables.models import Finding, Head, Severity
 from variables.models.findings import Findings
 from variables.pages.base import ActionPage, Page
 from variables.pages.forms import FilterForm, SearchField
@@ -78,7 +78,9 @@ class FindingPage(Page):
         return _item(self, finding) | {
             "related": [_item(self, each) for each in related],
             "spells": finding.spells.order_by("-opened_at")[:10],
-            "contexts": list(self.actor.contexts()),
+            "contexts": self.actor.contexts().filter(
+                pk__in=Head.objects.filter(variable=finding.variable_id).values("context")
+            ),
         }
 
 

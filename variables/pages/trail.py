@@ -55,7 +55,7 @@ class AuditFilter(Period):
     project = forms.ChoiceField()
     context = forms.ChoiceField()
     action = forms.ChoiceField()
-    actor = forms.CharField(max_length=200, widget=forms.TextInput({"size": 10, "placeholder": "Anyone"}))
+    actor = forms.CharField(max_length=200, widget=forms.TextInput({"size": 6, "placeholder": "Anyone"}))
     people = forms.BooleanField(label="People only")
     field_order = ["variable", "project", "context", "action", "actor", "since", "until"]
 

@@ -87,6 +87,13 @@ class Row:
             if before.get(name) != after.get(name) or after.get(name) == MASK
         ]
 
+    @property
+    def long_changes(self) -> list[tuple[str, str]]:
+        """Changes that do not fit on a line, and are small enough to compare for a whole page of rows."""
+        sides = [(self.before, self.after)] if self.is_value else [field[2:] for field in self.fields]
+        texts = [(before or "", after or "") for before, after in sides]
+        return [(a, b) for a, b in texts if ("\n" in a + b or max(len(a), len(b)) > 60) and len(a + b) < 10_000]
+
 
 def _text(value: Any) -> str | None:
     return value if value is None or isinstance(value, str) else sql.as_json(value)

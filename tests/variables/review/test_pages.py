@@ -144,6 +144,13 @@ def test_the_requester_can_withdraw_a_request_and_not_approve_it(grow, signed_in
     assert approvals.get(operator, id).state == "rejected"
 
 
+@pytest.mark.parametrize("url", ["/audit/", "/audit/report/"])
+def test_a_half_typed_year_is_no_error(grow, signed_in, viewer, url):
+    grow([0])
+    reply = signed_in(viewer).get(url, {"since": "0001-01-01", "until": "9999-12-31", "tz": "Asia/Tokyo"})
+    assert b"SIZE0" in reply.content
+
+
 def test_an_export_refuses_a_filter_that_the_page_would_ignore(signed_in, viewer, prod):
     assert signed_in(viewer).get("/audit/export/?context=PRDO").status_code == 400
 

@@ -23,11 +23,15 @@ def find() -> Iterator[Hit]:
         in_odi = sum(holding.rows for holding in holdings[head.variable_id, head.context_id])
         counts[head.variable_id][head.context_name] = max(head.live, in_odi)
     contexts = list(Context.objects.values_list("name", flat=True))
+    known: dict[int, set[str]] = defaultdict(set)
+    for head in heads.matching(heads.NON_PERSISTENT):
+        known[head.variable_id].add(head.context_name)
     unassigned = current_uses().filter(heads.NON_PERSISTENT, _UNASSIGNED, consumer__superseded=False)
     reading, outdated, archived = ConsumerNames(usages(unassigned)), still_storing(), _newest_archived()
     for head in stale:
         held = counts[head.variable_id]
-        clean = [name for name in contexts if name not in held]
+        # Contexts that once held it say more than those that the project may never have used.
+        clean = sorted(known[head.variable_id] - held.keys()) or [name for name in contexts if name not in held]
         readers = reading.of(head.variable_id, head.context_id, head.project_id)
         yield Hit(
             **heads.place(head),
@@ -36,7 +40,8 @@ def find() -> Iterator[Hit]:
             count=held[head.context_name],
             message=_message(head, held[head.context_name], clean, readers.public),
             evidence={
-                "contexts": [{"context": name, "count": held.get(name, 0)} for name in contexts],
+                "contexts": [{"context": name, "count": count} for name, count in sorted(held.items())],
+                "clean": clean,
                 **as_evidence(
                     readers=readers, outdated=outdated.of(head.variable_id, head.context_id, head.project_id)
                 ),
