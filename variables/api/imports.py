@@ -54,7 +54,7 @@ class PlanItemSerializer(Serializer):
     action = serializers.CharField(help_text="create, change or skip")
     kind = serializers.CharField()
     name = serializers.CharField(allow_blank=True)
-    context = serializers.CharField(allow_blank=True)  # type: ignore[assignment]
+    context = serializers.CharField(allow_blank=True)
     detail = serializers.CharField(allow_blank=True)
     place = serializers.CharField(allow_blank=True)
     count = serializers.IntegerField()

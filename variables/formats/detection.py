@@ -6,7 +6,7 @@ from variables.errors import Invalid
 from variables.formats.files import Each, File, Reader
 from variables.formats.readers import NAMED, READERS, TOOLS
 from variables.formats.records import Note, Record
-from variables.formats.zips import DAMAGE, Unpacker
+from variables.formats.zips import Unpacker
 
 UNKNOWN = "It is in no format that etlvars reads."
 HINTS = {
@@ -26,18 +26,15 @@ def read_files(
     """`format` names the reader of every file. `found` hears of each file that has a reader."""
     if format and format not in NAMED:
         raise Invalid(f"The format must be one of {', '.join(NAMED)}.", field="format")
-    try:
-        with Unpacker() as unpacker:
-            claimed, unknown = _sorted_out(sorted(unpacker.unpacked(files), key=lambda file: file.name), format)
-            if not claimed:
-                raise _nothing_to_read(unknown)
-            for reader, its_files in claimed.items():
-                for file in its_files:
-                    found(file, reader.title)
-                yield from _read(reader, its_files)
-            yield from unknown
-    except DAMAGE as error:
-        raise Invalid(f"A zip is damaged or incomplete: {error}.") from None
+    with Unpacker() as unpacker:
+        claimed, unknown = _sorted_out(sorted(unpacker.unpacked(files), key=lambda file: file.name), format)
+        if not claimed:
+            raise _nothing_to_read(unknown)
+        for reader, its_files in claimed.items():
+            for file in its_files:
+                found(file, reader.title)
+            yield from _read(reader, its_files)
+        yield from unknown
 
 
 def _sorted_out(files: list[File], format: str) -> tuple[dict[Reader, list[File]], list[Note]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 from variables.errors import Invalid
 from variables.formats.files import MEGABYTE, File
@@ -28,12 +28,16 @@ class Unpacker(ExitStack):
     count = 0
     size = 0
 
+    def __exit__(self, *failure: Any) -> None:
+        super().__exit__(*failure)
+        # Damage inside a member shows only when some reader gets that far.
+        if isinstance(failure[1], DAMAGE):
+            raise Invalid(f"A zip is damaged or incomplete: {failure[1]}.") from None
+
     def unpacked(self, files: Iterable[File], depth: int = 0) -> Iterator[File]:
         for file in files:
             if file.suffix not in (".jar", ".war") and is_zip(file) and not is_workbook(file):
-                yield from self.unpacked(
-                    self._members(file, depth), depth + (file.name != BUNDLE or depth > 0)
-                )
+                yield from self.unpacked(self._members(file, depth), depth + (file.name != BUNDLE or depth > 0))
             else:
                 yield file
 
@@ -49,17 +53,13 @@ class Unpacker(ExitStack):
         # zipfile stops at the size that a member declares, so the sum cannot be cheated.
         self.size += sum(member.file_size for member in members)
         if self.count > MAX_FILES or self.size > MAX_UNPACKED:
-            raise Invalid(
-                f"An import may unpack to at most {MAX_FILES:,} files and {MAX_UNPACKED // MEGABYTE:,} MB."
-            )
+            raise Invalid(f"An import may unpack to at most {MAX_FILES:,} files and {MAX_UNPACKED // MEGABYTE:,} MB.")
         folder = "" if file.name == BUNDLE else f"{file.name}/"
         files = []
         for member in members:
             path = member.filename.replace("\\", "/")
             if LITTER.isdisjoint(PurePosixPath(path).parts):
-                files.append(
-                    File(folder + path, member.file_size, partial(_open, archive, member, folder + path))
-                )
+                files.append(File(folder + path, member.file_size, partial(_open, archive, member, folder + path)))
         return files
 
 

@@ -1,6 +1,8 @@
+import io
 import os
 import subprocess
 import sys
+import zipfile
 from datetime import timedelta
 
 import pytest
@@ -68,6 +70,14 @@ def test_refusals(api, viewer, editor, admin, dev, prod):
         reply = send(api(editor), **fields)
         assert (reply.status_code, cause in reply.json()["error"]) == (400, True)
     assert not UploadPart.objects.exists()
+
+
+def test_a_zip_that_is_damaged_inside_is_refused(api, editor):
+    with zipfile.ZipFile(output := io.BytesIO(), "w") as archive:
+        archive.writestr("a.env", "A=1")
+    damaged = SimpleUploadedFile("a.zip", output.getvalue().replace(b"A=1", b"A=2"))
+    reply = send(api(editor), files=[damaged])
+    assert (reply.status_code, "zip is damaged" in reply.json()["error"]) == (400, True)
 
 
 def test_uploads_that_nobody_came_back_for_are_removed(api, editor, dev):
