@@ -92,7 +92,7 @@ class RunPage(AboutRun):
         waiting = max(run.total - run.succeeded - run.failed, 0)
         under_way = last is not None and last.state not in (State.SUCCEEDED, State.FAILED, WAITING)
         unbegun = 0 if state or run.kind == Kind.BACKFILL else max(waiting - under_way, 0)
-        shown = {"waiting": waiting, "only": state, "chosen": chosen}
+        shown: dict[str, Any] = {"waiting": waiting, "only": state, "chosen": chosen}
         shown |= {"grid": journal.grid(listing.iterations(run, 0, state), after, steps, unbegun)}
         if chosen is None:
             return shown

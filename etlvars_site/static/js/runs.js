@@ -14,10 +14,11 @@ document.addEventListener("click", ({ target }) => {
   if (step) toggled.set(step.id, !step.open);
 });
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.target.id !== "live") return;
   const selection = getSelection();
-  if (detail.target.id === "live" && !selection.isCollapsed && detail.target.contains(selection.anchorNode)) {
-    detail.shouldSwap = false;
-  }
+  // A link that is replaced while it is pressed never gets its click.
+  const pressed = document.querySelector("main :active");
+  if (pressed || (!selection.isCollapsed && detail.target.contains(selection.anchorNode))) detail.shouldSwap = false;
 });
 document.addEventListener("htmx:afterSwap", () => {
   for (const [id, open] of toggled) document.getElementById(id)?.toggleAttribute("open", open);
