@@ -10,10 +10,11 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
-from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+
+from django.db import connection
 
 from etlvars.errors import Error
 from etlvars.servers.broker import redis_server
@@ -65,8 +66,7 @@ def _start(supervisor: Supervisor, home: Home, *, port: int, workers: int, demo:
         worker.load()
     prepare_to_fork()
     supervisor.start(parts)
-    if not wait_until(lambda: _healthy(port), 30):
-        raise Error(f"The parts started, but {url}/healthz does not find them all alive.")
+    _await_pulses()
     if demo:
         _load_demo()
     _announce(home, url, sign_in, command)
@@ -91,11 +91,13 @@ def _set_environment(home: Home, url: str, *, demo: bool) -> None:
         os.environ["ETLVARS_DEMO"] = "1"
 
 
-def _healthy(port: int) -> bool:
-    with closing(HTTPConnection(LOOPBACK, port, timeout=10)) as connection, suppress(OSError, HTTPException):
-        connection.request("GET", "/healthz")
-        return connection.getresponse().status == 200
-    return False
+def _await_pulses() -> None:
+    """So that /healthz is right from the moment that we say "ready"."""
+    from runs import pulses
+
+    with closing(connection):  # A part that is started again must not inherit it.
+        if not wait_until(lambda: all(pulses.alive().values()), 30):
+            raise Error("The worker or the scheduler started, but gives no sign of life.")
 
 
 def _load_demo() -> None:

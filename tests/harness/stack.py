@@ -18,7 +18,7 @@ from etlvars.servers.postgres import postgres_url
 from tests.harness.homes import free_port
 
 COMMANDS = f"{sys.executable},sh,env,echo,true,false,sleep"
-STACK = pytest.StashKey["Stack"]()
+WANTED_NEXT = pytest.StashKey[bool]()
 
 
 class Part:
@@ -166,14 +166,14 @@ def stack_environment(session_home, django_db_setup):
 
 
 @pytest.fixture(scope="session")
-def shared_stack(pytestconfig, session_home, stack_environment, postgres_process, redis_process):
-    stack = pytestconfig.stash[STACK] = Stack(session_home, stack_environment, postgres_process, redis_process)
+def shared_stack(session_home, stack_environment, postgres_process, redis_process):
+    stack = Stack(session_home, stack_environment, postgres_process, redis_process)
     yield stack
     stack.shut_down()
 
 
 @pytest.fixture
-def stack(shared_stack, transactional_db, settings):
+def stack(request, shared_stack, transactional_db, settings):
     settings.ETLVARS_COMMANDS = tuple(COMMANDS.split(","))
     shared_stack.remember_servers()
     shared_stack.begin()
@@ -181,11 +181,12 @@ def stack(shared_stack, transactional_db, settings):
     for each in shared_stack.parts:
         if output := each.output():
             print(f"--- {each.child.name}\n{output}")
+    if not request.node.stash[WANTED_NEXT]:
+        # Live parts would leave their pulses in the emptied database, and take the next test's runs.
+        shared_stack.shut_down()
     shared_stack.settle()
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_runtest_setup(item):
-    # Live workers would take the runs of a test that means to execute them itself.
-    if STACK in item.config.stash and "stack" not in getattr(item, "fixturenames", ()):
-        item.config.stash[STACK].shut_down()
+def pytest_runtest_teardown(item, nextitem):
+    item.stash[WANTED_NEXT] = "stack" in getattr(nextitem, "fixturenames", ())
