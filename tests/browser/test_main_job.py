@@ -72,7 +72,7 @@ def test_a_worker_refreshes_each_context_from_its_own_database(page, admin, sale
         dialog.get_by_label("Reason").fill("first load")
         dialog.get_by_role("button", name=f"Refresh in {context}").click()
         page.wait_for_url("**/runs/*/")
-        expect(page.locator("#masthead")).to_contain_text("succeeded")
+        expect(page.locator("#state")).to_contain_text("succeeded")
 
     section(page, "Variables")
     page.get_by_role("link", name="MAX_ID", exact=True).click()
@@ -95,5 +95,5 @@ def test_the_recovery_loop_leaves_28_days_in_order(page, admin, sales, dev, defi
     page.get_by_role("link", name="RECOVER", exact=True).click()
     page.get_by_role("link", name="Launch").first.click()
     page.get_by_role("dialog").get_by_role("button", name="Launch").click()
-    expect(page.get_by_text("28 of 28").first).to_be_visible()
+    expect(page.locator("#progress")).to_contain_text("28 of 28")
     assert bench.loaded() == [str(date(2023, 1, 6) + timedelta(days)) for days in range(28)]

@@ -25,7 +25,7 @@ from variables.models import Project
 from variables.pages import submissions
 from variables.pages.forms import FilterForm, ReasonForm
 from variables.pages.links import link
-from variables.pages.paging import Row, Slice
+from variables.pages.paging import Row, Slice, slice_of
 from variables.types import storable
 
 Filters = TypeVar("Filters", bound=FilterForm)
@@ -64,9 +64,7 @@ class Page(View):
 
     def _answer(self, handle: "partial[HttpResponseBase]") -> HttpResponseBase:
         try:
-            storable(
-                "".join([self.request.path, *(text for _, each in self.request.GET.lists() for text in each)])
-            )
+            storable("".join([self.request.path, *(text for _, each in self.request.GET.lists() for text in each)]))
             if key := self.request.POST.get("once"):
                 return submissions.once(key, handle, self._sent_twice)
             return handle()
@@ -130,7 +128,7 @@ class Page(View):
         messages.success(self.request, message)
 
     def paginate(self, rows: Sequence[Row] | QuerySet[Any, Row], size: int = 50) -> Slice[Row]:
-        return Slice(rows, self.request.GET.get("page", ""), size)
+        return slice_of(rows, self.request.GET.get("page", ""), size)
 
     def filters(
         self, form_class: type[Filters], defaults: dict[str, str] | None = None, **choices: Iterable[Any]

@@ -9,11 +9,18 @@ Row = TypeVar("Row")
 
 
 class Slice(list[Row]):
-    def __init__(self, rows: Sequence[Row] | QuerySet[Any, Row], wanted: str, size: int) -> None:
-        self.number = max(1, int(wanted)) if wanted.isdecimal() and len(wanted) < 8 else 1
-        start = (self.number - 1) * size
-        found = list(rows[start : start + size + 1])
-        super().__init__(found[:size])
-        self.more = len(found) > size
-        self.first, self.last = start + bool(self), start + len(self)
-        self.total = None if isinstance(rows, QuerySet) else len(rows)
+    number = 1
+    more = False
+    first = last = 0
+    total: int | None = None
+
+
+def slice_of(rows: Sequence[Row] | QuerySet[Any, Row], wanted: str, size: int) -> Slice[Row]:
+    number = max(1, int(wanted)) if wanted.isdecimal() and len(wanted) < 8 else 1
+    start = (number - 1) * size
+    found = list(rows[start : start + size + 1])
+    page = Slice(found[:size])
+    page.number, page.more = number, len(found) > size
+    page.first, page.last = start + bool(page), start + len(page)
+    page.total = None if isinstance(rows, QuerySet) else len(rows)
+    return page

@@ -159,6 +159,10 @@ class Archive(ActionInContext):
     verb = "Archive"
 
     @property
+    def danger(self) -> bool:
+        return self.variable.persistent
+
+    @property
     def needs_approval(self) -> bool:
         return self.variable.persistent and approvals.needed(self.actor, self.place)
 
