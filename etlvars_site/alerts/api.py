@@ -14,7 +14,7 @@ class ChannelSerializer(Serializer):
     service = serializers.CharField(help_text="The URL is never shown again.")
     topics = serializers.ListField(child=serializers.ChoiceField(Topic.choices))
     project = serializers.CharField(allow_blank=True)
-    context = serializers.CharField(allow_blank=True)  # type: ignore[assignment]
+    context = serializers.CharField(allow_blank=True)
     sent_at = serializers.DateTimeField(allow_null=True)
     failed_at = serializers.DateTimeField(allow_null=True)
 

@@ -68,7 +68,9 @@ class MirrorEndpoint(Endpoint):
 
 
 class Mirrors(Endpoint):
-    @extend_schema(summary="List a project's ODI mirrors", responses=page_of(MirrorSerializer))
+    @extend_schema(
+        operation_id="mirrors_list", summary="List a project's ODI mirrors", responses=page_of(MirrorSerializer)
+    )
     def get(self, request: Request, project: str) -> Response:
         return self.whole(map(_shown, saving.list_mirrors(self.actor, lookup.project(self.actor, project))))
 
