@@ -40,13 +40,16 @@ class FindingSerializer(Serializer):
     acknowledgement = TermsSerializer(allow_null=True)
 
 
-class FindingsQuery(Paged):
+class FindingFilters(Serializer):
     project = Text(default="")
     context = Text(default="", help_text="Also gives the findings that concern every context.")
     variable = Text(default="")
     rule = Text(default="")
     severity = serializers.ChoiceField(Severity.labels, required=False)
     state = serializers.CharField(default="open", help_text=", ".join(listing.STATES))
+
+
+class FindingsQuery(FindingFilters, Paged):
     after = serializers.IntegerField(default=0, min_value=0, max_value=2**63 - 1)
 
 
