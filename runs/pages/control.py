@@ -127,7 +127,7 @@ class Rerun(RunAction, PlannedAction):
             if each.overridable:
                 type = Type.TEXT if "\n" in (each.used or "") else Type.ALPHANUMERIC
                 field = form.fields[_OVERRIDE + each.name] = value_field(each.name, type, secret=each.secret)
-                field.widget.attrs |= {"aria-label": f"Override {each.name}", "hx-preserve": "true"}
+                field.widget.attrs["aria-label"] = f"Override {each.name}"
 
     def context(self) -> dict[str, Any]:
         shown = super().context()

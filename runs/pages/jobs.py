@@ -60,7 +60,7 @@ class Jobs(JobsTab):
         rows = []
         for job in page:
             runnable = [each for each in contexts if not each.protected or (job.pk, each.pk) in released]
-            cells = [_cell(getattr(job, f"runs_in_{each.pk}"), each in runnable) for each in contexts]
+            cells = [_cell(job, each, each in runnable) for each in contexts]
             can_launch = any(self.actor.can_write(job.project_id, each) for each in runnable)
             rows.append({"job": job, "cells": cells, "schedules": planned[job.pk], "can_launch": can_launch})
         return rows
@@ -71,6 +71,7 @@ def _latest_runs(context: Context) -> ArraySubquery:
     return ArraySubquery(runs.values(json=JSONObject(id="pk", state="state", at="created_at"))[:RUNS_SHOWN])
 
 
-def _cell(newest_first: list[dict[str, Any]], runnable: bool) -> dict[str, Any]:
+def _cell(job: Job, context: Context, runnable: bool) -> dict[str, Any]:
+    newest_first = getattr(job, f"runs_in_{context.pk}")
     runs = [run | {"at": datetime.fromisoformat(run["at"])} for run in reversed(newest_first)]
-    return {"runs": runs, "latest": runs[-1] if runs else None, "runnable": runnable}
+    return {"context": context, "runs": runs, "latest": runs[-1] if runs else None, "runnable": runnable}

@@ -123,8 +123,8 @@ def grid(found: QuerySet[Iteration], after: int, steps: Timeline, unbegun: int =
 
 def _heading(loop: Step) -> str:
     """A range's record has its ends with the values in them."""
-    ranged = loop.kind == "for" and loop.label.split()[1:2] == loop.text.split()[:1]
-    return f"for {loop.text}" if ranged and loop.text else loop.label
+    ranged = loop.label.split()[:3] == ["for", *loop.text.split()[:2]]
+    return f"for {loop.text}" if ranged else loop.label
 
 
 def worth_a_look(run: Run) -> Iteration | None:
