@@ -1,5 +1,6 @@
 """Plain SQL on Django's connection, for the few statements that are hot or work in bulk."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
@@ -9,24 +10,29 @@ import psycopg
 from django.db import connections, models
 
 
-class _Cursor(psycopg.Cursor[Any]):
-    prepare = False
-
-    def execute(self, query: Any, params: Any = None, **_: Any) -> "_Cursor":
-        return super().execute(query, params, prepare=self.prepare, binary=True)
-
-
-def rows(
-    statement: str, params: Sequence[Any] | Mapping[str, Any] = (), *, prepare: bool = False
-) -> list[Any]:
+def rows(statement: str, params: Sequence[Any] | Mapping[str, Any] = (), *, prepare: bool = False) -> list[Any]:
     """The rows as tuples. `prepare` keeps the plan, so use it only where one plan suits any table size."""
-    connection = connections["default"]
-    connection.ensure_connection()
-    with _Cursor(connection.connection) as cursor:
-        cursor.prepare = prepare
-        wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
-        wrap(cursor).execute(statement, params)  # type: ignore[arg-type]
+    database = connections["default"]
+    if database.connection is None:
+        database.ensure_connection()
+    database.validate_no_broken_transaction()
+    if database.queries_logged:
+        database.queries_log.append({"sql": statement, "time": "0"})
+    with database.wrap_database_errors:
+        # psycopg recognises a statement by identity.
+        statement = sys.intern(statement) if prepare else statement
+        cursor = _kept(database, statement) if prepare else psycopg.Cursor(database.connection)
+        cursor.execute(statement, params, prepare=prepare, binary=True)
         return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+def _kept(database: Any, statement: str) -> psycopg.Cursor[Any]:
+    """A cursor that has run a statement keeps its adapters, and finding those is a third of a short query."""
+    cursors: dict[str, psycopg.Cursor[Any]] = vars(database).setdefault("kept_cursors", {})
+    cursor = cursors.get(statement)
+    if cursor is None or cursor.connection is not database.connection:
+        cursor = cursors[statement] = psycopg.Cursor(database.connection)
+    return cursor
 
 
 def now() -> datetime:
