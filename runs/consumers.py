@@ -57,12 +57,12 @@ def register_queries(project: Project, changes: list[Change], **_: object) -> No
     records = [
         ConsumerRecord(TOOL, "refresh", each.name, uses=uses)
         for each in changes
-        if each.after.refresh_sql and not each.deleted and (uses := _query_uses(each.after.refresh_sql, names))
+        if each.after.refresh_sql and not each.deleted and (uses := query_uses(each.after.refresh_sql, names))
     ]
     consumers.register(project, records)
 
 
-def _query_uses(sql: str, names: Names) -> tuple[UseRecord, ...]:
+def query_uses(sql: str, names: Names) -> tuple[UseRecord, ...]:
     try:
         keys = sql_reads(sql, "", names) if any(candidates(sql, names, colons=True)) else set()
     except Invalid:

@@ -3,15 +3,17 @@
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
-from runs import consumers, rights, scenarios
+from runs import catalogs, consumers, rights, scenarios
 from runs.frozen import Frozen
+from runs.language.names import Catalog, Names
 from runs.models import Job, QueryRelease, Release, Scenario
 from variables import approvals, audit, lookup, sql
 from variables.access import Actor
 from variables.errors import Conflict, Invalid, NotFound, Refused, nearest, quoted
-from variables.models import Context, Revision, Variable
+from variables.models import Context, Project, Revision, Variable
+from variables.revisions import Change
 from variables.types import storable
 
 
@@ -95,8 +97,29 @@ def release_approved(actor: Actor, context: Context, arguments: dict[str, Any], 
 
 def released_query(variable: Variable, context: Context) -> Revision | None:
     """The revision whose query an operator last saved, or released to this context."""
+    saved = Q(query_released=True)
+    if since := approvals.asked_since(context):
+        saved &= Q(at__lt=since)  # Saving a query would otherwise be a way round the second operator.
     chosen = QueryRelease.objects.filter(variable=variable, context=context).values("revision")
-    return variable.revisions.filter(Q(query_released=True) | Q(number__in=chosen)).order_by("number").last()
+    return variable.revisions.filter(saved | Q(number__in=chosen)).order_by("number").last()
+
+
+def guard_queries(actor: Actor, project: Project, changes: list[Change], **_: object) -> None:
+    """Follows `definitions.changed`. `#NAME` in a released query is plain text only until there is such a variable."""
+    new = {f"{project.code}.{each.name}" for each in changes if each.action == "created"}
+    if not new or actor.can_operate(project.pk) or not Context.objects.filter(protected=True).exists():
+        return
+    chosen = QueryRelease.objects.filter(variable=OuterRef("variable"), revision=OuterRef("number"))
+    queries = Revision.objects.filter(
+        Q(query_released=True) | Exists(chosen),
+        variable__project=project,
+        variable__deleted_at=None,
+        refresh_sql__regex="[#:%$]",
+    )
+    names = Names(Catalog(catalogs.live_definitions()), project.code)
+    for owner, query in queries.values_list("variable__name", "refresh_sql").distinct():
+        for key in new & {use.name for use in consumers.query_uses(query, names)}:
+            actor.require_operate(project.pk, f"Creating {key} changes the released query of {owner}")
 
 
 def release_query(actor: Actor, variable: Variable, context: Context, reason: str = "") -> None:

@@ -10,7 +10,7 @@ from runs.frozen import Frozen
 from runs.language.values import Values
 from runs.models import Iteration, Run, RunValue, Scenario, Step
 from variables.encryption import MASK, Masker
-from variables.models import Variable
+from variables.models import Approval, Variable
 from variables.records import Definition
 
 RUNS_AT_ONCE = 200
@@ -28,6 +28,7 @@ def hide_variable(variable: Variable, **_: object) -> None:
                 frozen["definition"] |= {"secret": True, "default": None}
         scenario.digest = Frozen.holding(scenario.content).digest
         scenario.save(update_fields=["content", "digest"])
+    _rewrite(Approval.objects.filter(kind="release"), Masker(defaults), "changes")
     used = RunValue.objects.filter(variable=variable).values("run_id")
     ids = iter(
         Run.objects.filter(Q(scenario__in=scenarios) | Q(pk__in=used)).values_list("pk", flat=True).order_by("-pk")

@@ -12,7 +12,11 @@ _COLUMNS: list[tuple[Any, str]] = [(Run, "inputs"), (Run, "checkpoint"), (Iterat
 
 
 def seal(data: object) -> str:
-    return encryption.seal(orjson.dumps(data).decode(), SCOPE)
+    return seal_json(orjson.dumps(data))
+
+
+def seal_json(dumped: bytes) -> str:
+    return encryption.seal(dumped.decode(), SCOPE)
 
 
 def unseal(sealed: str) -> Any:

@@ -1,17 +1,21 @@
 """A job's `concurrency`. A run takes the slots of its job and its callees when it starts."""
 
-from collections import Counter
-
-from django.db.models import Q, QuerySet
-
 from runs import waking
 from runs.frozen import Frozen
 from runs.models import Run, State
 from variables import sql
 
 HOLDING = [State.RUNNING.value, State.IN_DOUBT.value]
-# How many waiting runs are called when slots come free. The scheduler calls any others.
-_NEXT_IN_LINE = 5
+
+_SHARING = "context_id = %(context)s AND slots && %(slots)s::bigint[] AND id <> %(run)s"
+# Earlier runs that still wait count too, so a job's runs start in order.
+_TAKEN = f"""
+    SELECT job, count(*) FROM runs_run, unnest(slots) job
+    WHERE {_SHARING} AND state IN ('running', 'in-doubt', 'queued') AND (state <> 'queued' OR id < %(run)s)
+    GROUP BY job
+"""
+# A few are enough, because the scheduler calls any others. `+ 0` keeps the planner off the index of all runs.
+_NEXT_IN_LINE = f"SELECT id FROM runs_run WHERE {_SHARING} AND state = 'queued' ORDER BY id + 0 LIMIT 5"
 
 
 def free_for(run: Run, frozen: Frozen) -> bool:
@@ -23,18 +27,15 @@ def free_for(run: Run, frozen: Frozen) -> bool:
 
 
 def free_now(run: Run, frozen: Frozen) -> bool:
-    # Earlier runs that still wait count too, so a job's runs start in order.
-    ahead = _sharing(run).filter(Q(state__in=HOLDING) | Q(state=State.QUEUED, pk__lt=run.pk))
-    taken = Counter(job for slots in ahead.values_list("slots", flat=True) for job in slots)
-    return all(taken[job] < limit for job, limit in frozen.slots.items())
+    taken = dict(sql.rows(_TAKEN, _sharing(run)))
+    return all(taken.get(job, 0) < limit for job, limit in frozen.slots.items())
 
 
 def hand_on(run: Run) -> None:
     """Calls the runs that have waited for this one."""
-    if run.slots:
-        waiting = _sharing(run).filter(state=State.QUEUED).select_related("context").order_by("pk")
-        waking.wake(*waiting[:_NEXT_IN_LINE])
+    if run.slots and (waiting := sql.rows(_NEXT_IN_LINE, _sharing(run))):
+        waking.wake(*Run.objects.filter(pk__in=[id for (id,) in waiting]).select_related("context").order_by("pk"))
 
 
-def _sharing(run: Run) -> QuerySet[Run]:
-    return Run.objects.filter(context_id=run.context_id, slots__overlap=run.slots).exclude(pk=run.pk)
+def _sharing(run: Run) -> dict[str, object]:
+    return {"context": run.context_id, "slots": run.slots, "run": run.pk}

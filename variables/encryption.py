@@ -63,30 +63,32 @@ class Masker:
     def __init__(self, secrets: Iterable[str | None] = ()) -> None:
         self._spellings: set[str] = set()
         self._pattern: re.Pattern[str] | None = None
-        for secret in secrets:
-            self.add(secret)
+        self.add(*secrets)
 
-    def add(self, secret: str | None) -> None:
-        if not secret or secret in self._spellings:
-            return
-        backslashed = secret.replace("\\", "\\\\")
-        self._spellings |= {
-            secret,
-            secret.replace("'", "''"),
-            secret.replace('"', '""'),
-            secret.replace("%", "%%"),
-            backslashed.replace("'", "''"),
-            backslashed.replace("'", "\\'"),
-            backslashed.replace('"', '\\"'),
-            quote(secret, safe=""),
-            repr(secret)[1:-1],
-            # Output is handled line by line, and databases quote single lines in their errors.
-            *(line.strip() for line in secret.splitlines() if len(line.strip()) >= 8),
-        }
-        longest_first = sorted(self._spellings, key=len, reverse=True)
-        self._pattern = re.compile("|".join(map(re.escape, longest_first)))
+    def add(self, *secrets: str | None) -> None:
+        if new := [secret for secret in secrets if secret and secret not in self._spellings]:
+            self._spellings.update(*map(_spellings, new))
+            longest_first = sorted(self._spellings, key=len, reverse=True)
+            self._pattern = re.compile("|".join(map(re.escape, longest_first)))
 
     def __call__(self, text: str) -> str:
         """The text without secrets, and without what PostgreSQL could not store."""
         masked = self._pattern.sub(MASK, text) if self._pattern else text
         return masked.replace("\x00", "\ufffd").encode(errors="replace").decode()
+
+
+def _spellings(secret: str) -> set[str]:
+    backslashed = secret.replace("\\", "\\\\")
+    return {
+        secret,
+        secret.replace("'", "''"),
+        secret.replace('"', '""'),
+        secret.replace("%", "%%"),
+        backslashed.replace("'", "''"),
+        backslashed.replace("'", "\\'"),
+        backslashed.replace('"', '\\"'),
+        quote(secret, safe=""),
+        repr(secret)[1:-1],
+        # Output is handled line by line, and databases quote single lines in their errors.
+        *(line.strip() for line in secret.splitlines() if len(line.strip()) >= 8),
+    }

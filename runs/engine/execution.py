@@ -2,7 +2,7 @@
 
 import logging
 import traceback
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 from django.conf import settings
 from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
@@ -129,10 +129,8 @@ def _played(setting: Setting) -> Stop | None:
 def _conclude(setting: Setting, stop: Stop | None) -> None:
     run, point = setting.lease.run, setting.checkpoint
     if isinstance(stop, Parked):
-        wait = datetime.fromtimestamp(stop.until, UTC) - datetime.now(UTC)
-        endings.change(
-            run, lease_until=None, sent_at=None, due_at=sql.now() + (timedelta() if run.cancelled_by else wait)
-        )
+        wait = timedelta(seconds=0 if run.cancelled_by else stop.seconds)
+        endings.change(run, lease_until=None, sent_at=None, due_at=sql.now() + wait)
     elif stop:
         storing.conclude(setting, succeeded=False)
         if point.unfinished and not point.redo and not isinstance(stop, InDoubt):

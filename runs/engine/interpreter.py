@@ -194,8 +194,9 @@ class Interpreter:
         try:
             self._performers[type(step)](self, step, line)
         except Problem as problem:
-            # A query that a cancel interrupted has not failed.
+            # Where a cancel or the time limit interrupted a query, that is the cause to tell.
             self.lease.check()
+            self.time_left()
             raise Failed(problem.message) from None
         finally:
             self._deadline = outer

@@ -41,6 +41,7 @@ def iterate(
             upcoming = next_pass(frame["index"])
             if upcoming is None:
                 break
+            run.time_left()  # Even a loop that goes on after errors ends at its own time limit.
             bindings = run.values.bindings(upcoming.bound)
             frame["iteration"] = _begin(run, step, upcoming)
             point.total += outermost and count is None

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
+import orjson
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection
 
+from runs import sealing
 from runs.engine.checkpoints import Checkpoint
 from runs.engine.lease import BEAT_SECONDS, Lease
 from runs.models import State
@@ -126,7 +128,7 @@ class Journal:
         point = self._checkpoint
         state = {"total": point.total, "succeeded": point.succeeded, "failed": point.failed}
         with self._lock:
-            self._staged_state = {**state, "checkpoint": point.sealed(), "progressed": self._progressed}
+            self._staged_state = {**state, "checkpoint": orjson.dumps(point), "progressed": self._progressed}
             self._staged_open = (self.open_lines.copy(), self.open_iterations.copy())
             self._staged.steps |= self._closed.steps
             self._staged.iterations |= self._closed.iterations
@@ -172,7 +174,9 @@ class Journal:
             iterations = iterations | {row["number"]: row for row in open_iterations}
         tables = {"steps": steps.values(), "iterations": iterations.values(), "days": self._staged.days.values()}
         rows = {name: sql.as_json(list(table)) for name, table in tables.items()}
-        self._send(_WRITE, self._staged_state | rows)
+        # Sealed only now, because most of what is staged is replaced before it is written.
+        sealed = {"checkpoint": sealing.seal_json(self._staged_state["checkpoint"])}
+        self._send(_WRITE, self._staged_state | sealed | rows)
         self._staged, self._staged_state = Rows(), None
         self._written_at = time.monotonic()
 

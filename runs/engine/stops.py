@@ -33,13 +33,13 @@ class Cancelled(Stop):
 
 
 class Parked(Stop):
-    """A long sleep gives its worker back until `until`, in seconds since the epoch."""
+    """A long sleep gives its worker back."""
 
     state = State.RUNNING.value
 
-    def __init__(self, until: float) -> None:
+    def __init__(self, seconds: float) -> None:
         super().__init__()
-        self.until = until
+        self.seconds = seconds
 
 
 class LeaseLost(Exception):

@@ -96,7 +96,7 @@ def test_a_loop_survives_more_random_kills_than_the_cap_allows_without_progress(
         pid = bench.process_of(run)
         bench.wait_for_rows(len(bench.loaded()) + chance.randint(3, 20))
         os.kill(pid, signal.SIGKILL)
-        bench.stack.wait(lambda pid=pid: not psutil.pid_exists(pid))
+        bench.stack.wait(lambda pid=pid: bench.process_of(run) != pid)
     run = succeeded(bench.finish(run))
     assert run.attempt > kills
     assert bench.counted_once_to(600)

@@ -9,6 +9,7 @@ from runs.language import steps
 
 # A longer sleep gives its worker back.
 MAX_SLEEP_ON_WORKER = 30
+MAX_PARKING = 365 * 86_400
 
 
 def branch(run: Interpreter, step: steps.If, line: Line) -> None:
@@ -32,7 +33,7 @@ def sleep(run: Interpreter, step: steps.Sleep, line: Line) -> None:
         frame["until"] = time.time() + run.job.evaluator.seconds(step.duration, run.values)
     seconds = frame["until"] - time.time()
     if seconds > MAX_SLEEP_ON_WORKER and run.time_left() is None:
-        raise Parked(frame["until"])
+        raise Parked(min(seconds, MAX_PARKING))
     run.pause(seconds)
 
 

@@ -1,9 +1,11 @@
 """`for` over a query. Its rows are put by in batches, so memory stays flat and a resume sees the same rows."""
 
+from contextlib import closing
 from functools import lru_cache
-from itertools import count, islice
+from itertools import islice
 
 from runs import sealing
+from runs.databases import Row
 from runs.engine.checkpoints import Frame
 from runs.engine.interpreter import Interpreter
 from runs.engine.iterations import Pass, iterate
@@ -42,19 +44,17 @@ def _put_by(run: Interpreter, step: steps.ForQuery, line: Line, step_number: int
     statement = run.job.evaluator.sql(step.sql, connection.dialect, run.values)
     line.text = statement.shown
     run.journal.stage()
-    looped = (run.job.evaluator.looped(step, row) for row in connection.rows(statement, timeout=run.time_left()))
-    rows = (
-        run.values.bindings({key: value and tainted(value, statement) for key, value in row.items()}) for row in looped
-    )
+
+    def bound(row: Row) -> Frame:
+        values = run.job.evaluator.looped(step, row)
+        return run.values.bindings({key: value and tainted(value, statement) for key, value in values.items()})
+
     total = 0
-    for number in count():
-        batch = list(islice(rows, BATCH_ROWS))
-        if not batch:
-            break
-        total += len(batch)
-        with run.lease.fenced():
-            # An attempt that died here left batches, which these replace.
-            Batch.objects.update_or_create(
-                run=run.lease.run, step=step_number, number=number, defaults={"sealed": sealing.seal(batch)}
-            )
+    with closing(connection.rows(statement, timeout=run.time_left())) as rows:
+        while batch := [bound(row) for row in islice(rows, BATCH_ROWS)]:
+            place = {"run": run.lease.run, "step": step_number, "number": total // BATCH_ROWS}
+            with run.lease.fenced():
+                # An attempt that died here left batches, which these replace.
+                Batch.objects.update_or_create(**place, defaults={"sealed": sealing.seal(batch)})
+            total += len(batch)
     return total

@@ -308,3 +308,8 @@ class TestLoops:
         short, long = (bench.run(job % stop) for stop in (2, 2000))
         assert long.iterations.count() == 2000
         assert len(long.checkpoint) < len(short.checkpoint) + 100
+
+    def test_a_loop_that_goes_on_after_errors_still_ends_at_its_time_limit(self, bench):
+        loop = "for: N, from: 1, to: 9, on_error: continue, timeout: 1s, do: [sleep: 20 seconds]"
+        run = bench.run(f"steps: [{{{loop}}}, log: after]")
+        assert (run.error, counts(run), logged(run)) == ("The step ran past its time limit.", (9, 0, 1), [])

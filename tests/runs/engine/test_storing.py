@@ -92,6 +92,12 @@ def test_a_lower_watermark_fails_offers_a_rewind_and_is_noted(bench, mark, put, 
     assert (read(mark, dev).value, Head.objects.get().regressed_to) == ("11", "9")
 
 
+def test_a_watermarks_default_is_no_mark(bench, mark, define, read, dev):
+    bench.sql("INSERT INTO orders VALUES (9)")
+    succeeded(bench.refresh(define("MAX_ID", default="1000")))
+    assert read(mark, dev).value == "9"
+
+
 def test_values_are_read_once_and_someone_elses_write_stays(bench, define, put, read, dev, meanwhile):
     x = define("X", type="numeric")
     put(x, dev, "1")
