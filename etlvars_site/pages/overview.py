@@ -108,8 +108,8 @@ class Overview(InContext):
         return [(row, _did(row.action)) for row in islice(changes, CHANGES_SHOWN)]
 
     def _first_steps(self) -> list[tuple[str, str, str, bool]]:
-        """What an admin of a new installation does next. Nothing, once there are variables."""
-        if not self.actor.is_admin or Variable.objects.exists():
+        """What an admin of a new installation does next. Nothing, once it has variables or runs."""
+        if not self.actor.is_admin or Variable.objects.exists() or Run.objects.exists():
             return []
         return [
             ("context-new", "Add a context", "An environment, such as DEV or PROD.", bool(self.contexts)),

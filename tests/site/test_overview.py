@@ -23,6 +23,19 @@ def test_it_opens_on_the_protected_context_with_its_problems(viewer, sales, dev,
     assert "Unexpected drift 1 DEV against PROD" in visitor.read("/overview/drift/")
 
 
+def test_the_first_steps_never_hide_a_failed_run(admin, sales, dev):
+    visitor = Visitor(admin)
+    assert "Define a variable" in visitor.read("/")
+    ran(sales, dev, "failed"), ran(sales, dev, "failed")
+    assert "and 1 before it" in visitor.read("/")
+
+
+@pytest.mark.parametrize("demo", [True, False])
+def test_only_the_demo_says_that_its_data_is_made_up(viewer, settings, demo):
+    settings.DEMO = demo
+    assert ("Its data is made up" in Visitor(viewer).read("/")) == demo
+
+
 def test_it_says_which_process_is_missing(viewer):
     pulses.beat("scheduler")
     shown = Visitor(viewer).read("/")

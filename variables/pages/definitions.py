@@ -106,8 +106,10 @@ class EditVariable(AboutVariable, Defining):
     def act(self, data: dict[str, Any]) -> str | HttpResponse | None:
         variable, spec = self.variable, self.form.spec()
         shown = effects.preview(self.actor, variable, spec)
-        # The preview's effects are part of it, so one that has gone stale is shown again.
-        digest = salted_hmac("definition preview", repr((spec, shown))).hexdigest()
+        # A preview whose kind of effect has changed is shown again. Counts may move, or a busy variable
+        # could never be changed.
+        touched = [(each.context, bool(each.archived), bool(each.left)) for each in shown.contexts]
+        digest = salted_hmac("definition preview", repr((spec, touched, shown.consumers))).hexdigest()
         if _WEIGHTY & {*shown.fields} and data["previewed"] != digest and data["if_revision"] == variable.revision:
             submissions.release(self.request.POST.get("once", ""))
             self.form.data["previewed"] = digest  # type: ignore[index]

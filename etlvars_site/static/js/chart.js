@@ -150,9 +150,8 @@ class Chart {
       scales: { x: { range }, y: { range: (_, low, high) => (this.spans ? [0, series.length] : valueRange(type, low, high)) } },
       axes: [{ ...axis, size: 28, space: 80, values: timeTicks, grid: { show: false } }, { ...axis, ...(this.spans ? lanes : valueAxis(type)) }],
       series: [{}, ...series.map((each, index) => ({
-        stroke: each.colour,
-        // Earlier lines are wider, so that equal values in two contexts both stay visible.
-        width: index === series.length - 1 ? 1.5 : 2.25,
+        // Earlier lines are wider and paler, so that equal values in two contexts both stay visible.
+        ...(index === series.length - 1 ? { stroke: each.colour, width: 2 } : { stroke: `${each.colour}88`, width: 4 }),
         paths: uPlot.paths.stepped({ align: 1 }),
         points: { show: false },
       }))],
