@@ -1,0 +1,1 @@
+"""Prefect and Airflow, measured beside etlvars."""
