@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from django.conf import settings
@@ -13,7 +14,7 @@ from django.utils.module_loading import import_string
 from variables import audit, encryption, sql
 from variables.access import Actor, checked_reason
 from variables.errors import AwaitingApproval, Conflict, Forbidden, NotFound, Problem, Refused
-from variables.models import Approval, Context, Project
+from variables.models import Approval, Context, Event, Project
 
 SCOPE = "approval"
 State = Approval.State
@@ -31,6 +32,16 @@ _LAPSE = """
 
 def needed(actor: Actor, context: Context) -> bool:
     return context.approval and not (actor.approver or actor.trusted)
+
+
+def asked_since(context: Context) -> datetime | None:
+    """When the context began to ask for approval, if it does."""
+    if not context.approval:
+        return None
+    switches = Event.objects.filter(
+        project="", context=context.name, action__in=["context.create", "context.change"], after__approval=True
+    )
+    return switches.order_by("at").values_list("at", flat=True).last()
 
 
 def gate(

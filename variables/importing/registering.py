@@ -13,7 +13,7 @@ from variables.formats.records import UsageRecord
 from variables.formats.spelling import Spelling
 from variables.importing.plans import Item, Options, Plan
 from variables.importing.targets import Contexts, Projects
-from variables.models import Project
+from variables.models import Context, Project
 from variables.records import ConsumerRecord, UseRecord
 
 
@@ -37,7 +37,18 @@ def register(
         by_project[projects.get(usage.project, usage.place)].append(record)
     for project, records in sorted(by_project.items(), key=lambda pair: pair[0].pk):
         actor.require_edit(project.pk)
+        _require_contexts(actor, project, records)
         _register(project, records, plan)
+
+
+def _require_contexts(actor: Actor, project: Project, records: list[ConsumerRecord]) -> None:
+    """What a protected context is said to run decides its findings, so changing that needs an operator."""
+    for context in Context.objects.filter(name__in={record.context for record in records}):
+        if not actor.can_write(project.pk, context):
+            # The refusal rolls this back.
+            counts = consumers.register(project, [record for record in records if record.context == context.name])
+            if counts["created"] or counts["changed"]:
+                actor.require_write(project.pk, context, None)
 
 
 def _tidied(use: UseRecord, projects: Projects, spelling: Spelling) -> UseRecord:
