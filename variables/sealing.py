@@ -2,18 +2,20 @@
 
 from itertools import islice
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from variables import encryption, sql
-from variables.models import Approval, Entry, Event, Use, Variable
+from variables.models import Approval, Entry, Event, Import, Use, Variable
 
 
 def seal_past(variable: Variable) -> None:
     """Call it inside the transaction that marks the variable, which keeps writers away."""
     sql.allow_sealing()
     reseal_entries(variable.entries.filter(sealed=False))
+    defaults = encryption.Masker()
     for revision in variable.revisions.filter(sealed=False):
         default = revision.default
+        defaults.add(default)
         revision.default = None if default is None else encryption.seal(default, variable.scope)
         revision.sealed = True
         revision.save(update_fields=["default", "sealed"])
@@ -25,7 +27,9 @@ def seal_past(variable: Variable) -> None:
     for use in Use.objects.filter(variable=variable, frozen__has_key="default"):
         del use.frozen["default"]
         use.save(update_fields=["frozen"])
-    _mask_requests(variable)
+    for name in {f"{variable.project.code}.{name}" for name in variable.revisions.values_list("name", flat=True)}:
+        _mask_requests(name, defaults)
+        _mask_plans(name)
 
 
 def reseal_entries(entries: QuerySet[Entry]) -> int:
@@ -47,13 +51,24 @@ def reseal_entries(entries: QuerySet[Entry]) -> int:
     return count
 
 
-def _mask_requests(variable: Variable) -> None:
-    names = {f"{variable.project.code}.{name}" for name in variable.revisions.values_list("name", flat=True)}
-    for name in names:
-        for request in Approval.objects.filter(changes__contains=[{"object": name}]).exclude(kind="archive"):
-            for change in request.changes:
+def _mask_requests(name: str, defaults: encryption.Masker) -> None:
+    """A request shows the variable's own values, or a scenario with its default."""
+    for request in Approval.objects.filter(changes__icontains=sql.as_json(name)[1:-1]).exclude(kind="archive"):
+        for change in request.changes:
+            for side in (side for side in ("before", "after") if change[side] is not None):
                 if change["object"] == name:
-                    change |= {
-                        side: encryption.MASK for side in ("before", "after") if change[side] is not None
-                    }
-            request.save(update_fields=["changes"])
+                    change[side] = encryption.MASK
+                elif request.kind == "release":
+                    change[side] = defaults(change[side])
+        request.save(update_fields=["changes"])
+
+
+def _mask_plans(name: str) -> None:
+    named = Q(plan__items__contains=[{"name": name}]) | Q(plan__conflicts__contains=[{"variable": name}])
+    for id, plan in Import.objects.filter(named).values_list("pk", "plan"):
+        for item in (each for each in plan["items"] if each["name"] == name):
+            item["detail"] = encryption.MASK
+        for conflict in (each for each in plan["conflicts"] if each["variable"] == name):
+            for alternative in conflict["alternatives"]:
+                alternative["value"] = encryption.MASK
+        Import.objects.filter(pk=id).update(plan=plan)
