@@ -45,7 +45,7 @@ class Apply(Endpoint):
 
 
 class ProjectFile(Endpoint):
-    @extend_schema(responses={(200, "application/yaml"): OpenApiTypes.BINARY})
+    @extend_schema(responses={(200, "application/yaml"): OpenApiTypes.OBJECT})
     def get(self, request: Request, project: str) -> HttpResponse:
         """The project as a file that `apply` reads, without its secrets."""
         owner = lookup.project(self.actor, project)

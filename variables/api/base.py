@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import inline_serializer
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -16,6 +17,12 @@ from variables.access import MAX_REASON, Actor
 from variables.errors import Invalid, nearest, quoted
 
 T = TypeVar("T")
+# The responses of a route that exports in the format that it is asked for.
+A_FILE: Any = {
+    (200, "application/json"): OpenApiTypes.ANY,
+    (200, "application/yaml"): OpenApiTypes.OBJECT,
+    (200, "*/*"): OpenApiTypes.BINARY,
+}
 
 
 class Serializer(serializers.Serializer[Any]):

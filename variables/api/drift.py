@@ -191,7 +191,7 @@ class Acceptance(_Between):
         )
         return Response(_shown(row))
 
-    @extend_schema(parameters=[Reasoned], responses=DriftSerializer)
+    @extend_schema(parameters=[Reasoned], responses={200: DriftSerializer})
     def delete(self, request: Request, name: str, **_: str) -> Response:
         """Withdraws the acceptance."""
         return Response(_shown(accepting.withdraw(self.actor, *self.places(), name, **self.query(Reasoned))))

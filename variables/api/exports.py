@@ -2,13 +2,12 @@ import json
 
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 
 from variables import exporting, lookup
-from variables.api.base import Endpoint, Reasoned
+from variables.api.base import A_FILE, Endpoint, Reasoned
 from variables.types import parse_instant
 
 
@@ -27,7 +26,7 @@ def download(export: exporting.Export) -> HttpResponse:
 
 
 class Export(Endpoint):
-    @extend_schema(parameters=[ExportQuery], responses={(200, "*/*"): OpenApiTypes.BINARY})
+    @extend_schema(parameters=[ExportQuery], responses=A_FILE)
     def get(self, request: Request, project: str, context: str) -> HttpResponse:
         """The values as a file. The header `Etlvars-Notes` is a JSON list of what was left out, and why."""
         query = self.query(ExportQuery)

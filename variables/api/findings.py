@@ -112,7 +112,7 @@ class Acknowledgement(Endpoint):
         acknowledging.acknowledge(self.actor, finding, reason=body["reason"], until=expiry.parse_expiry(body["until"]))
         return Response(_shown(self.actor, finding))
 
-    @extend_schema(parameters=[Reasoned], responses=FindingSerializer)
+    @extend_schema(parameters=[Reasoned], responses={200: FindingSerializer})
     def delete(self, request: Request, id: int) -> Response:
         """Makes an acknowledged finding open again."""
         finding = listing.get(self.actor, id)

@@ -5,7 +5,6 @@ from typing import Any
 
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -14,7 +13,7 @@ from rest_framework.utils.urls import replace_query_param
 
 from variables import lookup
 from variables.access import Actor
-from variables.api.base import Endpoint, Paged, Serializer, Text, page_of
+from variables.api.base import A_FILE, Endpoint, Paged, Serializer, Text, page_of
 from variables.expiry import parse_end
 from variables.models import Finding
 from variables.trail import exports, reading, report
@@ -116,7 +115,7 @@ class Audit(Endpoint):
 
 
 class AuditExport(Endpoint):
-    @extend_schema(parameters=[AuditExportQuery], responses={(200, "*/*"): OpenApiTypes.BINARY})
+    @extend_schema(parameters=[AuditExportQuery], responses=A_FILE)
     def get(self, request: Request) -> StreamingHttpResponse:
         """Every matching row as a file."""
         query = self.query(AuditExportQuery)
