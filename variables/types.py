@@ -123,11 +123,6 @@ def canonical(type: str, text: str) -> str:
     return to_text(parse(type, text))
 
 
-def from_python(type: str, value: Any) -> str:
-    """The canonical string of a Python value in the declared type, converted only without loss."""
-    return canonical(type, to_text(value))
-
-
 def converted(type: str, text: str) -> str | None:
     """As `canonical`, with None where the text is not of this type."""
     try:

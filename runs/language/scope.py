@@ -19,10 +19,6 @@ from variables.types import Type
 MAX_CALL_DEPTH = 20
 
 
-def names_of(catalog: Catalog, job: str) -> Names:
-    return Scopes(catalog).of(job)
-
-
 class Scopes:
     """The names of several jobs, each worked out once. Mistakes are left for `checking` to report."""
 

@@ -26,7 +26,6 @@ class Usage:
     variables: frozenset[str]
     jobs: frozenset[str]
     sources: frozenset[str]
-    has_commands: bool
 
 
 def texts_of(step: Step) -> list[tuple[str, str]]:
@@ -81,7 +80,6 @@ class Flow:
         self.mentions: set[str] = set()
         self.jobs = {job}
         self.sources: set[str] = set()
-        self.has_commands = False
         written = self.catalog.jobs[job]
         self.parameters = {key for name in written.parameters if (key := self.names.find(name))}
         self.mentions |= self.parameters | {self.names.find(written.day or "") or ""}
@@ -105,7 +103,6 @@ class Flow:
             variables=declared(self.reads | self.assigns | self.mentions),
             jobs=frozenset(self.jobs),
             sources=frozenset(self.sources),
-            has_commands=self.has_commands,
         )
 
     def _block(self, block: Steps, assigned: frozenset[str]) -> frozenset[str]:
@@ -118,7 +115,6 @@ class Flow:
 
     def _step(self, step: Step, assigned: frozenset[str]) -> frozenset[str]:
         self._read(self._own_reads(step), assigned)
-        self.has_commands |= isinstance(step, steps.Command)
         keys = assigned_keys(step, self.names)
         self.assigns.update(keys)
         match step:
@@ -171,7 +167,6 @@ class Flow:
         self.mentions |= callee.mentions | given
         self.jobs |= callee.jobs
         self.sources |= callee.sources
-        self.has_commands |= callee.has_commands
         return {key for key in callee.surely_assigned if key in callee.names.root_keys or self._stored(key)}
 
     def _stored(self, key: str) -> bool:

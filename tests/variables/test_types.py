@@ -11,6 +11,11 @@ from variables.errors import Invalid
 from variables.types import Type
 
 
+def written(type, value):
+    """As a result from a database is converted."""
+    return types.canonical(type, types.to_text(value))
+
+
 @pytest.mark.parametrize(
     ("type", "text", "expected"),
     [
@@ -66,13 +71,13 @@ def test_any_text_is_refused_or_has_a_stable_form(type, text):
 @given(st.integers(-(10**38) + 1, 10**38 - 1), st.integers(0, 38))
 def test_every_number_of_38_digits_is_exact(digits, scale):
     number = Decimal(f"{digits}e-{scale}")
-    assert Decimal(types.from_python("numeric", number)) == number
+    assert Decimal(written("numeric", number)) == number
 
 
 @given(st.datetimes(), st.none() | st.integers(-14 * 60, 14 * 60))
 def test_a_timestamp_keeps_its_offset_or_its_lack_of_one(moment, minutes):
     moment = moment.replace(tzinfo=None if minutes is None else timezone(timedelta(minutes=minutes)))
-    read = types.parse("timestamp", types.from_python("timestamp", moment))
+    read = types.parse("timestamp", written("timestamp", moment))
     assert (read.replace(tzinfo=None), read.utcoffset()) == (moment.replace(tzinfo=None), moment.utcoffset())
 
 
@@ -86,10 +91,10 @@ def test_values_are_compared_by_type():
 
 
 def test_a_driver_value_converts_only_without_loss():
-    assert types.from_python("date", datetime(2023, 1, 6)) == "2023-01-06"
-    assert types.from_python("text", date(2023, 1, 6)) == "2023-01-06"
+    assert written("date", datetime(2023, 1, 6)) == "2023-01-06"
+    assert written("text", date(2023, 1, 6)) == "2023-01-06"
     with pytest.raises(Invalid, match="Cast it to text"):
-        types.from_python("text", b"bytes")
+        written("text", b"bytes")
 
 
 @given(st.timedeltas(timedelta(0), timedelta(days=9000)))

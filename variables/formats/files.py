@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import IO
 
 from charset_normalizer import from_bytes
@@ -29,10 +29,6 @@ class File:
     @classmethod
     def of_bytes(cls, name: str, content: bytes) -> "File":
         return cls(name, len(content), lambda: io.BytesIO(content))
-
-    @classmethod
-    def of_path(cls, path: Path) -> "File":
-        return cls(path.as_posix(), path.stat().st_size, lambda: path.open("rb"))
 
     @property
     def path(self) -> PurePosixPath:

@@ -50,10 +50,6 @@ class Grid:
             )
         return (cells + [""] * width)[:width]
 
-    def dicts(self) -> Iterator[tuple[int, dict[str, str]]]:
-        for line, cells in self.rows():
-            yield line, dict(zip(self.columns, cells, strict=True))
-
 
 def find_grid(
     file: File, source: Callable[[], Rows], fits: Callable[[Collection[str]], bool], unit: str = "line"

@@ -2,7 +2,7 @@ import pytest
 
 from runs.language.checking import check_job, check_query
 from runs.language.evaluation import Evaluator
-from runs.language.scope import names_of
+from runs.language.scope import Scopes
 from runs.language.values import Value
 from tests.runs.language.catalog import catalog
 from variables.errors import Invalid
@@ -133,7 +133,7 @@ def test_captured_columns_are_named_in_any_letter_case():
         "- log: ${TOP} ${top} ${N} ${d}"
     )
     check_job(known, "SALES.JOB")
-    evaluator = Evaluator(names_of(known, "SALES.JOB"))
+    evaluator = Evaluator(Scopes(known).of("SALES.JOB"))
     captured = evaluator.captured(known.jobs["SALES.JOB"].steps[0], {"top": 9007199254740993, "n": "5", "d": True})
     assert captured["SALES.N"] == Value("numeric", "5")
     assert evaluator.shown("${TOP} ${top} ${N} ${d}", captured) == "9007199254740993 9007199254740993 5 true"
@@ -142,7 +142,7 @@ def test_captured_columns_are_named_in_any_letter_case():
 def test_rows_of_a_loop_are_named_by_column():
     known = catalog(JOB="steps: [{for: R, query: 'SELECT id, name FROM t', source: dw, do: [log: '${R.NAME}']}]")
     check_job(known, "SALES.JOB")
-    evaluator = Evaluator(names_of(known, "SALES.JOB"))
+    evaluator = Evaluator(Scopes(known).of("SALES.JOB"))
     row = evaluator.looped(known.jobs["SALES.JOB"].steps[0], {"id": 7, "name": "a"})
     assert evaluator.shown("${R} ${R.id} ${R.NAME}", row) == "7 7 a"
 
@@ -156,4 +156,4 @@ def test_a_refresh_query_is_checked_too():
 def test_a_column_cannot_replace_a_constant():
     known = catalog(JOB="steps: [{capture: 'SELECT 1 AS one, t.* FROM t', source: dw}]")
     with pytest.raises(Invalid, match="which is a constant"):
-        Evaluator(names_of(known, "SALES.JOB")).captured(known.jobs["SALES.JOB"].steps[0], {"filter": "1 = 1"})
+        Evaluator(Scopes(known).of("SALES.JOB")).captured(known.jobs["SALES.JOB"].steps[0], {"filter": "1 = 1"})

@@ -6,9 +6,13 @@ from tests.variables.formats import odi_fixtures as odi
 from tests.variables.formats.found import Found
 from variables.errors import Invalid
 from variables.formats.files import File
-from variables.formats.odi.sql import cleaning_sql, needs_odi, same_query
+from variables.formats.odi.sql import cleaning_sql, needs_odi, normalise
 from variables.formats.odi.tables import Row
 from variables.formats.records import ContextRecord, Place, ProjectRecord
+
+
+def same_query(first, second, project):
+    return normalise(first, project) == normalise(second, project)
 
 
 def whole():

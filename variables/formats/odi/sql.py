@@ -26,10 +26,6 @@ def normalise(sql: str, project: str) -> str:
     return _squeezed(sql)
 
 
-def same_query(first: str, second: str, project: str) -> bool:
-    return first == second or normalise(first, project) == normalise(second, project)
-
-
 def cleaning_sql(name: str, contexts: Iterable[str]) -> str:
     """The statement that removes a variable's history from a repository. It is shown, never run."""
     codes = ", ".join(_literal(code) for code in sorted(contexts))
