@@ -13,6 +13,7 @@ from variables.formats.settings import Setting, Writer
 from variables.formats.writers import WRITERS
 from variables.models import GLOBAL_ID, Context, Project, Variable
 from variables.reading import Reading
+from variables.wording import abridged
 
 PROJECT_FILE = "yaml"
 FORMATS = {name: writer.title for name, writer in WRITERS.items()} | {PROJECT_FILE: "Project file"}
@@ -86,7 +87,7 @@ def select(
             remark = _caveat(WRITERS[format], setting)
         if remark:
             remarks.setdefault(remark, []).append(name)
-    return Selection(chosen, [f"{remark}: {_listed(names)}." for remark, names in remarks.items()])
+    return Selection(chosen, [f"{remark}: {abridged(names, MAX_NAMED)}." for remark, names in remarks.items()])
 
 
 def _why_left_out(actor: Actor, found: Reading, context: Context, secrets: bool) -> str:
@@ -108,8 +109,3 @@ def _caveat(writer: Writer, setting: Setting) -> str:
     if setting.origin == reading.Origin.LAST_VALUE:
         return "Today's value, as a last-value variable has no earlier one"
     return writer.caveat(setting) or ""
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
-    return ", ".join(names[:MAX_NAMED]) + more

@@ -10,6 +10,7 @@ from variables.errors import Conflict, Forbidden
 from variables.pages.base import ActionPage
 from variables.pages.forms import CodeField, ReasonForm
 from variables.pages.links import link
+from variables.wording import counted
 
 CHANGES_SHOWN = 200
 
@@ -39,8 +40,7 @@ class Apply(ActionPage):
             applied = apply(self.actor, data["text"], reason=data["reason"])
             if _seal(data["text"], applied) != self.request.POST.get("plan"):
                 raise Conflict("The file or the project has changed since the plan was made. Show the plan again.")
-        count = len(applied.changes)
-        self.done(f"Applied {count:,} {'change' if count == 1 else 'changes'} to {applied.project}.")
+        self.done(f"Applied {counted(len(applied.changes), 'change')} to {applied.project}.")
         has_jobs = any(change.kind == "job" for change in applied.changes)
         return link("jobs" if has_jobs else "variables", project=applied.project)
 

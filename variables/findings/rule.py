@@ -1,6 +1,6 @@
 """What a rule is made of."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -66,13 +66,3 @@ class Rule:
     watches: Callable[[], Aggregate] | None = None
     values: Callable[[Finding], Values] = lambda finding: Values()
     fix: Callable[[Finding], Fix | None] = lambda finding: None
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: Sequence[str], limit: int = 3) -> str:
-    """`A`, `A and B`, or `A, B, C and 4 more`."""
-    parts = [*names[:limit], f"{len(names) - limit:,} more"] if len(names) > limit else list(names)
-    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)

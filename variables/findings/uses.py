@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from django.db.models import Q, QuerySet
 
 from variables.access import Actor
-from variables.findings.rule import MAX_LISTED, counted
+from variables.findings.rule import MAX_LISTED
 from variables.models import Use
+from variables.wording import counted
 
 OURS = "etlvars"
 _OUR_PAST = Q(consumer__tool=OURS, consumer__superseded=True)

@@ -20,6 +20,7 @@ from variables.models import Act, Context
 from variables.reading import Origin
 from variables.records import Persistence
 from variables.types import equal
+from variables.wording import counted
 
 
 def _unfit(subject: Subject, place: Place, error: Invalid) -> Invalid:
@@ -91,7 +92,7 @@ class Storer:
             for context, file in {context: series.place.file for context, series in subject.series}.items():
                 key = (subject.variable_id, context.pk)
                 if new := stored.added.get(key, 0):
-                    detail = f"{new:,} {'entry' if new == 1 else 'entries'}"
+                    detail = counted(new, "entry", "entries")
                     self.plan.add(Item("create", "history", subject.qualified, context.name, detail, file, new))
         for stream in streams.values():
             if stream.unfit:

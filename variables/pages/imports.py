@@ -16,6 +16,7 @@ from variables.models import Import
 from variables.pages.base import ActionPage, Page
 from variables.pages.forms import Form, ReasonForm
 from variables.pages.links import link
+from variables.wording import abridged
 
 KINDS = {"project": "Projects", "context": "Contexts", "variable": "Variables", "value": "Values"}
 KINDS |= {"history": "History entries", "consumer": "Consumers", "file": "Files and parts of files"}
@@ -53,7 +54,7 @@ def _described(upload: Import) -> str:
     names = [file["name"] for file in upload.files]
     if names == [BUNDLE]:
         return "Files from the command"
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+    return abridged(names, 3)
 
 
 def _suggestions(page: Page) -> dict[str, Any]:

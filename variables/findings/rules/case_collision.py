@@ -2,8 +2,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from variables.findings import fixes
-from variables.findings.rule import Hit, Rule, listed
+from variables.findings.rule import Hit, Rule
 from variables.models import Severity, Variable
+from variables.wording import listed
 
 
 def find() -> Iterator[Hit]:

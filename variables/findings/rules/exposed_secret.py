@@ -6,9 +6,10 @@ from django.db.models.functions import Left
 
 from variables.credentials import holds_credential, names_credential
 from variables.findings import fingerprints, fixes
-from variables.findings.rule import Fix, Hit, Rule, listed
+from variables.findings.rule import Fix, Hit, Rule
 from variables.models import Head, Severity, Variable
 from variables.types import TEXTUAL
+from variables.wording import listed
 
 # Values may have a million characters each, and every one is read again when any changes.
 _SEARCHED = 10_000

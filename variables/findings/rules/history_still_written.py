@@ -5,10 +5,11 @@ from django.db.models.functions import Coalesce
 
 from variables import sql
 from variables.findings import fingerprints, fixes, heads
-from variables.findings.rule import Hit, Rule, counted, listed
+from variables.findings.rule import Hit, Rule
 from variables.findings.rules.outdated_scenario import still_storing
 from variables.findings.uses import as_evidence
 from variables.models import Severity
+from variables.wording import counted, listed
 
 # A variable that arrived non-persistent has no known switch, but was switched no later than its arrival.
 _LATE = heads.NON_PERSISTENT & Q(at__gt=Coalesce("variable__switched_at", "variable__created_at"))

@@ -3,8 +3,9 @@ from collections.abc import Iterator
 from django.db.models import Q
 
 from variables.findings import fingerprints, fixes, heads
-from variables.findings.rule import Hit, Rule, counted
+from variables.findings.rule import Hit, Rule
 from variables.models import Severity
+from variables.wording import counted
 
 _ORPHANED = Q(variable__orphan=True, variable__deleted_at=None, live__gt=0)
 

@@ -5,10 +5,11 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, Subquery
 
 from variables.findings import fingerprints, fixes, heads
-from variables.findings.rule import Hit, Rule, counted, listed
+from variables.findings.rule import Hit, Rule
 from variables.findings.rules.outdated_scenario import still_storing
 from variables.findings.uses import ConsumerNames, as_evidence, current_uses, usages
 from variables.models import Context, Entry, Head, Holding, Severity
+from variables.wording import counted, listed
 
 # Archiving here does not clean a mirrored repository, which goes on serving what it holds.
 _IN_ODI = Exists(Holding.objects.filter(variable=OuterRef("variable"), context=OuterRef("context")))
