@@ -55,11 +55,9 @@ def create_user(
     try:
         user.clean_fields()
     except ValidationError as error:
-        raise Invalid(
-            f"{quoted(username)} cannot be a user name. {error.messages[0]}", field="username"
-        ) from None
+        raise Invalid(f"{quoted(username)} cannot be a user name. {error.messages[0]}", field="username") from None
     with transaction.atomic():
-        _lock()
+        sql.lock("accounts")
         if username.lower() in _RESERVED or User.objects.filter(username__iexact=username).exists():
             raise Conflict(f"The user name {username} is taken.", field="username")
         user.save()
@@ -81,7 +79,7 @@ def change_user(
     """Changes what is given. In `roles`, by project code, None takes a role away."""
     actor.require_admin("manage users")
     with transaction.atomic():
-        _lock()
+        sql.lock("accounts")
         user = User.objects.get(pk=user.pk)
         before = {"admin": user.is_superuser, "active": user.is_active}
         user.is_superuser = user.is_superuser if admin is None else admin
@@ -102,7 +100,7 @@ def delete_user(actor: Actor, user: User, *, reason: str = "") -> None:
     """Removes the user with their roles and tokens. The audit trail keeps their name."""
     actor.require_admin("manage users")
     with transaction.atomic():
-        _lock()
+        sql.lock("accounts")
         audit.record(actor, "user.delete", user.username, before=described(user), reason=reason)
         user.delete()
         _require_an_admin_left()
@@ -115,7 +113,7 @@ def set_role(actor: Actor, user: User, project: Project, role: str | None, *, re
     if project.is_global:
         raise Invalid("GLOBAL has no roles: everyone reads it, and admins change it.", field="project")
     with transaction.atomic():
-        _lock()
+        sql.lock("accounts")
         held = Membership.objects.filter(user=user, project=project)
         before = next((each.get_role_display() for each in held), None)
         if before == role:
@@ -124,15 +122,13 @@ def set_role(actor: Actor, user: User, project: Project, role: str | None, *, re
         if role:
             Membership.objects.create(user=user, project=project, role=ROLES[role])
         old, new = {"role": before}, {"role": role}
-        audit.record(
-            actor, "role.change", user.username, project=project, before=old, after=new, reason=reason
-        )
+        audit.record(actor, "role.change", user.username, project=project, before=old, after=new, reason=reason)
 
 
 def ensure_first_admin(password: str | None = None) -> str | None:
     """Creates the user `admin` in an installation without users, and gives its password. Otherwise None."""
     with transaction.atomic():
-        _lock()
+        sql.lock("accounts")
         if User.objects.exists():
             return None
         # The installer chose it, so the rules for passwords that are typed into pages do not apply.
@@ -153,10 +149,6 @@ def local_token(current: str | None = None) -> str:
     for old in Token.objects.filter(user=user, name=name):
         tokens.revoke(Actor.system(), old.pk)
     return tokens.create(Actor.system(), name, user=user, days=365)[1]
-
-
-def _lock() -> None:
-    sql.rows("SELECT pg_advisory_xact_lock(hashtext('accounts'))")
 
 
 def _set_roles(actor: Actor, user: User, roles: Mapping[str, str | None] | None, reason: str) -> None:

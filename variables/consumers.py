@@ -26,7 +26,7 @@ def register(project: Project, records: Collection[ConsumerRecord]) -> Counter[s
     wanted = {(r.tool, r.kind, r.name, r.version, contexts[r.context] if r.context else None): r for r in records}
     variables = lookup.resolve(project.code, {use.name for record in records for use in record.uses})
     with transaction.atomic():
-        sql.rows("SELECT pg_advisory_xact_lock(hashtext('consumers'), %s::int)", [project.pk])
+        sql.lock("consumers", project.pk)
         known = project.consumers.filter(name__in={record.name for record in records}).prefetch_related("uses")
         existing = {(c.tool, c.kind, c.name, c.version, c.context_id): c for c in known}
         ids = iter(sql.new_ids(Consumer, len(wanted.keys() - existing.keys())))

@@ -100,8 +100,7 @@ def _loaded(change: Change) -> Variable:
 
 
 def _lock(project: Project, names: list[str]) -> dict[str, Variable]:
-    # The advisory lock stands for rows that do not exist yet.
-    sql.rows("SELECT pg_advisory_xact_lock(hashtext('definitions'), %s::int)", [project.pk])
+    sql.lock("definitions", project.pk)
     found = Variable.with_deleted.raw(
         "SELECT * FROM variables_variable WHERE project_id = %s "
         "AND name IN (SELECT json_array_elements_text(%s::json)) ORDER BY id FOR NO KEY UPDATE",

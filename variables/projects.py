@@ -38,7 +38,7 @@ def save_project(
     """Creates it or changes the fields given. Also says "created", "changed" or "unchanged"."""
     checked_name(code, "project", dots=False)
     with transaction.atomic():
-        _lock()
+        sql.lock("projects")
         project = Project.objects.filter(code=code).first() or Project(code=code)
         if project.pk:
             actor.require_read(project.pk)
@@ -51,7 +51,7 @@ def save_context(
     """As `save_project`. Flags may be given as text."""
     checked_name(name, "context")
     with transaction.atomic():
-        _lock()
+        sql.lock("projects")
         context = Context.objects.filter(name=name).first() or Context(name=name)
         return context, _save(actor, context, CONTEXT_FIELDS, fields or {}, new, reason)
 
@@ -70,13 +70,7 @@ def delete(actor: Actor, row: Row, *, reason: str = "") -> None:
         raise Refused(f"The {kind} {row} has been used, and its history must stay.") from None
 
 
-def _lock() -> None:
-    sql.rows("SELECT pg_advisory_xact_lock(hashtext('projects'))")
-
-
-def _save(
-    actor: Actor, row: Row, known: tuple[str, ...], fields: Mapping[str, Any], new: bool, reason: str
-) -> str:
+def _save(actor: Actor, row: Row, known: tuple[str, ...], fields: Mapping[str, Any], new: bool, reason: str) -> str:
     kind, exists = row._meta.model_name, row.pk is not None
     if new:
         actor.require_admin(f"create the {kind} {row}")

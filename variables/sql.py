@@ -69,6 +69,16 @@ def new_ids(model: type[models.Model], count: int) -> list[int]:
     return [row[0] for row in rows(statement, [model._meta.db_table, count])] if count else []
 
 
+def lock(kind: str, key: int | str = 0) -> None:
+    """Waits for a lock that lasts until the transaction ends. It can stand for rows that do not exist yet."""
+    rows("SELECT pg_advisory_xact_lock(hashtext(%s), hashtext(%s))", [kind, str(key)], prepare=True)
+
+
+def try_lock(kind: str, key: int | str) -> bool:
+    """As `lock`, but gives False at once where another transaction holds it."""
+    return bool(rows("SELECT pg_try_advisory_xact_lock(hashtext(%s), hashtext(%s))", [kind, str(key)])[0][0])
+
+
 def allow_sealing() -> None:
     """Lets this transaction encrypt or mask secrets in the tables that triggers keep append-only."""
     rows("SELECT set_config('etlvars.sealing', 'on', true)")

@@ -60,7 +60,7 @@ def carry_out(mirror_id: int) -> None:
 
 def try_lock(mirror_id: int) -> bool:
     """Held until the transaction ends. The row itself stays free, so a request never waits for a pass."""
-    return bool(sql.rows("SELECT pg_try_advisory_xact_lock(hashtext('mirror'), %s::int)", [mirror_id])[0][0])
+    return sql.try_lock("mirror", mirror_id)
 
 
 def next_pass(mirror: Mirror, after: datetime) -> datetime | None:

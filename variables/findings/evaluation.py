@@ -55,7 +55,7 @@ def evaluate(everything: bool = False) -> list[str]:
     if not everything and not _due(_fingerprints()):
         return []
     with transaction.atomic():
-        sql.rows("SELECT pg_advisory_xact_lock(hashtext('findings'), 0)")
+        sql.lock("findings")
         # Taken again under the lock and before the rules read, so a change meanwhile is seen next time.
         current = _fingerprints()
         due = list(RULES) if everything else _due(current)

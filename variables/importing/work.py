@@ -39,7 +39,7 @@ class Broken(Problem):
 
 
 def claim(id: int) -> bool:
-    return bool(sql.rows("SELECT pg_try_advisory_xact_lock(hashtext('import'), %s::int)", [id])[0][0])
+    return sql.try_lock("import", id)
 
 
 def send(id: int) -> None:
