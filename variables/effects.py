@@ -7,9 +7,7 @@ from typing import Any
 from variables import archives, consumers, definitions, encryption, reading, types
 from variables.access import Actor
 from variables.models import Context, Head, Use, Variable
-from variables.records import Definition, Persistence, checked_name
-
-_FROZEN = ("persistence", "type", "default", "refresh_sql")
+from variables.records import COPIED_FIELDS, Definition, Persistence, checked_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,8 +89,7 @@ def _in(
         value = None
     else:
         value = after.default if unstored or value is None else types.converted(after.type, value)
-    if value is not None and (before.secret or after.secret):
-        value = encryption.MASK
+    value = encryption.masked(value, before.secret or after.secret)
     left = live - archived if unstored else 0
     return InContext(context.name, context.protected, now.value, value, live, archived, left)
 
@@ -102,12 +99,12 @@ def _effect(use: Use, fields: list[str], after: Definition, unnamed: bool) -> st
         return f"Still names {use.name}, which will no longer be this variable."
     stale = [
         key
-        for key in _FROZEN
+        for key in COPIED_FIELDS
         if key in fields and use.frozen.get(key, getattr(after, key)) != getattr(after, key)
     ]
-    notes = [
-        f"Keeps the old {' and '.join(stale).replace('refresh_sql', 'query')} until it is regenerated."
-    ] * bool(stale)
+    notes = [f"Keeps the old {' and '.join(stale).replace('refresh_sql', 'query')} until it is regenerated."] * bool(
+        stale
+    )
     if "persistence" in fields and after.persistence == Persistence.NON_PERSISTENT and use.reads_first:
         notes.append("Reads it without assigning it first.")
     return " ".join(notes)

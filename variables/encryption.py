@@ -57,6 +57,11 @@ def unseal(sealed: str, scope: str) -> str:
     return unseal_bytes(base64.b64decode(sealed), scope).decode()
 
 
+def masked(value: str | None, secret: bool) -> str | None:
+    """A value as people may see it. That there is none is no secret."""
+    return MASK if secret and value is not None else value
+
+
 class Masker:
     """Hides known secrets in any text, also as SQL, an address or a traceback would have escaped them."""
 

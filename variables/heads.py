@@ -103,7 +103,7 @@ class Locked:
         return encryption.seal(value, encryption.variable_scope(self.variable_id))
 
     def shown(self, value: str | None) -> str | None:
-        return encryption.MASK if self.secret and value is not None else value
+        return encryption.masked(value, self.secret)
 
     def regress(self, high: str | None, low: str | None) -> None:
         self.regressed_at = self.now

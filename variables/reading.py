@@ -55,7 +55,7 @@ class Reading:
 
     @property
     def value(self) -> str | None:
-        return encryption.MASK if self.secret and self.clear is not None else self.clear
+        return encryption.masked(self.clear, self.secret)
 
     def to_json(self) -> dict[str, Any]:
         return {

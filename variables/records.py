@@ -99,6 +99,9 @@ class Definition:
 
 
 FIELDS = tuple(each.name for each in fields(Definition))
+QUERY_FIELDS = ("refresh_source", "refresh_sql", "on_empty")
+# What a consumer may hold its own copy of, which can then be outdated.
+COPIED_FIELDS = ("persistence", "type", "default", "refresh_sql")
 
 
 def expected_drift(drift: str, watermark: bool, secret: bool, refresh_sql: str) -> str:
@@ -150,7 +153,7 @@ class UseRecord:
     assigns: bool = False
     reads_first: bool = False  # it can be read before the consumer has assigned it
     parameter: bool | None = False  # None where the file does not say
-    # The consumer's own copy of `type`, `persistence`, `default` and `refresh_sql`: only what it holds.
+    # The consumer's own copy of `COPIED_FIELDS`: only what it holds.
     frozen: Mapping[str, str | None] = field(default_factory=dict)
 
 

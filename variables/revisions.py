@@ -7,9 +7,8 @@ from typing import Any
 from variables import audit, encryption, sql
 from variables.access import Actor
 from variables.models import Event, Project, Revision, Variable
-from variables.records import FIELDS, Definition, Persistence
+from variables.records import FIELDS, QUERY_FIELDS, Definition, Persistence
 
-_QUERY = ("refresh_source", "refresh_sql", "on_empty")
 _PLAIN = Definition()
 _ACTIONS = {"created": "create", "changed": "change", "renamed": "rename", "deleted": "delete"}
 
@@ -61,7 +60,7 @@ def save(actor: Actor, project: Project, changes: list[Change], reason: str) -> 
             columns
             | {"variable_id": change.variable_id, "number": row["revision"], "deleted": change.deleted}
             | {"at": now, "actor": actor.name, "reason": why}
-            | {"query_released": operator and any(name in fields for name in _QUERY)}
+            | {"query_released": operator and any(name in fields for name in QUERY_FIELDS)}
         )
         before, after = _described(change, fields)
         events.append(
@@ -114,7 +113,7 @@ def _described(change: Change, fields: list[str]) -> tuple[dict[str, Any] | None
 
     def side(definition: Definition, name: str, keys: list[str]) -> dict[str, Any]:
         data = definition.to_json()
-        data["default"] = encryption.MASK if secret and definition.default is not None else definition.default
+        data["default"] = encryption.masked(definition.default, secret)
         return {key: data[key] for key in keys} | ({"name": name} if change.action == "renamed" else {})
 
     if change.action == "deleted":

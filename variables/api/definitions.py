@@ -92,7 +92,7 @@ class VariablesQuery(Paged):
 
 def _fields(defined: Variable | Revision, secret: bool) -> dict[str, Any]:
     definition = defined.definition
-    default = encryption.MASK if secret and definition.default is not None else definition.default
+    default = encryption.masked(definition.default, secret)
     return definition.to_json() | {"name": defined.name, "default": default}
 
 

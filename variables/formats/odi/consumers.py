@@ -13,10 +13,9 @@ from variables.formats.odi.steps import Names, qualified
 from variables.formats.odi.tables import Repository, Row
 from variables.formats.records import DefinitionRecord, Note, Record, UsageRecord
 from variables.formats.versions import newest_versions
-from variables.records import GLOBAL, ConsumerRecord, UseRecord
+from variables.records import COPIED_FIELDS, GLOBAL, ConsumerRecord, UseRecord
 
 TOOL = "odi"
-_COMPARED = ("type", "persistence", "default", "refresh_sql")
 _PARAMETER = {"1": True, "0": False}
 _PROCEDURE = "U"  # The other rows of SNP_TRT are knowledge modules.
 
@@ -50,7 +49,7 @@ class Draft:
         for name, copy in self.copies.items():
             # ODI freezes only what a step names, so one that no step here explains is read by text not seen.
             use = uses.get(name, UseRecord(name, reads=True, reads_first=True))
-            frozen = {key: copy.fields[key] for key in _COMPARED if key in copy.fields}
+            frozen = {key: copy.fields[key] for key in COPIED_FIELDS if key in copy.fields}
             uses[name] = replace(use, parameter=copy.parameter, frozen=frozen)
         return tuple(uses.values())
 
