@@ -1,7 +1,6 @@
 """Routes for the project file."""
 
 from django.http import HttpResponse
-from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -13,6 +12,7 @@ from runs.projectfile.exporting import project_yaml
 from runs.projectfile.grammar import json_schema
 from variables import lookup
 from variables.api.base import Endpoint, Reasoned, Serializer, Text
+from variables.downloads import attachment
 
 
 class FileToApply(Reasoned):
@@ -49,9 +49,8 @@ class ProjectFile(Endpoint):
     def get(self, request: Request, project: str) -> HttpResponse:
         """The project as a file that `apply` reads, without its secrets."""
         owner = lookup.project(self.actor, project)
-        response = HttpResponse(project_yaml(self.actor, owner), content_type="application/yaml; charset=utf-8")
-        response["Content-Disposition"] = content_disposition_header(True, f"{owner.code}.yaml") or ""
-        return response
+        text, headers = project_yaml(self.actor, owner), attachment(f"{owner.code}.yaml")
+        return HttpResponse(text, content_type="application/yaml; charset=utf-8", headers=headers)
 
 
 class ProjectFileSchema(Endpoint):

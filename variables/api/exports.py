@@ -1,13 +1,11 @@
-import json
-
 from django.http import HttpResponse
-from django.utils.http import content_disposition_header
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 
 from variables import exporting, lookup
 from variables.api.base import A_FILE, Endpoint, Reasoned
+from variables.downloads import values_file
 from variables.types import parse_instant
 
 
@@ -17,14 +15,6 @@ class ExportQuery(Reasoned):
     secrets = serializers.BooleanField(default=False, help_text="Include secrets, which is audited.")
 
 
-def download(export: exporting.Export) -> HttpResponse:
-    charset = "; charset=utf-8" * export.media_type.startswith("text/")
-    response = HttpResponse(export.content, content_type=export.media_type + charset)
-    response["Content-Disposition"] = content_disposition_header(True, export.filename) or ""
-    response["Etlvars-Notes"] = json.dumps([note[:300] for note in export.notes])
-    return response
-
-
 class Export(Endpoint):
     @extend_schema(parameters=[ExportQuery], responses=A_FILE)
     def get(self, request: Request, project: str, context: str) -> HttpResponse:
@@ -32,4 +22,4 @@ class Export(Endpoint):
         query = self.query(ExportQuery)
         owner, place = lookup.project(self.actor, project), lookup.context(self.actor, context)
         at = parse_instant(query.pop("at"), place.zone) if "at" in query else None
-        return download(exporting.export(self.actor, owner, place, at=at, **query))
+        return values_file(exporting.export(self.actor, owner, place, at=at, **query))

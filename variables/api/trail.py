@@ -4,7 +4,6 @@ from datetime import UTC
 from typing import Any
 
 from django.http import StreamingHttpResponse
-from django.utils.http import content_disposition_header
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -14,6 +13,7 @@ from rest_framework.utils.urls import replace_query_param
 from variables import lookup
 from variables.access import Actor
 from variables.api.base import A_FILE, Endpoint, Paged, Serializer, Text, page_of
+from variables.downloads import audit_file
 from variables.expiry import parse_end
 from variables.models import Finding
 from variables.trail import exports, reading, report
@@ -86,12 +86,6 @@ class ReportSerializer(Serializer):
     gaps = ReportSectionSerializer()
 
 
-def download(export: exports.Export) -> StreamingHttpResponse:
-    response = StreamingHttpResponse(export.chunks, content_type=export.content_type)
-    response["Content-Disposition"] = content_disposition_header(True, export.name) or ""
-    return response
-
-
 def _filters(actor: Actor, query: dict[str, Any]) -> Filters:
     zone = lookup.context(actor, query["context"]).zone if query["context"] else UTC
     since, until = query.pop("since", None), query.pop("until", None)
@@ -120,7 +114,7 @@ class AuditExport(Endpoint):
         """Every matching row as a file."""
         query = self.query(AuditExportQuery)
         format = query.pop("format")
-        return download(exports.export(self.actor, _filters(self.actor, query), format))
+        return audit_file(exports.export(self.actor, _filters(self.actor, query), format))
 
 
 class AuditReport(Endpoint):

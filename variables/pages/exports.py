@@ -8,7 +8,7 @@ from django.http import HttpResponseBase
 from django.utils import timezone
 
 from variables import exporting, lookup
-from variables.api.exports import download
+from variables.downloads import values_file
 from variables.errors import NotFound
 from variables.models import Context, Project
 from variables.pages.base import ActionPage
@@ -74,4 +74,4 @@ class Export(ActionPage):
 
     def act(self, data: dict[str, Any]) -> HttpResponseBase:
         context = lookup.context(self.actor, data.pop("context"))
-        return download(exporting.export(self.actor, self.project, context, **data))
+        return values_file(exporting.export(self.actor, self.project, context, **data))

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 
 from variables import lookup
-from variables.api.trail import download
+from variables.downloads import audit_file
 from variables.errors import Invalid, NotFound
 from variables.pages.base import Page
 from variables.pages.forms import DayField, FilterForm, SearchField
@@ -115,7 +115,7 @@ class AuditExport(Audit):
             raise Invalid(f"{form[name].label}: {errors[0]}")
         if (format := request.GET.get("format", "csv")) not in exports.FORMATS:
             raise Invalid(f"Choose a format from {', '.join(exports.FORMATS)}.")
-        return download(exports.export(self.actor, filters, format))
+        return audit_file(exports.export(self.actor, filters, format))
 
 
 class AuditReport(Page):
