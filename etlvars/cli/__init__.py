@@ -15,9 +15,10 @@ MODULES = [
     "values",
     "review",
     "running",
-    "projects",
+    "approvals",
     "executing",
     "mirrors",
+    "consumers",
     "transfer",
 ]
 

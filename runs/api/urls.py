@@ -2,6 +2,7 @@ from django.urls import path
 
 from runs.api import (
     backfills,
+    consumers,
     control,
     jobs,
     journal,
@@ -50,9 +51,9 @@ urlpatterns = [
     path("projects/<str:project>/mirrors/<str:name>/sync/", mirrors.MirrorSync.as_view()),
     path("launchers/", launchers.Launchers.as_view()),
     path("contexts/<str:context>/launchers/<str:tool>/", launchers.OneLauncher.as_view()),
-    path("projects/<str:project>/consumers/", launchers.Consumers.as_view()),
-    path("consumers/<int:id>/", launchers.OneConsumer.as_view()),
-    path("consumers/<int:id>/runnable/", launchers.Runnable.as_view()),
+    path("projects/<str:project>/consumers/", consumers.Consumers.as_view()),
+    path("consumers/<int:id>/", consumers.OneConsumer.as_view()),
+    path("consumers/<int:id>/runnable/", consumers.Runnable.as_view()),
     path("apply/", projectfile.Apply.as_view()),
     path("project-file/schema/", projectfile.ProjectFileSchema.as_view()),
     path("projects/<str:project>/project-file/", projectfile.ProjectFile.as_view()),

@@ -28,6 +28,13 @@ def list_launchers(actor: Actor) -> QuerySet[Launcher]:
     return launchers.order_by("context__protected", "context__name", "tool")
 
 
+def find_launcher(context: Context, tool: str) -> Launcher:
+    title = tool_named(tool).title
+    if launcher := context.launchers.filter(tool=tool).first():
+        return launcher
+    raise NotFound(f"{context.name} has no launcher for {title}.")
+
+
 def split_command(text: str) -> list[str]:
     """A command line as typed into a form. No shell ever sees it."""
     try:
@@ -63,10 +70,7 @@ def save_launcher(actor: Actor, context: Context, tool: str, command: Sequence[s
 @transaction.atomic
 def remove_launcher(actor: Actor, context: Context, tool: str, reason: str = "") -> None:
     actor.require_admin("remove a launcher")
-    title = tool_named(tool).title
-    launcher = context.launchers.filter(tool=tool).first()
-    if launcher is None:
-        raise NotFound(f"{context.name} has no launcher for {title}.")
+    launcher = find_launcher(context, tool)
     before = _shown(launcher.command)
     audit.record(actor, "launcher.remove", tool, context=context, before=before, reason=reason)
     launcher.delete()

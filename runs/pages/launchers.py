@@ -6,10 +6,10 @@ from typing import Any
 from django import forms
 
 from runs.launchers import commands
-from runs.launchers.tools import TOOLS, tool_named
+from runs.launchers.tools import TOOLS
 from runs.models import Launcher
 from variables import lookup
-from variables.errors import NotFound, Refused
+from variables.errors import Refused
 from variables.pages.base import ActionPage, Page
 from variables.pages.forms import ReasonForm
 
@@ -69,10 +69,7 @@ class LauncherPage(ActionPage):
 
     @cached_property
     def launcher(self) -> Launcher:
-        context, tool = lookup.context(self.actor, self.kwargs["context"]), self.kwargs["tool"]
-        if launcher := context.launchers.filter(tool=tool).first():
-            return launcher
-        raise NotFound(f"{context.name} has no launcher for {tool_named(tool).title}.")
+        return commands.find_launcher(lookup.context(self.actor, self.kwargs["context"]), self.kwargs["tool"])
 
     def context(self) -> dict[str, Any]:
         self.actor.require_admin("change a launcher")

@@ -1,4 +1,4 @@
-"""Commands for project files and approvals."""
+"""Commands for the requests that wait for a second operator."""
 
 from etlvars.cli.options import Args, Commands, command, connect, route
 from etlvars.cli.output import say, show_list

@@ -1,0 +1,118 @@
+"""Routes for consumers, and for making an imported one runnable."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runs.launchers import drafts, runnable
+from runs.models import Job
+from variables import lookup
+from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of
+from variables.models import Consumer, Use
+
+
+class ConsumerFilter(Paged):
+    tool = serializers.CharField(default="", allow_blank=True)
+    search = serializers.CharField(default="", allow_blank=True, help_text="Part of the name.")
+    after = serializers.IntegerField(default=0, min_value=0, max_value=2**62)
+
+
+class ConsumerUse(Serializer):
+    name = serializers.CharField()
+    variable = serializers.CharField(allow_null=True, help_text="Null where the name means no known variable.")
+    reads = serializers.BooleanField()
+    assigns = serializers.BooleanField()
+    reads_first = serializers.BooleanField(help_text="It can be read before the consumer has assigned it.")
+    parameter = serializers.BooleanField(allow_null=True)
+    frozen = serializers.DictField(child=Text(allow_null=True))
+
+
+class ConsumerAction(Serializer):
+    step = Text()
+    action = serializers.CharField()
+    variable = serializers.CharField()
+
+
+class ConsumerSerializer(Serializer):
+    id = serializers.IntegerField()
+    project = serializers.CharField()
+    tool = serializers.CharField()
+    kind = serializers.CharField()
+    name = Text()
+    version = Text()
+    context = serializers.CharField(allow_null=True)
+    superseded = serializers.BooleanField()
+    origin = Text()
+    launchable = serializers.BooleanField()
+    job = serializers.CharField(allow_null=True, help_text="The job that launches it.")
+    uses = ConsumerUse(many=True)
+    order = ConsumerAction(many=True)
+    loops = serializers.ListField(child=Text())
+
+
+class RunnableRequest(Reasoned):
+    name = serializers.CharField(default="", allow_blank=True, help_text="Of the new job.")
+    target = serializers.CharField(default="", allow_blank=True, help_text="What stands for {job}.")
+    parameters = serializers.ListField(child=serializers.CharField(), default=None, allow_null=True)
+    day = serializers.CharField(default="", allow_blank=True, help_text="The parameter that a backfill sets.")
+    day_format = serializers.CharField(default="", allow_blank=True, max_length=100, help_text="Such as %Y%m%d.")
+
+
+class RunnableJob(Serializer):
+    job = serializers.CharField()
+    text = serializers.CharField()
+
+
+def _use(use: Use) -> dict[str, Any]:
+    facts = ("name", "reads", "assigns", "reads_first", "parameter", "frozen")
+    return {name: getattr(use, name) for name in facts} | {"variable": use.variable and use.variable.qualified}
+
+
+def _consumer(consumer: Consumer, jobs: dict[int, Job]) -> dict[str, Any]:
+    facts = ("id", "tool", "kind", "name", "version", "superseded", "origin")
+    return {name: getattr(consumer, name) for name in facts} | {
+        "project": consumer.project.code,
+        "context": consumer.context and consumer.context.name,
+        "launchable": drafts.is_launchable(consumer),
+        "job": jobs[consumer.pk].qualified if consumer.pk in jobs else None,
+        "uses": [_use(use) for use in consumer.uses.all()],
+        "order": consumer.details.get("order", []),
+        "loops": consumer.details.get("loops", []),
+    }
+
+
+class Consumers(Endpoint):
+    @extend_schema(
+        summary="List what uses a project's variables",
+        parameters=[ConsumerFilter],
+        responses=page_of(ConsumerSerializer),
+    )
+    def get(self, request: Request, project: str) -> Response:
+        query, inside = self.query(ConsumerFilter), lookup.project(self.actor, project)
+        consumers = runnable.list_consumers(self.actor, inside, tool=query["tool"], search=query["search"])
+        found = list(consumers.filter(pk__gt=query["after"]).order_by("pk")[: query["limit"] + 1])
+        jobs = runnable.jobs_of(inside, found)
+        return self.page(found, query["limit"], lambda each: _consumer(each, jobs), after=lambda each: each.pk)
+
+
+class OneConsumer(Endpoint):
+    @extend_schema(summary="Show a consumer", responses=ConsumerSerializer)
+    def get(self, request: Request, id: int) -> Response:
+        consumer = runnable.find_consumer(self.actor, id)
+        return Response(_consumer(consumer, runnable.jobs_of(consumer.project, [consumer])))
+
+
+class Runnable(Endpoint):
+    @extend_schema(
+        summary="Write the job that launches an imported job or scenario",
+        request=RunnableRequest,
+        responses={201: RunnableJob},
+    )
+    def post(self, request: Request, id: int) -> Response:
+        body = self.body(RunnableRequest)
+        name, reason, consumer = body.pop("name"), body.pop("reason"), runnable.find_consumer(self.actor, id)
+        job = runnable.make_runnable(self.actor, consumer, drafts.Choices(**body), name=name, reason=reason)
+        return Response({"job": job.qualified, "text": job.text}, status=201)
