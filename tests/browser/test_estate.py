@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from runs import sources
 from runs.models import Run
 from tests.browser.checks import accessible
-from tests.runs.odi_repositories import session, statements
+from tests.runs.mirrors.repositories import session, statements
 from tests.variables.formats import odi_fixtures as odi
 
 

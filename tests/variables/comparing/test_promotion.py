@@ -1,6 +1,6 @@
 import pytest
 
-from tests.variables.review.conftest import day
+from tests.variables.days import day
 from variables import approvals, projects
 from variables.comparing import promotion
 from variables.comparing.sides import Side

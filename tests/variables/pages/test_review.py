@@ -3,10 +3,11 @@ import re
 from datetime import date
 
 import pytest
+from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from tests.variables.review.conftest import day
+from tests.variables.days import day
 from variables import approvals, projects
 from variables.comparing import accepting, promotion
 from variables.comparing.sides import Side
@@ -28,6 +29,15 @@ PAGES = [
     "/audit/report/?since=2023-01-01",
     "/approvals/",
 ]
+
+
+@pytest.fixture
+def signed_in(client):
+    def sign_in(actor):
+        client.force_login(User.objects.get(pk=actor.user_id), "django.contrib.auth.backends.ModelBackend")
+        return client
+
+    return sign_in
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from runs.mirrors import passes, saving
 from runs.mirrors.remote import Remote
 from runs.models import Mirror, Run
-from tests.runs.odi_repositories import Mirrored, insert, session, statements
+from tests.runs.mirrors.repositories import Mirrored, insert, session, statements
 from tests.variables.formats import odi_fixtures as odi
 from variables import archives, definitions, reading
 from variables.errors import Forbidden, Invalid, Refused

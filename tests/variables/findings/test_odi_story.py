@@ -3,7 +3,7 @@
 import pytest
 from django.utils import timezone
 
-from tests.variables.review.conftest import day
+from tests.variables.days import day
 from variables import archives
 from variables.models import Finding, Holding, Project
 from variables.records import UseRecord

@@ -11,7 +11,7 @@ from runs.engine.execution import execute
 from runs.launchers import commands, runnable
 from runs.launchers.drafts import Choices
 from runs.models import Run
-from tests.runs.odi_repositories import Mirrored, insert, session, statements
+from tests.runs.mirrors.repositories import Mirrored, insert, session, statements
 from tests.variables.formats import odi_fixtures as odi
 from tests.variables.formats import test_kettle as kettle
 from tests.variables.formats import test_talend_items as talend

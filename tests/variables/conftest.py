@@ -1,17 +1,11 @@
-from datetime import UTC, datetime
 from itertools import count
 
 import pytest
-from django.contrib.auth.models import User
 
 from variables import consumers, entries
 from variables.entries import Evidence, Write
 from variables.models import Act
 from variables.records import ConsumerRecord
-
-
-def day(number, hour=0):
-    return datetime(2023, 1, number, hour, tzinfo=UTC)
 
 
 @pytest.fixture
@@ -51,12 +45,3 @@ def found(api, admin):
         return reply.json()["results"]
 
     return listed
-
-
-@pytest.fixture
-def signed_in(client):
-    def sign_in(actor):
-        client.force_login(User.objects.get(pk=actor.user_id), "django.contrib.auth.backends.ModelBackend")
-        return client
-
-    return sign_in

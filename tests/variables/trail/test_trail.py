@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.variables.review.conftest import day
+from tests.variables.days import day
 from variables import audit, definitions, entries, sql
 from variables.access import Actor
 from variables.entries import Write

@@ -5,7 +5,7 @@ from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.variables.review.conftest import day
+from tests.variables.days import day
 from variables import archives
 from variables.comparing import parting
 from variables.comparing.sides import Side

@@ -6,7 +6,7 @@ from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.variables.review.conftest import day
+from tests.variables.days import day
 from variables import archives, definitions, sql
 from variables.comparing import accepting
 from variables.comparing.comparison import attention, compare

@@ -6,7 +6,7 @@ import pytest
 from django.core import serializers
 from django.utils import timezone
 
-from tests.variables.review.conftest import day
+from tests.variables.days import day
 from variables import archives, projects
 from variables.findings.evaluation import evaluate
 from variables.models import Event, Finding

@@ -1,6 +1,6 @@
 from datetime import date, timedelta
 
-from tests.variables.review.conftest import day
+from tests.variables.days import day
 from variables import archives, sql
 from variables.findings.evaluation import evaluate
 from variables.trail.report import report

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from tests.variables.review.conftest import day
+from tests.variables.days import day
 from variables import definitions, entries, values
 from variables.models import Project
 from variables.records import UseRecord

@@ -206,5 +206,5 @@ def test_the_schema_is_served(api, viewer):
 
 
 def test_the_manuals_example_applies(admin):
-    manual = (Path(__file__).parents[2] / "docs" / "project-file.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs" / "project-file.md").read_text()
     assert apply(admin, manual.split("```yaml\n")[1].split("```")[0]).changes
