@@ -3,7 +3,6 @@ import re
 from datetime import date
 
 import pytest
-from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -29,15 +28,6 @@ PAGES = [
     "/audit/report/?since=2023-01-01",
     "/approvals/",
 ]
-
-
-@pytest.fixture
-def signed_in(client):
-    def sign_in(actor):
-        client.force_login(User.objects.get(pk=actor.user_id), "django.contrib.auth.backends.ModelBackend")
-        return client
-
-    return sign_in
 
 
 @pytest.fixture
