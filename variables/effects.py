@@ -85,11 +85,8 @@ def _in(
         newest = next((each for each in entries[: archived + 1].iterator() if each[0] not in unfit), None)
         value = reading.clear_value(now.variable_id, *newest[1:]) if newest else None
     unstored = after.persistence == Persistence.NON_PERSISTENT
-    if delete:
-        value = None
-    else:
-        value = after.default if unstored or value is None else types.converted(after.type, value)
-    value = encryption.masked(value, before.secret or after.secret)
+    value = after.default if unstored or value is None else types.converted(after.type, value)
+    value = None if delete else encryption.masked(value, before.secret or after.secret)
     left = live - archived if unstored else 0
     return InContext(context.name, context.protected, now.value, value, live, archived, left)
 

@@ -9,7 +9,7 @@ from etlvars_site.alerts import channels
 from etlvars_site.models import Channel, Topic
 from variables.errors import Invalid
 from variables.pages.base import ActionPage, Page
-from variables.pages.forms import ReasonForm
+from variables.pages.forms import ReasonForm, mono
 
 
 class ChannelForm(ReasonForm):
@@ -18,7 +18,7 @@ class ChannelForm(ReasonForm):
         label="Apprise URL",
         help_text="Such as slack://TOKEN/#etl, mailtos://user:password@host or jsons://host/path. "
         "It is stored encrypted and never shown again.",
-        widget=forms.TextInput({"class": "form-control mono", "autocomplete": "off", "spellcheck": "false"}),
+        widget=forms.TextInput(mono()),
     )
     topics = forms.MultipleChoiceField(label="Send when", choices=Topic.choices, widget=forms.CheckboxSelectMultiple)
     project = forms.ChoiceField(required=False)

@@ -1,6 +1,6 @@
 """The Overview: is a context healthy? Problems come first."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -17,6 +17,7 @@ from variables.findings import listing as findings
 from variables.findings.rules import RULES
 from variables.models import Approval, Context, Severity, Variable
 from variables.pages.base import Page
+from variables.pages.days import start_of
 from variables.trail import reading as trail
 from variables.trail.filters import Filters
 
@@ -32,10 +33,6 @@ _IRREGULAR = {"set": "set", "rewind": "rewound", "cancel": "cancelled", "withdra
 
 class InContext(Page):
     section = "overview"
-
-    @cached_property
-    def contexts(self) -> list[Context]:
-        return list(self.actor.contexts())
 
     @cached_property
     def place(self) -> Context | None:
@@ -69,7 +66,7 @@ class Overview(InContext):
 
     def _runs(self, runs: QuerySet[Run]) -> dict[str, Any]:
         since = timezone.localdate() - timedelta(days=RECENT_DAYS - 1)
-        failed = Q(state=State.FAILED, created_at__gte=_midnight(since))
+        failed = Q(state=State.FAILED, created_at__gte=start_of(since))
         doubtful = Q(state=State.IN_DOUBT)
         # One line for each job, so that one which fails every minute does not hide the others.
         by_job = runs.filter(failed | doubtful).order_by().values("name", "context", "state")
@@ -138,15 +135,11 @@ def _did(action: str) -> str:
     return past if kind in ("value", "variable", "run") else f"{past} {kind}"
 
 
-def _midnight(day: date) -> datetime:
-    return timezone.make_aware(datetime.combine(day, time()))
-
-
 def _per_day(runs: QuerySet[Run]) -> list[tuple[date, int, int, int]]:
     first = timezone.localdate() - timedelta(days=CHARTED_DAYS - 1)
     days = {first + timedelta(days=offset): [0, 0, 0] for offset in range(CHARTED_DAYS)}
     columns = {State.SUCCEEDED.value: 0, State.FAILED.value: 1, State.IN_DOUBT.value: 1}
-    recent = runs.filter(created_at__gte=_midnight(first)).order_by()
+    recent = runs.filter(created_at__gte=start_of(first)).order_by()
     for day, state, count in recent.values_list(TruncDate("created_at"), "state").annotate(Count("pk")):
         if day in days:
             days[day][columns.get(state, 2)] += count

@@ -26,7 +26,7 @@ class Apply(ActionPage):
     title = "Apply a project file"
 
     def context(self) -> dict[str, Any]:
-        if not any(self.actor.can_edit(project.pk) for project in self.projects):
+        if not self.editable_projects:
             raise Forbidden("Applying a project file needs an editor of the project.")
         return {}
 

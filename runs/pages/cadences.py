@@ -13,7 +13,7 @@ from runs.models import Schedule
 from runs.pages.diagram import has_command
 from variables.access import Actor
 from variables.models import Context
-from variables.pages.forms import ReasonForm
+from variables.pages.forms import ReasonForm, mono
 
 TICKS_SHOWN = 3
 _REPEATS = {
@@ -34,7 +34,7 @@ class CadenceForm(ReasonForm):
     cron = forms.CharField(
         label="Cron expression",
         required=False,
-        widget=forms.TextInput({"class": "form-control mono", "placeholder": "30 2 * * *", "autocomplete": "off"}),
+        widget=forms.TextInput(mono(placeholder="30 2 * * *")),
     )
 
     def clean(self) -> None:

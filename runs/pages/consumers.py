@@ -10,7 +10,7 @@ from runs.launchers import commands, drafts, runnable
 from runs.launchers.tools import TOOLS
 from variables.models import Consumer
 from variables.pages.base import ActionPage, Page
-from variables.pages.forms import FilterForm, ReasonForm, SearchField
+from variables.pages.forms import FilterForm, ReasonForm, SearchField, mono
 from variables.pages.links import link
 
 _TITLES = {name: tool.title for name, tool in TOOLS.items()} | {"etlvars": "etlvars"}
@@ -85,7 +85,7 @@ class RunnableForm(ReasonForm):
         label="How the tool spells the day",
         required=False,
         max_length=100,
-        widget=forms.TextInput({"placeholder": "%Y-%m-%d", "class": "form-control mono"}),
+        widget=forms.TextInput(mono(placeholder="%Y-%m-%d")),
     )
 
 

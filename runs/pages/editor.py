@@ -16,7 +16,7 @@ from variables import lookup
 from variables.errors import Conflict, Forbidden, Invalid
 from variables.models import GLOBAL_ID, Project
 from variables.pages.base import ActionPage
-from variables.pages.forms import CodeField, ReasonForm
+from variables.pages.forms import CodeField, ReasonForm, mono
 from variables.pages.links import link
 
 NAMES_SHOWN = 40
@@ -36,7 +36,7 @@ class NewForm(TextForm):
     # Not required, so that the text is checked before the job has a name.
     name = forms.CharField(
         required=False,
-        widget=forms.TextInput({"class": "form-control mono", "autocomplete": "off", "required": True}),
+        widget=forms.TextInput(mono(required=True)),
     )
 
 
@@ -71,7 +71,7 @@ class NewJob(Editor):
 
     @property
     def editable(self) -> list[Project]:
-        if editable := [project for project in self.projects if self.actor.can_edit(project.pk)]:
+        if editable := self.editable_projects:
             return editable
         raise Forbidden("Writing a job needs an editor of a project.")
 

@@ -24,10 +24,6 @@ class AboutJob(Page):
         return jobs.find_job(self.actor, lookup.project(self.actor, self.kwargs["project"]), self.kwargs["name"])
 
     @cached_property
-    def contexts(self) -> list[Context]:
-        return list(self.actor.contexts())
-
-    @cached_property
     def writable(self) -> list[Context]:
         return [each for each in self.contexts if self.actor.can_write(self.job.project_id, each)]
 

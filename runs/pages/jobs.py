@@ -27,10 +27,6 @@ class JobFilter(FilterForm):
 class JobsTab(Page):
     section = "jobs"
 
-    @property
-    def can_create(self) -> bool:
-        return any(self.actor.can_edit(project.pk) for project in self.projects)
-
 
 class Jobs(JobsTab):
     template_name = "runs/jobs.html"
@@ -38,8 +34,8 @@ class Jobs(JobsTab):
 
     def context(self) -> dict[str, Any]:
         form, chosen = self.filters(JobFilter, project=self.projects)
-        contexts = list(self.actor.contexts())
-        project = next((each for each in self.projects if each.code == chosen["project"]), None)
+        contexts = self.contexts
+        project = self.listed_project(chosen["project"])
         found = jobs.list_jobs(self.actor, project).defer("text")
         if chosen["q"]:
             found = found.filter(Q(name__icontains=chosen["q"]) | Q(data__description__icontains=chosen["q"]))

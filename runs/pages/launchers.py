@@ -11,7 +11,7 @@ from runs.models import Launcher
 from variables import lookup
 from variables.errors import Refused
 from variables.pages.base import ActionPage, Page
-from variables.pages.forms import ReasonForm
+from variables.pages.forms import ReasonForm, mono
 
 
 class Launchers(Page):
@@ -33,7 +33,7 @@ class LauncherForm(ReasonForm):
     tool = forms.ChoiceField(choices=[(name, tool.title) for name, tool in TOOLS.items()])
     command = forms.CharField(
         max_length=4000,
-        widget=forms.Textarea({"rows": 2, "class": "form-control mono", "spellcheck": "false"}),
+        widget=forms.Textarea(mono(rows=2)),
         help_text="It runs on a worker, with no shell. The worker's ETLVARS_COMMANDS must list the program.",
     )
 

@@ -12,7 +12,7 @@ from variables import lookup
 from variables.errors import Invalid, Refused, quoted
 from variables.models import GLOBAL_ID, Project
 from variables.pages.base import ActionPage, Page
-from variables.pages.forms import ReasonForm
+from variables.pages.forms import ReasonForm, mono
 
 
 class Mirrors(Page):
@@ -53,13 +53,13 @@ class MirrorForm(ReasonForm):
     map = forms.CharField(
         label="Other contexts",
         required=False,
-        widget=forms.Textarea({"rows": 2, "placeholder": "PRODUCTION=PROD", "class": "form-control mono"}),
+        widget=forms.Textarea(mono(rows=2, placeholder="PRODUCTION=PROD")),
         help_text="One ODI_CODE=CONTEXT a line. ODI_CODE= skips it. A code that is not listed keeps its name.",
     )
     cron = forms.CharField(
         label="Schedule",
         required=False,
-        widget=forms.TextInput({"placeholder": "*/10 * * * *", "class": "form-control mono"}),
+        widget=forms.TextInput(mono(placeholder="*/10 * * * *")),
         help_text="A cron expression in the context's zone. Without one, it is read only on request.",
     )
     definitions = forms.BooleanField(label="It owns the definitions, which are then read-only here", required=False)

@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from variables.errors import Problem
 from variables.models import Context
 from variables.pages.base import ActionPage
-from variables.pages.forms import ValueField
+from variables.pages.forms import ValueField, mono
 from variables.types import Type
 
 
@@ -34,7 +34,7 @@ class PlannedAction(ActionPage):
 
 
 def value_field(label: str, type: str, *, secret: bool = False, placeholder: str = "", **options: Any) -> forms.Field:
-    attrs = {"class": "form-control mono", "autocomplete": "off", "spellcheck": "false", "placeholder": placeholder}
+    attrs = mono(placeholder=placeholder)
     widget: forms.Widget = forms.TextInput(attrs)
     if secret:
         widget = forms.PasswordInput(attrs | {"autocomplete": "new-password"}, render_value=True)

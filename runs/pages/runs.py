@@ -1,15 +1,14 @@
 """The list of runs. It is paged by id, so the hundred-thousandth opens as quickly as the first."""
 
-from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from django import forms
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from runs import jobs, listing
 from runs.models import Kind, Run, State
 from variables.pages.base import Page
+from variables.pages.days import end_of, start_of
 from variables.pages.forms import DayField, FilterForm, SearchField
 from variables.pages.links import same_page
 
@@ -45,7 +44,7 @@ class Runs(Page):
     section = "runs"
 
     def context(self) -> dict[str, Any]:
-        contexts, day = list(self.actor.contexts()), self.request.GET.get("day", "")
+        contexts, day = self.contexts, self.request.GET.get("day", "")
         form, chosen = self.filters(
             RunFilter,
             {"since": day, "until": day},
@@ -56,14 +55,14 @@ class Runs(Page):
         )
         found = listing.list_runs(
             self.actor,
-            project=next((each for each in self.projects if each.code == chosen["project"]), None),
+            project=self.listed_project(chosen["project"]),
             context=next((each for each in contexts if each.name == chosen["context"]), None),
             job=jobs.qualified_job(self.actor, chosen["job"]) if chosen["job"] else None,
             state=chosen["state"],
             kind=chosen["kind"],
             name=chosen["q"] or "",
-            since=_midnight(chosen["since"]),
-            until=_midnight(chosen["until"], days=1),
+            since=chosen["since"] and start_of(chosen["since"]),
+            until=chosen["until"] and end_of(chosen["until"]),
         )
         return {
             "filters": form,
@@ -86,10 +85,3 @@ class Runs(Page):
             "previous": same_page(self.request, after=runs[0].pk, before=None) if runs and newer else "",
             "next": same_page(self.request, before=runs[-1].pk, after=None) if runs and older else "",
         }
-
-
-def _midnight(day: date | None, days: int = 0) -> datetime | None:
-    if day is None:
-        return None
-    day = min(max(day, date(1900, 1, 1)), date(9000, 1, 1))
-    return datetime.combine(day + timedelta(days=days), time.min, timezone.get_current_timezone())

@@ -18,7 +18,7 @@ from variables import lookup
 from variables.errors import Forbidden
 from variables.models import Variable
 from variables.pages.base import ActionPage
-from variables.pages.forms import FilterForm
+from variables.pages.forms import FilterForm, mono
 
 SUGGESTIONS = 500
 
@@ -34,7 +34,7 @@ class Schedules(JobsTab):
 
     def context(self) -> dict[str, Any]:
         form, chosen = self.filters(ScheduleFilter, project=self.projects, context=self.actor.contexts())
-        project = next((each for each in self.projects if each.code == chosen["project"]), None)
+        project = self.listed_project(chosen["project"])
         found = schedules.list_schedules(self.actor, project=project).order_by(F("next_at").asc(nulls_last=True), "pk")
         page = self.paginate(found.filter(context__name=chosen["context"]) if chosen["context"] else found)
         return {"filters": form, "page": page, "schedules": schedule_rows(self.actor, page)}
@@ -93,7 +93,7 @@ class ScheduleJob(AboutJob, PlannedAction):
 class RefreshCadenceForm(CadenceForm):
     variable = forms.CharField(
         help_text="A variable with a refresh query. This replaces the schedule that it has in the context.",
-        widget=forms.TextInput({"class": "form-control mono", "list": "refreshable", "placeholder": "SALES.MAX_ID"}),
+        widget=forms.TextInput(mono(list="refreshable", placeholder="SALES.MAX_ID")),
     )
 
 
@@ -113,7 +113,7 @@ class ScheduleRefresh(PlannedAction):
         form.offer("context", [each for each in contexts if any(can_write(one.pk, each) for one in self.projects)])
 
     def context(self) -> dict[str, Any]:
-        editable = [project for project in self.projects if self.actor.can_edit(project.pk)]
+        editable = self.editable_projects
         if not editable:
             raise Forbidden("Scheduling needs an editor of a project.")
         found = Variable.objects.filter(project__in=editable).exclude(refresh_sql="").order_by("project", "name")

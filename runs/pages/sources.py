@@ -13,7 +13,7 @@ from variables import lookup
 from variables.errors import Invalid
 from variables.models import Context
 from variables.pages.base import Page
-from variables.pages.forms import FilterForm, ReasonForm
+from variables.pages.forms import FilterForm, ReasonForm, mono
 from variables.pages.links import link
 from variables.pages.settings import AdminAction, AdminEdit, EditForm
 
@@ -31,26 +31,26 @@ class Sources(Page):
         if project is None:
             return {}
         form, _ = self.filters(SourceFilter, {"project": project.code}, project=self.projects)
-        contexts, page, rows = list(self.actor.contexts()), self.paginate(sources.list_sources(self.actor, project)), []
+        contexts, page, rows = self.contexts, self.paginate(sources.list_sources(self.actor, project)), []
         for source in page:
             connections = {each.context_id: each for each in source.connections.all()}
             rows.append((source, [(context, connections.get(context.pk)) for context in contexts]))
         return {"filters": form, "project": project, "page": page, "rows": rows, "contexts": contexts}
 
 
-def _mono(placeholder: str, **options: Any) -> forms.CharField:
-    attrs = {"class": "form-control mono", "placeholder": placeholder, "autocomplete": "off", "spellcheck": "false"}
+def _text(placeholder: str, **options: Any) -> forms.CharField:
+    attrs = mono(placeholder=placeholder)
     return forms.CharField(widget=forms.TextInput(attrs), **options)
 
 
 class AddressForm(ReasonForm):
-    url = _mono(
+    url = _text(
         "postgresql://user:password@host/database",
         label="URL",
         required=False,
         help_text="It starts with postgresql, mariadb, mysql, sqlite, oracle or mssql, and is stored encrypted.",
     )
-    env = _mono(
+    env = _text(
         "DW_PROD_URL",
         label="Or an environment variable",
         required=False,
@@ -60,7 +60,7 @@ class AddressForm(ReasonForm):
 
 class NewForm(AddressForm):
     project = forms.ChoiceField()
-    name = _mono("dw", help_text="What jobs and refresh queries call it, in every context.")
+    name = _text("dw", help_text="What jobs and refresh queries call it, in every context.")
     context = forms.ChoiceField(help_text="Connect the other contexts afterwards.")
     field_order = ["project", "name", "context"]
 

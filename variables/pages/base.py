@@ -21,7 +21,7 @@ from django.views import View
 from variables import audit, lookup
 from variables.access import Actor
 from variables.errors import AwaitingApproval, Conflict, Forbidden, Invalid, Problem
-from variables.models import Project
+from variables.models import Context, Project
 from variables.pages import submissions
 from variables.pages.forms import FilterForm, ReasonForm
 from variables.pages.links import link
@@ -146,6 +146,18 @@ class Page(View):
     @cached_property
     def projects(self) -> list[Project]:
         return sorted(self.actor.projects(), key=lambda project: project.is_global)
+
+    @cached_property
+    def contexts(self) -> list[Context]:
+        return list(self.actor.contexts())
+
+    @property
+    def editable_projects(self) -> list[Project]:
+        return [project for project in self.projects if self.actor.can_edit(project.pk)]
+
+    def listed_project(self, code: str | None) -> Project | None:
+        """The project that a filter names, or None for all."""
+        return next((project for project in self.projects if project.code == code), None)
 
     def chosen_project(self) -> Project | None:
         """The project in the address, else the last one used, else the first."""

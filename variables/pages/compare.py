@@ -15,9 +15,8 @@ from variables.errors import Invalid
 from variables.findings import listing
 from variables.models import Head, Project, Variable
 from variables.pages.base import ActionPage, Page
-from variables.pages.forms import FilterForm, InstantField, ReasonForm, SearchField
+from variables.pages.forms import FilterForm, InstantField, ReasonForm, SearchField, TermsForm
 from variables.pages.links import link
-from variables.pages.terms import TermsForm
 
 GROUPS: dict[str, list[Status]] = {
     "attention": list(ATTENTION),

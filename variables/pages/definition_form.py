@@ -4,13 +4,13 @@ from typing import Any
 
 from django import forms
 
-from variables.pages.forms import CodeField, ReasonForm, ValueField
+from variables.pages.forms import CodeField, ReasonForm, ValueField, mono
 from variables.records import FIELDS, Definition, Drift, OnEmpty, Persistence
 from variables.types import Type
 
 
 class DefinitionForm(ReasonForm):
-    name = forms.CharField(widget=forms.TextInput({"class": "form-control mono", "autocomplete": "off"}))
+    name = forms.CharField(widget=forms.TextInput(mono()))
     description = ValueField(widget=forms.Textarea({"rows": 1, "class": "form-control growing"}))
     type = forms.ChoiceField(choices=[(each.value, each.value) for each in Type])
     persistence = forms.ChoiceField(

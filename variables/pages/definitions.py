@@ -8,15 +8,16 @@ from django.http import HttpResponse
 from django.utils.crypto import salted_hmac
 
 from variables import definitions, effects, lookup
-from variables.encryption import MASK
+from variables.encryption import masked
 from variables.errors import Conflict
 from variables.models import Project
 from variables.pages import offers, submissions
 from variables.pages.base import ActionPage
 from variables.pages.definition_form import DefinitionForm
+from variables.pages.field_changes import label, written
 from variables.pages.forms import ReasonForm
 from variables.pages.links import link
-from variables.pages.variable import AboutVariable, label, written
+from variables.pages.variable import AboutVariable
 from variables.records import FIELDS, Definition
 
 # Changes that touch what is stored, or show what was hidden, are saved only after their preview.
@@ -99,7 +100,7 @@ class EditVariable(AboutVariable, Defining):
         def side(definition: Definition, name: str) -> str | None:
             if name != "default":
                 return written(getattr(definition, name))
-            return MASK if (before.secret or after.secret) and definition.default is not None else definition.default
+            return masked(definition.default, before.secret or after.secret)
 
         return [(label(name), side(before, name), side(after, name)) for name in before.differences(after)]
 

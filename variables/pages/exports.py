@@ -10,7 +10,7 @@ from django.utils import timezone
 from variables import exporting, lookup
 from variables.downloads import values_file
 from variables.errors import NotFound
-from variables.models import Context, Project
+from variables.models import Project
 from variables.pages.base import ActionPage
 from variables.pages.forms import InstantField, ReasonForm
 from variables.pages.links import link
@@ -34,10 +34,6 @@ class Export(ActionPage):
         if (project := self.chosen_project()) is None:
             raise NotFound("There is no project to export.")
         return project
-
-    @cached_property
-    def contexts(self) -> list[Context]:
-        return list(self.actor.contexts())
 
     @property
     def title(self) -> str:

@@ -12,9 +12,8 @@ from variables.findings.rules import RULES
 from variables.models import Finding, Head, Severity
 from variables.models.findings import Findings
 from variables.pages.base import ActionPage, Page
-from variables.pages.forms import FilterForm, SearchField
+from variables.pages.forms import FilterForm, SearchField, TermsForm
 from variables.pages.links import link
-from variables.pages.terms import TermsForm
 
 # So that ten thousand unused variables do not push the next rule out of sight.
 SHOWN_OF_A_RULE = 8

@@ -1,7 +1,7 @@
 """Forms and fields that the pages share."""
 
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from django import forms
@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from variables import types
 from variables.errors import Invalid
+from variables.pages.days import end_of
 
 
 class Form(forms.Form):
@@ -86,10 +87,15 @@ class DayField(forms.DateField):
     widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
 
 
+def mono(**attrs: Any) -> dict[str, Any]:
+    """The attributes of an input for names, values and code."""
+    return {"class": "form-control mono", "autocomplete": "off", "spellcheck": "false", **attrs}
+
+
 class ValueField(forms.CharField):
     """Text as it was typed: spaces stay, and the line ends that a browser adds do not."""
 
-    widget: Any = forms.TextInput({"class": "form-control mono", "autocomplete": "off", "spellcheck": "false"})
+    widget: Any = forms.TextInput(mono())
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**{"required": False, "strip": False, **kwargs})
@@ -102,3 +108,15 @@ class CodeField(ValueField):
     def __init__(self, mode: str, **kwargs: Any) -> None:
         attrs = {"class": "form-control mono", "data-editor": mode, "rows": 16 if mode == "yaml" else 3}
         super().__init__(widget=forms.Textarea(attrs), **{"required": True, **kwargs})
+
+
+class TermsForm(ReasonForm):
+    """For acknowledging a finding or accepting a difference."""
+
+    until = DayField(
+        help_text="It holds through this day, for a year at most.",
+        initial=lambda: timezone.localdate() + timedelta(days=30),
+    )
+
+    def clean_until(self) -> datetime:
+        return end_of(self.cleaned_data["until"])

@@ -11,8 +11,8 @@ from variables import lookup
 from variables.downloads import audit_file
 from variables.errors import Invalid, NotFound
 from variables.pages.base import Page
+from variables.pages.days import end_of, start_of
 from variables.pages.forms import DayField, FilterForm, SearchField
-from variables.pages.terms import end_of, start_of
 from variables.trail import exports, reading, report
 from variables.trail.filters import Filters
 

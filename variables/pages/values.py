@@ -14,6 +14,7 @@ from variables.pages.base import ActionPage
 from variables.pages.forms import ReasonForm, ValueField
 from variables.pages.variable import AboutVariable
 from variables.types import TEXTUAL, Type
+from variables.wording import counted
 
 _EXAMPLES = {
     Type.NUMERIC: "A number, such as 1234.5.",
@@ -184,7 +185,9 @@ class Archive(ActionInContext):
 
     def act(self, data: dict[str, Any]) -> None:
         count = archives.archive(self.actor, self.variable, self.place, **data)
-        self.done(f"Archived {_entries(count)} in {self.place.name}. The variable's page can undo it.")
+        self.done(
+            f"Archived {counted(count, 'entry', 'entries')} in {self.place.name}. The variable's page can undo it."
+        )
 
 
 class Unarchive(Archive):
@@ -198,8 +201,4 @@ class Unarchive(Archive):
 
     def act(self, data: dict[str, Any]) -> None:
         count = archives.undo(self.actor, self.variable, self.place, **data)
-        self.done(f"Brought back {_entries(count)} in {self.place.name}.")
-
-
-def _entries(count: int) -> str:
-    return f"{count:,} {'entry' if count == 1 else 'entries'}"
+        self.done(f"Brought back {counted(count, 'entry', 'entries')} in {self.place.name}.")

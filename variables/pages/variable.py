@@ -10,13 +10,14 @@ from django import forms
 from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 
-from variables import charts, consumers, encryption, history, lookup, reading, types
+from variables import charts, consumers, history, lookup, reading, types
 from variables.errors import Invalid, NotFound
 from variables.findings import evaluation, listing
 from variables.findings.rules import RULES
 from variables.models import Context, Entry, Head, Revision, Variable
 from variables.pages import offers
 from variables.pages.base import Page
+from variables.pages.field_changes import field_changes
 from variables.pages.forms import FilterForm, InstantField
 from variables.pages.links import same_page
 
@@ -32,10 +33,6 @@ class AboutVariable(Page):
     @cached_property
     def variable(self) -> Variable:
         return lookup.variable(self.actor, self.kwargs["project"], self.kwargs["name"])
-
-    @cached_property
-    def contexts(self) -> list[Context]:
-        return list(self.actor.contexts())
 
     @cached_property
     def place(self) -> Context:
@@ -146,30 +143,6 @@ class VariablePage(AboutVariable):
         latest = list(self.variable.revisions.order_by("-number")[: SHOWN + 1])
         shown = [(new, field_changes(old, new, self.variable.secret)) for new, old in pairwise(latest)]
         return [*shown, (latest[-1], [])] if latest[-1].number == 1 else shown
-
-
-LABELS = {"refresh_sql": "refresh query", "refresh_source": "source", "max_age": "overdue after"}
-
-
-def field_changes(old: Revision, new: Revision, secret: bool) -> list[tuple[str, Any, Any]]:
-    def side(revision: Revision, name: str) -> str | None:
-        value = getattr(revision, name)
-        if name == "default" and value is not None and (secret or revision.sealed):
-            return encryption.MASK
-        return written(value) if name != "default" else value
-
-    return [(label(name), side(old, name), side(new, name)) for name in charts.changed_fields(old, new)]
-
-
-def label(field: str) -> str:
-    return LABELS.get(field, field.replace("_", " ")).capitalize()
-
-
-def written(value: Any) -> str | None:
-    """A field of a definition as people read it."""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return (value if isinstance(value, str) else types.format_duration(value)) if value else None
 
 
 class ChartData(AboutVariable):
