@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from tests.runs.engine.conftest import bench, load_day, mark  # noqa: F401
+from tests.visiting import words
 
 
 class Visitor(Client):
@@ -18,10 +19,6 @@ class Visitor(Client):
     def send(self, path, **typed):
         """Opens a form and sends it with its hidden fields, as a browser does."""
         return self.post(path, hidden(self.get(path)) | typed)
-
-
-def words(response):
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
 
 
 def hidden(response):

@@ -8,7 +8,8 @@ from runs.language.steps import Schedule as Written
 from runs.models import Job, Release, Run, Schedule
 from runs.pages.snippets import SNIPPETS
 from runs.timetables import with_schedules
-from tests.runs.pages.conftest import dialogs, hidden, words
+from tests.runs.pages.conftest import dialogs, hidden
+from tests.visiting import words
 
 HELLO = "steps:\n  # Kept.\n  - log: hello\n"
 JOB = "/jobs/SALES/JOB/"

@@ -1,8 +1,9 @@
 from runs import backfills, launching, outside
 from runs.models import Iteration, Run
 from runs.pages import journal
-from tests.runs.pages.conftest import dialogs, hidden, words
+from tests.runs.pages.conftest import dialogs, hidden
 from tests.runs.workbench import RECOVER, logged
+from tests.visiting import words
 
 FAILING = "steps:\n  - log: size ${SIZE}\n  - if: SIZE = 1\n    then:\n      - fail: too small\n"
 

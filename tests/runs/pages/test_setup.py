@@ -1,6 +1,7 @@
 from runs import sources
 from runs.models import Job, Source, SourceConnection
-from tests.runs.pages.conftest import hidden, words
+from tests.runs.pages.conftest import hidden
+from tests.visiting import words
 from variables.models import Variable
 
 FILE = "project: SALES\nvariables:\n  X: {default: '007'}\njobs:\n  JOB:\n    steps:\n      - log: ${X}\n"
