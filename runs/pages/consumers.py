@@ -24,7 +24,7 @@ class ConsumerFilter(FilterForm):
 
 
 class Consumers(Page):
-    template_name = "runs/consumers.html"
+    template_name = "runs/consumers/consumers.html"
     section = "consumers"
 
     def context(self) -> dict[str, Any]:
@@ -53,7 +53,7 @@ def _row(consumer: Consumer) -> dict[str, Any]:
 
 
 class OneConsumer(Page):
-    template_name = "runs/consumer.html"
+    template_name = "runs/consumers/consumer.html"
     section = "consumers"
 
     def context(self) -> dict[str, Any]:
@@ -90,7 +90,7 @@ class RunnableForm(ReasonForm):
 
 
 class MakeRunnable(ActionPage):
-    template_name = "runs/make_runnable.html"
+    template_name = "runs/consumers/make_runnable.html"
     form_class = RunnableForm
     section = "consumers"
     title = "Make runnable"

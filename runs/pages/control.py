@@ -36,7 +36,7 @@ class RunAction(AboutRun, ActionPage):
 
 
 class Cancel(RunAction):
-    template_name = "runs/run_cancel.html"
+    template_name = "runs/run/cancel.html"
     verb, submit = "Cancel", "Stop the run"
     danger = True
 
@@ -46,7 +46,7 @@ class Cancel(RunAction):
 
 
 class Resume(RunAction):
-    template_name = "runs/run_resume.html"
+    template_name = "runs/run/resume.html"
     verb = submit = "Resume"
 
     @property
@@ -77,7 +77,7 @@ class DecisionForm(ReasonForm):
 
 
 class Decide(RunAction):
-    template_name = "runs/run_decide.html"
+    template_name = "runs/run/decide.html"
     form_class = DecisionForm
     verb, submit = "Decide", "Go on"
 
@@ -104,7 +104,7 @@ class RerunForm(ReasonForm):
 
 
 class Rerun(RunAction, PlannedAction):
-    template_name = "runs/run_rerun.html"
+    template_name = "runs/run/rerun.html"
     form_class = RerunForm
     verb = submit = "Rerun"
     wide = True

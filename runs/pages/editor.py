@@ -41,7 +41,7 @@ class NewForm(TextForm):
 
 
 class Editor(PlannedAction):
-    template_name = "runs/job_editor.html"
+    template_name = "runs/job/editor.html"
     section = "jobs"
 
     def checked(self, project: Project, name: str, text: str) -> dict[str, Any]:
@@ -119,7 +119,7 @@ class EditJob(AboutJob, Editor):
 
 
 class DeleteJob(AboutJob, ActionPage):
-    template_name = "runs/job_delete.html"
+    template_name = "runs/job/delete.html"
     submit = "Delete"
     danger = True
 

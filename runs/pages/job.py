@@ -78,7 +78,7 @@ class JobTab(AboutJob):
 
 
 class JobPage(JobTab):
-    template_name = "runs/job.html"
+    template_name = "runs/job/job.html"
     tab = "overview"
 
     def context(self) -> dict[str, Any]:
@@ -101,5 +101,5 @@ class JobPage(JobTab):
 
 
 class JobText(JobTab):
-    template_name = "runs/job_yaml.html"
+    template_name = "runs/job/yaml.html"
     tab = "yaml"

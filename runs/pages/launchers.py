@@ -15,7 +15,7 @@ from variables.pages.forms import ReasonForm, mono
 
 
 class Launchers(Page):
-    template_name = "runs/launchers.html"
+    template_name = "runs/launchers/launchers.html"
     section = "settings"
     tab = "launchers"
 
@@ -39,7 +39,7 @@ class LauncherForm(ReasonForm):
 
 
 class NewLauncher(ActionPage):
-    template_name = "runs/launcher_form.html"
+    template_name = "runs/launchers/form.html"
     form_class = LauncherForm
     section = "settings"
     title = "New launcher"
@@ -77,7 +77,7 @@ class LauncherPage(ActionPage):
 
 
 class EditLauncher(LauncherPage):
-    template_name = "runs/launcher_form.html"
+    template_name = "runs/launchers/form.html"
     form_class = LauncherForm
     title = "Edit the launcher"
     wide = True
@@ -95,7 +95,7 @@ class EditLauncher(LauncherPage):
 
 
 class RemoveLauncher(LauncherPage):
-    template_name = "runs/launcher_remove.html"
+    template_name = "runs/launchers/remove.html"
     title = "Remove the launcher"
     submit = "Remove"
     danger = True

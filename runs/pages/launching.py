@@ -80,7 +80,7 @@ class Starting(AboutJob, PlannedAction):
 
 
 class Launch(Starting):
-    template_name = "runs/job_launch.html"
+    template_name = "runs/job/launch.html"
     verb = "Launch"
 
     def plan(self, data: dict[str, Any]) -> dict[str, Any]:
@@ -123,7 +123,7 @@ class BackfillForm(LaunchForm):
 
 
 class Backfill(Starting):
-    template_name = "runs/job_backfill.html"
+    template_name = "runs/job/backfill.html"
     form_class = BackfillForm
     verb = "Backfill"
     wide = True

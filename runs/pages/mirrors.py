@@ -16,7 +16,7 @@ from variables.pages.forms import ReasonForm, mono
 
 
 class Mirrors(Page):
-    template_name = "runs/mirrors.html"
+    template_name = "runs/mirrors/mirrors.html"
     section = "settings"
     tab = "mirrors"
 
@@ -76,7 +76,7 @@ def _mapping(text: str) -> dict[str, str]:
 
 
 class NewMirror(MirrorPage, ActionPage):
-    template_name = "runs/mirror_form.html"
+    template_name = "runs/mirrors/form.html"
     form_class = MirrorForm
     title = "New mirror"
 
@@ -126,7 +126,7 @@ class EditMirror(NewMirror):
 
 
 class RemoveMirror(MirrorPage, ActionPage):
-    template_name = "runs/mirror_remove.html"
+    template_name = "runs/mirrors/remove.html"
     title = "Remove the mirror"
     submit = "Remove"
     danger = True

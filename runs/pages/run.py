@@ -48,7 +48,7 @@ class AboutRun(Page):
 
 
 class RunPage(AboutRun):
-    template_name = "runs/run.html"
+    template_name = "runs/run/run.html"
 
     def context(self) -> dict[str, Any]:
         run = self.run

@@ -22,7 +22,7 @@ class ScenarioFilter(FilterForm):
 
 
 class Scenarios(JobTab):
-    template_name = "runs/job_scenarios.html"
+    template_name = "runs/job/scenarios.html"
     tab = "scenarios"
 
     def context(self) -> dict[str, Any]:
@@ -55,7 +55,7 @@ class ReleaseForm(ReasonForm):
 
 
 class Releasing(AboutJob, ActionPage):
-    template_name = "runs/job_release.html"
+    template_name = "runs/job/release.html"
     form_class = ReleaseForm
     wide = True
     verb = ""

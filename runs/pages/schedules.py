@@ -29,7 +29,7 @@ class ScheduleFilter(FilterForm):
 
 
 class Schedules(JobsTab):
-    template_name = "runs/schedules.html"
+    template_name = "runs/schedules/schedules.html"
     tab = "schedules"
 
     def context(self) -> dict[str, Any]:
@@ -41,7 +41,7 @@ class Schedules(JobsTab):
 
 
 class ScheduleJob(AboutJob, PlannedAction):
-    template_name = "runs/schedule_form.html"
+    template_name = "runs/schedules/form.html"
     form_class = CadenceForm
     submit = "Add the schedule"
 
@@ -98,7 +98,7 @@ class RefreshCadenceForm(CadenceForm):
 
 
 class ScheduleRefresh(PlannedAction):
-    template_name = "runs/schedule_form.html"
+    template_name = "runs/schedules/form.html"
     section = "jobs"
     form_class = RefreshCadenceForm
     title = "Schedule a refresh"
@@ -130,7 +130,7 @@ class ScheduleRefresh(PlannedAction):
 
 
 class ScheduleAction(ActionPage):
-    template_name = "runs/schedule_action.html"
+    template_name = "runs/schedules/action.html"
     section = "jobs"
     consequence = ""
 

@@ -23,7 +23,7 @@ class SourceFilter(FilterForm):
 
 
 class Sources(Page):
-    template_name = "runs/sources.html"
+    template_name = "runs/sources/sources.html"
     section, tab = "settings", "sources"
 
     def context(self) -> dict[str, Any]:
@@ -106,7 +106,7 @@ class ConnectForm(AddressForm, EditForm):
 
 
 class Connect(AboutSource, AdminEdit):
-    template_name = "runs/source_connect.html"
+    template_name = "runs/sources/connect.html"
     form_class = ConnectForm
 
     @property
@@ -123,7 +123,7 @@ class Connect(AboutSource, AdminEdit):
 
 
 class Disconnect(AboutSource, AdminAction):
-    template_name = "runs/source_remove.html"
+    template_name = "runs/sources/remove.html"
     submit = "Disconnect"
     danger = True
 
@@ -137,7 +137,7 @@ class Disconnect(AboutSource, AdminAction):
 
 
 class RemoveSource(AboutSource, AdminAction):
-    template_name = "runs/source_remove.html"
+    template_name = "runs/sources/remove.html"
     submit = "Remove"
     danger = True
 
@@ -158,4 +158,4 @@ class TryConnection(AboutSource):
             result = {"version": sources.try_connection(self.actor, self.source, self.place)}
         except (SourceError, Invalid) as error:
             result = {"error": error.message}
-        return self.render(result, "runs/source_result.html")
+        return self.render(result, "runs/sources/result.html")

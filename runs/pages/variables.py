@@ -24,7 +24,7 @@ RUNS_SHOWN = 10
 
 
 class RunsThatRead(AboutVariable):
-    template_name = "runs/variable_runs.html"
+    template_name = "runs/variables/runs.html"
 
     def context(self) -> dict[str, Any]:
         used = RunValue.objects.filter(
@@ -47,7 +47,7 @@ class RunsThatRead(AboutVariable):
 class Refreshing(AboutVariable):
     """When each context refreshes the variable by itself, and which query a protected one runs."""
 
-    template_name = "runs/variable_refreshing.html"
+    template_name = "runs/variables/refreshing.html"
 
     def context(self) -> dict[str, Any]:
         variable = self.variable
@@ -72,7 +72,7 @@ def _query(defined: Any) -> str:
 
 
 class Refresh(ActionInContext):
-    template_name = "runs/variable_refresh.html"
+    template_name = "runs/variables/refresh.html"
     verb = "Refresh"
 
     def context(self) -> dict[str, Any]:
@@ -84,7 +84,7 @@ class Refresh(ActionInContext):
 
 
 class ReleaseQuery(ActionInContext):
-    template_name = "runs/variable_release.html"
+    template_name = "runs/variables/release.html"
     verb = "Release the query of"
     submit = "Release"
 
@@ -113,7 +113,7 @@ class ReleaseQuery(ActionInContext):
 class Regenerate(AboutVariable, ActionPage):
     """Offered after a switch of persistence or type, which stops released scenarios from starting."""
 
-    template_name = "runs/variable_regenerate.html"
+    template_name = "runs/variables/regenerate.html"
     title = "Regenerate the released scenarios"
     submit = "Regenerate"
 
@@ -146,7 +146,7 @@ class TryQuery(Page):
         inside = lookup.project(self.actor, project)
         contexts = [each for each in self.actor.contexts() if self.actor.can_write(inside.pk, each)]
         context = {"contexts": contexts, "sources": sources.list_sources(self.actor, inside)}
-        return self.render(context, "runs/query_try.html")
+        return self.render(context, "runs/variables/query_try.html")
 
     def post(self, request: HttpRequest, project: str) -> HttpResponse:
         typed = request.POST.dict()
@@ -164,5 +164,5 @@ class TryQuery(Page):
         except Problem as problem:
             self.note_refusal(problem)
             status = 403 if isinstance(problem, Forbidden) else 200
-            return self.render({"problem": problem}, "runs/query_result.html", status)
-        return self.render({"preview": preview}, "runs/query_result.html")
+            return self.render({"problem": problem}, "runs/variables/query_result.html", status)
+        return self.render({"preview": preview}, "runs/variables/query_result.html")

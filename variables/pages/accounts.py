@@ -18,7 +18,7 @@ from variables.pages.settings import AdminAction, AdminEdit, EditForm
 
 
 class Users(Page):
-    template_name = "variables/users.html"
+    template_name = "variables/accounts/users.html"
     section, tab = "settings", "users"
 
     def context(self) -> dict[str, Any]:
@@ -40,7 +40,7 @@ class UserForm(EditForm):
 
 
 class SaveUser(AdminEdit):
-    template_name = "variables/user.html"
+    template_name = "variables/accounts/user.html"
     form_class = UserForm
 
     @cached_property
@@ -102,7 +102,7 @@ class DeleteUser(AdminAction):
 
 
 class Tokens(Page):
-    template_name = "variables/tokens.html"
+    template_name = "variables/accounts/tokens.html"
     section, tab = "settings", "tokens"
 
     def context(self) -> dict[str, Any]:
@@ -119,7 +119,7 @@ class TokenForm(Form):
 
 
 class NewToken(ActionPage):
-    template_name = "variables/token.html"
+    template_name = "variables/accounts/token.html"
     section = "settings"
     form_class = TokenForm
     title = "New token"

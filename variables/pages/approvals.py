@@ -9,7 +9,7 @@ from variables.pages.base import ActionPage, Page
 
 
 class Approvals(Page):
-    template_name = "variables/approvals.html"
+    template_name = "variables/approvals/approvals.html"
     section = "approvals"
 
     def context(self) -> dict[str, Any]:
@@ -29,7 +29,7 @@ class Approvals(Page):
 
 
 class Approve(ActionPage):
-    template_name = "variables/approve.html"
+    template_name = "variables/approvals/approve.html"
     section = "approvals"
     title: Any = "Approve the request"
     submit: Any = "Approve"

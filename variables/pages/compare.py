@@ -92,7 +92,7 @@ def _query(left: Side, right: Side) -> dict[str, Any]:
 
 
 class Compare(_Comparing):
-    template_name = "variables/compare.html"
+    template_name = "variables/compare/compare.html"
 
     def context(self) -> dict[str, Any]:
         project = self.chosen_project()
@@ -123,7 +123,7 @@ class Compare(_Comparing):
 
 
 class CompareVariable(_Comparing):
-    template_name = "variables/compare_variable.html"
+    template_name = "variables/compare/variable.html"
 
     def context(self) -> dict[str, Any]:
         project, form, left, right = self.addressed
@@ -160,7 +160,7 @@ class AcceptForm(TermsForm):
 
 
 class Accept(_Comparing, ActionPage):
-    template_name = "variables/accept.html"
+    template_name = "variables/compare/accept.html"
     form_class: type[forms.Form] = AcceptForm
     title = "Accept the difference"
     submit = "Accept"
@@ -206,7 +206,7 @@ class PromoteForm(ReasonForm):
 
 
 class Promote(_Comparing, ActionPage):
-    template_name = "variables/promote.html"
+    template_name = "variables/compare/promote.html"
     form_class = PromoteForm
     wide = True
 

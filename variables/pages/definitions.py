@@ -25,7 +25,7 @@ _WEIGHTY = {"type", "persistence", "constant", "secret"}
 
 
 class Defining(ActionPage):
-    template_name = "variables/definition.html"
+    template_name = "variables/definitions/definition.html"
     section = "variables"
     form_class = DefinitionForm
     wide = True
@@ -132,7 +132,7 @@ class RenameForm(RevisionForm):
 
 
 class RenameVariable(AboutVariable, ActionPage):
-    template_name = "variables/rename.html"
+    template_name = "variables/definitions/rename.html"
     form_class = RenameForm
     submit = "Rename"
 
@@ -155,7 +155,7 @@ class RenameVariable(AboutVariable, ActionPage):
 
 
 class DeleteVariable(AboutVariable, ActionPage):
-    template_name = "variables/delete.html"
+    template_name = "variables/definitions/delete.html"
     form_class = RevisionForm
     submit = "Delete variable"
     danger = True

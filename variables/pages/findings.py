@@ -35,7 +35,7 @@ def _item(page: Page, finding: Finding) -> dict[str, Any]:
 
 
 class FindingsPage(Page):
-    template_name = "variables/findings.html"
+    template_name = "variables/findings/findings.html"
     section = "findings"
 
     def context(self) -> dict[str, Any]:
@@ -67,7 +67,7 @@ class FindingsPage(Page):
 
 
 class FindingPage(Page):
-    template_name = "variables/finding.html"
+    template_name = "variables/findings/finding.html"
     section = "findings"
 
     def context(self) -> dict[str, Any]:
@@ -84,7 +84,7 @@ class FindingPage(Page):
 
 
 class Acknowledge(ActionPage):
-    template_name = "variables/acknowledge.html"
+    template_name = "variables/findings/acknowledge.html"
     section = "findings"
     form_class: type[forms.Form] = TermsForm
     title = "Acknowledge the finding"

@@ -62,7 +62,7 @@ def _suggestions(page: Page) -> dict[str, Any]:
 
 
 class Upload(ActionPage):
-    template_name = "variables/import.html"
+    template_name = "variables/imports/upload.html"
     section = "import"
     form_class = UploadForm
 
@@ -76,7 +76,7 @@ class Upload(ActionPage):
 
 
 class PlanPage(Page):
-    template_name = "variables/import_plan.html"
+    template_name = "variables/imports/plan.html"
     section = "import"
 
     @cached_property

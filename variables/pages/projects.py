@@ -13,7 +13,7 @@ from variables.pages.settings import AdminAction, AdminEdit, EditForm
 
 
 class Projects(Page):
-    template_name = "variables/projects.html"
+    template_name = "variables/projects/projects.html"
     section, tab = "settings", "projects"
 
     def context(self) -> dict[str, Any]:
@@ -56,7 +56,7 @@ class SaveProject(AdminEdit):
 
 
 class Contexts(Page):
-    template_name = "variables/contexts.html"
+    template_name = "variables/projects/contexts.html"
     section, tab = "settings", "contexts"
 
     def context(self) -> dict[str, Any]:

@@ -79,7 +79,7 @@ def periods(today: date) -> list[tuple[str, date, date]]:
 
 
 class Audit(Page):
-    template_name = "variables/audit.html"
+    template_name = "variables/trail/audit.html"
     section = "audit"
 
     def chosen(self) -> tuple[AuditFilter, Filters]:
@@ -119,7 +119,7 @@ class AuditExport(Audit):
 
 
 class AuditReport(Page):
-    template_name = "variables/audit_report.html"
+    template_name = "variables/trail/report.html"
     section = "audit"
 
     def context(self) -> dict[str, Any]:

@@ -56,7 +56,7 @@ class ValueForm(VersionForm):
 
 
 class Writing(ActionInContext):
-    template_name = "variables/write.html"
+    template_name = "variables/values/write.html"
 
     @property
     def needs_approval(self) -> bool:
@@ -138,7 +138,7 @@ class Restore(Writing):
 
 
 class Reveal(ActionInContext):
-    template_name = "variables/reveal.html"
+    template_name = "variables/values/reveal.html"
     verb = "Reveal"
 
     def prepare(self, form: ReasonForm) -> None:
@@ -155,7 +155,7 @@ class CountForm(ReasonForm):
 
 
 class Archive(ActionInContext):
-    template_name = "variables/archive.html"
+    template_name = "variables/values/archive.html"
     form_class = CountForm
     verb = "Archive"
 
@@ -191,7 +191,7 @@ class Archive(ActionInContext):
 
 
 class Unarchive(Archive):
-    template_name = "variables/unarchive.html"
+    template_name = "variables/values/unarchive.html"
     verb = "Unarchive"
 
     def context(self) -> dict[str, Any]:

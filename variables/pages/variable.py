@@ -67,7 +67,7 @@ class HistoryFilter(FilterForm):
 
 
 class VariablePage(AboutVariable):
-    template_name = "variables/variable.html"
+    template_name = "variables/variable/variable.html"
 
     def context(self) -> dict[str, Any]:
         variable, (form, chosen) = self.variable, self.filters(HistoryFilter)
@@ -155,7 +155,7 @@ class ChartData(AboutVariable):
 
 
 class EntryPage(AboutVariable):
-    template_name = "variables/entry.html"
+    template_name = "variables/variable/entry.html"
 
     def context(self) -> dict[str, Any]:
         if self.entry is None:
