@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-from runs.databases.connection import Batch, Connection, fetched, quoted_names
+from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names
 from runs.databases.errors import Unreachable
+from runs.language.statements import Statement
 from runs.language.tokens import SQLITE, code
 
 BUSY_SECONDS = 30
@@ -87,6 +88,15 @@ class Adapter(Connection):
             for _ in self._patiently(statement):
                 pass
         return self._db().total_changes - before
+
+    def _copy(self, source: Connection, query: Statement, table: str, timeout: float | None) -> Pending:
+        if source.address != self.address:
+            return super()._copy(source, query, table, timeout)
+        # Within one file, the reader's lock would hold up every page that the writer's cache cannot keep.
+        rows = f"SELECT * FROM ({self._query(query)})"
+        self._begin()
+        columns = [each[0] for each in self._db().execute(f"{rows} LIMIT 0").description]
+        return Pending(self._db().execute(f"INSERT INTO {table} ({quoted_names(columns)}) {rows}").rowcount)
 
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
         insert = f"INSERT INTO {table} ({quoted_names(columns)}) VALUES ({', '.join('?' * len(columns))})"

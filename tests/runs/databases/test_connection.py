@@ -184,3 +184,10 @@ def test_an_error_holds_no_part_of_a_secret(database):
 def test_floating_point_columns_come_as_their_digits(url_of, dialect, double):
     with connect(url_of(dialect)) as database:
         assert database.value(f"SELECT {double}") == Decimal("0.1")
+
+
+def test_a_copy_within_one_database_can_outgrow_its_cache(url, database, opened):
+    database.execute_autocommit([f"INSERT INTO t (id) {TEN_THOUSAND}", f"UPDATE t SET note = '{'x' * 1000}'"])
+    assert database.copy(opened(url), "SELECT note, id + 10000 AS id FROM t;", "t", timeout=60).rows == 10_000
+    database.commit()
+    assert database.value("SELECT COUNT(note) FROM t") == 20_000
