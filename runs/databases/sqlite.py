@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from uuid import UUID
 
 from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names
 from runs.databases.errors import Unreachable
+from runs.language.literals import BY_TIME
 from runs.language.statements import Statement
 from runs.language.tokens import SQLITE, code
 
@@ -25,6 +26,16 @@ def _authorize(action: int, first: str | None, *_: str | None) -> int:
     if other_file or (action == sqlite3.SQLITE_PRAGMA and (first or "").lower() in _FILE_PRAGMAS):
         return sqlite3.SQLITE_DENY
     return sqlite3.SQLITE_OK
+
+
+def _by_time(left: str, right: str) -> int:
+    try:
+        a, b = datetime.fromisoformat(left), datetime.fromisoformat(right)
+        # As in SQLite's own functions, a time without an offset is in UTC.
+        a, b = (each.replace(tzinfo=each.tzinfo or UTC) for each in (a, b))
+    except ValueError:
+        return (left > right) - (left < right)
+    return (a > b) - (a < b)
 
 
 class Adapter(Connection):
@@ -44,6 +55,7 @@ class Adapter(Connection):
             # A wait for a lock cannot be interrupted, so each is short and `_patiently` repeats it.
             self._opened = sqlite3.connect(path, timeout=0.1, isolation_level=None, check_same_thread=False)
             self._opened.set_authorizer(_authorize)
+            self._opened.create_collation(BY_TIME, _by_time)
         return self._opened
 
     def _patiently(self, statement: str) -> sqlite3.Cursor:

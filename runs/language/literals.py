@@ -10,6 +10,9 @@ from runs.language.values import Value
 from variables.errors import Invalid
 from variables.types import Type
 
+# SQLite keeps timestamps as text, some with a T and some with a space. Its adapter has this collation for them.
+BY_TIME = "etlvars_time"
+
 
 def in_string(value: Value, dialect: str) -> str:
     """Inside '...', where a backslash is an ordinary character."""
@@ -97,7 +100,7 @@ def _is_word(text: str) -> bool:
 
 
 def _spelled(value: Value, dialect: str) -> str:
-    # SQLite compares timestamps as text, and its own functions write a space where ISO 8601 has a T.
+    # SQLite's own functions write a space where ISO 8601 has a T.
     if value.type == Type.TIMESTAMP and dialect == SQLITE:
         return value.text.replace("T", " ")
     return value.text

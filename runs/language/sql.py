@@ -7,9 +7,10 @@ from runs.language.names import Names
 from runs.language.positions import Position, Writer, positions
 from runs.language.references import RAW, Reference, candidates
 from runs.language.statements import Statement, split
-from runs.language.tokens import HOLE, tokenize
+from runs.language.tokens import HOLE, SQLITE, code, tokenize
 from runs.language.values import MASK, Values
 from variables.errors import Invalid, quoted
+from variables.types import Type
 
 MAX_SQL = 1_000_000
 
@@ -54,6 +55,7 @@ class SqlTemplate:
         self.has_raw = any(each.format == RAW for each in self.references)
         # A value could complete a keyword at a statement's start, so such SQL has no fixed shape.
         self.shape = "" if self.has_raw or _starts_with_value(shape, dialect) else shape
+        self.collates = dialect == SQLITE and _may_collate(shape)
 
     def render(self, values: Values) -> Statement:
         text, shown = [self.first], [self.first]
@@ -65,12 +67,28 @@ class SqlTemplate:
             except Invalid as problem:
                 what = "its secret value" if value.secret else f"its value {quoted(value.text)}"
                 raise Invalid(f"{reference.key} cannot stand here with {what}. {problem.message}") from None
-            text += (written, piece)
+            by_time = self.collates and value.type == Type.TIMESTAMP
+            text += (written, _collated(piece, write) if by_time else piece)
             if value.secret:
                 secrets += (value.text, written)
                 written = f"'{MASK}'" if write is literals.bare else MASK
             shown += (written, piece)
         return Statement("".join(text), "".join(shown), tuple(secrets), self.shape)
+
+
+def _may_collate(shape: str) -> bool:
+    """Whether the SQL may compare, and leaves no expression in the schema, where others would lack the collation."""
+    words = {token.word for token in code(shape, SQLITE)}
+    return bool(words & {"SELECT", "UPDATE", "DELETE"}) and not words & {"VIEW", "TRIGGER", "INDEX", "CHECK", "DEFAULT"}
+
+
+def _collated(piece: str, write: Writer) -> str:
+    """What follows a timestamp, so that a literal that ends with it is compared as a time."""
+    if write is literals.bare:
+        return f" COLLATE {literals.BY_TIME} {piece}"
+    if write is literals.in_string and piece[:1] == "'" != piece[1:2]:
+        return f"' COLLATE {literals.BY_TIME} {piece[1:]}"
+    return piece
 
 
 def _writer(reference: Reference, position: Position) -> Writer:

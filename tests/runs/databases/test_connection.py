@@ -1,4 +1,6 @@
+import sqlite3
 import threading
+from contextlib import closing
 from decimal import Decimal
 
 import pytest
@@ -191,3 +193,20 @@ def test_a_copy_within_one_database_can_outgrow_its_cache(url, database, opened)
     assert database.copy(opened(url), "SELECT note, id + 10000 AS id FROM t;", "t", timeout=60).rows == 10_000
     database.commit()
     assert database.value("SELECT COUNT(note) FROM t") == 20_000
+
+
+@pytest.mark.parametrize("form", ["2023-01-06T{}:00:00", "2023-01-06 {}:00:00", "2023-01-06T{}:00:00.000Z"])
+@pytest.mark.parametrize("test", ["note > ${AT}", "note > '${AT}'", "${AT} < note"])
+def test_sqlite_compares_a_timestamp_with_text_in_any_iso_form(url_of, opened, form, test):
+    database = opened(url_of("sqlite"))
+    database.execute_autocommit([f"INSERT INTO t VALUES ({hour}, '{form.format(hour)}')" for hour in (11, 12, 13)])
+    query = EVALUATOR.sql(f"SELECT id FROM t WHERE {test}", "sqlite", values(AT="2023-01-06T12:00:00"))
+    assert list(database.rows(query)) == [{"id": 13}]
+
+
+def test_a_sqlite_view_with_a_timestamp_is_readable_by_other_programs(url_of, opened):
+    database = opened(url_of("sqlite"))
+    view = "CREATE VIEW v AS SELECT id FROM t WHERE note > ${AT}"
+    database.execute_autocommit([EVALUATOR.sql(view, "sqlite", values(AT="2023-01-06T12:00:00"))])
+    with closing(sqlite3.connect(database.address.database)) as other:
+        assert other.execute("SELECT * FROM v").fetchall() == []
