@@ -13,6 +13,7 @@ from variables.access import Actor
 from variables.errors import Invalid
 from variables.models import Context, Head, Revision, Variable
 from variables.records import FIELDS, Persistence
+from variables.wording import shortened
 
 MAX_MARKS = 200
 MAX_LABEL = 200
@@ -108,7 +109,7 @@ def _newest(heads: list[Head], until: datetime) -> list[Any]:
 
 def _label(variable: Variable, value: str | None, sealed: bool) -> str | None:
     shown = reading.shown_value(variable.pk, value, sealed, variable.secret)
-    return f"{shown[:MAX_LABEL]}…" if shown and len(shown) > MAX_LABEL else shown
+    return shown and shortened(shown, MAX_LABEL)
 
 
 def changed_fields(old: Revision, new: Revision) -> list[str]:

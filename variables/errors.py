@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable
 from typing import Any
 
+from variables.wording import shortened
+
 
 class Problem(Exception):
     """Something that the user can understand and put right. `details` must be fit for JSON."""
@@ -64,4 +66,4 @@ def nearest(name: str, names: Iterable[str]) -> str:
 
 def quoted(text: str) -> str:
     """A user's text, cut short and made safe to show and to store inside a message."""
-    return repr(text if len(text) <= 60 else text[:60] + "…")
+    return repr(shortened(text, 60))

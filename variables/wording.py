@@ -1,4 +1,4 @@
-"""Counts and lists of names, as messages word them."""
+"""Counts, lists of names and long texts, as messages word them."""
 
 from collections.abc import Sequence
 
@@ -16,3 +16,7 @@ def listed(names: Sequence[str], limit: int = 3) -> str:
 def abridged(names: Sequence[str], limit: int) -> str:
     """As `listed`, with only commas where every name fits."""
     return listed(names, limit) if len(names) > limit else ", ".join(names)
+
+
+def shortened(text: str, length: int = 80) -> str:
+    return text if len(text) <= length else text[:length] + "…"

@@ -16,6 +16,7 @@ from runs.engine.lease import BEAT_SECONDS, Lease
 from runs.models import State
 from variables import sql
 from variables.encryption import Masker
+from variables.wording import shortened
 
 MAX_TEXT = 100_000
 MAX_VALUE = 2_000
@@ -96,8 +97,7 @@ class Journal:
 
     def shown(self, text: str, limit: int = MAX_TEXT) -> str:
         # Masked first, or the cut could leave the start of a secret behind.
-        masked = self._mask(text)
-        return masked if len(masked) <= limit else masked[:limit] + "…"
+        return shortened(self._mask(text), limit)
 
     def shown_values(self, values: dict[str, str | None]) -> dict[str, str | None]:
         return {name: text and self.shown(text, MAX_VALUE) for name, text in values.items()}

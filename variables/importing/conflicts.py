@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from variables.encryption import MASK
 from variables.formats.records import Place
-from variables.importing.plans import Disagreement, shortened
+from variables.importing.plans import Disagreement
+from variables.wording import shortened
 
 MAX_ALTERNATIVES = 10
 

@@ -10,11 +10,12 @@ from variables.encryption import MASK
 from variables.errors import Invalid, Problem
 from variables.formats.spelling import Spelling, clues, type_shown_by
 from variables.importing.conflicts import Claim, settle
-from variables.importing.plans import Item, Options, Plan, place_problem, placed, shortened
+from variables.importing.plans import Item, Options, Plan, place_problem, placed
 from variables.importing.subjects import Subject
 from variables.records import checked_name
 from variables.revisions import Change
 from variables.types import MAX_ALPHANUMERIC, TEXTUAL, Type, converted
+from variables.wording import shortened
 
 Spec = dict[str, Any]
 

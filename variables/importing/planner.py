@@ -18,10 +18,11 @@ from variables.formats.files import File
 from variables.formats.records import Record
 from variables.importing import defining, registering, subjects
 from variables.importing.gathering import Gathered
-from variables.importing.plans import Item, Options, Plan, shortened
+from variables.importing.plans import Item, Options, Plan
 from variables.importing.storing import Storer
 from variables.importing.targets import Contexts, Projects
 from variables.models import Project
+from variables.wording import shortened
 
 # The phase, the history rows done, and how many there are (0 while that is unknown).
 Progress = Callable[[str, int, int], None]

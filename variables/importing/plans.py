@@ -58,10 +58,6 @@ def parse_mapping(pairs: Iterable[str]) -> dict[str, str]:
     return mapping
 
 
-def shortened(text: str, length: int = 80) -> str:
-    return text if len(text) <= length else text[:length] + "…"
-
-
 def place_problem(problem: Problem, where: Place | str) -> Problem:
     problem.message = f"{where}: {problem.message}"
     problem.args = (problem.message,)

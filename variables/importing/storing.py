@@ -13,14 +13,14 @@ from variables.formats.records import Place
 from variables.formats.spelling import Spelling
 from variables.importing.conflicts import Claim, settle
 from variables.importing.gathering import Series
-from variables.importing.plans import Item, Options, Plan, shortened
+from variables.importing.plans import Item, Options, Plan
 from variables.importing.spool import RUN_ROWS, Row, Spool
 from variables.importing.subjects import Subject
 from variables.models import Act, Context
 from variables.reading import Origin
 from variables.records import Persistence
 from variables.types import equal
-from variables.wording import counted
+from variables.wording import counted, shortened
 
 
 def _unfit(subject: Subject, place: Place, error: Invalid) -> Invalid:
