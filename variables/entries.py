@@ -303,7 +303,4 @@ def _watch(head: Locked, at: datetime, value: str | None) -> None:
 
 def _placed(problem: Problem, head: Locked, where: str) -> Problem:
     problem.details["variable"] = head.variable
-    if where:
-        problem.message = f"{where}: {problem.message}"
-        problem.args = (problem.message,)
-    return problem
+    return problem.at(where) if where else problem

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 from variables.wording import shortened
 
@@ -17,6 +17,12 @@ class Problem(Exception):
         super().__init__(message)
         self.message = message
         self.details = details
+
+    def at(self, where: object) -> Self:
+        """Puts a place, such as a file and a line, before the message."""
+        self.message = f"{where}: {self.message}"
+        self.args = (self.message,)
+        return self
 
 
 class Invalid(Problem):

@@ -10,7 +10,7 @@ from variables.encryption import MASK
 from variables.errors import Invalid, Problem
 from variables.formats.spelling import Spelling, clues, type_shown_by
 from variables.importing.conflicts import Claim, settle
-from variables.importing.plans import Item, Options, Plan, place_problem, placed
+from variables.importing.plans import Item, Options, Plan, placed
 from variables.importing.subjects import Subject
 from variables.records import checked_name
 from variables.revisions import Change
@@ -164,7 +164,7 @@ class Definer:
                 with placed(subject.place):
                     checked_name(subject.name)
                 if subject.name == problem.details.get("variable"):
-                    raise place_problem(problem, f"{subject.place}, {subject.qualified}") from None
+                    raise problem.at(f"{subject.place}, {subject.qualified}") from None
             raise
         for (subject, _), change in zip(members, changes, strict=True):
             subject.variable_id, subject.definition = change.variable_id, change.after

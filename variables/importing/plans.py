@@ -58,19 +58,13 @@ def parse_mapping(pairs: Iterable[str]) -> dict[str, str]:
     return mapping
 
 
-def place_problem(problem: Problem, where: Place | str) -> Problem:
-    problem.message = f"{where}: {problem.message}"
-    problem.args = (problem.message,)
-    return problem
-
-
 @contextmanager
 def placed(place: Place) -> Iterator[None]:
     """Names the file and line in any problem."""
     try:
         yield
     except Problem as problem:
-        raise place_problem(problem, place) from None
+        raise problem.at(place) from None
 
 
 @dataclass(frozen=True, slots=True)
