@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from dotenv.parser import Binding, parse_stream
 
-from variables.formats.files import File, Reader, each
+from variables.formats.files import Each, File, Reader
 from variables.formats.properties import last_of_each
 from variables.formats.records import Record, ValueRecord
 from variables.formats.settings import Setting, Writer
@@ -70,5 +70,5 @@ def _caveat(setting: Setting) -> str | None:
     return None
 
 
-READER = Reader(".env file", claims, each(read))
+READER = Reader(".env file", claims, Each(read))
 WRITER = Writer(".env file", "env", "text/plain", write, _caveat)

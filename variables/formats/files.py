@@ -110,7 +110,3 @@ class Each:
 
     def __call__(self, files: Sequence[File]) -> Iterator[Record]:
         return chain.from_iterable(map(self.read_one, files))
-
-
-def each(read_one: Callable[[File], Iterable[Record]]) -> Each:
-    return Each(read_one)

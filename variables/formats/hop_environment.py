@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from variables.formats import documents
-from variables.formats.files import File, Reader, each
+from variables.formats.files import Each, File, Reader
 from variables.formats.records import DefinitionRecord, Place, Record, ValueRecord
 from variables.formats.settings import Setting, Writer
 
@@ -33,5 +33,5 @@ def write(settings: Sequence[Setting]) -> bytes:
     return documents.dumps({"variables": listed})
 
 
-READER = Reader("Hop environment", claims, each(read))
+READER = Reader("Hop environment", claims, Each(read))
 WRITER = Writer("Hop environment", "json", "application/json", write)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from variables.formats import documents, tables
-from variables.formats.files import File, Reader, each
+from variables.formats.files import Each, File, Reader
 from variables.formats.grids import column_name
 from variables.formats.records import DefinitionRecord, Place, Record, ValueRecord
 from variables.formats.settings import Setting, Writer
@@ -79,5 +79,5 @@ def _stray(file: File) -> bool:
     return in_metadata or not ("var" in file.path.name.lower() or '"value"' in file.opening.lower())
 
 
-READER = Reader("JSON variables", documents.is_json, each(read), _stray)
+READER = Reader("JSON variables", documents.is_json, Each(read), _stray)
 WRITER = Writer("JSON, as Airflow imports it", "json", "application/json", write)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import javaproperties
 
-from variables.formats.files import File, Reader, each
+from variables.formats.files import Each, File, Reader
 from variables.formats.records import Note, Place, Record, ValueRecord
 from variables.formats.settings import Setting, Writer
 
@@ -56,5 +56,5 @@ def _stray(file: File) -> bool:
     return re.match(r"(log4j|jobinfo|messages|pom|jdbc|build)", file.path.name.lower()) is not None
 
 
-READER = Reader("Kettle properties", claims, each(read), _stray)
+READER = Reader("Kettle properties", claims, Each(read), _stray)
 WRITER = Writer("Kettle properties", "properties", "text/plain", write)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from operator import itemgetter
 
 from variables.formats import spreadsheets
-from variables.formats.files import File, Reader, each
+from variables.formats.files import Each, File, Reader
 from variables.formats.grids import Grid, csv_grid, find_grid
 from variables.formats.records import (
     IN_NAME,
@@ -128,7 +128,7 @@ def write_workbook(settings: Sequence[Setting]) -> bytes:
     return spreadsheets.workbook(_rows(settings), "Values")
 
 
-CSV_READER = Reader("CSV table", claims_csv, each(read_csv))
-XLSX_READER = Reader("Excel workbook", spreadsheets.is_workbook, each(read_workbook))
+CSV_READER = Reader("CSV table", claims_csv, Each(read_csv))
+XLSX_READER = Reader("Excel workbook", spreadsheets.is_workbook, Each(read_workbook))
 CSV_WRITER = Writer("CSV table", "csv", "text/csv", write_csv)
 XLSX_WRITER = Writer("Excel workbook", "xlsx", spreadsheets.XLSX, write_workbook)

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from variables.errors import Refused
 from variables.formats import properties
-from variables.formats.files import File, Reader, each
+from variables.formats.files import Each, File, Reader
 from variables.formats.records import DefinitionRecord, Record, ValueRecord
 from variables.formats.settings import Setting, Writer
 from variables.types import Type
@@ -121,7 +121,7 @@ def _implicit_caveat(setting: Setting) -> str | None:
     return None
 
 
-EXPORTED_READER = Reader("Talend context properties", claims_exported, each(read_exported))
-IMPLICIT_READER = Reader("Talend implicit-load file", claims_implicit, each(read_implicit))
+EXPORTED_READER = Reader("Talend context properties", claims_exported, Each(read_exported))
+IMPLICIT_READER = Reader("Talend implicit-load file", claims_implicit, Each(read_implicit))
 EXPORTED_WRITER = Writer("Talend context properties", "properties", "text/plain", write_exported, _exported_caveat)
 IMPLICIT_WRITER = Writer("Talend implicit-load file", "txt", "text/plain", write_implicit, _implicit_caveat)
