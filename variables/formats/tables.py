@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from operator import itemgetter
 
-from variables.formats import spreadsheets
+from variables.formats import spreadsheets, workbooks
 from variables.formats.files import Each, File, Reader
 from variables.formats.grids import Grid, csv_grid, find_grid
 from variables.formats.records import (
@@ -104,7 +104,7 @@ def read_csv(file: File) -> Iterator[Record]:
 
 
 def read_workbook(file: File) -> Iterator[Record]:
-    for title, rows in spreadsheets.sheets(file):
+    for title, rows in workbooks.sheets(file):
         if grid := find_grid(file, rows, fits, unit=f"sheet {title}, row"):
             yield from _records(grid)
         elif any(any(cells) for _, cells in rows()):
@@ -129,6 +129,6 @@ def write_workbook(settings: Sequence[Setting]) -> bytes:
 
 
 CSV_READER = Reader("CSV table", claims_csv, Each(read_csv))
-XLSX_READER = Reader("Excel workbook", spreadsheets.is_workbook, Each(read_workbook))
+XLSX_READER = Reader("Excel workbook", workbooks.is_workbook, Each(read_workbook))
 CSV_WRITER = Writer("CSV table", "csv", "text/csv", write_csv)
 XLSX_WRITER = Writer("Excel workbook", "xlsx", spreadsheets.XLSX, write_workbook)

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from variables.errors import Invalid
 from variables.formats.files import MEGABYTE, File
-from variables.formats.spreadsheets import is_workbook, is_zip
+from variables.formats.workbooks import is_workbook, is_zip
 
 MAX_FILES = 20_000
 MAX_UNPACKED = 2048 * MEGABYTE

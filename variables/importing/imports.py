@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from variables.access import Actor
 from variables.errors import Conflict, Forbidden, Invalid, NotFound, Refused
 from variables.formats.files import MEGABYTE, File
-from variables.formats.spreadsheets import is_workbook
+from variables.formats.workbooks import is_workbook
 from variables.formats.zips import Unpacker
 from variables.importing import uploads, work
 from variables.importing.plans import Options

@@ -1,6 +1,7 @@
 """A workbook of text cells that is sent while it is written.
 
 The libraries send nothing until the last row is in, which for a million rows outlasts a proxy's patience.
+XlsxWriter also takes over three times as long.
 """
 
 import re

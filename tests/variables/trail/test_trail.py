@@ -9,7 +9,7 @@ from tests.variables.days import day
 from variables import audit, definitions, entries, sql
 from variables.access import Actor
 from variables.entries import Write
-from variables.formats import spreadsheets
+from variables.formats import workbooks
 from variables.formats.files import File
 from variables.models import Act, Event, Project, Route
 from variables.trail import reading
@@ -36,7 +36,7 @@ def rows(client, **query):
 
 
 def sheets(content):
-    found = spreadsheets.sheets(File.of_bytes("audit.xlsx", content))
+    found = workbooks.sheets(File.of_bytes("audit.xlsx", content))
     return {title: [row for _, row in read()] for title, read in found}
 
 

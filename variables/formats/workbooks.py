@@ -1,0 +1,85 @@
+"""The cells of a workbook, read as text."""
+
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, time
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from variables.formats.files import MEGABYTE, File
+from variables.formats.grids import Rows
+from variables.formats.spreadsheets import MAX_ROWS
+
+MAX_UNPACKED = 500 * MEGABYTE
+
+
+def is_zip(file: File) -> bool:
+    with file.open() as stream:
+        return stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+
+
+def is_workbook(file: File) -> bool:
+    if file.suffix in (".xlsx", ".xlsm"):
+        return True
+    if not is_zip(file) or file.suffix == ".zip":
+        return False
+    with _explained(file), file.open() as stream, zipfile.ZipFile(stream) as archive:
+        return "xl/workbook.xml" in archive.namelist()
+
+
+@contextmanager
+def _explained(file: File) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # A damaged workbook makes openpyxl raise errors of any kind.
+        why = "it is damaged, has a password, or is not an .xlsx file"
+        raise file.at().invalid(f"the workbook cannot be read: {why}.") from error
+
+
+def sheets(file: File) -> Iterator[tuple[str, Callable[[], Rows]]]:
+    """Each sheet's title, and a function that gives its rows from the top."""
+    import openpyxl
+
+    file.require_small()
+    with file.open() as stream:
+        content = io.BytesIO(stream.read())
+    with _explained(file):
+        unpacked = sum(member.file_size for member in zipfile.ZipFile(content).infolist())
+    if unpacked > MAX_UNPACKED:
+        raise file.at().invalid(f"a workbook may unpack to at most {MAX_UNPACKED // MEGABYTE} MB.")
+    with _explained(file), warnings.catch_warnings(action="ignore"):
+        book = openpyxl.load_workbook(content, read_only=True, data_only=True)
+    for sheet in book.worksheets:
+        yield sheet.title, partial(_rows, file, sheet)
+
+
+def _rows(file: File, sheet: Any) -> Rows:
+    sheet.reset_dimensions()  # Some programs record them wrongly.
+    with _explained(file):
+        for number, row in enumerate(sheet.iter_rows(), start=1):
+            if number > MAX_ROWS:
+                raise ValueError(number)
+            yield number, [_text(cell) for cell in row]
+
+
+def _text(cell: Any) -> str:
+    match value := cell.value:
+        case None:
+            return ""
+        case str():
+            return re.sub(r"_x([0-9A-Fa-f]{4})_", lambda escape: chr(int(escape[1], 16)), value)
+        case bool():
+            return str(value).lower()
+        case int() if re.fullmatch("0{2,}", cell.number_format or ""):
+            return str(value).zfill(len(cell.number_format))
+        case float():
+            # Excel shows 15 digits. What follows them is the noise of binary fractions.
+            return f"{Decimal(repr(value) if value.is_integer() else f'{value:.15g}').normalize():f}"
+        case datetime() if value.time() == time() and "h" not in cell.number_format.lower():
+            return value.date().isoformat()
+    return str(value)
