@@ -37,6 +37,11 @@ def live_entries(variable_id: int, context_id: int) -> QuerySet[Entry]:
     return entries.order_by("-at", "-version")
 
 
+def standing(variable: Variable, context: Context) -> QuerySet[Archive]:
+    """The archives that have not been undone, the latest first."""
+    return variable.archives.filter(context=context, undone_at=None).defer("versions").order_by("-id")
+
+
 def unconvertible(variable_id: int, context_id: int, type: str) -> Iterator[int]:
     """The versions of the unarchived entries that are not of this type."""
     if type != types.Type.TEXT:
@@ -56,9 +61,7 @@ def settle(head: Locked) -> None:
     heads.save([head])
 
 
-def hide(
-    actor: Actor, variable: Variable, head: Locked, versions: Collection[int] | None, reason: str
-) -> int:
+def hide(actor: Actor, variable: Variable, head: Locked, versions: Collection[int] | None, reason: str) -> int:
     """Archives these versions, or all, of a locked head, and counts them. The caller has checked rights."""
     params = {
         "variable": variable.pk,
@@ -139,18 +142,15 @@ def archive(
     return count
 
 
-def undo(
-    actor: Actor, variable: Variable, context: Context, *, reason: str = "", if_count: int | None = None
-) -> int:
+def undo(actor: Actor, variable: Variable, context: Context, *, reason: str = "", if_count: int | None = None) -> int:
     """Undoes the latest archive that still holds, and counts the entries that are back."""
     _gate(actor, variable, context, reason, undoing=True)
     with transaction.atomic():
         head = _lock(variable, context, if_count)
-        standing = Archive.objects.filter(variable=variable, context=context, undone_at=None)
-        latest = standing.defer("versions").order_by("-id").first()
+        latest = standing(variable, context).first()
         if latest is None:
             raise Refused(f"{variable.qualified} has no archive to undo in {context.name}.")
-        standing.filter(pk=latest.pk).update(undone_at=head.now, undone_by=actor.name)
+        Archive.objects.filter(pk=latest.pk).update(undone_at=head.now, undone_by=actor.name)
         if next(unconvertible(variable.pk, context.pk, head.type), None) is not None:
             raise Refused(f"That archive holds values that are not {head.type}. Change the type back first.")
         _recount(actor, "history.unarchive", variable, head, latest.count, reason)

@@ -210,8 +210,7 @@ def _holdings(mirror: Mirror) -> dict[Key, Holding]:
 
 
 def _archived_by_mirror(variable: Variable, context: Context) -> bool:
-    standing = Archive.objects.filter(variable=variable, context=context, undone_at=None).order_by("-id")
-    return standing.values_list("reason", flat=True).first() == DELETED
+    return archives.standing(variable, context).values_list("reason", flat=True).first() == DELETED
 
 
 def contexts_by_name() -> dict[str, Context]:

@@ -195,8 +195,7 @@ class Unarchive(Archive):
     verb = "Unarchive"
 
     def context(self) -> dict[str, Any]:
-        standing = self.variable.archives.filter(context=self.place, undone_at=None).defer("versions")
-        latest = standing.order_by("-id").first()
+        latest = archives.standing(self.variable, self.place).first()
         return ActionInContext.context(self) | {"archive": latest, "blocked": latest is None}
 
     def act(self, data: dict[str, Any]) -> None:
