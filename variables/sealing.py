@@ -66,6 +66,7 @@ def _mask_requests(name: str, defaults: encryption.Masker) -> None:
 def _mask_plans(name: str) -> None:
     named = Q(plan__items__contains=[{"name": name}]) | Q(plan__conflicts__contains=[{"variable": name}])
     for id, plan in Import.objects.filter(named).values_list("pk", "plan"):
+        assert plan is not None
         for item in (each for each in plan["items"] if each["name"] == name):
             item["detail"] = encryption.MASK
         for conflict in (each for each in plan["conflicts"] if each["variable"] == name):

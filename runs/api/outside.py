@@ -16,7 +16,7 @@ from variables.reading import Reading
 
 class OutsideStart(Reasoned):
     project = serializers.CharField()
-    context = serializers.CharField()
+    context = serializers.CharField()  # type: ignore[assignment]
     name = serializers.CharField(max_length=200)
     host = serializers.CharField(default="", allow_blank=True, max_length=300)
     repeat = serializers.IntegerField(required=False, min_value=1, help_text="An earlier run, to take its values.")
