@@ -141,8 +141,20 @@ def _reading(row: tuple[Any, ...], earlier: bool) -> Reading:
         # Evidence that arrived after a change of type may not fit the type of its own time.
         fitted = types.converted(type, value)
         value, type = (value, stored_type) if fitted is None else (fitted, type)
-    fields = (*row[:6], type, persistence, secret, watermark, constant, origin, value, version, at, actor, checked_at)
-    return Reading(*fields)
+    fields: tuple[Any, ...] = (
+        type,
+        persistence,
+        secret,
+        watermark,
+        constant,
+        origin,
+        value,
+        version,
+        at,
+        actor,
+        checked_at,
+    )
+    return Reading(*row[:6], *fields)
 
 
 def _select(where: str, params: dict[str, Any], at: datetime | None, *, prepare: bool = False) -> list[Reading]:
