@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from typing import Any
 
 from django.db import transaction
 
@@ -50,6 +51,7 @@ def backlog(queue: str) -> int | None:
 
     try:
         with current_app.connection_for_write() as broker:
-            return int(broker.default_channel.queue_declare(queue).message_count)
+            channel: Any = broker.default_channel
+            return int(channel.queue_declare(queue).message_count)
     except (OperationalError, RedisError, OSError):
         return None

@@ -4,7 +4,8 @@ The step's intent is written to the journal before the step commits. Whoever lat
 checkpoint must learn what became of it before going on: from the target, from `repeatable`, or from a person.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from runs.databases import Connection, Outcome, Pending
@@ -18,6 +19,16 @@ from variables.errors import Problem
 DONE, REDO = "done", "redo"
 # A step that loses its connection is repeated once, where that is known to be safe. `retries` adds more.
 ATTEMPTS = 2
+
+
+@contextmanager
+def settling(run: Interpreter, step: Step, line: Line, source: str = "") -> Iterator[None]:
+    """Goes round the whole step. Failing on its way back to an intent, it must not leave that to the next step."""
+    try:
+        yield
+    except (Problem, Failed) as failure:
+        if not _happened(run, step, line, source, failure.message):
+            raise
 
 
 def in_transaction(

@@ -54,8 +54,9 @@ class Interpreter:
         self.frames = Trail(self.position.frames)
         self.values = Memory(self.position, setting.start, setting.definitions, setting.mask)
         self.job: FrozenJob = setting.frozen.job(setting.frozen.root)
-        # The frame in which the current job notes its day, and the innermost iteration's number.
-        self.job_frame: Frame = {}
+        # For each job under way: its day's key, the frame that notes the day, and the depth of its scope.
+        self.days: list[tuple[str | None, Frame, int]] = []
+        # The innermost iteration's number.
         self.iteration = 0
         # On its way back to a failed iteration it passes steps that ended long ago, and leaves their rows be.
         self.retracing = bool(self.checkpoint.redo and self.checkpoint.redo.iteration)
@@ -186,7 +187,8 @@ class Interpreter:
 
     def _perform(self, step: Step, line: Line) -> None:
         outer = self._deadline
-        self.time_left()
+        if self.position.intent is None:
+            self.time_left()
         if step.timeout is not None:
             own = time.monotonic() + step.timeout
             self._deadline = own if outer is None else min(own, outer)

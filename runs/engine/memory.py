@@ -102,6 +102,10 @@ class Memory(Mapping[str, Value]):
             if key in inner:
                 inner[key] = held
 
+    def rebound(self, key: str, depth: int) -> bool:
+        """Whether a call or a loop inside the scope at this depth has given the key a value of its own."""
+        return any(key in scope for scope in self._open[depth:])
+
     def snapshot(self) -> list[Frame]:
         return [dict(scope) for scope in self.scopes.frames]
 

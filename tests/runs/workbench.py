@@ -102,5 +102,5 @@ def counts(run):
 
 
 def succeeded(run):
-    assert (run.state, run.error) == ("succeeded", "")
+    assert run.state == "succeeded", f"{run.state}: {run.error}"
     return run

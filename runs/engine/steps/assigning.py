@@ -3,6 +3,7 @@
 from runs.engine.interpreter import Interpreter
 from runs.engine.journal import Line
 from runs.engine.memory import TO_STORE
+from runs.engine.steps.calls import note_day
 from runs.engine.stops import Failed
 from runs.language import steps
 from runs.language.statements import Statement
@@ -16,6 +17,7 @@ def set_variable(run: Interpreter, step: steps.Set, line: Line) -> None:
     key = run.job.names.key(step.variable)
     if not skips_pinned(run, key, line):
         value = run.job.evaluator.value(step.to, step.type or run.job.names.type(key), run.values)
+        note_day(run, copied_to=[key])
         assign(run, line, key, value, root=step.scope == "root")
 
 
@@ -31,7 +33,9 @@ def capture(run: Interpreter, step: steps.Capture, line: Line) -> None:
     line.text = statement.shown
     run.journal.stage()
     row = connection.row(statement, timeout=run.time_left())
-    for key, found in run.job.evaluator.captured(step, row).items():
+    captured = run.job.evaluator.captured(step, row)
+    note_day(run, copied_to=captured)
+    for key, found in captured.items():
         if key != run.setting.inputs.pinned:
             value = found and run.values.guarded(key, tainted(found, statement))
             run.values.assign(key, value, root=step.scope == "root", storable=False)

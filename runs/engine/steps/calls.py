@@ -1,5 +1,8 @@
 """`call`, and the day that each execution of a job records."""
 
+from collections.abc import Collection
+
+from runs.engine.checkpoints import Frame
 from runs.engine.interpreter import Interpreter
 from runs.engine.journal import Line
 from runs.engine.memory import unpacked
@@ -27,9 +30,10 @@ def call(run: Interpreter, step: steps.Call, line: Line) -> None:
 
 
 def execute_job(run: Interpreter, job: FrozenJob) -> None:
-    caller, recorded = (run.job, run.job_frame), not run.retracing
+    caller, recorded = run.job, not run.retracing
     with run.frames as frame:
-        run.job, run.job_frame = job, frame
+        run.job = job
+        run.days.append((job.day, frame, run.values.scopes.depth))
         unfinished = frame.setdefault("unfinished", run.checkpoint.unfinished)
         try:
             run.block(job.parsed.steps)
@@ -37,22 +41,31 @@ def execute_job(run: Interpreter, job: FrozenJob) -> None:
             # A job that picks its own day, and stopped before using it, may still hold an earlier day.
             known = "day" in frame or not job.picks_day or job.day == run.setting.inputs.pinned
             if recorded and known and not isinstance(stop, Parked):
-                _record_day(run, stop.state)
+                _record_day(run, frame, stop.state)
             raise
         else:
-            _record_day(run, State.FAILED if run.checkpoint.unfinished > unfinished else State.SUCCEEDED)
+            _record_day(run, frame, State.FAILED if run.checkpoint.unfinished > unfinished else State.SUCCEEDED)
         finally:
-            run.job, run.job_frame = caller
+            run.job = caller
+            run.days.pop()
 
 
-def note_day(run: Interpreter) -> None:
-    """A job's day is what its work first used, though the job may then move the variable on."""
-    key = run.job.day
-    if key in run.values.read and "day" not in run.job_frame:
-        run.job_frame["day"] = run.values.read[key].text
+def note_day(run: Interpreter, *, copied_to: Collection[str] = ()) -> None:
+    """A job's day is what its work, or a callee's, first used, though it may then move the variable on.
+
+    Where no work names the day, it is the last value that went into another variable.
+    """
+    for key, frame, depth in run.days:
+        if (
+            key in run.values.read
+            and "day" not in frame
+            and key not in copied_to
+            and not run.values.rebound(key, depth)
+        ):
+            frame["copied day" if copied_to else "day"] = run.values.read[key].text
 
 
-def _record_day(run: Interpreter, state: str) -> None:
+def _record_day(run: Interpreter, frame: Frame, state: str) -> None:
     value = run.values.get(run.job.day) if run.job.day else None
     if value and not value.secret and run.job.id is not None:
-        run.journal.add_day(run.job.id, run.job_frame.get("day", value.text)[: len("2024-01-31")], state)
+        run.journal.add_day(run.job.id, frame.get("day") or frame.get("copied day", value.text), state)

@@ -26,15 +26,16 @@ POLL_SECONDS = 0.05
 
 
 def command(run: Interpreter, step: steps.Command, line: Line) -> None:
-    evaluator = run.job.evaluator
-    arguments = [evaluator.text(text, run.values).text for text in step.arguments]
-    env = _inherited() | {name: evaluator.text(text, run.values).text for name, text in step.env}
-    shown = [evaluator.shown(text, run.values) for text in step.arguments]
-    arguments, shown = (expanded(each, run.lease.run.context) for each in (arguments, shown))
-    # Not escaped as for a shell: there is none, and a value marked secret later must still be found here.
-    line.text = " ".join(each if each.split() == [each] else f'"{each}"' for each in shown)
-    note_day(run)
-    effects.at_once(run, step, line, lambda: _execute(run, step, line, arguments, env))
+    with effects.settling(run, step, line):
+        evaluator = run.job.evaluator
+        arguments = [evaluator.text(text, run.values).text for text in step.arguments]
+        env = _inherited() | {name: evaluator.text(text, run.values).text for name, text in step.env}
+        shown = [evaluator.shown(text, run.values) for text in step.arguments]
+        arguments, shown = (expanded(each, run.lease.run.context) for each in (arguments, shown))
+        # Not escaped as for a shell: there is none, and a value marked secret later must still be found here.
+        line.text = " ".join(each if each.split() == [each] else f'"{each}"' for each in shown)
+        note_day(run)
+        effects.at_once(run, step, line, lambda: _execute(run, step, line, arguments, env))
 
 
 def _inherited() -> dict[str, str]:

@@ -11,16 +11,17 @@ from runs.language.statements import Statement
 
 
 def sql(run: Interpreter, step: steps.Sql, line: Line) -> None:
-    connection = run.setting.connections.get(run.job.project, step.source)
-    statements = [run.job.evaluator.sql(text, connection.dialect, run.values) for text in step.statements]
-    line.text = ";\n".join(statement.shown for statement in statements)
-    note_day(run)
-    if step.autocommit:
-        effects.at_once(run, step, line, lambda: _autocommitted(run, step, statements))
-    else:
-        effects.in_transaction(
-            run, step, line, step.source, lambda target: target.execute(statements, timeout=run.time_left())
-        )
+    with effects.settling(run, step, line, step.source):
+        connection = run.setting.connections.get(run.job.project, step.source)
+        statements = [run.job.evaluator.sql(text, connection.dialect, run.values) for text in step.statements]
+        line.text = ";\n".join(statement.shown for statement in statements)
+        note_day(run)
+        if step.autocommit:
+            effects.at_once(run, step, line, lambda: _autocommitted(run, step, statements))
+        else:
+            effects.in_transaction(
+                run, step, line, step.source, lambda target: target.execute(statements, timeout=run.time_left())
+            )
 
 
 def _autocommitted(run: Interpreter, step: steps.Sql, statements: list[Statement]) -> str:
@@ -38,11 +39,12 @@ def _autocommitted(run: Interpreter, step: steps.Sql, statements: list[Statement
 
 
 def copy(run: Interpreter, step: steps.Copy, line: Line) -> None:
-    source = run.setting.connections.get(run.job.project, step.source, second=True)
-    query = run.job.evaluator.sql(step.sql, source.dialect, run.values)
-    table = run.job.evaluator.table(step.table, run.values)
-    line.text = f"-- into {table} of {step.target}\n{query.shown}"
-    note_day(run)
-    effects.in_transaction(
-        run, step, line, step.target, lambda target: target.copy(source, query, table, timeout=run.time_left())
-    )
+    with effects.settling(run, step, line, step.target):
+        source = run.setting.connections.get(run.job.project, step.source, second=True)
+        query = run.job.evaluator.sql(step.sql, source.dialect, run.values)
+        table = run.job.evaluator.table(step.table, run.values)
+        line.text = f"-- into {table} of {step.target}\n{query.shown}"
+        note_day(run)
+        effects.in_transaction(
+            run, step, line, step.target, lambda target: target.copy(source, query, table, timeout=run.time_left())
+        )

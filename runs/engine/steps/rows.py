@@ -3,6 +3,7 @@
 from contextlib import closing
 from functools import lru_cache
 from itertools import islice
+from typing import Any
 
 from runs import sealing
 from runs.databases import Row
@@ -52,7 +53,7 @@ def _put_by(run: Interpreter, step: steps.ForQuery, line: Line, step_number: int
     total = 0
     with closing(connection.rows(statement, timeout=run.time_left())) as rows:
         while batch := [bound(row) for row in islice(rows, BATCH_ROWS)]:
-            place = {"run": run.lease.run, "step": step_number, "number": total // BATCH_ROWS}
+            place: dict[str, Any] = {"run": run.lease.run, "step": step_number, "number": total // BATCH_ROWS}
             with run.lease.fenced():
                 # An attempt that died here left batches, which these replace.
                 Batch.objects.update_or_create(**place, defaults={"sealed": sealing.seal(batch)})

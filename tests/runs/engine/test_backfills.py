@@ -41,9 +41,18 @@ def test_each_day_loads_its_own_date_and_nothing_is_stored(bench, define, put, r
     assert list(listing.list_runs(bench.admin)) == [run]
 
 
-def test_a_job_that_moves_its_day_on_records_the_day_that_it_loaded(bench, define, dev):
+@pytest.mark.parametrize(
+    "work",
+    [
+        '{sql: "SELECT ${DAY}", source: dw}',
+        "call: INNER",
+        '{set: FILE, to: "sales_${DAY}"}, {sql: "SELECT ${FILE}", source: dw}',
+    ],
+)
+def test_a_job_that_moves_its_day_on_records_the_day_that_it_loaded(bench, define, dev, work):
     define("DAY", type="date", default=WEEK[0])
-    job = bench.job('day: DAY\nsteps: [{sql: "SELECT ${DAY}", source: dw}, increment: DAY]')
+    bench.job('steps: [{sql: "SELECT ${DAY}", source: dw}]', "INNER")
+    job = bench.job(f"day: DAY\nsteps: [{work}, increment: DAY]")
     succeeded(bench.run(job))
     days = calendars.calendar(bench.admin, job, dev, date(2023, 1, 6), date(2023, 1, 7))
     assert [day.state for day in days] == ["succeeded", "missing"]

@@ -53,6 +53,25 @@ def test_cancelling_and_resuming_does_not_get_round_a_doubt(bench, doubtful):
     assert (bench.resume(doubtful).state, len(bench.loaded())) == ("in-doubt", 1)
 
 
+@pytest.mark.parametrize("decided", [False, True])
+def test_a_source_that_is_down_does_not_pass_a_doubt_to_the_next_step(bench, decided):
+    bench.sql("INSERT INTO broken_days VALUES ('2000-01-01')")
+    run = bench.run("""
+        steps:
+          - sql: ["SELECT 1", "SELECT checked('2000-01-01')"]
+            source: dw
+            autocommit: true
+            on_failure: [command: [echo, handler]]
+          - command: [echo, next]
+    """)
+    bench.source("dw", bench.url + "_gone")
+    if decided:
+        succeeded(bench.finish(control.decide(bench.admin, run, "done")))
+    else:
+        assert bench.resume(control.cancel(bench.admin, run)).state == "in-doubt"
+    assert list(run.steps.filter(kind="command").values_list("message", flat=True)) == ["next"] * decided
+
+
 def test_a_run_in_doubt_holds_its_slot_against_its_job_and_its_callers(bench, doubtful):
     waiting = [bench.run(doubtful.job), bench.run("steps: [call: DOUBTFUL]")]
     assert [run.state for run in waiting] == ["queued", "queued"]
