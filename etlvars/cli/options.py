@@ -31,7 +31,25 @@ def command(
     for option in [*options.split(), "json"]:
         flags, settings = _OPTIONS[option.removesuffix("!")]
         parser.add_argument(*flags, required=option.endswith("!"), **settings)
+    if "reason" not in options.split():
+        # So that a script can pass one set of options to every command.
+        parser.add_argument("--reason", help=argparse.SUPPRESS)
     return parser
+
+
+def operand(parser: argparse.ArgumentParser, name: str, *flags: str, **settings: Any) -> None:
+    """Adds an argument that may be left out, or given as one of the options `flags` instead."""
+    # With nargs="?", argparse would refuse it after an option.
+    parser.add_argument(name, metavar=f"[{name}]", **settings).required = False
+    settings["help"] = f"the {name}, as an option"
+    parser.add_argument(*flags, dest=f"named_{name}", metavar=name.upper(), **settings)
+
+
+def operand_of(args: Args, name: str, *, required: bool = True) -> Any:
+    given = [each for each in (getattr(args, name), getattr(args, f"named_{name}")) if each is not None]
+    if len(given) > 1 or (required and not given):
+        raise UsageError(f"Give the {name} {'only once' if given else 'after the variable'}.")
+    return given[0] if given else None
 
 
 def connect(timeout: float = 300) -> "Api":

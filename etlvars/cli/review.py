@@ -36,7 +36,9 @@ def _add_drift(commands: Commands) -> None:
     accepting.add_argument("variable", help="PROJECT.NAME, or NAME with -p")
     accepting.add_argument("--until", metavar="WHEN", help=_UNTIL)
     accepting.add_argument("--undo", action="store_true", help="withdraw the acceptance")
-    promoting.add_argument("--only", action="append", metavar="NAME", help="just this variable; may be repeated")
+    promoting.add_argument(
+        "--only", "--variable", "--var", action="append", metavar="NAME", help="just this variable; may be repeated"
+    )
     promoting.add_argument("--plan", metavar="FINGERPRINT", help="refuse unless the plan is still the one of --dry-run")
 
 
@@ -44,7 +46,9 @@ def _add_findings(commands: Commands) -> None:
     listing = command(commands, "findings", findings, "list what the rules have found", "project context")
     listing.add_argument("--rule")
     listing.add_argument("--state", choices=["open", "acknowledged", "closed", "all"], default="open")
-    listing.add_argument("--fail-on", choices=SEVERITIES, help="exit 1 if an open finding is this severe or worse")
+    listing.add_argument(
+        "--fail-on", type=str.lower, choices=SEVERITIES, help="exit 1 if an open finding is this severe or worse"
+    )
     acknowledging = command(commands, "acknowledge", acknowledge, "set a finding aside for a while", "reason")
     acknowledging.add_argument("id", type=int)
     acknowledging.add_argument("--until", metavar="WHEN", help=_UNTIL)

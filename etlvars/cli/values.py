@@ -4,7 +4,7 @@ import argparse
 import sys
 from typing import Any
 
-from etlvars.cli.options import Args, Commands, command, connect, qualified, route
+from etlvars.cli.options import Args, Commands, command, connect, operand, operand_of, qualified, route
 from etlvars.cli.output import print_json, say, show_list
 from etlvars.errors import Error, UsageError
 
@@ -19,12 +19,12 @@ def add_commands(commands: Commands) -> None:
     reading.add_argument("--reveal", action="store_true", help="print a secret in the clear, which is audited")
     command(commands, "list", list_values, "list a project's values", "project! context! at")
     setting = on_variable("set", set_value, "store a value", "reason")
-    setting.add_argument("value", nargs="?")
+    operand(setting, "value", "--value", help="put -- before one that starts with a hyphen")
     setting.add_argument("--stdin", action="store_true", help="read the value from standard input, as suits a secret")
     restoring = on_variable("restore", restore, "store an earlier version's value again", "reason")
-    restoring.add_argument("version", type=int)
+    operand(restoring, "version", "--version", "--to", "--to-version", type=int, help="as `history` lists it")
     rewinding = on_variable("rewind", rewind, "move a watermark back", "reason")
-    rewinding.add_argument("value")
+    operand(rewinding, "value", "--value", "--to", help="the lower mark")
     for parser in (setting, restoring, rewinding):
         parser.add_argument("--if-version", type=int, metavar="N", help="refuse if the current version is another")
     past = on_variable("history", history, "list a variable's entries, newest first", "")
@@ -69,17 +69,18 @@ def _write(args: Args, method: str, to: str, body: dict[str, Any]) -> None:
 
 
 def set_value(args: Args) -> None:
-    if args.stdin == (args.value is not None):
+    value = operand_of(args, "value", required=False)
+    if args.stdin == (value is not None):
         raise UsageError("Give either a value or --stdin.")
-    _write(args, "PUT", _route(args), {"value": sys.stdin.read().removesuffix("\n") if args.stdin else args.value})
+    _write(args, "PUT", _route(args), {"value": sys.stdin.read().removesuffix("\n") if args.stdin else value})
 
 
 def restore(args: Args) -> None:
-    _write(args, "POST", _route(args, "restore"), {"version": args.version})
+    _write(args, "POST", _route(args, "restore"), {"version": operand_of(args, "version")})
 
 
 def rewind(args: Args) -> None:
-    _write(args, "POST", _route(args, "rewind"), {"value": args.value})
+    _write(args, "POST", _route(args, "rewind"), {"value": operand_of(args, "value")})
 
 
 def history(args: Args) -> None:

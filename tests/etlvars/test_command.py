@@ -29,6 +29,23 @@ def test_values_are_set_read_restored_and_archived(etlvars, define, dev):
     assert json.loads(etlvars("list", "-p", "SALES", *DEV, "--json").stdout)[0]["value"] is None
 
 
+def test_operands_may_follow_options_or_be_options(etlvars, define, dev):
+    define("MARK", type="numeric", watermark=True), define("X")
+
+    def value(*arguments):
+        return json.loads(etlvars(*arguments, "--reason", "testing", "--json").stdout)["value"]
+
+    assert value("set", "SALES.MARK", *DEV, "20") == "20"
+    assert value("rewind", "SALES.MARK", *DEV, "--to", "5") == "5"
+    etlvars("set", "SALES.X", *DEV, "--", "-x"), etlvars("set", "SALES.X", "", *DEV)
+    assert value("restore", "SALES.X", "--version", "1", *DEV) == "-x"
+    assert "only once" in etlvars("restore", "SALES.X", "1", "--to", "2", *DEV, status=2).stderr
+    assert "Give the value" in etlvars("rewind", "SALES.MARK", *DEV, status=2).stderr
+    recent = etlvars("audit", "--since", "1h ago", "--action", "value", "--reason", "ignored", "--json")
+    assert len(json.loads(recent.stdout)) == 5
+    assert json.loads(etlvars("audit", "--since", "0s", "--json").stdout) == []
+
+
 def test_a_secret_is_printed_only_when_asked_for(etlvars, define, dev):
     define("KEY", secret=True, default="hunter2")
     refused = etlvars("get", "SALES.KEY", *DEV, status=1)

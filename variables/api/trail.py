@@ -14,7 +14,7 @@ from variables import lookup
 from variables.access import Actor
 from variables.api.base import A_FILE, Endpoint, Paged, Serializer, Text, page_of
 from variables.downloads import audit_file
-from variables.expiry import parse_end
+from variables.expiry import parse_end, parse_start
 from variables.models import Finding
 from variables.trail import exports, reading, report
 from variables.trail.filters import Filters
@@ -47,7 +47,7 @@ class AuditFilters(Serializer):
     variable = Text(default="")
     actor = Text(default="")
     action = Text(default="", help_text="Such as value.set, or value for all of that kind.")
-    since = serializers.CharField(required=False, help_text=_ZONE)
+    since = serializers.CharField(required=False, help_text=f"A time, or a length of time such as 7 days. {_ZONE}")
     until = serializers.CharField(required=False, help_text=f"Inclusive: a date takes in its whole day. {_ZONE}")
 
 
@@ -89,7 +89,7 @@ class ReportSerializer(Serializer):
 def _filters(actor: Actor, query: dict[str, Any]) -> Filters:
     zone = lookup.context(actor, query["context"]).zone if query["context"] else UTC
     since, until = query.pop("since", None), query.pop("until", None)
-    return Filters(**query, since=since and parse_instant(since, zone), before=until and parse_end(until, zone))
+    return Filters(**query, since=since and parse_start(since, zone), before=until and parse_end(until, zone))
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
