@@ -4,6 +4,7 @@ from django.db import connection
 from hypothesis import HealthCheck, settings
 from rest_framework.test import APIClient
 
+from etlvars_site.demo import databases, loading
 from variables import definitions, projects, reading, tokens, values
 from variables.access import Actor
 from variables.models import Membership, Role
@@ -120,3 +121,11 @@ def api(token_of):
         return client
 
     return client
+
+
+@pytest.fixture
+def demo(stack):
+    yield loading.load()
+    with connection.cursor() as cursor:
+        for name in databases.NAMES:
+            cursor.execute(f'DROP DATABASE "{connection.settings_dict["NAME"]}_demo_{name}" WITH (FORCE)')

@@ -1,9 +1,6 @@
 from datetime import date, timedelta
 
-import pytest
-from django.db import connection
-
-from etlvars_site.demo import databases, loading
+from etlvars_site.demo import loading
 from runs import backfills, control, jobs, launching, reruns, sources
 from runs.models import ACTIVE, Run, State
 from variables import lookup, reading
@@ -13,14 +10,6 @@ from variables.models import Entry, Event, Finding
 
 OUTAGE = [date(2023, 1, 6) + timedelta(days=n) for n in range(28)]
 ADMIN = Actor.system("admin")
-
-
-@pytest.fixture
-def demo(stack):
-    yield loading.load()
-    with connection.cursor() as cursor:
-        for name in databases.NAMES:
-            cursor.execute(f'DROP DATABASE "{connection.settings_dict["NAME"]}_demo_{name}" WITH (FORCE)')
 
 
 def test_the_demo_tells_its_stories_and_the_examples_run(demo, stack):
