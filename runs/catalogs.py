@@ -1,6 +1,7 @@
 """Today's variables and jobs as the language asks for them: by qualified name, and only those that it names."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -8,6 +9,7 @@ import orjson
 
 from runs import sources
 from runs.language import steps
+from runs.language.callers import Callers
 from runs.language.names import Catalog
 from runs.language.parsing import parse_job
 from variables import sql
@@ -34,6 +36,8 @@ _VARIABLES = f"""t.id, type, persistence, CASE WHEN NOT secret THEN default_valu
     refresh_source, refresh_sql, on_empty FROM variables_variable {_LIVE}"""
 _JOBS = f"t.id, data::text FROM runs_job {_LIVE}"
 _KEY = "p.code || '.' || t.name"
+_CALLERS = f"""SELECT {_KEY} FROM runs_job {_LIVE}
+    AND jsonb_path_exists(data, '$.**.call ? (@ == $key || @ == $name)', %s::jsonb)"""
 
 
 class Live(Mapping[str, T], Generic[T]):
@@ -88,4 +92,14 @@ def live_jobs(given: Mapping[str, steps.Job] | None = None) -> Live[steps.Job]:
 
 
 def live_catalog(jobs: Mapping[str, steps.Job] | None = None) -> Catalog:
-    return Catalog(live_definitions(), live_jobs(jobs), sources.dialects())
+    return with_callers(Catalog(live_definitions(), live_jobs(jobs), sources.dialects()), *jobs or ())
+
+
+def with_callers(catalog: Catalog, *unsaved: str) -> Catalog:
+    """A catalog of today's jobs, in which a called job can name what its callers hand down."""
+
+    def suspects(job: str) -> set[str]:
+        spellings = sql.as_json({"key": job, "name": job.partition(".")[2]})
+        return {key for (key,) in sql.rows(_CALLERS, [spellings])}.union(unsaved)
+
+    return replace(catalog, handed=Callers(catalog, suspects).handed)

@@ -17,9 +17,10 @@ from runs.language.evaluation import Evaluator
 from runs.language.names import Catalog, Names
 from runs.language.nodes import dump
 from runs.language.parsing import parse_job
-from runs.language.scope import Scopes
+from runs.language.scope import Scopes, assigned_keys
 from runs.models import Scenario
 from variables.records import Definition, Persistence
+from variables.types import Type
 
 _PLAIN = Definition()
 
@@ -90,7 +91,11 @@ class Frozen:
             for key in sorted(usage.variables)
         ]
         jobs = {key: {"id": job_ids.get(key), "data": job_data(job)} for key, job in bare.items()}
-        return Frozen.holding({"root": root, "jobs": jobs, "variables": variables})
+        return Frozen.holding({"root": root, "jobs": jobs, "variables": variables, "handed": usage.handed})
+
+    def handed(self, job: str, name: str) -> str | None:
+        key: str | None = self.content.get("handed", {}).get(job, {}).get(name)
+        return key
 
     @cached_property
     def jobs(self) -> dict[str, steps.Job]:
@@ -98,7 +103,7 @@ class Frozen:
 
     @cached_property
     def _scopes(self) -> Scopes:
-        return Scopes(Catalog(self.definitions, self.jobs))
+        return Scopes(Catalog(self.definitions, self.jobs, handed=self.handed))
 
     def _job(self, key: str) -> FrozenJob:
         names = self._scopes.of(key)
@@ -121,6 +126,18 @@ class Frozen:
         """The persistent variables that a run may store."""
         keys = [each["key"] for each in self.content["variables"] if each["assigns"]]
         return [key for key in keys if self.definitions[key].persistence != Persistence.NON_PERSISTENT]
+
+    @cached_property
+    def counters(self) -> set[str]:
+        """The numbers that only `increment` assigns, so that the order of the steps does not matter to them."""
+        others = {
+            key
+            for name, job in self.jobs.items()
+            for step in steps.walk(job.steps)
+            if not isinstance(step, steps.Increment)
+            for key in assigned_keys(step, self.job(name).names)
+        }
+        return {key for key in self.assigned if self.definitions[key].type == Type.NUMERIC} - others
 
     @property
     def slots(self) -> dict[int, int]:

@@ -98,6 +98,8 @@ def save_jobs(
                 rights.require_reach(actor, frozen)
                 schedules.follow_job(actor, job, frozen, reason)
             except Problem as problem:
+                if problem.details.get("callee") in {each.qualified for each in changed[changed.index(job) + 1 :]}:
+                    continue  # Its own turn names the line.
                 problem.details["job"] = job.name
                 raise
             _index(job, frozen)

@@ -27,7 +27,8 @@ def current(job: Job, written: steps.Job | None = None) -> Frozen:
     """
     jobs = catalogs.live_jobs({job.qualified: written} if written else None)
     definitions = catalogs.live_definitions()
-    return Frozen.checked(Catalog(definitions, jobs, sources.dialects()), job.qualified, jobs.ids, definitions.ids)
+    catalog = catalogs.with_callers(Catalog(definitions, jobs, sources.dialects()), job.qualified)
+    return Frozen.checked(catalog, job.qualified, jobs.ids, definitions.ids)
 
 
 def of_refresh(variable: Variable, query: Variable | Revision) -> Frozen:
@@ -47,7 +48,7 @@ def regenerated(old: Frozen) -> Frozen:
             raise Refused(f"{key} has been deleted. Change the job, then release it again.")
         live = today[id].definition
         definitions[key] = _with_query(replace(live, default=None) if live.secret else live, old.definitions[key])
-    catalog = Catalog(definitions, old.jobs, sources.dialects())
+    catalog = Catalog(definitions, old.jobs, sources.dialects(), old.handed)
     return Frozen.checked(catalog, old.root, old.job_ids, old.variable_ids)
 
 

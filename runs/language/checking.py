@@ -29,6 +29,7 @@ def check_job(catalog: Catalog, job: str) -> Usage:
     check.heading()
     check.block(check.job.steps, in_loop=False)
     check.raise_problems()
+    check.callees()
     return check.rules.flow(job).usage()
 
 
@@ -106,6 +107,20 @@ class _Check:
         if len(chain) + depths.get(job, 0) > MAX_CALL_DEPTH:
             raise Invalid(f"The calls are nested more than {MAX_CALL_DEPTH} deep.")
         return depths[job]
+
+    def callees(self) -> None:
+        """What a called job names may have changed since it was saved. The error carries `callee=`."""
+        unchecked = self.rules.flow(self.key).jobs - {self.key}
+        for call in (step for step in steps.walk(self.job.steps) if isinstance(step, steps.Call)):
+            for key in sorted(unchecked & self.rules.flow(self.catalog.job_key(self.names.project, call.job)).jobs):
+                unchecked.remove(key)
+                inner = _Check(key, self.rules.scopes)
+                try:
+                    inner.block(inner.job.steps, in_loop=False)
+                    inner.raise_problems()
+                except Invalid as problem:
+                    why = problem.details["problems"][0]["message"]
+                    raise located(Invalid(f"The called job {key} cannot run. {why}", callee=key), call.line) from None
 
     def heading(self) -> None:
         job = self.job

@@ -85,6 +85,8 @@ class Condition:
         operands = [each.render(values) for each in self.operands]
         if self.operator in _TEXT:
             return _TEXT[self.operator](value.text, operands[0].text)
+        if self._subject.format and all(re.fullmatch("[0-9]{1,38}", each.text) for each in (value, *operands)):
+            value = value.to(Type.NUMERIC)  # so that `${DAY:%d} = 1` holds on the first, and 10 is above 9
         if self.operator == "between":
             return _compare(value, operands[0]) >= 0 >= _compare(value, operands[1])
         if self.operator in _ORDER:

@@ -72,8 +72,9 @@ class Evaluator:
         definition = self.names.definition(key)
         declared = definition.type if definition else None
         if isinstance(step, ForList):
-            type = declared or list_type(step, self.names)
-            return [self._for(key, self.text(item, values).to(type)) for item in step.items]
+            literal = [item for item in step.items if self.template(item).literal is not None]
+            types = dict.fromkeys(literal, _shared_type(literal))
+            return [self._for(key, self.text(item, values).to(declared or types.get(item))) for item in step.items]
         start, end = self._plain(step.start, values), self._plain(step.end, values)
         by = self._plain(step.by, values) if step.by else None
         type = declared if declared in ORDERED else range_type(start, end, by)
@@ -121,7 +122,11 @@ def list_type(step: ForList, names: Names) -> str | None:
     """The one type of a list's items, or text. None where references bring their own."""
     if any(Template(item, names).references for item in step.items):
         return None
-    found = {evident_type(item) for item in step.items}
+    return _shared_type(step.items)
+
+
+def _shared_type(items: Sequence[str]) -> str:
+    found = {evident_type(item) for item in items}
     return found.pop() if len(found) == 1 else Type.TEXT
 
 

@@ -3,7 +3,7 @@
 A key is the qualified name of a declared variable, or the bare name of a run variable.
 """
 
-from collections.abc import Collection, Container, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from runs.language.steps import Job
@@ -36,9 +36,11 @@ class Catalog:
     jobs: Mapping[str, Job] = field(default_factory=dict)
     sources: Mapping[str, Collection[str]] | None = None
     """The dialects of each source's connections. With None, sources are not checked."""
+    handed: Callable[[str, str], str | None] | None = None
+    """For a job and a name, the key of the run variable that the job's callers hand down to it."""
 
     def variable_key(self, project: str, name: str) -> str | None:
-        """A job sees its own project's variables and the global ones. Others' it reaches only by `call`."""
+        """Among the project's own variables and the global ones, which are those that its jobs can assign."""
         key = _resolve(self.definitions, project, name)
         return key if key and key.partition(".")[0] in (project, GLOBAL) else None
 
@@ -64,17 +66,36 @@ class Catalog:
 class Names:
     """The names that one job, or one refresh query, can use."""
 
-    def __init__(self, catalog: Catalog, project: str) -> None:
+    def __init__(self, catalog: Catalog, project: str, job: str | None = None) -> None:
         self.catalog = catalog
         self.project = project
+        self.job = job  # None for a refresh query
+        self.handed: dict[str, str] = {}  # the key of each name that only a caller explains
         self.run_types: dict[str, str | None] = {}  # each run variable, with its type where that is certain
         self.root_keys: set[str] = set()  # what stays assigned in a caller
         self._columns: dict[str, str] = {}  # folded alias -> key
 
     def find(self, name: str) -> str | None:
+        if key := self._own(name):
+            return key
+        if name in self.catalog.definitions:
+            if self.job is None:
+                # A scheduled job runs a query as it is today, so no role in that project would be asked for.
+                raise Invalid(f"{name} belongs to another project, which a job can read and a refresh query cannot.")
+            return name
+        if self.job and self.catalog.handed and (key := self.catalog.handed(self.job, name)):
+            self.handed[name] = key
+        return key
+
+    def _own(self, name: str) -> str | None:
         if key := self.catalog.variable_key(self.project, name):
             return key
         return name if name in self.run_types else self._columns.get(name.casefold())
+
+    def run_key(self, name: str) -> str | None:
+        """The key of one of the job's own run variables."""
+        key = self._own(name)
+        return key if key in self.run_types else None
 
     def key(self, name: str) -> str:
         if key := self.find(name):
@@ -95,11 +116,18 @@ class Names:
 
     def add(self, name: str) -> str:
         """The key of a name that the job assigns, which makes a run variable of an unknown one."""
-        if key := self.find(name):
+        if key := self._own(name):
             return key
+        self.run_types[self._not_foreign(name)] = None
+        return name
+
+    def assigned_key(self, name: str) -> str:
+        """The key of a known name that the job assigns."""
+        return self._own(name) or self._not_foreign(self.key(name))
+
+    def _not_foreign(self, name: str) -> str:
         if name in self.catalog.definitions:
             raise Invalid(f"{name} belongs to another project. Call a job of that project to assign it.")
-        self.run_types[name] = None
         return name
 
     def column_key(self, alias: str) -> str:

@@ -8,7 +8,9 @@ from runs.language.evaluation import Evaluator
 from runs.language.names import Names
 from runs.language.ranges import Stride
 from runs.language.scope import Scopes, aliases, assigned_keys
+from runs.language.sql import placed
 from runs.language.steps import Step
+from runs.language.tokens import POSTGRESQL
 from runs.language.usage import Flow
 from runs.language.values import Value
 from variables.errors import Invalid, nearest, quoted
@@ -91,6 +93,13 @@ class Rules:
         if not definition.refresh_sql:
             raise Invalid(f"{key} has no refresh query.")
         refuse_odi(definition.refresh_sql)
+        owner = Names(self.names.catalog, key.partition(".")[0])
+        try:
+            for dialect in owner.catalog.dialects(owner.project, definition.refresh_source) or [POSTGRESQL]:
+                for reference, _ in placed(definition.refresh_sql, owner, dialect):
+                    reference.checked(owner)
+        except Invalid as problem:
+            raise Invalid(f"The refresh query of {key} cannot run. {problem.message}") from None
 
     def _set(self, step: steps.Set) -> None:
         key = self.names.key(checked_name(step.variable))
@@ -115,7 +124,7 @@ class Rules:
 
     def _publish(self, step: steps.Publish) -> None:
         key, definition = self.declared(step.variable)
-        self.assignable(key)
+        self.assignable(self.names.assigned_key(step.variable))
         if definition.persistence == Persistence.NON_PERSISTENT:
             raise Invalid(f"{key} is non-persistent, so it cannot be published.")
 

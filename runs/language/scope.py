@@ -1,9 +1,11 @@
 """The names of a job: declared variables, and the run variables that its steps and its callees make."""
 
+import re
 from collections import defaultdict
 from contextlib import suppress
 
 from runs.language import steps
+from runs.language.dumping import step_data
 from runs.language.evaluation import list_type
 from runs.language.names import Catalog, Names
 from runs.language.ranges import range_type
@@ -28,7 +30,7 @@ class Scopes:
 
     def of(self, job: str, depth: int = 0) -> Names:
         if job not in self._known:
-            names = self._known[job] = Names(self.catalog, job.partition(".")[0])
+            names = self._known[job] = Names(self.catalog, job.partition(".")[0], job)
             every = list(steps.walk(self.catalog.jobs[job].steps))
             # Aliases come last, so that they meet a `set` of the same name in any letter case.
             for step in sorted(every, key=lambda step: isinstance(step, steps.Capture)):
@@ -48,14 +50,22 @@ def assigned_keys(step: Step, names: Names) -> list[str]:
         case steps.Set() | steps.ForRange() | steps.ForList():
             return [names.add(step.variable)]
         case steps.Refresh() | steps.Increment():
-            return [names.key(step.variable)]
+            return [names.assigned_key(step.variable)]
         case steps.Capture():
             columns = [*aliases(step.sql, names), *(alias for alias, _ in step.types)]
             return [names.column_key(alias) for alias in columns if alias]
         case steps.ForQuery():
             own = names.add(step.variable)
-            return [own, *(names.row_key(step.variable, alias) for alias in aliases(step.sql, names) if alias)]
+            return [own, *(names.row_key(step.variable, alias) for alias in _row_columns(step, names))]
     return []
+
+
+def _row_columns(step: steps.ForQuery, names: Names) -> list[str]:
+    """Where the query does not name every column, as with `*`, the loop is trusted to know them."""
+    found = aliases(step.sql, names)
+    if None in found:
+        found += re.findall(rf"{re.escape(step.variable)}\.(\w+)", str([step_data(each) for each in step.do]))
+    return [alias for alias in found if alias]
 
 
 def aliases(sql: str, names: Names) -> list[str | None]:

@@ -97,4 +97,5 @@ def _alias(tokens: list[Token]) -> str | None:
         return None  # an operand, or the type of a cast
     if last.kind == "quoted" or (last.kind in ("string", "escaped") and before == "AS"):
         return last.text[1:-1]
-    return last.text if last.kind == "word" and not last.text[0].isdigit() and last.word != "END" else None
+    ends_case = last.word == "END" and before != "AS"
+    return last.text if last.kind == "word" and not last.text[0].isdigit() and not ends_case else None

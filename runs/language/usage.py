@@ -26,6 +26,8 @@ class Usage:
     variables: frozenset[str]
     jobs: frozenset[str]
     sources: frozenset[str]
+    handed: dict[str, dict[str, str]]
+    """By job, the key of each name that it takes from a caller."""
 
 
 def texts_of(step: Step) -> list[tuple[str, str]]:
@@ -103,6 +105,7 @@ class Flow:
             variables=declared(self.reads | self.assigns | self.mentions),
             jobs=frozenset(self.jobs),
             sources=frozenset(self.sources),
+            handed={job: names.handed for job in self.jobs if (names := self._scopes.of(job)).handed},
         )
 
     def _block(self, block: Steps, assigned: frozenset[str]) -> frozenset[str]:

@@ -22,7 +22,9 @@ def bare(keys):
     ("steps", "message"),
     [
         ("- log: ${DAYY}", "Line 2: There is no variable 'DAYY'. Did you mean DAY"),
-        ("- log: ${HR.SALARY}", "There is no variable 'HR.SALARY'"),
+        ("- {set: HR.SALARY, to: 1}", "HR.SALARY belongs to another project"),
+        ("- increment: HR.SALARY", "HR.SALARY belongs to another project"),
+        ("- publish: HR.SALARY", "HR.SALARY belongs to another project"),
         ("- log: ${DAY", "does not end with }"),
         ("- log: ${N:%Y}", "Only a date or a timestamp takes a format"),
         ("- log: ${DAY:yyyyMMdd}", "not a date format"),

@@ -1,0 +1,94 @@
+"""Which variables a job can name: its callers', other projects', and the columns of its rows."""
+
+import pytest
+
+from runs import jobs, launching, releases
+from runs.language.parsing import read_job
+from tests.runs.workbench import logged, succeeded
+from variables import lookup
+from variables.errors import Forbidden, Invalid
+
+LOOP = "steps: [{for: DAY, from: 2023-01-06, to: 2023-01-07, do: [call: MIDDLE]}]"
+
+
+def save(bench, **texts):
+    jobs.save_jobs(bench.admin, bench.project, {name: read_job(text) for name, text in texts.items()})
+    return [jobs.find_job(bench.admin, bench.project, name) for name in texts]
+
+
+@pytest.fixture
+def rate(admin, outsider, define):
+    return define("RATE", lookup.project(admin, "HR"), type="numeric", default="7")
+
+
+def test_a_called_job_sees_the_run_variables_of_every_job_above_it(bench, prod):
+    assert bench.url
+    inner, _, outer = save(
+        bench,
+        INNER="steps: [log: '${DAY:%d} #DAY %%FILE%% ${TOP}', {if: 'DAY > 2023-01-06', then: [log: later]}]",
+        MIDDLE="steps: [{capture: SELECT 5 AS top, source: dw}, {call: INNER, with: {FILE: a.csv}}]",
+        OUTER=LOOP,
+    )
+    expected = ["06 2023-01-06 a.csv 5", "07 2023-01-07 a.csv 5", "later"]
+    assert logged(succeeded(bench.run(outer))) == expected
+    assert bench.run(inner).error == "Variable has no value: DAY"
+
+    bench.source("dw", bench.url, prod)
+    releases.release(bench.admin, outer, prod, reason="testing")
+    releases.regenerate(bench.admin, outer, prod, reason="testing")
+    assert logged(succeeded(bench.run(outer, prod))) == expected
+
+
+def test_a_name_that_no_caller_has_is_a_mistake_of_the_called_job(bench):
+    with pytest.raises(Invalid, match="Line 1: There is no variable 'DAYY'") as raised:
+        save(bench, OUTER=LOOP, MIDDLE="steps: [log: '${DAYY}']")
+    assert raised.value.details["job"] == "MIDDLE"
+
+
+def test_a_caller_cannot_drop_a_name_that_the_called_job_needs(bench):
+    save(bench, OUTER=LOOP, MIDDLE="steps: [log: '${DAY}']")
+    with pytest.raises(Invalid, match=r"The called job SALES\.MIDDLE cannot run\..* no variable 'DAY'"):
+        save(bench, OUTER="steps: [call: MIDDLE]")
+
+
+def test_another_projects_variable_is_read_with_the_role_in_that_project(bench, rate, editor, dev):
+    job = bench.job("steps: [log: '${HR.RATE} #HR.RATE']")
+    assert logged(succeeded(bench.run(job))) == ["7 7"]
+    with pytest.raises(Forbidden, match="reads a variable of HR"):
+        launching.launch(editor, job, dev)
+    for name in ("RATE", "NOT_YET_DEFINED"):
+        with pytest.raises(Forbidden, match="reads a variable of HR"):
+            bench.job(f"steps: [log: '#HR.{name}']", by=editor)
+
+
+@pytest.mark.parametrize(
+    ("query", "error"), [("SELECT '#HR.RATE'", "belongs to another project"), ("SELECT ${NOPE}", "no variable 'NOPE'")]
+)
+def test_a_job_is_refused_where_its_refresh_query_could_not_run(bench, rate, define, query, error):
+    assert bench.url
+    define("X", refresh_source="dw", refresh_sql=query)
+    with pytest.raises(Invalid, match=error):
+        bench.job("steps: [refresh: X]")
+
+
+def test_a_loop_over_a_star_names_its_columns(bench):
+    bench.sql("INSERT INTO loaded (n, note) VALUES (5, 'five')")
+    run = bench.run("steps: [{for: R, query: SELECT * FROM loaded, source: dw, do: [log: '${R.N} #R.note.txt']}]")
+    assert logged(succeeded(run)) == ["5 five.txt"]
+
+
+def test_a_column_may_be_called_end(bench):
+    run = bench.run("steps: [{capture: 'SELECT 1 AS START, 2 AS END', source: dw}, log: '${START} ${END}']")
+    assert logged(succeeded(run)) == ["1 2"]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "{set: A, to: 2}, {for: N, in: ['${A}', 10], do: [{if: N > 9, then: [log: once]}]}",
+        "{for: D, from: 2023-01-01, to: 2023-01-12, do: [{if: '${D:%d} = 1', then: [log: once]}]}",
+        "{for: D, from: 2023-01-01, to: 2023-01-10, do: [{if: '${D:%-d} > 9', then: [log: once]}]}",
+    ],
+)
+def test_numbers_are_not_compared_as_text(bench, steps):
+    assert logged(succeeded(bench.run(f"steps: [{steps}]"))) == ["once"]
