@@ -1,14 +1,16 @@
 """Takes a run from its checkpoint to its end: first the iterations that failed, then its main line."""
 
 from dataclasses import asdict
+from decimal import Decimal, localcontext
 
 from runs.engine.checkpoints import Frame, Position, Redo
 from runs.engine.interpreter import Interpreter, Setting
+from runs.engine.memory import packed, unpacked
 from runs.engine.steps import PERFORMERS
 from runs.engine.steps.calls import execute_job
 from runs.engine.stops import Failed, Redone
 from runs.models import State
-from variables.types import compare
+from variables.types import MAX_DIGITS, compare, to_text
 
 
 def play(setting: Setting) -> None:
@@ -58,10 +60,18 @@ def _redo(setting: Setting, redo: Redo) -> None:
 
 
 def _merge(setting: Setting, before: Frame, after: Frame, main: Frame) -> None:
-    """What the iteration assigned stands unless a later one assigned it too. Of two watermarks the greater stays."""
+    """What the iteration assigned stands unless a later one assigned it too.
+
+    A counter gains what the iteration added, and of two watermarks the greater stays.
+    """
     for key, held in after.items():
         definition = setting.definitions.get(key)
-        if definition and definition.watermark and held and main.get(key):
+        if key in setting.frozen.counters and key in setting.start and held and main.get(key):
+            began = unpacked(before[key]) if before.get(key) else setting.start[key]
+            with localcontext(prec=3 * MAX_DIGITS):
+                total = Decimal(main[key][1]) + Decimal(held[1]) - Decimal(began.text)
+            main[key] = packed(unpacked(held)._replace(text=to_text(total)))
+        elif definition and definition.watermark and held and main.get(key):
             if compare(definition.type, held[1], main[key][1]) > 0:
                 main[key] = held
         elif list(main.get(key) or ()) == list(before.get(key) or ()):

@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from django.conf import settings
 
@@ -15,6 +15,7 @@ from runs.engine.interpreter import Interpreter
 from runs.engine.journal import MAX_TEXT, Line
 from runs.engine.steps.calls import note_day
 from runs.engine.stops import Failed, FailedPartway
+from runs.engine.tethers import tethered
 from runs.language import steps
 from runs.launchers.commands import expanded
 from variables.errors import quoted
@@ -66,7 +67,8 @@ def _start(arguments: list[str], env: dict[str, str]) -> subprocess.Popen[bytes]
 
 def _execute(run: Interpreter, step: steps.Command, line: Line, arguments: list[str], env: dict[str, str]) -> str:
     output = bytearray()
-    with _start(arguments, env) as process:
+    # The next worker starts a repeatable command again unasked. Any other is better left to finish.
+    with _start(arguments, env) as process, tethered(process.pid) if step.repeatable else nullcontext():
         try:
             _follow(run, process, output)
         except BaseException as stop:

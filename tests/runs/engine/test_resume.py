@@ -136,7 +136,7 @@ class TestOnErrorContinue:
         assert counts(bench.resume(run)) == (5, 4, 1)
         bench.sql("DELETE FROM broken_days")
         run = succeeded(bench.resume(run))
-        assert (counts(run), logged(run), read(count, dev).value) == ((5, 5, 0), ["counted 3"], "3")
+        assert (counts(run), logged(run), read(count, dev).value) == ((5, 5, 0), ["counted 3"], "5")
         assert bench.sql("SELECT day FROM loaded WHERE day IS NOT NULL ORDER BY day") == DAYS[:5]
         assert bench.loaded("note").count("before") == 5
         assert set(run.iterations.values_list("state", flat=True)) == {"succeeded"}
