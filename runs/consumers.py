@@ -11,11 +11,10 @@ from runs.models import Job, Release
 from variables import consumers
 from variables.errors import Invalid
 from variables.models import Project
-from variables.records import ConsumerRecord, UseRecord
+from variables.records import COPIED_FIELDS, ConsumerRecord, UseRecord
 from variables.revisions import Change
 
 TOOL = "etlvars"
-_COMPARED = ("type", "persistence", "default", "refresh_sql")
 
 
 def register_job(job: Job, frozen: Frozen) -> None:
@@ -26,7 +25,7 @@ def register_job(job: Job, frozen: Frozen) -> None:
 
 def register_release(release: Release) -> None:
     job, version = release.job, str(release.scenario.number)
-    uses = tuple(_use(each, _COMPARED) for each in release.scenario.content["variables"])
+    uses = tuple(_use(each, COPIED_FIELDS) for each in release.scenario.content["variables"])
     job.project.consumers.filter(tool=TOOL, kind="scenario", name=job.name, context=release.context).delete()
     consumers.register(job.project, [ConsumerRecord(TOOL, "scenario", job.name, version, release.context.name, uses)])
 

@@ -19,6 +19,9 @@ from variables.models import Project
 from variables.records import checked_name
 from variables.types import storable
 
+# One lock for all projects, or two authors could each save half of a cycle of calls.
+_ALL_JOBS = "jobs"
+
 
 def list_jobs(actor: Actor, project: Project | None = None) -> QuerySet[Job]:
     jobs = Job.objects.filter(actor.readable(), deleted_at=None).select_related("project")
@@ -37,6 +40,11 @@ def find_job(actor: Actor, project: Project, name: str) -> Job:
 def qualified_job(actor: Actor, qualified: str) -> Job:
     code, name = lookup.split(qualified, "job")
     return find_job(actor, lookup.project(actor, code), name)
+
+
+def has_command(job: steps.Job) -> bool:
+    """Only an admin saves such a job."""
+    return any(isinstance(step, steps.Command) for step in steps.walk(job.steps))
 
 
 def save_job_text(
@@ -59,7 +67,7 @@ def save_job(
 ) -> bool:
     """Returns whether anything changed. `if_revision` is the one that the author saw, or 0 for none."""
     with transaction.atomic():
-        _lock()
+        sql.lock(_ALL_JOBS)
         old = project.jobs.filter(name=checked_name(name, "job"), deleted_at=None).first()
         if if_revision not in (None, old.revision if old else 0):
             what = f"{old.changed_by} has saved" if old else "Someone has deleted"
@@ -79,7 +87,7 @@ def save_jobs(
     """Saves jobs that may call each other, and names those that changed. An error carries `job=`."""
     actor.require_read(project.pk)
     with transaction.atomic():
-        _lock()
+        sql.lock(_ALL_JOBS)
         known = {job.name: job for job in project.jobs.filter(name__in=[checked_name(n, "job") for n in jobs])}
         written = [
             _write(
@@ -111,7 +119,7 @@ def delete_job(actor: Actor, job: Job, reason: str = "") -> None:
     """Its runs and scenarios stay. Its schedules and releases go, which takes the right to have made them."""
     actor.require_edit(job.project_id)
     with transaction.atomic():
-        _lock()
+        sql.lock(_ALL_JOBS)
         if caller := Job.objects.filter(calls__contains=[job.qualified], deleted_at=None).first():
             who = caller.qualified if actor.can_read(caller.project_id) else "A job of another project"
             raise Refused(f"{who} calls {job.qualified}, so it cannot be deleted.")
@@ -126,18 +134,13 @@ def delete_job(actor: Actor, job: Job, reason: str = "") -> None:
         audit.record(actor, "job.delete", job.qualified, project=job.project, before={"text": job.text}, reason=reason)
 
 
-def _lock() -> None:
-    # One for all projects, or two authors could each save half of a cycle of calls.
-    sql.rows("SELECT pg_advisory_xact_lock(hashtext('jobs'), 0)")
-
-
 def _write(actor: Actor, job: Job, parsed: steps.Job, text: str | None, reason: str) -> Job | None:
     """Returns the job if it is new or has changed."""
     data, existed = job_data(parsed), bool(job.revision and not job.deleted_at)
     if existed and job.data == data and text in (None, job.text):
         return None
     actor.require_edit(job.project_id)
-    if any(isinstance(step, steps.Command) for step in steps.walk(parsed.steps)):
+    if has_command(parsed):
         actor.require_admin(f"save {job.name}, because a `command` step acts with the worker's rights")
     before = {"text": job.text} if existed else None
     job.text, job.data, job.parsed = text or job_text(parsed), data, parsed

@@ -35,10 +35,6 @@ class Launch:
     columns: Mapping[str, Any] = field(default_factory=dict)
 
 
-def can_run(actor: Actor, project_id: int, context: Context) -> bool:
-    return actor.can_write(project_id, context)
-
-
 def runnable(actor: Actor, owner: Job | Variable, context: Context) -> Frozen:
     """What a launch of the job, or a refresh of the variable, would execute here today."""
     actor.require_write(owner.project_id, context, None)
@@ -128,7 +124,7 @@ def once(actor: Actor, key: str | None, request: list[Any], begin: Callable[[], 
     scoped = f"launch {actor.user_id or actor.name} {key}"
     digest = salted_hmac("launch", json.dumps(request, sort_keys=True), algorithm="sha256").hexdigest()
     with transaction.atomic():
-        sql.rows("SELECT pg_advisory_xact_lock(hashtext('launches'), hashtext(%s))", [scoped])
+        sql.lock("launches", scoped)
         run = Run.objects.filter(key=scoped).first()
         if run is None:
             run = begin()

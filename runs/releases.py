@@ -128,7 +128,7 @@ def release_query(actor: Actor, variable: Variable, context: Context, reason: st
     if not variable.refresh_sql:
         raise Invalid(f"{variable.qualified} has no refresh query.")
     scenarios.of_refresh(variable, variable)
-    before, after = _query(released_query(variable, context)), _query(variable)
+    before, after = query_text(released_query(variable, context)), query_text(variable)
     if before == after:
         return
     arguments = {"variable": variable.pk, "revision": variable.revision}
@@ -151,7 +151,7 @@ def query_approved(actor: Actor, context: Context, arguments: dict[str, Any], re
     if variable is None:
         raise Conflict("The variable has changed meanwhile.")
     actor.require_write(variable.project_id, context, reason)
-    before = _query(released_query(variable, context))
+    before = query_text(released_query(variable, context))
     QueryRelease.objects.update_or_create(variable=variable, context=context, defaults={"revision": variable.revision})
     audit.record(
         actor,
@@ -160,7 +160,7 @@ def query_approved(actor: Actor, context: Context, arguments: dict[str, Any], re
         variable=variable,
         context=context,
         before=before and {"query": before},
-        after={"query": _query(variable)},
+        after={"query": query_text(variable)},
         reason=reason,
     )
 
@@ -177,7 +177,8 @@ def releasable(actor: Actor, qualified: str) -> Job | Variable:
     return found
 
 
-def _query(holder: Variable | Revision | None) -> str | None:
+def query_text(holder: Variable | Revision | None) -> str | None:
+    """All that a release of the query covers, as text that can be compared."""
     if holder is None:
         return None
     return f"-- source: {holder.refresh_source}, on_empty: {holder.on_empty}\n{holder.refresh_sql}"

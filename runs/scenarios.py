@@ -15,9 +15,7 @@ from variables import sql
 from variables.access import Actor
 from variables.errors import NotFound, Refused
 from variables.models import Revision, Variable
-from variables.records import Definition
-
-_QUERY = ("refresh_source", "refresh_sql", "on_empty")
+from variables.records import QUERY_FIELDS, Definition
 
 
 def current(job: Job, written: steps.Job | None = None) -> Frozen:
@@ -53,7 +51,7 @@ def regenerated(old: Frozen) -> Frozen:
 
 
 def _with_query(definition: Definition, query: Definition | Variable | Revision) -> Definition:
-    return replace(definition, **{name: getattr(query, name) for name in _QUERY})
+    return replace(definition, **{name: getattr(query, name) for name in QUERY_FIELDS})
 
 
 def outdated(frozen: Frozen, today: Mapping[int, Variable] | None = None) -> list[str]:
@@ -85,7 +83,7 @@ def keep(actor: Actor, owner: Job | Variable, frozen: Frozen) -> Scenario:
     if found := own.filter(digest=frozen.digest).first():
         return found
     with transaction.atomic():
-        sql.rows("SELECT pg_advisory_xact_lock(hashtext('scenarios'), hashtext(%s))", [frozen.root])
+        sql.lock("scenarios", frozen.root)
         return own.filter(digest=frozen.digest).first() or Scenario.objects.create(
             **whose,
             number=(own.aggregate(last=Max("number"))["last"] or 0) + 1,

@@ -73,7 +73,7 @@ def schedule_refresh(actor: Actor, variable: Variable, context: Context, cron: s
     if not variable.refresh_sql:
         raise Invalid(f"{variable.qualified} has no refresh query.")
     wanted = Schedule(variable=variable, context=context, cron=ticks.checked_cron(cron))
-    sql.rows("SELECT pg_advisory_xact_lock(hashtext('schedules'), %s::int)", [context.pk])
+    sql.lock("schedules", context.pk)
     for old in variable.schedules.filter(context=context):
         if old.cron == wanted.cron:
             return old

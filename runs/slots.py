@@ -22,7 +22,7 @@ def free_for(run: Run, frozen: Frozen) -> bool:
     """Whether the run may start. Until the transaction ends, no other run in its context can."""
     if not run.slots:
         return True
-    sql.rows("SELECT pg_advisory_xact_lock(hashtext('slots'), %s::int)", [run.context_id], prepare=True)
+    sql.lock("slots", run.context_id)
     return free_now(run, frozen)
 
 

@@ -15,6 +15,7 @@ from runs.engine.journal import Line
 from runs.engine.stops import Failed, InDoubt, Stop
 from runs.language.steps import Step
 from variables.errors import Problem
+from variables.wording import counted
 
 DONE, REDO = "done", "redo"
 # A step that loses its connection is repeated once, where that is known to be safe. `retries` adds more.
@@ -77,7 +78,7 @@ def _once(run: Interpreter, step: Step, line: Line, source: str, attempt: Callab
 
 
 def count_of(rows: int) -> str:
-    return f"{rows:,} {'row' if rows == 1 else 'rows'}."
+    return f"{counted(rows, 'row')}."
 
 
 def _committed(connection: Connection, report: str) -> str:

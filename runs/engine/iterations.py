@@ -12,6 +12,7 @@ from runs.engine.stops import Failed, LeaveLoop, Redone, Stop
 from runs.language import steps
 from runs.language.values import Value
 from runs.models import State
+from variables.wording import counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +51,7 @@ def iterate(
         frame["index"] += 1
     if outermost and count is not None:
         point.total -= count - frame["index"]
-    line.message = f"{frame['index']:,} {'iteration' if frame['index'] == 1 else 'iterations'}."
+    line.message = f"{counted(frame['index'], 'iteration')}."
     if point.unfinished > frame["unfinished"]:
         line.state = State.FAILED.value
 

@@ -11,6 +11,7 @@ from runs.engine.steps.calls import execute_job
 from runs.engine.stops import Failed, Redone
 from runs.models import State
 from variables.types import MAX_DIGITS, compare, to_text
+from variables.wording import counted
 
 
 def play(setting: Setting) -> None:
@@ -26,7 +27,7 @@ def play(setting: Setting) -> None:
         setting.journal.write()
         first = setting.lease.run.iterations.filter(state=State.FAILED).exclude(checkpoint="").earliest("number")
         values = ", ".join(f"{key} = {text}" for key, text in first.values.items())
-        count = "1 iteration" if point.unfinished == 1 else f"{point.unfinished:,} iterations"
+        count = counted(point.unfinished, "iteration")
         raise Failed(f"{count} failed. The first had {values}: {first.error}")
 
 

@@ -9,8 +9,8 @@ from django import forms
 from django.utils import timezone
 
 from runs import ticks
+from runs.jobs import has_command
 from runs.models import Schedule
-from runs.pages.diagram import has_command
 from variables.access import Actor
 from variables.models import Context
 from variables.pages.forms import ReasonForm, mono

@@ -58,10 +58,6 @@ def nodes(block: steps.Steps, project: str, calls: Collection[str] = ()) -> list
     ]
 
 
-def has_command(job: steps.Job) -> bool:
-    return any(isinstance(step, steps.Command) for step in steps.walk(job.steps))
-
-
 def _subject(step: steps.Step) -> str:
     if isinstance(step, steps.ForQuery):
         return f"{step.variable} in the rows of {step.source}"

@@ -42,8 +42,7 @@ class AboutJob(Page):
 
     @property
     def can_save(self) -> bool:
-        """Only an admin saves a job that holds a `command`."""
-        return self.can_edit and (self.actor.is_admin or not diagram.has_command(self.job.parsed))
+        return self.can_edit and (self.actor.is_admin or not jobs.has_command(self.job.parsed))
 
     def address(self, route: str = "job", **query: object) -> str:
         return link(route, self.job.project.code, self.job.name, **query)

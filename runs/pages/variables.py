@@ -58,17 +58,11 @@ class Refreshing(AboutVariable):
                 "schedule": planned.get(context.pk),
                 "can_write": self.actor.can_write(variable.project_id, context),
                 "unreleased": context.protected
-                and _query(releases.released_query(variable, context)) != _query(variable),
+                and releases.query_text(releases.released_query(variable, context)) != releases.query_text(variable),
             }
             for context in self.contexts
         ]
         return {"variable": variable, "rows": rows}
-
-
-def _query(defined: Any) -> str:
-    if defined is None:
-        return ""
-    return f"-- source: {defined.refresh_source}, on_empty: {defined.on_empty}\n{defined.refresh_sql}"
 
 
 class Refresh(ActionInContext):
@@ -101,7 +95,10 @@ class ReleaseQuery(ActionInContext):
 
     def context(self) -> dict[str, Any]:
         released: Revision | None = releases.released_query(self.variable, self.place)
-        return super().context() | {"before": _query(released), "after": _query(self.variable)}
+        return super().context() | {
+            "before": releases.query_text(released) or "",
+            "after": releases.query_text(self.variable),
+        }
 
     def act(self, data: dict[str, Any]) -> None:
         if data["revision"] != self.variable.revision:
