@@ -6,7 +6,7 @@ import threading
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-from runs import firing, pulses, recovery, repeating
+from runs import duties, firing, pulses, recovery
 from runs.models import Pulse
 
 EVERY_SECONDS = 0.5
@@ -21,6 +21,6 @@ def main() -> None:
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, lambda *_: stop.set())
     # Threads of their own, so that nothing slow delays the reclaiming of a run.
-    repeating.repeat_in_thread([(import_string(path), every) for path, every in settings.PERIODIC.items()], stop)
-    repeating.repeat_in_thread([(firing.fire_due, EVERY_SECONDS), (recovery.resend, EVERY_SECONDS)], stop)
-    repeating.repeat([(pulse, pulses.EVERY_SECONDS), (recovery.reclaim, EVERY_SECONDS)], stop)
+    duties.repeat_in_thread([(import_string(path), every) for path, every in settings.PERIODIC.items()], stop)
+    duties.repeat_in_thread([(firing.fire_due, EVERY_SECONDS), (recovery.resend, EVERY_SECONDS)], stop)
+    duties.repeat([(pulse, pulses.EVERY_SECONDS), (recovery.reclaim, EVERY_SECONDS)], stop)

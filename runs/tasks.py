@@ -3,7 +3,7 @@ import threading
 from celery import shared_task
 from celery.signals import worker_ready
 
-from runs import pulses, repeating, waking
+from runs import duties, pulses, waking
 from runs.engine import execution
 from runs.mirrors import passes
 from runs.models import Pulse
@@ -24,4 +24,4 @@ def start_pulse(**_: object) -> None:
     def pulse() -> None:
         pulses.beat(Pulse.Kind.WORKER)
 
-    repeating.repeat_in_thread([(pulse, pulses.EVERY_SECONDS)], threading.Event())
+    duties.repeat_in_thread([(pulse, pulses.EVERY_SECONDS)], threading.Event())

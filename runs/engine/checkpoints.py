@@ -12,7 +12,7 @@ from runs.engine.stops import LeaveLoop
 Frame = dict[str, Any]
 
 
-class Trail:
+class Stack:
     """A stack that keeps the frames that a stop unwinds through, and hands them out again on the way back in.
 
     So a retry, a resume and a takeover are all the same thing: the job is interpreted from its top,

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.conf import settings
 
-from runs.engine.checkpoints import Checkpoint, Frame, Trail
+from runs.engine.checkpoints import Checkpoint, Frame, Stack
 from runs.engine.connections import Connections
 from runs.engine.journal import Journal, Line, now
 from runs.engine.lease import Lease
@@ -51,7 +51,7 @@ class Interpreter:
         self.setting = setting
         self.lease, self.journal, self.checkpoint = setting.lease, setting.journal, setting.checkpoint
         self.position = self.checkpoint.position
-        self.frames = Trail(self.position.frames)
+        self.frames = Stack(self.position.frames)
         self.values = Memory(self.position, setting.start, setting.definitions, setting.mask)
         self.job: FrozenJob = setting.frozen.job(setting.frozen.root)
         # For each job under way: its day's key, the frame that notes the day, and the depth of its scope.

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from runs.engine.checkpoints import Frame, Position, Trail
+from runs.engine.checkpoints import Frame, Position, Stack
 from runs.engine.stops import Failed
 from runs.language.values import Value
 from variables.encryption import Masker
@@ -26,7 +26,7 @@ class Memory(Mapping[str, Value]):
     def __init__(
         self, position: Position, start: Mapping[str, Value], definitions: Mapping[str, Definition], mask: Masker
     ) -> None:
-        self.scopes = Trail(position.scopes, depth=ROOT + 1)
+        self.scopes = Stack(position.scopes, depth=ROOT + 1)
         # What has been looked up since someone last cleared this.
         self.read: dict[str, Value] = {}
         self._start = start

@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from runs import control, recovery, repeating
+from runs import control, duties, recovery
 from runs.engine import execution
 from runs.models import Run
 from tests.runs.workbench import logged, succeeded
@@ -116,6 +116,6 @@ def test_a_failing_duty_does_not_stop_the_others(monkeypatch, caplog):
         if len(done) == 3:
             stop.set()
 
-    repeating.repeat([(broken, 0), (steady, 0)], stop)
+    duties.repeat([(broken, 0), (steady, 0)], stop)
     assert len(done) == 3
     assert "broken failed" in caplog.text
