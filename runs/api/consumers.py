@@ -10,14 +10,14 @@ from rest_framework.response import Response
 from runs.launchers import drafts, runnable
 from runs.models import Job
 from variables import lookup
-from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of
 from variables.models import Consumer, Use
 
 
 class ConsumerFilter(Paged):
     tool = serializers.CharField(default="", allow_blank=True)
     search = serializers.CharField(default="", allow_blank=True, help_text="Part of the name.")
-    after = serializers.IntegerField(default=0, min_value=0, max_value=2**62)
+    after = Id(default=0)
 
 
 class ConsumerUse(Serializer):

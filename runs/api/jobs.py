@@ -8,11 +8,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs import jobs, scenarios
-from runs.api.runs import Id
 from runs.frozen import Frozen, diff
 from runs.models import Job, Release, Scenario
 from variables import lookup
-from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of
 
 
 class JobSerializer(Serializer):
@@ -114,9 +113,7 @@ class Scenarios(JobEndpoint):
         found = self.job(project, name).scenarios.defer("content").order_by("-number")
         if "before" in chosen:
             found = found.filter(number__lt=chosen["before"])
-        return self.page(
-            list(found[: chosen["limit"] + 1]), chosen["limit"], scenario_json, before=lambda each: each.number
-        )
+        return self.page(found, chosen["limit"], scenario_json, before=lambda each: each.number)
 
     @extend_schema(request=None, responses=ScenarioSerializer)
     def post(self, request: Request, project: str, name: str) -> Response:

@@ -8,9 +8,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs import listing
-from runs.api.runs import Id
 from runs.models import Iteration, Step
-from variables.api.base import Endpoint, Paged, Serializer, Text, page_of
+from variables.api.base import Endpoint, Id, Paged, Serializer, Text, page_of
 from variables.encryption import MASK
 
 
@@ -100,7 +99,7 @@ class Steps(Endpoint):
     def get(self, request: Request, id: int) -> Response:
         chosen = self.query(StepFilter)
         steps = listing.steps(listing.find_run(self.actor, id), chosen.get("iteration"))
-        found = list(steps.filter(number__gt=chosen["after"])[: chosen["limit"] + 1])
+        found = steps.filter(number__gt=chosen["after"])
         return self.page(found, chosen["limit"], step_json, after=lambda step: step.number)
 
 
@@ -109,7 +108,7 @@ class Iterations(Endpoint):
     def get(self, request: Request, id: int) -> Response:
         chosen = self.query(IterationFilter)
         iterations = listing.iterations(listing.find_run(self.actor, id), chosen["parent"], chosen.get("state"))
-        found = list(iterations.filter(number__gt=chosen["after"])[: chosen["limit"] + 1])
+        found = iterations.filter(number__gt=chosen["after"])
         return self.page(found, chosen["limit"], iteration_json, after=lambda iteration: iteration.number)
 
 

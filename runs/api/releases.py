@@ -9,10 +9,9 @@ from rest_framework.response import Response
 
 from runs import releases
 from runs.api.jobs import JobEndpoint
-from runs.api.runs import Id
 from runs.models import Job, Release
 from variables import lookup
-from variables.api.base import Endpoint, Reasoned, Serializer, Text
+from variables.api.base import Endpoint, Id, Reasoned, Serializer, Text
 
 
 class RegenerateSerializer(Reasoned):

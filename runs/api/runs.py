@@ -10,17 +10,12 @@ from rest_framework.response import Response
 from runs import jobs, launching, listing, waiting
 from runs.models import Kind, Run, State
 from variables import lookup, types
-from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of
 from variables.errors import Invalid
 
 IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key", location=OpenApiParameter.HEADER, description="Sent again, it gives the same run."
 )
-
-
-class Id(serializers.IntegerField):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(min_value=0, max_value=2**63 - 1, **options)
 
 
 class IterationCountsSerializer(Serializer):
@@ -136,7 +131,7 @@ class Runs(RunEndpoint):
         chosen |= {name: find(self.actor, chosen[name]) for name, find in finders.items() if name in chosen}
         chosen |= {name: types.parse_instant(chosen[name]) for name in ("since", "until") if name in chosen}
         runs = listing.list_runs(self.actor, **chosen)
-        found = list((runs if before is None else runs.filter(pk__lt=before))[: limit + 1])
+        found = runs if before is None else runs.filter(pk__lt=before)
         return self.page(found, limit, run_json, before=lambda run: run.pk)
 
     @extend_schema(request=LaunchSerializer, parameters=[Waiting, IDEMPOTENCY_KEY], responses={201: RunSerializer})

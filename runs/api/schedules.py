@@ -8,10 +8,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs import schedules
-from runs.api.runs import Id
 from runs.models import Schedule
 from variables import lookup
-from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of
 
 
 class ScheduleSerializer(Serializer):
@@ -62,7 +61,7 @@ class Schedules(Endpoint):
         chosen = self.query(ScheduleFilter)
         project = lookup.project(self.actor, chosen["project"]) if "project" in chosen else None
         found = schedules.list_schedules(self.actor, project=project).filter(pk__gt=chosen["after"])
-        return self.page(list(found[: chosen["limit"] + 1]), chosen["limit"], schedule_json, after=lambda each: each.pk)
+        return self.page(found, chosen["limit"], schedule_json, after=lambda each: each.pk)
 
     @extend_schema(request=RefreshScheduleSerializer, responses=ScheduleSerializer)
     def post(self, request: Request) -> Response:

@@ -58,7 +58,7 @@ class Approvals(Endpoint):
         """Requests, newest first."""
         query = self.query(ApprovalsQuery)
         limit = query.pop("limit")
-        found = list(approvals.requests(self.actor).filter(**query)[: limit + 1])
+        found = approvals.requests(self.actor).filter(**query)
         return self.page(found, limit, _shown, before=lambda last: last.pk)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
+from django.db.models import QuerySet
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import inline_serializer
 from rest_framework import serializers
@@ -43,6 +44,11 @@ class Text(serializers.CharField):
 
     def to_internal_value(self, data: Any) -> str:
         return super().to_internal_value(types.to_text(data) if isinstance(data, bool) else data)
+
+
+class Id(serializers.IntegerField):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(min_value=0, max_value=2**63 - 1, **options)
 
 
 class Reasoned(Serializer):
@@ -94,8 +100,11 @@ class Endpoint(APIView):
         }
         return dict(validator.run_validation(data))
 
-    def page(self, found: Sequence[T], limit: int, shown: Callable[[T], Any], **cursor: Callable[[T], Any]) -> Response:
-        """A page of `found`, fetched with `limit + 1`. `cursor` gives the next page's parameters from the last row."""
+    def page(
+        self, rows: Sequence[T] | QuerySet[Any, T], limit: int, shown: Callable[[T], Any], **cursor: Callable[[T], Any]
+    ) -> Response:
+        """The first `limit` rows. `cursor` gives the next page's parameters from the last row."""
+        found = list(rows[: limit + 1])
         following = None
         if len(found) > limit:
             following = self.request.build_absolute_uri()

@@ -117,7 +117,7 @@ class Variables(Endpoint):
         """A project's definitions, by name."""
         query = self.query(VariablesQuery)
         found = lookup.project(self.actor, project).variables.filter(name__gt=query["after"]).order_by("name")
-        return self.page(list(found[: query["limit"] + 1]), query["limit"], _variable, after=lambda last: last.name)
+        return self.page(found, query["limit"], _variable, after=lambda last: last.name)
 
     @extend_schema(request=NewVariable, responses={201: VariableSerializer})
     def post(self, request: Request, project: str) -> Response:

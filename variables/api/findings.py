@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from variables import expiry
 from variables.access import MAX_REASON, Actor
-from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of
 from variables.findings import acknowledging, listing
 from variables.findings.rules import RULES
 from variables.models import Finding, Severity
@@ -50,7 +50,7 @@ class FindingFilters(Serializer):
 
 
 class FindingsQuery(FindingFilters, Paged):
-    after = serializers.IntegerField(default=0, min_value=0, max_value=2**63 - 1)
+    after = Id(default=0)
 
 
 class NewTerms(Serializer):
@@ -92,9 +92,7 @@ class Findings(Endpoint):
         query = self.query(FindingsQuery)
         limit, after = query.pop("limit"), query.pop("after")
         found = listing.detailed(listing.current(self.actor, **query)).filter(pk__gt=after).order_by("pk")
-        return self.page(
-            list(found[: limit + 1]), limit, lambda each: _shown(self.actor, each), after=lambda last: last.pk
-        )
+        return self.page(found, limit, lambda each: _shown(self.actor, each), after=lambda last: last.pk)
 
 
 class OneFinding(Endpoint):
