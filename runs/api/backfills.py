@@ -62,6 +62,7 @@ def _asked(actor: Actor, body: dict[str, Any]) -> tuple[Job, Context, backfills.
 class Backfills(RunEndpoint):
     @extend_schema(request=BackfillSerializer, parameters=[Waiting, IDEMPOTENCY_KEY], responses={201: RunSerializer})
     def post(self, request: Request) -> Response:
+        """Starts a backfill: one run of the job for each value of a range."""
         body = self.body(BackfillSerializer)
         run = backfills.backfill(self.actor, *_asked(self.actor, body), reason=body["reason"], key=self.key)
         return self.reply(run, 201)
@@ -70,6 +71,7 @@ class Backfills(RunEndpoint):
 class BackfillPreview(Endpoint):
     @extend_schema(request=BackfillSerializer, responses=BackfillPlanSerializer)
     def post(self, request: Request) -> Response:
+        """The days that a backfill would run, and those that it would leave out."""
         plan = backfills.plan(self.actor, *_asked(self.actor, self.body(BackfillSerializer)))
         return Response({"variable": plan.variable, "days": plan.days, "skipped": plan.skipped})
 
@@ -77,6 +79,7 @@ class BackfillPreview(Endpoint):
 class Calendar(Endpoint):
     @extend_schema(parameters=[CalendarFilter], responses=page_of(CalendarDaySerializer))
     def get(self, request: Request, project: str, name: str) -> Response:
+        """The days that are done, failed and missing in a context."""
         chosen = self.query(CalendarFilter)
         job = jobs.find_job(self.actor, lookup.project(self.actor, project), name)
         context = lookup.context(self.actor, chosen["context"])

@@ -91,6 +91,7 @@ class Consumers(Endpoint):
         responses=page_of(ConsumerSerializer),
     )
     def get(self, request: Request, project: str) -> Response:
+        """What reads and assigns the project's variables."""
         query, inside = self.query(ConsumerFilter), lookup.project(self.actor, project)
         consumers = runnable.list_consumers(self.actor, inside, tool=query["tool"], search=query["search"])
         found = list(consumers.filter(pk__gt=query["after"]).order_by("pk")[: query["limit"] + 1])
@@ -101,6 +102,7 @@ class Consumers(Endpoint):
 class OneConsumer(Endpoint):
     @extend_schema(summary="Show a consumer", responses=ConsumerSerializer)
     def get(self, request: Request, id: int) -> Response:
+        """One consumer, with the variables that it uses."""
         consumer = runnable.find_consumer(self.actor, id)
         return Response(_consumer(consumer, runnable.jobs_of(consumer.project, [consumer])))
 
@@ -112,6 +114,7 @@ class Runnable(Endpoint):
         responses={201: RunnableJob},
     )
     def post(self, request: Request, id: int) -> Response:
+        """Writes a job that starts this consumer through its tool's launcher."""
         body = self.body(RunnableRequest)
         name, reason, consumer = body.pop("name"), body.pop("reason"), runnable.find_consumer(self.actor, id)
         job = runnable.make_runnable(self.actor, consumer, drafts.Choices(**body), name=name, reason=reason)

@@ -47,24 +47,28 @@ class RerunPreviewSerializer(Serializer):
 class Cancel(RunEndpoint):
     @extend_schema(request=Reasoned, parameters=[Waiting], responses=RunSerializer)
     def post(self, request: Request, id: int) -> Response:
+        """Stops a run."""
         return self.reply(control.cancel(self.actor, listing.find_run(self.actor, id), **self.body(Reasoned)))
 
 
 class Resume(RunEndpoint):
     @extend_schema(request=ResumeSerializer, parameters=[Waiting], responses=RunSerializer)
     def post(self, request: Request, id: int) -> Response:
+        """Goes on from where a run stopped."""
         return self.reply(control.resume(self.actor, listing.find_run(self.actor, id), **self.body(ResumeSerializer)))
 
 
 class Decide(RunEndpoint):
     @extend_schema(request=DecisionSerializer, parameters=[Waiting], responses=RunSerializer)
     def post(self, request: Request, id: int) -> Response:
+        """Says whether a step in doubt took effect, and goes on."""
         return self.reply(control.decide(self.actor, listing.find_run(self.actor, id), **self.body(DecisionSerializer)))
 
 
 class Rerun(RunEndpoint):
     @extend_schema(request=RerunSerializer, parameters=[Waiting, IDEMPOTENCY_KEY], responses={201: RunSerializer})
     def post(self, request: Request, id: int) -> Response:
+        """Starts a new run from the top, with the original values or today's."""
         run = listing.find_run(self.actor, id)
         return self.reply(reruns.rerun(self.actor, run, key=self.key, **self.body(RerunSerializer)), 201)
 
@@ -72,5 +76,6 @@ class Rerun(RunEndpoint):
 class RerunPreview(Endpoint):
     @extend_schema(request=RerunChoiceSerializer, responses=RerunPreviewSerializer)
     def post(self, request: Request, id: int) -> Response:
+        """The values that a rerun would start with, and how the job has changed."""
         run = listing.find_run(self.actor, id)
         return Response(asdict(reruns.preview(self.actor, run, **self.body(RerunChoiceSerializer))))

@@ -84,6 +84,7 @@ class JobEndpoint(Endpoint):
 class Jobs(JobEndpoint):
     @extend_schema(operation_id="jobs_list", parameters=[JobFilter], responses=page_of(JobSerializer))
     def get(self, request: Request, project: str) -> Response:
+        """The project's jobs."""
         chosen = self.query(JobFilter)
         found = jobs.list_jobs(self.actor, lookup.project(self.actor, project)).filter(name__gt=chosen["after"])
         described = self.described(list(found[: chosen["limit"] + 1]))
@@ -93,15 +94,18 @@ class Jobs(JobEndpoint):
 class OneJob(JobEndpoint):
     @extend_schema(responses=JobSerializer)
     def get(self, request: Request, project: str, name: str) -> Response:
+        """One job."""
         return Response(self.described([self.job(project, name)])[0])
 
     @extend_schema(request=JobTextSerializer, responses=JobSerializer)
     def put(self, request: Request, project: str, name: str) -> Response:
+        """Creates or changes a job."""
         job = jobs.save_job_text(self.actor, lookup.project(self.actor, project), name, **self.body(JobTextSerializer))
         return Response(self.described([job])[0])
 
     @extend_schema(parameters=[Reasoned], responses={204: None})
     def delete(self, request: Request, project: str, name: str) -> Response:
+        """Deletes a job."""
         jobs.delete_job(self.actor, self.job(project, name), **self.query(Reasoned))
         return Response(status=204)
 
@@ -109,6 +113,7 @@ class OneJob(JobEndpoint):
 class Scenarios(JobEndpoint):
     @extend_schema(operation_id="scenarios_list", parameters=[ScenarioFilter], responses=page_of(ScenarioSerializer))
     def get(self, request: Request, project: str, name: str) -> Response:
+        """The job's scenarios."""
         chosen = self.query(ScenarioFilter)
         found = self.job(project, name).scenarios.defer("content").order_by("-number")
         if "before" in chosen:
@@ -124,6 +129,7 @@ class Scenarios(JobEndpoint):
 class OneScenario(JobEndpoint):
     @extend_schema(parameters=[Against], responses=ScenarioTextSerializer)
     def get(self, request: Request, project: str, name: str, number: int) -> Response:
+        """One scenario."""
         job = self.job(project, name)
         scenario = scenarios.find_scenario(self.actor, job, number)
         against = self.query(Against).get("against", number - 1)

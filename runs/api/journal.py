@@ -97,6 +97,7 @@ def used_json(used: listing.Used) -> dict[str, Any]:
 class Steps(Endpoint):
     @extend_schema(parameters=[StepFilter], responses=page_of(StepSerializer))
     def get(self, request: Request, id: int) -> Response:
+        """A run's steps, with the values in their text."""
         chosen = self.query(StepFilter)
         steps = listing.steps(listing.find_run(self.actor, id), chosen.get("iteration"))
         found = steps.filter(number__gt=chosen["after"])
@@ -106,6 +107,7 @@ class Steps(Endpoint):
 class Iterations(Endpoint):
     @extend_schema(parameters=[IterationFilter], responses=page_of(IterationSerializer))
     def get(self, request: Request, id: int) -> Response:
+        """The iterations of a run's loops, or the days of a backfill."""
         chosen = self.query(IterationFilter)
         iterations = listing.iterations(listing.find_run(self.actor, id), chosen["parent"], chosen.get("state"))
         found = iterations.filter(number__gt=chosen["after"])
@@ -115,6 +117,7 @@ class Iterations(Endpoint):
 class Values(Endpoint):
     @extend_schema(parameters=[ValueFilter], responses=page_of(UsedValueSerializer))
     def get(self, request: Request, id: int) -> Response:
+        """The values that a run used, beside today's."""
         chosen = self.query(ValueFilter)
         values = listing.values(self.actor, listing.find_run(self.actor, id))
         found = [used for used in values if used.row.name > chosen["after"]]

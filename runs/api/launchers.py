@@ -41,6 +41,7 @@ def _launcher(launcher: Launcher) -> dict[str, Any]:
 class Launchers(Endpoint):
     @extend_schema(summary="List the launchers", responses=page_of(LauncherSerializer))
     def get(self, request: Request) -> Response:
+        """The launchers of every context."""
         return self.whole(map(_launcher, commands.list_launchers(self.actor)))
 
 
@@ -51,6 +52,7 @@ class OneLauncher(Endpoint):
         responses=LauncherSerializer,
     )
     def put(self, request: Request, context: str, tool: str) -> Response:
+        """Sets the command with which a context starts a tool."""
         body = self.body(LauncherCommand)
         return Response(
             _launcher(commands.save_launcher(self.actor, lookup.context(self.actor, context), tool, **body))
@@ -58,5 +60,6 @@ class OneLauncher(Endpoint):
 
     @extend_schema(summary="Remove a launcher", parameters=[Reasoned], responses={204: None})
     def delete(self, request: Request, context: str, tool: str) -> Response:
+        """Removes a launcher."""
         commands.remove_launcher(self.actor, lookup.context(self.actor, context), tool, **self.query(Reasoned))
         return Response(status=204)

@@ -72,16 +72,19 @@ class Mirrors(Endpoint):
         operation_id="mirrors_list", summary="List a project's ODI mirrors", responses=page_of(MirrorSerializer)
     )
     def get(self, request: Request, project: str) -> Response:
+        """The project's mirrors."""
         return self.whole(map(_shown, saving.list_mirrors(self.actor, lookup.project(self.actor, project))))
 
 
 class OneMirror(MirrorEndpoint):
     @extend_schema(summary="Show a mirror and its latest pass", responses=MirrorSerializer)
     def get(self, request: Request, project: str, name: str) -> Response:
+        """One mirror."""
         return Response(_shown(self.mirror()))
 
     @extend_schema(summary="Create or change a mirror", request=MirrorSettings, responses=MirrorSerializer)
     def put(self, request: Request, project: str, name: str) -> Response:
+        """Creates or changes a mirror."""
         body = self.body(MirrorSettings)
         mapping = body.pop("map")
         saving.save_mirror(self.actor, lookup.project(self.actor, project), name, mapping=mapping, **body)
@@ -89,6 +92,7 @@ class OneMirror(MirrorEndpoint):
 
     @extend_schema(summary="Remove a mirror", parameters=[Reasoned], responses={204: None})
     def delete(self, request: Request, project: str, name: str) -> Response:
+        """Removes a mirror."""
         saving.remove_mirror(self.actor, self.mirror(), self.query(Reasoned)["reason"])
         return Response(status=204)
 

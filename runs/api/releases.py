@@ -49,6 +49,7 @@ def release_json(release: Release) -> dict[str, Any]:
 class ReleaseJob(JobEndpoint):
     @extend_schema(request=JobReleaseSerializer, responses=ReleasedJobSerializer)
     def post(self, request: Request, project: str, name: str) -> Response:
+        """Releases the job to a context."""
         body = self.body(JobReleaseSerializer)
         job, context = self.job(project, name), lookup.context(self.actor, body["context"])
         made = releases.release(self.actor, job, context, number=body["scenario"], reason=body["reason"])
@@ -58,6 +59,7 @@ class ReleaseJob(JobEndpoint):
 class Regenerate(JobEndpoint):
     @extend_schema(request=RegenerateSerializer, responses=ReleasedJobSerializer)
     def post(self, request: Request, project: str, name: str) -> Response:
+        """Rebuilds what a context runs with today's definitions."""
         body = self.body(RegenerateSerializer)
         job, context = self.job(project, name), lookup.context(self.actor, body["context"])
         return Response(release_json(releases.regenerate(self.actor, job, context, body["reason"])))
@@ -66,6 +68,7 @@ class Regenerate(JobEndpoint):
 class Releases(Endpoint):
     @extend_schema(request=NamedReleaseSerializer, responses=ReleasedSerializer)
     def post(self, request: Request) -> Response:
+        """Releases a job or a refresh query to a context, by name."""
         body = self.body(NamedReleaseSerializer)
         target, context = releases.releasable(self.actor, body["name"]), lookup.context(self.actor, body["context"])
         released = {"name": target.qualified, "context": context.name}

@@ -120,6 +120,7 @@ class RunFilter(Paged):
 class Runs(RunEndpoint):
     @extend_schema(operation_id="runs_list", parameters=[RunFilter], responses=page_of(RunSerializer))
     def get(self, request: Request) -> Response:
+        """Runs, newest first."""
         chosen = self.query(RunFilter)
         limit, before = chosen.pop("limit"), chosen.pop("before", None)
         finders = {
@@ -136,6 +137,7 @@ class Runs(RunEndpoint):
 
     @extend_schema(request=LaunchSerializer, parameters=[Waiting, IDEMPOTENCY_KEY], responses={201: RunSerializer})
     def post(self, request: Request) -> Response:
+        """Launches a job, or refreshes a variable."""
         body = self.body(LaunchSerializer)
         if ("job" in body) == ("variable" in body) or ("variable" in body and body["parameters"]):
             raise Invalid("Name a `job` to launch, or a `variable` to refresh, which takes no parameters.")
@@ -154,4 +156,5 @@ class Runs(RunEndpoint):
 class OneRun(RunEndpoint):
     @extend_schema(parameters=[Waiting], responses=RunSerializer)
     def get(self, request: Request, id: int) -> Response:
+        """One run."""
         return self.reply(listing.find_run(self.actor, id))

@@ -58,6 +58,7 @@ def schedule_json(schedule: Schedule) -> dict[str, Any]:
 class Schedules(Endpoint):
     @extend_schema(parameters=[ScheduleFilter], responses=page_of(ScheduleSerializer))
     def get(self, request: Request) -> Response:
+        """The schedules of jobs and refreshes."""
         chosen = self.query(ScheduleFilter)
         project = lookup.project(self.actor, chosen["project"]) if "project" in chosen else None
         found = schedules.list_schedules(self.actor, project=project).filter(pk__gt=chosen["after"])
@@ -77,10 +78,12 @@ class Schedules(Endpoint):
 class OneSchedule(Endpoint):
     @extend_schema(request=PauseSerializer, responses=ScheduleSerializer)
     def patch(self, request: Request, id: int) -> Response:
+        """Pauses or continues a schedule."""
         schedule = schedules.find_schedule(self.actor, id)
         return Response(schedule_json(schedules.pause(self.actor, schedule, **self.body(PauseSerializer))))
 
     @extend_schema(parameters=[Reasoned], responses={204: None})
     def delete(self, request: Request, id: int) -> Response:
+        """Removes a schedule."""
         schedules.remove_schedule(self.actor, schedules.find_schedule(self.actor, id), **self.query(Reasoned))
         return Response(status=204)
