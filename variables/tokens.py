@@ -30,9 +30,7 @@ def _digest(text: str) -> str:
 
 
 def actor_of(text: str, route: str) -> Actor | None:
-    for name, user_id, superuser, project, context, read_only, roles in sql.rows(
-        _ACTOR, [_digest(text)], prepare=True
-    ):
+    for name, user_id, superuser, project, context, read_only, roles in sql.rows(_ACTOR, [_digest(text)], prepare=True):
         return Actor(name, route, user_id, superuser, dict(roles), project, context, read_only)
     return None
 

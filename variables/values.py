@@ -30,9 +30,7 @@ def restore(
     return _write(actor, current, value, Act.RESTORE, reason, if_version)
 
 
-def rewind(
-    actor: Actor, current: Reading, value: str, *, reason: str, if_version: int | None = None
-) -> Reading:
+def rewind(actor: Actor, current: Reading, value: str, *, reason: str, if_version: int | None = None) -> Reading:
     """Moves a watermark back, which always takes a reason."""
     actor.require_write(current.project_id, lookup.context(actor, current.context), reason)
     if not current.watermark:
@@ -73,9 +71,7 @@ def _entry_value(current: Reading, version: int) -> str | None:
     return reading.clear_value(entry.variable_id, entry.value, entry.sealed)
 
 
-def _write(
-    actor: Actor, current: Reading, value: str, act: Act, reason: str, if_version: int | None
-) -> Reading:
+def _write(actor: Actor, current: Reading, value: str, act: Act, reason: str, if_version: int | None) -> Reading:
     write = Write(current.variable_id, current.context_id, value, if_version)
     try:
         [outcome] = entries.store(actor, [write], act=act, reason=reason).outcomes.values()

@@ -38,9 +38,7 @@ class Event(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["at", "id"], name="event_by_time"),
-            models.Index(
-                fields=["project", "context", "route", "action", "actor", "at", "id"], name="event_by_source"
-            ),
+            models.Index(fields=["project", "context", "route", "action", "actor", "at", "id"], name="event_by_source"),
             models.Index(
                 fields=["variable_id"],
                 condition=models.Q(variable_id__isnull=False),

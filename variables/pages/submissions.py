@@ -18,9 +18,7 @@ _CLAIM = """
 """
 
 
-def once(
-    key: str, first: Callable[[], HttpResponseBase], again: Callable[[str], HttpResponseBase]
-) -> HttpResponseBase:
+def once(key: str, first: Callable[[], HttpResponseBase], again: Callable[[str], HttpResponseBase]) -> HttpResponseBase:
     """Calls `first` for a new key. For a used one it calls `again`, with where the first arrival led."""
     try:
         submission = Submission.objects.filter(key=(claimed := UUID(key)))

@@ -37,9 +37,7 @@ def test_other_spellings_of_a_time(text, expected):
     assert Spelling().moment(text).isoformat() == expected
 
 
-@pytest.mark.parametrize(
-    "text", ["30/02/2024", "March 2024", "09:05", "45365", "2024-03-14 09:05 IST", "soon"]
-)
+@pytest.mark.parametrize("text", ["30/02/2024", "March 2024", "09:05", "45365", "2024-03-14 09:05 IST", "soon"])
 def test_a_partial_or_impossible_time_is_refused(text):
     with pytest.raises(Invalid, match="is not a date"):
         Spelling().moment(text)
