@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 from runs.engine.tethers import tethered
+from tests.runs.workbench import succeeded
 
 WORKER = """
 import os, signal, subprocess
@@ -23,3 +24,8 @@ def test_a_living_worker_lets_go_of_the_command():
         with tethered(command.pid):
             pass
         assert command.communicate(b"alive")[0] == b"alive"
+
+
+def test_a_repeatable_command_runs_as_any_other(bench):
+    run = succeeded(bench.run("steps: [{command: [echo, hello], repeatable: true}]"))
+    assert run.steps.get().message == "hello"
