@@ -4,9 +4,10 @@ import os
 import select
 from typing import Any
 
+from django.core.cache import close_caches
 from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
-from django.db import close_old_connections, connections
+from django.db import close_old_connections, connections, reset_queries
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "etlvars_site.settings")
 application = get_wsgi_application()
@@ -29,6 +30,9 @@ def _drop_dead_connection(**_: Any) -> None:
     connection.close()
 
 
+# Queries are not logged and no cache is used, and tidying those would take a tenth of a short request.
+request_started.disconnect(reset_queries)
+request_finished.disconnect(close_caches)
 request_started.disconnect(close_old_connections)
 request_finished.disconnect(close_old_connections)
 request_started.connect(_drop_dead_connection)

@@ -11,7 +11,7 @@ from variables import archives, consumers, heads, lookup, revisions, sealing, sq
 from variables.access import Actor
 from variables.errors import Conflict, Problem, Refused
 from variables.models import Context, Project, Variable
-from variables.records import Definition, Persistence, checked_name
+from variables.records import PLAIN, Definition, Persistence, checked_name
 from variables.revisions import Change
 
 # `runs` cannot be imported from here, so it listens. Both are sent inside the change's transaction.
@@ -41,6 +41,8 @@ def define(
         for name, spec in specs.items():
             try:
                 change = _planned(existing.get(name), name, spec, owner, orphan)
+                if change.after.secret and "default" in spec:
+                    actor.require_edit(project.pk)  # or "unchanged" would confirm a viewer's guess
                 guard.check(change)
             except Problem as problem:
                 problem.details["variable"] = name
@@ -125,7 +127,7 @@ def _current(variable: Variable, if_revision: int | None) -> Variable:
 
 def _planned(old: Variable | None, name: str, spec: Mapping[str, Any], owner: str, orphan: bool) -> Change:
     if old is None:
-        return Change(name, None, None, Definition().changed(spec), owner, orphan)
+        return Change(name, None, None, PLAIN.changed(spec), owner, orphan)
     before = old.definition
     if old.deleted_at:
         # Its old secrets stay hidden unless someone clears the flag on purpose.

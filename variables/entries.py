@@ -3,31 +3,23 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from enum import StrEnum
 from itertools import islice
 from typing import Any, NamedTuple
 
 from django.db import transaction
 
-from variables import approvals, audit, heads, sql, types
+from variables import approvals, audit, heads, types
 from variables.access import Actor
 from variables.errors import Conflict, Invalid, Problem, Refused, quoted
+from variables.evidence import Evidence, already_kept, checked_evidence, watch_mark
 from variables.heads import Key, Locked
 from variables.models import Act, Route
 from variables.records import Persistence
 
 BATCH = 5_000
 UNKNOWN_ACTOR = "unknown"
-
-
-class Evidence(NamedTuple):
-    """What a dated row of imported history says of itself. With its value, this recognises it again."""
-
-    at: datetime
-    origin: str  # the kind of source, not a file's name; never empty
-    key: str = ""
-    actor: str = ""
 
 
 class Write(NamedTuple):
@@ -105,7 +97,7 @@ def check(head: Locked, write: Write, act: Act) -> str:
         race = act == Act.RUN and head.watermark and head.rewound <= (write.if_version or 0)
         if not race:
             raise _conflict(head)
-    if head.watermark and act != Act.REWIND and _below(head, value, head.value):
+    if head.watermark and act != Act.REWIND and head.below(value, head.value):
         raise Backwards(
             f"{head.variable} is a watermark at {head.shown(head.value)}, and {head.shown(value)} is lower. "
             "To move it back, rewind it with a reason.",
@@ -134,33 +126,6 @@ def _canonical(head: Locked, value: str | None) -> str | None:
         raise Invalid(f"{head.variable} is of the type {head.type}. {why}", field="value") from None
 
 
-def _below(head: Locked, value: str | None, mark: str | None) -> bool:
-    if value is None or mark is None:
-        return False
-    try:
-        return types.compare(head.type, value, mark) < 0
-    except Invalid:
-        raise Invalid(
-            f"{head.variable} cannot be compared with its stored mark, because only one has an offset. "
-            "To change the form, rewind it.",
-            field="value",
-        ) from None
-
-
-# The subquery is a probe of the as-of index for each row, whatever the planner knows of the table:
-# no other index gives this order, which an equality would have made void.
-_KNOWN = """
-    SELECT w.n FROM json_to_recordset(%s::json)
-        AS w(n int, v bigint, c bigint, at timestamptz, origin text, key text, value text),
-    LATERAL (
-        SELECT FROM variables_entry e
-        WHERE (e.variable_id, e.context_id, e.origin, e.source_key) = (w.v, w.c, w.origin, w.key)
-          AND e.at BETWEEN w.at AND w.at AND e.value IS NOT DISTINCT FROM w.value
-        ORDER BY e.at LIMIT 1
-    ) e
-"""
-
-
 class _Writer:
     def __init__(self, actor: Actor, act: Act, reason: str, run_id: int | None) -> None:
         self.actor, self.act, self.reason, self.run_id = actor, act, reason, run_id
@@ -178,7 +143,7 @@ class _Writer:
             head = self.heads[write.variable_id, write.context_id]
             try:
                 if write.evidence:
-                    evidence.append((head, _checked_evidence(head, write.evidence), _canonical(head, write.value)))
+                    evidence.append((head, checked_evidence(head, write.evidence), _canonical(head, write.value)))
                 else:
                     self._assign(head, write)
             except Problem as problem:
@@ -202,7 +167,7 @@ class _Writer:
     def _assign(self, head: Locked, write: Write) -> None:
         value = check(head, write, self.act)
         head.checked_at = head.now
-        if self.act == Act.REWIND or (head.regressed_at and not _below(head, value, head.regressed_from)):
+        if self.act == Act.REWIND or (head.regressed_at and not head.below(value, head.regressed_from)):
             head.regressed_at = head.regressed_from = head.regressed_to = None
         if types.equal(head.type, value, head.value):
             self._report(head, Status.UNCHANGED)
@@ -212,13 +177,7 @@ class _Writer:
             head.rewound = head.version
 
     def _keep(self, batch: list[tuple[Locked, Evidence, str | None]]) -> None:
-        probes = [
-            {"n": n, "v": head.variable_id, "c": head.context.pk, "value": head.at_rest(value)}
-            | {"at": evidence.at, "origin": evidence.origin, "key": evidence.key}
-            for n, (head, evidence, value) in enumerate(batch)
-            if head.may_hold(evidence.at)
-        ]
-        known = {row[0] for row in sql.rows(_KNOWN, [sql.as_json(probes)])} if probes else set()
+        known = already_kept(batch)
         seen = set()
         for n, (head, evidence, value) in enumerate(batch):
             identity = (id(head), evidence.at, evidence.origin, evidence.key, value)
@@ -229,7 +188,7 @@ class _Writer:
             if not head.arrivals or (head.oldest and evidence.at < head.oldest):
                 head.oldest = evidence.at
             if head.watermark:
-                _watch(head, evidence.at, value)
+                watch_mark(head, evidence.at, value)
             head.checked_at = max(evidence.at, head.checked_at or evidence.at)
             self._append(head, value, evidence.at, evidence.actor or UNKNOWN_ACTOR, Route.IMPORT, evidence)
 
@@ -276,29 +235,6 @@ class _Writer:
         last = self.stored.outcomes.get(key := (head.variable_id, head.context.pk))
         if last is None or last.status is not status or note:
             self.stored.outcomes[key] = Outcome(status, head, note)
-
-
-def _checked_evidence(head: Locked, evidence: Evidence) -> Evidence:
-    # In UTC, because two times in one zone compare by their clock faces, which repeat each autumn.
-    if (at := evidence.at.astimezone(UTC)) > head.now:
-        raise Invalid(f"{head.variable} is dated {evidence.at.isoformat()}, in the future. Is the time zone right?")
-    types.storable(evidence.key + evidence.actor)
-    return evidence if at is evidence.at else evidence._replace(at=at)
-
-
-def _watch(head: Locked, at: datetime, value: str | None) -> None:
-    """Evidence is kept even where the mark went back. This notes it, in whichever order the rows come."""
-    newer = head.at is None or at >= head.at
-    try:
-        if not newer:
-            if not head.rewound and _below(head, head.value, value):
-                head.regress(value, head.value)
-        elif _below(head, value, head.regressed_from or head.value):
-            head.regress(head.regressed_from or head.value, value)
-        elif value is not None:
-            head.regressed_at = head.regressed_from = head.regressed_to = None
-    except Invalid:
-        pass  # marks with and without an offset have no order
 
 
 def _placed(problem: Problem, head: Locked, where: str) -> Problem:

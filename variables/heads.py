@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from variables import encryption, sql
+from variables import encryption, sql, types
+from variables.errors import Invalid
 from variables.models import Context
 from variables.reading import clear_value
 
@@ -104,6 +105,18 @@ class Locked:
 
     def shown(self, value: str | None) -> str | None:
         return encryption.masked(value, self.secret)
+
+    def below(self, value: str | None, mark: str | None) -> bool:
+        if value is None or mark is None:
+            return False
+        try:
+            return types.compare(self.type, value, mark) < 0
+        except Invalid:
+            raise Invalid(
+                f"{self.variable} cannot be compared with its stored mark, because only one has an offset. "
+                "To change the form, rewind it.",
+                field="value",
+            ) from None
 
     def regress(self, high: str | None, low: str | None) -> None:
         self.regressed_at = self.now

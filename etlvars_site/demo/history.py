@@ -9,7 +9,8 @@ from django.utils import timezone
 from runs.databases import connect
 from variables import lookup
 from variables.access import Actor
-from variables.entries import Evidence, Write, store
+from variables.entries import Write, store
+from variables.evidence import Evidence
 from variables.models import Act, Context
 from variables.types import to_text
 

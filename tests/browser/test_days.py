@@ -11,7 +11,8 @@ from runs.models import Pulse, Run
 from tests.browser.checks import accessible
 from tests.runs.workbench import Workbench
 from variables import entries
-from variables.entries import Evidence, Write
+from variables.entries import Write
+from variables.evidence import Evidence
 from variables.models import Act
 
 

@@ -8,7 +8,8 @@ from playwright.sync_api import expect
 
 from tests.browser.checks import accessible
 from variables import archives, consumers, entries, projects, sql
-from variables.entries import Evidence, Write
+from variables.entries import Write
+from variables.evidence import Evidence
 from variables.models import Act, Entry, Role
 from variables.pages.trail import periods
 from variables.records import ConsumerRecord, UseRecord

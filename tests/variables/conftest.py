@@ -4,7 +4,8 @@ import pytest
 from django.contrib.auth.models import User
 
 from variables import consumers, entries
-from variables.entries import Evidence, Write
+from variables.entries import Write
+from variables.evidence import Evidence
 from variables.models import Act
 from variables.records import ConsumerRecord
 

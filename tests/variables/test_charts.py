@@ -4,7 +4,8 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from variables import archives, charts, entries, thinning
-from variables.entries import Evidence, Write
+from variables.entries import Write
+from variables.evidence import Evidence
 from variables.models import Act, Stretch
 
 START = datetime(2020, 1, 1, tzinfo=UTC)

@@ -181,6 +181,13 @@ def test_revealing_needs_the_right_to_write(editor, define, dev, prod, read):
         values.reveal(editor, read(x, prod))
 
 
+def test_a_viewer_cannot_confirm_a_guess_at_a_secret_default(viewer, sales, define):
+    define("X", secret=True, default="hidden")
+    for guess in ("hidden", "wrong"):
+        with pytest.raises(Forbidden, match="needs an editor"):
+            definitions.define(viewer, sales, {"X": {"default": guess}})
+
+
 def test_an_error_never_quotes_a_secret(define, dev, put):
     with pytest.raises(Invalid) as refusal:
         put(define("PIN", type="numeric", secret=True), dev, "hunter2")

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from variables import archives, entries, history, sql, values
 from variables.access import Actor
-from variables.entries import Evidence, Status, Write
+from variables.entries import Status, Write
 from variables.errors import Conflict, Forbidden, Invalid, Refused
+from variables.evidence import Evidence
 from variables.models import Act, Entry, Head, Route
 
 RUN = Actor.system("operator", Route.RUN)

@@ -7,8 +7,9 @@ from zoneinfo import ZoneInfo
 from variables import entries
 from variables.access import Actor
 from variables.encryption import MASK
-from variables.entries import Evidence, Status, Write
+from variables.entries import Status, Write
 from variables.errors import Invalid, quoted
+from variables.evidence import Evidence
 from variables.formats.records import Place
 from variables.formats.spelling import Spelling
 from variables.importing.conflicts import Claim, settle

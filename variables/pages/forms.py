@@ -8,7 +8,9 @@ from django import forms
 from django.utils import timezone
 
 from variables import types
+from variables.access import MAX_REASON
 from variables.errors import Invalid
+from variables.models import Context
 from variables.pages.days import end_of
 
 
@@ -37,9 +39,14 @@ class Form(forms.Form):
 class ReasonForm(Form):
     reason = forms.CharField(
         required=False,
-        max_length=1000,
+        max_length=MAX_REASON,
         widget=forms.TextInput({"placeholder": "Why? It goes into the audit trail.", "autocomplete": "off"}),
     )
+
+
+def ask_reason(form: forms.Form, context: Context) -> None:
+    if context.protected:
+        form.fields["reason"].help_text = f"{context.name} is protected, so this needs a reason."
 
 
 class FilterForm(Form):

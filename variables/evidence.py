@@ -1,0 +1,64 @@
+"""Imported history, which is kept as it is and recognised when it comes again."""
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from variables import sql, types
+from variables.errors import Invalid
+from variables.heads import Locked
+
+# The subquery is a probe of the as-of index for each row, whatever the planner knows of the table:
+# no other index gives this order, which an equality would have made void.
+_KNOWN = """
+    SELECT w.n FROM json_to_recordset(%s::json)
+        AS w(n int, v bigint, c bigint, at timestamptz, origin text, key text, value text),
+    LATERAL (
+        SELECT FROM variables_entry e
+        WHERE (e.variable_id, e.context_id, e.origin, e.source_key) = (w.v, w.c, w.origin, w.key)
+          AND e.at BETWEEN w.at AND w.at AND e.value IS NOT DISTINCT FROM w.value
+        ORDER BY e.at LIMIT 1
+    ) e
+"""
+
+
+class Evidence(NamedTuple):
+    """What a dated row of imported history says of itself. With its value, this recognises it again."""
+
+    at: datetime
+    origin: str  # the kind of source, not a file's name; never empty
+    key: str = ""
+    actor: str = ""
+
+
+def already_kept(batch: list[tuple[Locked, Evidence, str | None]]) -> set[int]:
+    """The places in the batch of the rows that are entries already."""
+    probes = [
+        {"n": n, "v": head.variable_id, "c": head.context.pk, "value": head.at_rest(value)}
+        | {"at": evidence.at, "origin": evidence.origin, "key": evidence.key}
+        for n, (head, evidence, value) in enumerate(batch)
+        if head.may_hold(evidence.at)
+    ]
+    return {row[0] for row in sql.rows(_KNOWN, [sql.as_json(probes)])} if probes else set()
+
+
+def checked_evidence(head: Locked, evidence: Evidence) -> Evidence:
+    # In UTC, because two times in one zone compare by their clock faces, which repeat each autumn.
+    if (at := evidence.at.astimezone(UTC)) > head.now:
+        raise Invalid(f"{head.variable} is dated {evidence.at.isoformat()}, in the future. Is the time zone right?")
+    types.storable(evidence.key + evidence.actor)
+    return evidence if at is evidence.at else evidence._replace(at=at)
+
+
+def watch_mark(head: Locked, at: datetime, value: str | None) -> None:
+    """Evidence is kept even where the mark went back. This notes it, in whichever order the rows come."""
+    newer = head.at is None or at >= head.at
+    try:
+        if not newer:
+            if not head.rewound and head.below(head.value, value):
+                head.regress(value, head.value)
+        elif head.below(value, head.regressed_from or head.value):
+            head.regress(head.regressed_from or head.value, value)
+        elif value is not None:
+            head.regressed_at = head.regressed_from = head.regressed_to = None
+    except Invalid:
+        pass  # marks with and without an offset have no order
