@@ -25,7 +25,7 @@ def test_a_new_installation_is_set_up_from_the_overview(browse, admin):
     expect(page.get_by_role("region", name="DEV")).to_contain_text("no value")
 
 
-def test_a_value_is_found_and_edited_by_keyboard_and_a_stale_dialog_is_told(page, define, put, read, dev):
+def test_a_value_is_found_and_edited_by_keyboard_and_a_stale_cell_is_told(page, define, put, read, dev):
     size = define("BATCH_SIZE", type="numeric")
     define("OTHER")
     page.goto("/variables/")
@@ -39,9 +39,19 @@ def test_a_value_is_found_and_edited_by_keyboard_and_a_stale_dialog_is_told(page
     expect(page.get_by_role("alert")).to_contain_text("The newer value is 7")
     expect(page.get_by_label("New value")).to_have_value("8")
     page.get_by_role("button", name="Set in DEV").dblclick()
-    expect(page.get_by_role("status")).to_contain_text("Stored version 2")
+    expect(page.get_by_role("status")).to_contain_text("Saved")
+    expect(page.get_by_role("link", name="Set BATCH_SIZE in DEV")).to_be_focused()
     expect(page.get_by_role("row", name="OTHER")).to_have_count(0)
     assert (read(size, dev).value, Entry.objects.count()) == ("8", 2)
+
+    page.get_by_role("cell").get_by_text("8", exact=True).dblclick()
+    page.get_by_label("New value").fill("many")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("cell").get_by_role("alert")).to_contain_text("many")
+    accessible(page)
+    page.keyboard.press("Escape")
+    expect(page.get_by_label("New value")).to_have_count(0)
+    assert read(size, dev).value == "8"
 
 
 def test_a_double_click_makes_one_token(page):

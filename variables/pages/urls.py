@@ -3,6 +3,7 @@ from django.urls import path
 from variables.pages import (
     accounts,
     approvals,
+    cells,
     compare,
     definitions,
     exports,
@@ -25,6 +26,7 @@ urlpatterns = [
     path(f"{_VARIABLE}chart/", variable.ChartData.as_view(), name="variable-chart"),
     path(f"{_VARIABLE}entry/", variable.EntryPage.as_view(), name="variable-entry"),
     path(f"{_VARIABLE}set/", values.SetValue.as_view(), name="variable-set"),
+    path(f"{_VARIABLE}cell/", cells.EditCell.as_view(), name="variable-cell"),
     path(f"{_VARIABLE}restore/", values.Restore.as_view(), name="variable-restore"),
     path(f"{_VARIABLE}rewind/", values.Rewind.as_view(), name="variable-rewind"),
     path(f"{_VARIABLE}reveal/", values.Reveal.as_view(), name="variable-reveal"),

@@ -11,7 +11,7 @@ from variables.entries import Backwards
 from variables.errors import Invalid
 from variables.models import Head
 from variables.pages.base import ActionPage
-from variables.pages.forms import ReasonForm, ValueField
+from variables.pages.forms import ReasonForm, ValueField, ask_reason
 from variables.pages.variable import AboutVariable
 from variables.types import TEXTUAL, Type
 from variables.wording import counted
@@ -41,6 +41,7 @@ class ActionInContext(AboutVariable, ActionPage):
 
     def prepare(self, form: Any) -> None:
         form.fields["reason"].required = self.place.protected
+        ask_reason(form, self.place)
 
     def context(self) -> dict[str, Any]:
         self.actor.require_write(self.variable.project_id, self.place, None)
@@ -96,8 +97,9 @@ class SetValue(Writing):
     def context(self) -> dict[str, Any]:
         return super().context() | {"offer_rewind": isinstance(self.problem, Backwards)}
 
-    def act(self, data: dict[str, Any]) -> None:
+    def act(self, data: dict[str, Any]) -> HttpResponse | None:
         self.report(values.set_value(self.actor, self.current, **data))
+        return None
 
 
 class Rewind(SetValue):

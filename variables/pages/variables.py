@@ -9,12 +9,11 @@ from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 from django.db.models.functions import Collate
 from django.db.models.lookups import IContains
 
-from variables import charts, reading
 from variables.findings import listing
 from variables.models import Context, Finding, Head, Project, Variable
 from variables.models.findings import Severity
-from variables.pages import offers
 from variables.pages.base import Page
+from variables.pages.cells import cells_by_variable
 from variables.pages.forms import FilterForm, InstantField, SearchField
 from variables.pages.links import link
 from variables.records import Persistence
@@ -77,29 +76,19 @@ class Variables(Page):
         self, project: Project, variables: Sequence[Variable], contexts: list[Context], at: datetime | None
     ) -> list[dict[str, Any]]:
         ids = [each.pk for each in variables]
-        readings = {(r.variable_id, r.context_id): r for r in reading.read_many(self.actor, ids, contexts, at)}
-        sparks = charts.sparklines(self.actor, variables, contexts, at)
+        cells = cells_by_variable(self.actor, variables, contexts, at)
         flagged = listing.visible(self.actor).open().filter(variable__in=ids).order_by().values_list("variable")
         findings = {
             id: {"count": count, "severity": Severity(worst).label}
             for id, count, worst in flagged.annotate(Count("pk"), Max("severity"))
         }
 
-        def cell(variable: Variable, context: Context) -> dict[str, Any]:
-            return {
-                "context": context,
-                "reading": readings.get((variable.pk, context.pk)),
-                "spark": sparks.get((variable.pk, context.pk)),
-                "can_set": not at and offers.can_set(self.actor, variable, context),
-                "can_refresh": not at and offers.can_refresh(self.actor, variable, context),
-            }
-
         return [
             {
                 "variable": variable,
                 "url": "" if variable.deleted_at else link("variable", project.code, variable.name, at=at),
                 "findings": findings.get(variable.pk),
-                "cells": [cell(variable, context) for context in contexts],
+                "cells": cells[variable.pk],
             }
             for variable in variables
         ]
