@@ -29,6 +29,7 @@ class Planned:
     origin: str
     secret: bool
     overridable: bool
+    type: str = ""
 
 
 @dataclass(frozen=True)
@@ -182,7 +183,7 @@ def _listed(launch: launching.Launch, key: str, then: str | None, today: reading
     used, origin = next((texts[key], origin) for texts, origin in choices if key in texts)
     if today.secret:
         then, used = MASK, None if used is None else MASK
-    return Planned(key, then, today.value, used, origin, today.secret, _overridable(launch, key))
+    return Planned(key, then, today.value, used, origin, today.secret, _overridable(launch, key), definition.type)
 
 
 def _bare(frozen: Frozen) -> list[str]:

@@ -9,11 +9,11 @@ from django import forms
 from runs import control, reruns
 from runs.engine.starting import ORIGINAL
 from runs.models import Kind, State, Step
-from runs.pages.planning import PlannedAction, ask_reason, filled, value_field
+from runs.pages.planning import PlannedAction, filled, offer_empty, value_field, with_boxes
 from runs.pages.run import AboutRun
 from variables.errors import Conflict, Invalid, Refused
 from variables.pages.base import ActionPage
-from variables.pages.forms import ReasonForm
+from variables.pages.forms import ReasonForm, ask_reason
 from variables.pages.links import link
 from variables.types import Type
 
@@ -128,6 +128,7 @@ class Rerun(RunAction, PlannedAction):
                 type = Type.TEXT if "\n" in (each.used or "") else Type.ALPHANUMERIC
                 field = form.fields[_OVERRIDE + each.name] = value_field(each.name, type, secret=each.secret)
                 field.widget.attrs["aria-label"] = f"Override {each.name}"
+                offer_empty(form, _OVERRIDE + each.name, each.type)
 
     def context(self) -> dict[str, Any]:
         shown = super().context()
@@ -143,9 +144,8 @@ class Rerun(RunAction, PlannedAction):
         except Invalid as error:
             # The table holds the inputs, so it stays while one of them is wrong.
             preview, shown["obstacle"] = reruns.preview(self.actor, self.run, values=data["values"]), error
-        form = self._form(data=data)
-        fields = {bound.name: bound for bound in form}
-        return shown | {"rows": [(each, fields.get(_OVERRIDE + each.name)) for each in preview.values]}
+        fields = with_boxes(self._form(data=data), _OVERRIDE)
+        return shown | {"rows": [(each, *fields.get(each.name, (None, None))) for each in preview.values]}
 
     def act(self, data: dict[str, Any]) -> str:
         if data["seen"] != self.initial().get("seen", data["seen"]):

@@ -3,14 +3,17 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
-from itertools import groupby
+from itertools import groupby, product
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from runs import listing
+from runs.language.ranges import Range
 from runs.models import Iteration, Run, State, Step
 from runs.pages.diagram import ICONS
+from variables.errors import Invalid
+from variables.types import Type
 
 STEPS_SHOWN = 100
 CELLS_SHOWN = 400
@@ -88,10 +91,14 @@ class Cell:
 
     @property
     def label(self) -> str:
-        if len(self.value) == len("2023-01-06"):
-            with suppress(ValueError):
-                return f"{date.fromisoformat(self.value):%b %d}"
-        return self.value[:20] or str(self.iteration.index)
+        return _label(self.value, self.iteration.index)
+
+
+def _label(value: str, index: int) -> str:
+    if len(value) == len("2023-01-06"):
+        with suppress(ValueError):
+            return f"{date.fromisoformat(value):%b %d}"
+    return value[:20] or f"#{index}"
 
 
 @dataclass(frozen=True)
@@ -99,8 +106,8 @@ class Grid:
     # The cells of each loop, under its step's label.
     loops: list[tuple[str, list[Cell]]]
     labelled: bool
-    # Blank cells for what the last loop has not begun.
-    waiting: range
+    # The labels of what the last loop has not begun.
+    waiting: list[str]
     # The numbers after which the neighbouring windows start, or None.
     earlier: int | None
     later: int | None
@@ -111,7 +118,8 @@ def grid(found: QuerySet[Iteration], after: int, steps: Timeline, unbegun: int =
     shown, more = rows[:CELLS_SHOWN], len(rows) > CELLS_SHOWN
     before = list(found.filter(number__lte=after).reverse().values_list("number", flat=True)[:CELLS_SHOWN])
     labels = {bar.step.number: _heading(bar.step) for bar in steps.bars}
-    waiting = range(0 if more else min(unbegun, CELLS_SHOWN - len(shown)))
+    loop = next((bar.step for bar in steps.bars if shown and bar.step.number == shown[-1].step), None)
+    waiting = [] if more else _to_come(loop, shown[-1].index if shown else 0, unbegun, CELLS_SHOWN - len(shown))
     return Grid(
         loops=[(labels.get(step, ""), list(map(Cell, each))) for step, each in groupby(shown, lambda row: row.step)],
         labelled=not before and len(shown) + len(waiting) <= LABELLED_CELLS,
@@ -121,10 +129,28 @@ def grid(found: QuerySet[Iteration], after: int, steps: Timeline, unbegun: int =
     )
 
 
-def _heading(loop: Step) -> str:
+def _ranged(loop: Step) -> bool:
     """A range's record has its ends with the values in them."""
-    ranged = loop.label.split()[:3] == ["for", *loop.text.split()[:2]]
-    return f"for {loop.text}" if ranged else loop.label
+    return loop.label.split()[:3] == ["for", *loop.text.split()[:2]]
+
+
+def _heading(loop: Step) -> str:
+    return f"for {loop.text}" if _ranged(loop) else loop.label
+
+
+def _to_come(loop: Step | None, begun: int, unbegun: int, room: int) -> list[str]:
+    values = _range_of(loop, begun + unbegun) if loop and _ranged(loop) else None
+    return [_label(values[at] if values else "", at + 1) for at in range(begun, begun + min(unbegun, room))]
+
+
+def _range_of(loop: Step, count: int) -> Range | None:
+    """The journal has a range's ends and not its step. If single days or ones give as many values, they are it."""
+    start, _, end = loop.text.partition(" from ")[2].partition(" to ")
+    for type, by in product((Type.DATE, Type.NUMERIC), ("1", "-1")):
+        with suppress(Invalid):
+            if len(values := Range(type, start, end, by)) == count and values[count - 1] == end:
+                return values
+    return None
 
 
 def worth_a_look(run: Run) -> Iteration | None:

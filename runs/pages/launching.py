@@ -11,11 +11,11 @@ from runs import backfills, launching
 from runs.frozen import Frozen
 from runs.pages.deployments import backfill_variables
 from runs.pages.job import AboutJob
-from runs.pages.planning import PlannedAction, ask_reason, filled, value_field
+from runs.pages.planning import PlannedAction, filled, offer_empty, value_field, with_boxes
 from variables import reading
 from variables.encryption import MASK
 from variables.errors import Conflict, Invalid, Refused
-from variables.pages.forms import ReasonForm
+from variables.pages.forms import ReasonForm, ask_reason
 from variables.pages.links import link
 from variables.types import Type
 
@@ -25,6 +25,10 @@ _GIVEN = "parameter:"
 
 class LaunchForm(ReasonForm):
     seen = forms.CharField(widget=forms.HiddenInput, required=False)
+
+    @property
+    def parameters(self) -> list[tuple[forms.BoundField, forms.BoundField | None]]:
+        return list(with_boxes(self, _GIVEN).values())
 
 
 class Starting(AboutJob, PlannedAction):
@@ -69,6 +73,7 @@ class Starting(AboutJob, PlannedAction):
             form.fields[_GIVEN + key] = value_field(
                 name, definition.type, secret=definition.secret, placeholder=f"as in {self.place.name}"
             )
+            offer_empty(form, _GIVEN + key, definition.type)
 
     def context(self) -> dict[str, Any]:
         shown = {"job": self.job, "place": self.place, "blocked": self.refused}

@@ -6,11 +6,12 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 
-from variables.errors import Problem
-from variables.models import Context
+from variables.errors import Invalid, Problem
 from variables.pages.base import ActionPage
 from variables.pages.forms import ValueField, mono
-from variables.types import Type
+from variables.types import TEXTUAL, Type
+
+_EMPTY = "empty:"
 
 
 class PlannedAction(ActionPage):
@@ -45,11 +46,29 @@ def value_field(label: str, type: str, *, secret: bool = False, placeholder: str
     return ValueField(label=label, widget=widget, **options)
 
 
+def offer_empty(form: forms.Form, name: str, type: str) -> None:
+    """A blank field gives nothing, so a text's field gets a box with which to give the empty string."""
+    if type in TEXTUAL:
+        box = forms.CheckboxInput({"aria-label": f"Empty string for {form.fields[name].label}"})
+        form.fields[_EMPTY + name] = forms.BooleanField(label="Empty string", required=False, widget=box)
+
+
+def with_boxes(form: forms.Form, prefix: str) -> dict[str, tuple[forms.BoundField, forms.BoundField | None]]:
+    """The fields with this prefix, each beside its box for the empty string if it has one."""
+    return {
+        name.removeprefix(prefix): (form[name], form[_EMPTY + name] if _EMPTY + name in form.fields else None)
+        for name in form.fields
+        if name.startswith(prefix)
+    }
+
+
 def filled(data: Mapping[str, Any], prefix: str) -> dict[str, str]:
-    """What was typed into the fields with this prefix. A blank field gives nothing."""
-    return {name.removeprefix(prefix): text for name, text in data.items() if name.startswith(prefix) and text}
-
-
-def ask_reason(form: forms.Form, context: Context) -> None:
-    if context.protected:
-        form.fields["reason"].help_text = f"{context.name} is protected, so this needs a reason."
+    """What was typed into the fields with this prefix. A blank field gives nothing, unless its box is ticked."""
+    given = {}
+    for name, text in data.items():
+        key, emptied = name.removeprefix(prefix), data.get(_EMPTY + name)
+        if text and emptied:
+            raise Invalid(f"{key} has a value and is also marked as the empty string. Keep one of them.", field=name)
+        if name.startswith(prefix) and (text or emptied):
+            given[key] = text
+    return given

@@ -9,11 +9,10 @@ from runs import releases, scenarios
 from runs.frozen import Frozen
 from runs.models import Release, Scenario
 from runs.pages.job import AboutJob, JobTab
-from runs.pages.planning import ask_reason
 from variables import approvals
 from variables.errors import Conflict, Refused
 from variables.pages.base import ActionPage
-from variables.pages.forms import FilterForm, ReasonForm
+from variables.pages.forms import FilterForm, ReasonForm, ask_reason
 
 
 class ScenarioFilter(FilterForm):

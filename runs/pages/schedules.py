@@ -13,12 +13,12 @@ from runs.models import Schedule
 from runs.pages.cadences import CadenceForm, in_words, outlook, schedule_rows
 from runs.pages.job import AboutJob
 from runs.pages.jobs import JobsTab
-from runs.pages.planning import PlannedAction, ask_reason, filled, value_field
+from runs.pages.planning import PlannedAction, filled, value_field
 from variables import lookup
 from variables.errors import Forbidden
 from variables.models import Variable
 from variables.pages.base import ActionPage
-from variables.pages.forms import FilterForm, mono
+from variables.pages.forms import FilterForm, ask_reason, mono
 
 SUGGESTIONS = 500
 
@@ -171,7 +171,7 @@ class Continue(ScheduleAction):
 class Remove(ScheduleAction):
     submit = "Remove"
     danger = True
-    consequence = "Its runs stay."
+    consequence = "Nothing more starts from it. The runs that it has started are kept."
 
     def act(self, data: dict[str, Any]) -> None:
         if self.schedule.job:

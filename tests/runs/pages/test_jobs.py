@@ -193,6 +193,6 @@ def test_a_job_whose_variable_changed_under_it_says_why_it_cannot_run(site, benc
     define("N", type="numeric", default="1")
     job = bench.job("steps:\n  - increment: N\n")
     define("N", type="text")
-    assert "Today's text cannot run" in site.read(JOB)
+    assert "The saved version cannot run" in site.read(JOB)
     assert jobs.find_job(bench.admin, bench.project, "JOB") == job
     assert not any("launch" in url for url in dialogs(site.get(JOB)))

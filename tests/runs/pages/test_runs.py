@@ -162,3 +162,31 @@ def test_runs_from_elsewhere_offer_only_what_can_be_done_here(site, admin, sales
     response = site.get(f"/runs/{run.pk}/")
     assert "A program outside" in words(response)
     assert dialogs(response) == {f"/runs/{run.pk}/cancel/"}
+
+
+def test_iterations_that_have_not_begun_are_named(site, bench):
+    for loop, expected in {
+        "from: 2023-01-30, to: 2023-02-01": ["Jan 31", "Feb 01"],
+        "from: 3, to: 1, by: -1": ["2", "1"],
+        "from: 2023-01-01, to: 2023-03-01, by: 1 month": ["#2", "#3"],
+        "in: [a, b]": ["#2"],
+    }.items():
+        run = bench.run(f"steps: [{{for: N, {loop}, do: [fail: stop]}}]")
+        assert site.get(f"/runs/{run.pk}/").context["grid"].waiting == expected
+
+
+def test_a_launch_and_a_rerun_can_give_the_empty_string(site, bench, define):
+    define("SUFFIX", default="_old"), define("SIZE", type="numeric", default="1")
+    bench.job("parameters: [SUFFIX, SIZE]\nsteps:\n  - log: t${SUFFIX}.\n")
+    launch, box = "/jobs/SALES/JOB/launch/", {"empty:parameter:SALES.SUFFIX": "on"}
+    assert site.read(launch).count("Empty string") == 1
+    assert "Keep one of them" in words(site.send(launch, **box, **{"parameter:SALES.SUFFIX": "x"}))
+
+    def log_after(path, **typed):
+        assert site.send(path, **typed).status_code == 302
+        return logged(bench.finish(Run.objects.latest("pk")))
+
+    assert log_after(launch, **box) == ["t."]
+    assert log_after(launch) == ["t_old."]
+    rerun = f"/runs/{Run.objects.latest('pk').pk}/rerun/"
+    assert log_after(rerun, values="original", **{"empty:override:SALES.SUFFIX": "on"}) == ["t."]
