@@ -18,6 +18,7 @@ from variables.findings.rules import RULES
 from variables.models import Approval, Context, Severity, Variable
 from variables.pages.base import Page
 from variables.pages.days import start_of
+from variables.pages.deeds import deed
 from variables.trail import reading as trail
 from variables.trail.filters import Filters
 
@@ -28,7 +29,6 @@ CHANGES_SHOWN = 8
 SCANNED = 40
 
 _NOT_CHANGES = ("user.sign-", "refused", "query.preview", "secret.", "audit.", "user.password")
-_IRREGULAR = {"set": "set", "rewind": "rewound", "cancel": "cancelled", "withdraw": "withdrew", "apply": "applied"}
 
 
 class InContext(Page):
@@ -88,8 +88,8 @@ class Overview(InContext):
         found = findings.current(self.actor, context=context)
         overdue = Q(rule="overdue")
         by_severity = {each.label: Count("pk", filter=Q(severity=each)) for each in Severity}
-        worst = found.select_related("project", "variable__project", "context").order_by(*findings.ORDER)
-        shown = [*worst.filter(overdue)[:3], *worst.exclude(overdue).exclude(severity=Severity.LOW)[:SHOWN]]
+        others = found.exclude(overdue).exclude(severity=Severity.LOW)
+        shown = findings.first(found.filter(overdue), 3) + findings.first(others, SHOWN)
         return {
             "found": found.aggregate(overdue=Count("pk", filter=overdue), all=Count("pk"), **by_severity),
             "findings": [(each, RULES[each.rule].title) for each in sorted(shown, key=lambda f: -f.severity)],
@@ -102,7 +102,7 @@ class Overview(InContext):
             there = trail.page(self.actor, Filters(people=True, context=context), limit=SCANNED).rows
             rows = sorted([*there, *(row for row in rows if not row.context)], key=lambda row: row.at, reverse=True)
         changes = (row for row in rows if not row.action.startswith(_NOT_CHANGES))
-        return [(row, _did(row.action)) for row in islice(changes, CHANGES_SHOWN)]
+        return [(row, deed(row.action)) for row in islice(changes, CHANGES_SHOWN)]
 
     def _first_steps(self) -> list[tuple[str, str, str, bool]]:
         """What an admin of a new installation does next. Nothing, once it has variables or runs."""
@@ -126,13 +126,6 @@ class Drift(InContext):
         counts = comparison.attention(self.actor, left, right) if left and right else {}
         worst = sorted(counts.items(), key=lambda item: -item[1])
         return {"left": left, "right": right, "total": sum(counts.values()), "projects": worst[:SHOWN]}
-
-
-def _did(action: str) -> str:
-    """`job.release` as "released job"."""
-    kind, _, verb = action.partition(".")
-    past = _IRREGULAR.get(verb) or f"{verb.removesuffix('e')}ed"
-    return past if kind in ("value", "variable", "run") else f"{past} {kind}"
 
 
 def _per_day(runs: QuerySet[Run]) -> list[tuple[date, int, int, int]]:

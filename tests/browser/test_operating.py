@@ -52,9 +52,11 @@ def ends(page, state):
 def test_an_incremental_load_is_built_from_an_empty_installation(page, admin, source_database):
     dialog, table = page.get_by_role("dialog"), "CREATE TABLE orders (id bigint)"
     dw, erp = source_database(table), source_database(table, "INSERT INTO orders VALUES (7), (8), (42)")
-    page.goto("/settings/contexts/")
+    page.goto("/")
+    section(page, "Settings")
+    page.get_by_role("link", name="Contexts", exact=True).click()
     submit(page, "New context", "Save", Name="DEV")
-    page.goto("/settings/projects/")
+    page.get_by_role("link", name="Projects", exact=True).click()
     submit(page, "New project", "Save", Code="SALES")
     page.get_by_role("link", name="Sources").click()
     submit(page, "Add the first source", "Add the source", Name="dw", URL=dw)

@@ -110,12 +110,12 @@ class Tokens(Page):
 
 
 class TokenForm(Form):
-    name = forms.CharField(help_text="After what will use it, such as nightly-pipeline.")
+    name = forms.CharField(help_text="Name it after what will use it, such as nightly-pipeline.")
     user = forms.ChoiceField(label="Acts as")
     days = forms.IntegerField(label="Days until it expires", initial=90, min_value=1, max_value=tokens.MAX_DAYS)
     project = forms.ChoiceField(required=False)
     context = forms.ChoiceField(required=False)
-    read_only = forms.BooleanField(label="Only reading", required=False)
+    read_only = forms.BooleanField(label="Read-only", required=False)
 
 
 class NewToken(ActionPage):

@@ -9,6 +9,7 @@ from django.template.base import Parser, Token
 from django.template.loader import render_to_string
 from django.utils.html import format_html, format_html_join
 
+from variables.pages.deeds import deed
 from variables.pages.links import link, same_page
 from variables.pages.paging import Slice
 
@@ -29,6 +30,9 @@ def once(context: template.Context) -> str:
     """The hidden inputs of a form that changes something: its CSRF token and its act-once key."""
     inputs = [("csrfmiddlewaretoken", context["csrf_token"]), ("once", uuid4())]
     return format_html_join("", '<input type="hidden" name="{}" value="{}">', inputs)
+
+
+register.filter(deed)
 
 
 @register.simple_tag

@@ -65,11 +65,10 @@ def _differs(field: str, usage: Usage, variable: Any) -> bool:
 
 def _hit(usage: Usage, variable: Any, fields: list[str]) -> Hit:
     kinds = [name for name in fields if name in ("persistence", "type")]
-    message = (
-        f"{usage.consumer} was built with another {listed([_WORDS[name] for name in fields], 4)} of {variable.name}."
-    )
+    changed = listed([_WORDS[name] for name in fields], 4)
+    message = f"{usage.consumer} has an outdated copy of {variable.name}, with another {changed}."
     for name in kinds:
-        message += f" It has {usage.frozen[name]} where the definition has {getattr(variable, name)}."
+        message += f" The copy says “{usage.frozen[name]}”, and the variable is now “{getattr(variable, name)}”."
     if usage.superseded:
         message += " A newer version replaces it."
     return Hit(
