@@ -127,6 +127,16 @@ class Api:
             raise ApiError(answer["error"], response.status, answer["code"], answer["details"])
         return answer
 
+    def dead_parts(self) -> list[str]:
+        """What /healthz finds missing, such as "worker"."""
+        self._connect()
+        try:
+            self._connection.request("GET", f"{urlsplit(self.url).path}/healthz")
+            response = self._connection.getresponse()
+        except (OSError, http.client.HTTPException) as error:
+            raise self._lost(error) from error
+        return [part for part, alive in (self.reply(response) or {}).items() if alive is False]
+
     def _connect(self) -> None:
         if self._connection.sock:
             with selectors.DefaultSelector() as selector:

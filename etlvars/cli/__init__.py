@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from etlvars.errors import Error, UsageError
+from etlvars.errors import ApiError, Error, UsageError
 
 MODULES = [
     "serving",
@@ -25,6 +25,12 @@ MODULES = [
 _EPILOG = """\
 The server is the one that `etlvars up` started, unless ETLVARS_URL and ETLVARS_TOKEN are set.
 Exit status: 0 done, 1 refused or failed, 2 wrong usage."""
+
+_HINTS = {
+    "reason": "The option is --reason.",
+    "confirm": "The option is --confirm.",
+    **{name: f"The command is `etlvars {name}`." for name in ("release", "regenerate", "rerun")},
+}
 
 
 class _Version(argparse.Action):
@@ -49,6 +55,13 @@ def parser() -> argparse.ArgumentParser:
     return top
 
 
+def _hint(error: Exception) -> str:
+    """The server words a refusal for pages too, so it names no option and no command."""
+    details = error.details if isinstance(error, ApiError) else {}
+    hint = _HINTS.get(str(details.get("offer") or details.get("field")))
+    return f" {hint}" if hint else ""
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     top = parser()
     if "_ARGCOMPLETE" in os.environ:
@@ -66,7 +79,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (Error, OSError) as error:
         from etlvars.cli.output import harmless
 
-        print(f"etlvars: {harmless(str(error), lines=True)}", file=sys.stderr)
+        print(f"etlvars: {harmless(str(error), lines=True)}{_hint(error)}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 130

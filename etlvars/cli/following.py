@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 Run = dict[str, Any]
 _PATIENCE = 120  # seconds without an answer, as while the server restarts
+_QUIET = 10  # seconds between looks at whether anything is there to carry the run out
 _NEXT = {
     "failed": "Continue it with `etlvars resume {id}`, or start again with `etlvars rerun {id}`.",
     "in-doubt": "Look in the database, then say `etlvars decide {id} done` or `etlvars decide {id} redo`.",
@@ -27,6 +28,8 @@ def report(args: Args, run: Run) -> None:
         lines.append(
             f"Iterations: {counts['succeeded']:,} of {counts['total']:,} succeeded, {counts['failed']:,} failed."
         )
+    if run["kind"] == "backfill" and (skipped := run["details"].get("skipped")):
+        lines.append(f"Days left out, having succeeded before: {skipped:,}. --all runs them too.")
     say(args, run, "\n".join(lines + run["notes"]))
     if run["error"]:
         print(harmless(run["error"], lines=True), file=sys.stderr)
@@ -50,19 +53,28 @@ def _active(run: Run) -> bool:
 
 
 def _updates(api: "Api", run: Run, every: int) -> Iterator[Run]:
-    heard = time.monotonic()
+    heard = checked = time.monotonic()
+    warned = False
     while _active(run):
         asked = time.monotonic()
         try:
             run = api.get(route("runs", run["id"]), wait=every)
             heard = time.monotonic()
             yield run
+            if _active(run) and not warned and heard - checked > _QUIET:
+                checked, warned = heard, _warn_of_dead_parts(api)
         except (Unreachable, ApiError) as error:
             if (isinstance(error, ApiError) and error.status < 500) or asked - heard > _PATIENCE:
                 raise
         if _active(run):
             # A busy server answers early.
             time.sleep(max(0, asked + 0.2 - time.monotonic()))
+
+
+def _warn_of_dead_parts(api: "Api") -> bool:
+    if dead := api.dead_parts():
+        print(f"Still waiting. The server sees no {' and no '.join(map(harmless, dead))}.", file=sys.stderr)
+    return bool(dead)
 
 
 def _watched(api: "Api", run: Run) -> Run:

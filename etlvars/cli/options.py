@@ -67,7 +67,7 @@ def route(*parts: object) -> str:
 def qualified(name: str, project: str | None) -> tuple[str, str]:
     """The project and the name inside it, from SALES.NAME or from NAME with -p."""
     if project:
-        return project, name
+        return project, name.removeprefix(f"{project}.")
     code, _, bare = name.partition(".")
     if not code or not bare:
         raise UsageError(f"Name the project too: PROJECT.{name}, or {name} with -p PROJECT.")

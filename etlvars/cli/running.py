@@ -55,8 +55,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _name(args: Args) -> str:
-    project, name = qualified(args.name, args.project)
-    return f"{project}.{name.removeprefix(f'{project}.') if args.project else name}"
+    return ".".join(qualified(args.name, args.project))
 
 
 def _start(args: Args, to: str, body: dict[str, Any], *, once: bool = True) -> int:

@@ -35,7 +35,8 @@ def add_commands(commands: Commands) -> None:
 
 
 def _route(args: Args, *more: str) -> str:
-    project, name = qualified(args.variable, args.project)
+    # With -p the server reads the name, since a variable may be called SALES.X.
+    project, name = (args.project, args.variable) if args.project else qualified(args.variable, None)
     return route("projects", project, "contexts", args.context, "values", name, *more)
 
 

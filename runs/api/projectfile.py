@@ -32,6 +32,10 @@ class AppliedFile(Serializer):
     dry_run = serializers.BooleanField()
     changes = AppliedChange(many=True)
     unchanged = serializers.IntegerField()
+    unreleased = serializers.ListField(
+        child=serializers.CharField(),
+        help_text="Jobs that are scheduled in a protected context and not released to it.",
+    )
 
 
 class Apply(Endpoint):

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 
 from runs import jobs, schedules, sources
 from runs.catalogs import live_catalog
 from runs.language.checking import check_query
 from runs.language.nodes import at, lines_of, load, located
 from runs.mirrors.saving import save_mirror
+from runs.models import Release, Schedule
 from runs.projectfile.excerpts import job_texts
 from runs.projectfile.grammar import IN_REFRESH, PROJECT_FORM
 from runs.ticks import checked_cron
@@ -37,6 +39,7 @@ class Applied:
     project: str
     changes: list[Change] = field(default_factory=list)
     unchanged: int = 0
+    unreleased: list[str] = field(default_factory=list)
 
     def note(self, kind: str, name: str, action: str, fields: tuple[str, ...] = ()) -> None:
         if action == "unchanged":
@@ -202,6 +205,13 @@ class _Application:
             raise located(problem, self._line("jobs", problem.details.get("job", ""))) from None
         for name in wanted:
             self.applied.note("job", name, _action(name in changed, name in known))
+        self.applied.unreleased = self._unreleased()
+
+    def _unreleased(self) -> list[str]:
+        """The schedules that would otherwise first be heard of when they fail in the night."""
+        released = Release.objects.filter(job=OuterRef("job"), context=OuterRef("context"))
+        guarded = Schedule.objects.filter(~Exists(released), job__project=self.project, context__protected=True)
+        return sorted({f"{job} in {place}" for job, place in guarded.values_list("job__name", "context__name")})
 
     def _mirrors(self) -> None:
         for name, fields in self._section("mirrors").items():

@@ -1,13 +1,16 @@
 import json
 import subprocess
 import sys
+from itertools import islice
 
 import pytest
 
-from etlvars.cli import main
+from etlvars.cli import following, main
+from etlvars.cli.options import qualified
 from etlvars.errors import Error
 from etlvars.execution import read_output
-from runs.models import Run
+from etlvars.transport import Api
+from runs.models import Pulse, Run
 
 DEV = ("-c", "DEV")
 EXEC = ("exec", "-p", "SALES", *DEV)
@@ -44,6 +47,36 @@ def test_operands_may_follow_options_or_be_options(etlvars, define, dev):
     recent = etlvars("audit", "--since", "1h ago", "--action", "value", "--reason", "ignored", "--json")
     assert len(json.loads(recent.stdout)) == 5
     assert json.loads(etlvars("audit", "--since", "0s", "--json").stdout) == []
+
+
+DAILY = """
+project: SALES
+variables: {DAY: {type: date, persistence: non-persistent}}
+jobs:
+  LOAD: {parameters: [DAY], day: DAY, steps: [{log: loaded}], schedules: [{context: PROD, cron: "0 3 * * *"}]}
+"""
+
+
+def test_the_command_says_what_to_do_next(etlvars, dev, prod):
+    assert "until `etlvars release`: LOAD in PROD" in etlvars("apply", "-", input=DAILY).stdout
+    assert "`etlvars release`" in etlvars("run", "SALES.LOAD", "-c", "PROD", "--reason", "x", status=1).stderr
+    assert "--reason" in etlvars("release", "SALES.LOAD", "-c", "PROD", status=1).stderr
+    etlvars("release", "SALES.LOAD", "-c", "PROD", "--reason", "x")
+    assert "release" not in etlvars("apply", "-", input=DAILY).stdout
+    days = ("backfill", "SALES.LOAD", *DEV, "--from", "2023-01-06", "--to", "2023-01-07")
+    assert "--all" not in etlvars(*days).stdout
+    assert "succeeded before: 2. --all" in etlvars(*days).stdout
+
+
+def test_waiting_with_no_worker_says_so(etlvars, server, dev, prod, monkeypatch, capsys):
+    etlvars("apply", "-", input=DAILY)
+    server.worker.kill()
+    Pulse.objects.all().delete()
+    etlvars("run", "SALES.LOAD", *DEV, "--detach")
+    api = Api()
+    monkeypatch.setattr(following, "_QUIET", 0)
+    list(islice(following._updates(api, api.get(f"runs/{Run.objects.get().pk}/"), 0), 3))
+    assert capsys.readouterr().err.count("sees no worker") == 1
 
 
 def test_a_secret_is_printed_only_when_asked_for(etlvars, define, dev):
@@ -83,6 +116,11 @@ def test_exec_starts_nothing_on_a_mistyped_name(etlvars, define, dev):
 def test_a_programs_output_is_taken_literally(tmp_path, content):
     (tmp_path / "out").write_bytes(content)
     assert read_output(tmp_path / "out") == {"A": " 1 #=", "B": "1.10"}
+
+
+@pytest.mark.parametrize("given", [("SALES.db.host", None), ("db.host", "SALES"), ("SALES.db.host", "SALES")])
+def test_a_name_may_repeat_its_project(given):
+    assert qualified(*given) == ("SALES", "db.host")
 
 
 def test_a_line_of_output_without_a_name_is_named(tmp_path):
