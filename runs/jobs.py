@@ -20,7 +20,7 @@ from variables.records import checked_name
 from variables.types import storable
 
 # One lock for all projects, or two authors could each save half of a cycle of calls.
-_ALL_JOBS = "jobs"
+ALL_JOBS = "jobs"
 
 
 def list_jobs(actor: Actor, project: Project | None = None) -> QuerySet[Job]:
@@ -67,7 +67,7 @@ def save_job(
 ) -> bool:
     """Returns whether anything changed. `if_revision` is the one that the author saw, or 0 for none."""
     with transaction.atomic():
-        sql.lock(_ALL_JOBS)
+        sql.lock(ALL_JOBS)
         old = project.jobs.filter(name=checked_name(name, "job"), deleted_at=None).first()
         if if_revision not in (None, old.revision if old else 0):
             what = f"{old.changed_by} has saved" if old else "Someone has deleted"
@@ -87,7 +87,7 @@ def save_jobs(
     """Saves jobs that may call each other, and names those that changed. An error carries `job=`."""
     actor.require_read(project.pk)
     with transaction.atomic():
-        sql.lock(_ALL_JOBS)
+        sql.lock(ALL_JOBS)
         known = {job.name: job for job in project.jobs.filter(name__in=[checked_name(n, "job") for n in jobs])}
         written = [
             _write(
@@ -119,7 +119,7 @@ def delete_job(actor: Actor, job: Job, reason: str = "") -> None:
     """Its runs and scenarios stay. Its schedules and releases go, which takes the right to have made them."""
     actor.require_edit(job.project_id)
     with transaction.atomic():
-        sql.lock(_ALL_JOBS)
+        sql.lock(ALL_JOBS)
         if caller := Job.objects.filter(calls__contains=[job.qualified], deleted_at=None).first():
             who = caller.qualified if actor.can_read(caller.project_id) else "A job of another project"
             raise Refused(f"{who} calls {job.qualified}, so it cannot be deleted.")

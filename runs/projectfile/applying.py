@@ -17,7 +17,7 @@ from runs.models import Release, Schedule
 from runs.projectfile.excerpts import job_texts
 from runs.projectfile.grammar import IN_REFRESH, PROJECT_FORM
 from runs.ticks import checked_cron
-from variables import definitions, lookup, projects, revisions
+from variables import definitions, lookup, projects, revisions, sql
 from variables.access import Actor, checked_reason
 from variables.errors import Invalid, Problem
 from variables.formats.odi.sql import needs_odi
@@ -54,6 +54,8 @@ def apply(actor: Actor, text: str, *, dry_run: bool = False, reason: str = "") -
     with at(1):
         declared = PROJECT_FORM.read(data)
     with transaction.atomic():
+        # Before the locks of definitions and consumers, in the order that saving one job takes them.
+        sql.lock(jobs.ALL_JOBS)
         applied = _Application(actor, text, data, declared, checked_reason(reason) or DEFAULT_REASON).run()
         # A dry run does everything, so that it meets every refusal that the real one would.
         transaction.set_rollback(dry_run)
@@ -167,15 +169,15 @@ class _Application:
         ]
         catalog = live_catalog()
         for change in queries:
-            sql, source = change.after.refresh_sql, change.after.refresh_source
+            query, source = change.after.refresh_sql, change.after.refresh_source
             with self._at("variables", change.name, "refresh"):
-                if bool(sql) != bool(source):
+                if bool(query) != bool(source):
                     raise Invalid("`refresh` needs both `source` and `sql`.")
-            if sql:
+            if query:
                 with self._at("variables", change.name, "refresh", "source"):
                     catalog.source_key(self.project.code, source)
                 with self._at("variables", change.name, "refresh", "sql"):
-                    check_query(catalog, self.project.code, sql, source)
+                    check_query(catalog, self.project.code, query, source)
 
     def _refresh_schedules(self, name: str, wanted: tuple[dict[str, str], ...]) -> None:
         variable = lookup.own_variable(self.actor, self.project.code, name)

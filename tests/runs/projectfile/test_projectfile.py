@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from etlvars_site.demo.databases import FOLDER
-from runs import sources
+from runs import jobs, sources
 from runs.models import Job, Schedule
 from runs.projectfile.applying import apply
 from runs.projectfile.exporting import project_yaml
 from runs.projectfile.grammar import json_schema
-from variables import lookup
+from variables import lookup, sql
 from variables.errors import Forbidden, Invalid, Problem
 from variables.models import Event, Project, Variable
 
@@ -208,3 +208,14 @@ def test_the_schema_is_served(api, viewer):
 def test_the_manuals_example_applies(admin):
     manual = (Path(__file__).parents[3] / "docs" / "project-file.md").read_text()
     assert apply(admin, manual.split("```yaml\n")[1].split("```")[0]).changes
+
+
+def test_applying_takes_its_locks_in_the_order_of_saving_a_job_so_the_two_cannot_deadlock(admin, monkeypatch):
+    taken = []
+    monkeypatch.setattr(sql, "lock", lambda kind, key=0: taken.append(kind))
+    apply(admin, FILE)
+    applying = taken.copy()
+    taken.clear()
+    jobs.save_job_text(admin, lookup.project(admin, "SALES"), "NEW", "steps: [log: '${MAX_ID}']")
+    assert "consumers" in {*applying} & {*taken}
+    assert applying[0] == taken[0] == jobs.ALL_JOBS
