@@ -9,6 +9,7 @@ import oracledb
 
 from runs.databases.addresses import CONNECT_SECONDS
 from runs.databases.connection import Batch, Connection, fetched, in_utc, quoted_names
+from runs.databases.errors import WrongShape
 from runs.language.tokens import ORACLE, code
 
 _BLOCK_WORDS = {"BEGIN", "DECLARE", "FUNCTION", "PACKAGE", "PROCEDURE", "TRIGGER"}
@@ -20,6 +21,11 @@ _FORMATS = """
 
 def _exactly(cursor: Any, column: Any) -> Any:
     """Numbers as decimals and large objects whole, without changing the driver's process-wide defaults."""
+    if column.type_code is oracledb.DB_TYPE_TIMESTAMP_TZ:
+        raise WrongShape(
+            f"Oracle's driver would drop the offset of the column {column.name}. Select it as text, with "
+            """TO_CHAR(..., 'YYYY-MM-DD"T"HH24:MI:SS.FF6TZH:TZM'), or in UTC, with SYS_EXTRACT_UTC(...)."""
+        )
     wanted = {
         oracledb.DB_TYPE_NUMBER: Decimal,
         oracledb.DB_TYPE_CLOB: oracledb.DB_TYPE_LONG,
@@ -43,7 +49,6 @@ class Adapter(Connection):
             tcp_connect_timeout=CONNECT_SECONDS,
             **{"service_name": address.database} | address.options,
         )
-        self._db.outputtypehandler = _exactly
         self._run(_FORMATS)
 
     def version(self) -> str:
@@ -63,7 +68,7 @@ class Adapter(Connection):
         self._db.call_timeout = 0 if timeout is None else int(timeout * 1000) + 50
         try:
             with self._db.cursor() as cursor:
-                cursor.arraysize = batch
+                cursor.arraysize, cursor.outputtypehandler = batch, _exactly
                 cursor.execute("SET TRANSACTION READ ONLY")
                 cursor.execute(query)
                 yield from fetched(cursor, batch)
