@@ -6,7 +6,6 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.db.models.expressions import RawSQL
 
 from variables import lookup, sql
 from variables.access import Actor
@@ -15,6 +14,10 @@ from variables.models import Consumer, Context, Project, Use, Variable
 from variables.records import ConsumerRecord, UseRecord
 
 _USE = ("name", "variable_id", "reads", "assigns", "reads_first", "parameter", "frozen")
+_RELINK = """
+    UPDATE variables_use u SET variable_id = new.variable_id, frozen = new.frozen
+    FROM json_populate_recordset(NULL::variables_use, %s::json) new WHERE u.id = new.id
+"""
 
 
 def register(project: Project, records: Collection[ConsumerRecord]) -> Counter[str]:
@@ -76,9 +79,7 @@ def relink(project: Project, names: Iterable[str]) -> None:
         return
     spellings = [spelling for name in names for spelling in (name, f"{project.code}.{name}")]
     by_project: Mapping[str, list[Use]] = defaultdict(list)
-    for use in Use.objects.filter(
-        name__in=RawSQL("SELECT json_array_elements_text(%s::json)", [sql.as_json(spellings)])
-    ).select_related("consumer__project"):
+    for use in Use.objects.filter(name__in=sql.texts(spellings)).select_related("consumer__project"):
         by_project[use.consumer.project.code].append(use)
     for code, uses in by_project.items():
         variables = lookup.resolve(code, {use.name for use in uses})
@@ -86,7 +87,8 @@ def relink(project: Project, names: Iterable[str]) -> None:
             use.variable = variables.get(use.name)
             if use.variable and use.variable.secret:
                 use.frozen.pop("default", None)
-        Use.objects.bulk_update(uses, ["variable", "frozen"], batch_size=500)
+        rows = [{name: getattr(use, name) for name in ("id", "variable_id", "frozen")} for use in uses]
+        sql.rows(_RELINK, [sql.as_json(rows)])
 
 
 def used_by(actor: Actor, variable: Variable) -> QuerySet[Use]:

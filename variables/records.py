@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
 from enum import StrEnum
+from itertools import compress
+from operator import attrgetter, ne
 from typing import Any, Self
 
 from variables.errors import Invalid, nearest, quoted
@@ -65,14 +67,18 @@ class Definition:
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """This definition with `changes`, checked. Flags and durations may be given as text."""
-        return replace(self, **{key: _field(key, value) for key, value in changes.items()})._checked()
+        fields = {key: _field(key, value) for key, value in changes.items()}
+        return (replace(self, **fields) if fields else self)._checked()
 
     def differences(self, other: "Definition") -> list[str]:
-        return [name for name in FIELDS if getattr(self, name) != getattr(other, name)]
+        return list(compress(FIELDS, map(ne, _values(self), _values(other))))
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(zip(FIELDS, _values(self), strict=True))
 
     def to_json(self) -> dict[str, Any]:
         """The fields, without a secret's default. `changed` reads them back."""
-        data = {name: getattr(self, name) for name in FIELDS}
+        data = self.to_dict()
         data["max_age"] = self.max_age and format_duration(self.max_age)
         if self.secret:
             del data["default"]
@@ -99,6 +105,8 @@ class Definition:
 
 
 FIELDS = tuple(each.name for each in fields(Definition))
+_values = attrgetter(*FIELDS)
+PLAIN = Definition()
 QUERY_FIELDS = ("refresh_source", "refresh_sql", "on_empty")
 # What a consumer may hold its own copy of, which can then be outdated.
 COPIED_FIELDS = ("persistence", "type", "default", "refresh_sql")

@@ -6,11 +6,17 @@ from typing import Any
 
 from variables import audit, encryption, sql
 from variables.access import Actor
-from variables.models import Event, Project, Revision, Variable
-from variables.records import FIELDS, QUERY_FIELDS, Definition, Persistence
+from variables.models import Event, Project, Variable
+from variables.records import FIELDS, PLAIN, QUERY_FIELDS, Definition, Persistence
 
-_PLAIN = Definition()
 _ACTIONS = {"created": "create", "changed": "change", "renamed": "rename", "deleted": "delete"}
+_COPIED = ", ".join(["name", "default_value", "sealed", *(name for name in FIELDS if name != "default")])
+# A revision is a copy of the row that was just saved.
+_REVISE = f"""
+    INSERT INTO variables_revision ({_COPIED}, variable_id, number, deleted, at, actor, reason, query_released)
+    SELECT {_COPIED}, id, revision, deleted_at IS NOT NULL, changed_at, %s, %s, released::text::boolean
+    FROM json_each(%s::json) AS saved(variable, released) JOIN variables_variable ON id = variable::bigint
+"""
 
 
 @dataclass(slots=True)
@@ -41,7 +47,7 @@ class Change:
     @property
     def fields(self) -> list[str]:
         """The fields that differ. For a new variable, those that it sets."""
-        return (self.before or _PLAIN).differences(self.after)
+        return (self.before or PLAIN).differences(self.after)
 
 
 def save(actor: Actor, project: Project, changes: list[Change], reason: str) -> None:
@@ -51,17 +57,11 @@ def save(actor: Actor, project: Project, changes: list[Change], reason: str) -> 
     now, why = sql.now(), audit.explained(actor, reason)
     # A token for one context cannot edit at all, so the role alone decides.
     operator = actor.can_operate(project.pk)
-    variables, revisions, events = [], [], []
+    variables, released, events = [], {}, []
     for change in changes:
-        columns, fields = _columns(change), change.fields
-        row = _variable(change, now)
-        variables.append(columns | row | {"project_id": project.pk})
-        revisions.append(
-            columns
-            | {"variable_id": change.variable_id, "number": row["revision"], "deleted": change.deleted}
-            | {"at": now, "actor": actor.name, "reason": why}
-            | {"query_released": operator and any(name in fields for name in QUERY_FIELDS)}
-        )
+        fields = change.fields
+        variables.append(_columns(change) | _variable(change, now) | {"project_id": project.pk})
+        released[str(change.variable_id)] = operator and not set(fields).isdisjoint(QUERY_FIELDS)
         before, after = _described(change, fields)
         events.append(
             audit.event(
@@ -77,13 +77,13 @@ def save(actor: Actor, project: Project, changes: list[Change], reason: str) -> 
             )
         )
     sql.insert(Variable, variables, replace=True)
-    sql.insert(Revision, revisions)
+    sql.rows(_REVISE, [actor.name, why, sql.as_json(released)])
     sql.insert(Event, events)
 
 
 def _columns(change: Change) -> dict[str, Any]:
     after = change.after
-    columns = {name: getattr(after, name) for name in FIELDS}
+    columns = after.to_dict()
     default = columns.pop("default")
     if after.secret and default is not None:
         default = encryption.seal(default, encryption.variable_scope(change.variable_id))

@@ -1,13 +1,14 @@
 """Plain SQL on Django's connection, for the few statements that are hot or work in bulk."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
 import orjson
 import psycopg
 from django.db import connections, models
+from django.db.models.expressions import RawSQL
 
 
 def rows(statement: str, params: Sequence[Any] | Mapping[str, Any] = (), *, prepare: bool = False) -> list[Any]:
@@ -48,6 +49,11 @@ def _interval(value: timedelta) -> str:
 def as_json(data: Any) -> str:
     """Many rows as one parameter, which is several times quicker than arrays of columns."""
     return orjson.dumps(data, default=_interval).decode()
+
+
+def texts(values: Iterable[str]) -> RawSQL:
+    """For `__in` with thousands of texts, each of which Django would prepare by itself."""
+    return RawSQL("SELECT json_array_elements_text(%s::json)", [as_json(list(values))])
 
 
 def insert(model: type[models.Model], records: Sequence[Mapping[str, Any]], *, replace: bool = False) -> None:

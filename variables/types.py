@@ -35,9 +35,13 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
+def can_store(text: str) -> bool:
+    return text.isprintable() or not _UNSTORABLE.search(text)
+
+
 def storable(text: str) -> str:
     """The text itself, unless PostgreSQL could not hold it."""
-    if _UNSTORABLE.search(text):
+    if not can_store(text):
         raise Invalid("Text cannot hold a NUL character or half a surrogate pair.")
     return text
 

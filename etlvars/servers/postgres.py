@@ -20,7 +20,15 @@ USER = DATABASE = "etlvars"
 SOCKET = ".s.PGSQL.5432"
 # Byte order sorts alike on every system, so an index outlives an upgrade; letter case must know every script.
 CTYPE = "UTF-8" if sys.platform == "darwin" else "C.UTF-8"
-OPTIONS = {"listen_addresses": "", "port": "5432", "max_connections": "200", "jit": "off", "timezone": "UTC"}
+OPTIONS = {
+    "listen_addresses": "",
+    "port": "5432",
+    "max_connections": "200",
+    "jit": "off",
+    "timezone": "UTC",
+    # A project at a past instant reads an index page for each variable. Buffers take memory only once they are used.
+    "shared_buffers": "512MB",
+}
 
 
 def postgres_url(home: Home, database: str = DATABASE) -> str:

@@ -54,6 +54,12 @@ def require_usable_database() -> None:
 def prepare_to_fork() -> None:
     """Forks share this process's memory, and do not outlive it."""
     os.register_at_fork(after_in_child=signal_when_orphaned(signal.SIGKILL))
+    calm_collector()
+
+
+def calm_collector() -> None:
     # The collector writes to every object that it visits, which would copy its page in each fork.
     gc.collect()
     gc.freeze()
+    # A whole project's rows are many objects and no cycles. Searching them every 700 took a third of the time.
+    gc.set_threshold(50_000)

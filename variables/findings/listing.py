@@ -81,6 +81,12 @@ def ordered(found: Findings) -> Findings:
     return found.order_by(*ORDER)
 
 
+def first(found: Findings, count: int, order: tuple[str, ...] = ORDER) -> list[Finding]:
+    """With what `subject` reads. They are chosen before that join, since there may be many thousands."""
+    chosen = Finding.objects.filter(pk__in=found.order_by(*order).values("pk")[:count])
+    return list(chosen.select_related("project", "variable__project", "context").order_by(*order))
+
+
 def get(actor: Actor, id: int) -> Finding:
     finding = detailed(current(actor, state="all")).filter(pk=id).first()
     if finding is None:

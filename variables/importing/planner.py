@@ -1,9 +1,7 @@
 """Applies records in one transaction. A dry run does the same work and rolls it back, so its plan is exact."""
 
-import gc
 import posixpath
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -26,7 +24,6 @@ from variables.wording import shortened
 
 # The phase, the history rows done, and how many there are (0 while that is unknown).
 Progress = Callable[[str, int, int], None]
-_USUAL_THRESHOLDS = gc.get_threshold()
 
 
 def quietly(phase: str, done: int, total: int) -> None:
@@ -45,7 +42,7 @@ def import_records(
     """Stores all of the records or, raising a `Problem` that names the first bad one, none."""
     plan = plan or Plan()
     options.check()
-    with _rare_collections(), Gathered() as gathered:
+    with Gathered() as gathered:
         gathered.read(records, lambda done: progress("reading", done, 0))
         if not options.reason.strip():
             options = replace(options, reason=f"Imported from {_source(gathered.files)}")
@@ -56,16 +53,6 @@ def import_records(
         except DataError:
             raise Invalid("The files hold text that cannot be stored, such as a NUL character.") from None
     return plan
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """An import makes many objects and no cycles. Searching them for cycles took a third of its time."""
-    gc.set_threshold(200_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*_USUAL_THRESHOLDS)
 
 
 def _source(files: set[str]) -> str:

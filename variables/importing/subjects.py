@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from variables import reading
+from variables import reading, sql
 from variables.access import Actor
 from variables.formats.records import DefinitionRecord, Place, ValueRecord
 from variables.formats.spelling import Spelling, clues, telling
@@ -12,10 +12,8 @@ from variables.importing.plans import Item, Options, Plan
 from variables.importing.targets import Contexts, Projects
 from variables.models import GLOBAL_ID, Context, Project, Variable
 from variables.reading import Reading
-from variables.records import Definition
-from variables.types import TEXTUAL
-
-_PLAIN = Definition()
+from variables.records import PLAIN, Definition
+from variables.types import TEXTUAL, can_store
 
 
 @dataclass(slots=True)
@@ -32,7 +30,7 @@ class Subject:
     # What the import has made of it so far.
     variable_id: int = 0
     type: str = ""
-    definition: Definition = _PLAIN
+    definition: Definition = PLAIN
 
     @property
     def qualified(self) -> str:
@@ -73,12 +71,10 @@ def collect(actor: Actor, gathered: Gathered, projects: Projects, contexts: Cont
 def _with_stored(actor: Actor, subjects: list[Subject], plan: Plan) -> list[Subject]:
     """Adds the stored variables, and drops values that only repeat what GLOBAL gives the project."""
     project_ids = {subject.project.pk for subject in subjects} | {GLOBAL_ID}
-    names = {subject.name for subject in subjects}
-    stored = {
-        (variable.project_id, variable.name): variable
-        for variable in Variable.objects.filter(project_id__in=project_ids)
-        if variable.name in names
-    }
+    # One that PostgreSQL cannot hold is refused later, with its line.
+    names = {subject.name for subject in subjects if can_store(subject.name)}
+    named = Variable.objects.filter(project_id__in=project_ids, name__in=sql.texts(names))
+    stored = {(variable.project_id, variable.name): variable for variable in named}
     contexts = {context.pk: context for subject in subjects for context, _ in subject.values}
     readings: dict[int, dict[int, Reading]] = defaultdict(dict)
     for each in reading.read_many(actor, [variable.pk for variable in stored.values()], contexts.values()):

@@ -144,9 +144,7 @@ def _open_findings(scope: Scope, since: datetime, before: datetime) -> list[Find
     during = Q(opened_at__lt=before) & (Q(closed_at=None) | Q(closed_at__gte=since))
     earlier = Spell.objects.filter(finding=OuterRef("pk"), opened_at__lt=before, closed_at__gte=since)
     found = listing.current(scope.actor, project=scope.filters.project, context=scope.filters.context, state="all")
-    return list(
-        listing.detailed(found).filter(during | Exists(earlier)).order_by("-severity", "rule", "name")[: LISTED + 1]
-    )
+    return listing.first(found.filter(during | Exists(earlier)), LISTED + 1, ("-severity", "rule", "name", "id"))
 
 
 def _drifted(scope: Scope, left: Side, right: Side) -> list[Drifted]:
