@@ -7,11 +7,13 @@ from dataclasses import replace
 
 import django
 from django.db import connection
+from django.urls import reverse
 
 from etlvars.servers.broker import redis_server
 from etlvars.servers.environment import complete_environment
 from etlvars.servers.folder import Home
 from etlvars.servers.postgres import postgres_server
+from etlvars_site.serving.startup import calm_collector
 from tests.bench import contest, floors, live, load, setting
 from tests.bench.figures import Figure, progress, report
 from tests.bench.meters import seconds
@@ -44,6 +46,8 @@ def use(home):
     os.environ |= {"ETLVARS_LOG_LEVEL": "ERROR", "ETLVARS_LOG_FORMAT": "text", "ETLVARS_ALLOWED_HOSTS": "testserver"}
     complete_environment(home)
     django.setup()
+    reverse("sign-in")  # Loads every view, as the web server does before this.
+    calm_collector()
 
 
 @contextmanager

@@ -2,6 +2,8 @@
 
 import json
 import time
+import traceback
+from functools import partial
 
 import psycopg
 
@@ -50,11 +52,10 @@ class Contender:
         time.sleep(2)
         return sum(megabytes(self.processes(), "pss").values())
 
-    def over_http(self, duration):
-        for row, request in self.requests.items():
-            load = {"variables": self.variables, "connections": 1 if row == "list" else 16, "duration": duration}
-            rate, latency = wrk(self.url, self.authorization, request, **load)
-            yield row, latency if row == "list" else rate
+    def over_http(self, row, duration):
+        load = {"variables": self.variables, "connections": 1 if row == "list" else 16, "duration": duration}
+        rate, latency = wrk(self.url, self.authorization, self.requests[row], **load)
+        return latency if row == "list" else rate
 
     def looped(self, days):
         self.loaded("TRUNCATE loaded")
@@ -63,7 +64,7 @@ class Contender:
         return took
 
     def recovery(self):
-        """Kills what executes a slow 28-day loop. Gives the seconds until the next new row, and the rows too many."""
+        """Kills what executes a slow 28-day loop. Gives the seconds until the next row."""
         self.loaded("TRUNCATE loaded")
         self.start_slow_loop()
         assert wait_until(lambda: self.loaded("SELECT count(*) >= 5 FROM loaded"), 120)
@@ -71,18 +72,31 @@ class Contender:
         self.kill()
         assert wait_until(lambda: time.sleep(0.2) or self.loaded("SELECT count(DISTINCT day) = 28 FROM loaded"), 600)
         back = self.loaded(f"SELECT min(at) FROM loaded WHERE at > timestamptz '{killed}' + interval '1 s'")
-        yield "recovery", (back - killed).total_seconds()
-        yield "twice", self.loaded("SELECT count(*) - 28 FROM loaded")
+        return (back - killed).total_seconds()
+
+    def twice(self):
+        return self.loaded("SELECT count(*) - 28 FROM loaded")
 
     def measure(self, duration, *, recovery):
-        """What each row measures."""
-        progress(f"{self.name}: the rows")
-        found = {"fresh": self.memory(), **dict(self.seed()), **dict(self.over_http(duration))}
-        found["get"] = typical(self.get, times=9, budget=3)
-        for days in self.loops:
-            found[days] = typical(lambda days=days: self.looped(days), times=15, budget=5)
-        found["idle"] = self.memory()
-        return found | (dict(self.recovery()) if recovery else {})
+        """What each row measures. A row that fails is left out, and the others still run."""
+        rows = {
+            "fresh": self.memory,
+            "import": self.seed,
+            "get": partial(typical, self.get, times=9, budget=3),
+            **{days: partial(typical, partial(self.looped, days), times=15, budget=5) for days in self.loops},
+            **{row: partial(self.over_http, row, duration) for row in self.requests},
+            "idle": self.memory,
+            **({"recovery": self.recovery, "twice": self.twice} if recovery else {}),
+        }
+        found = {}
+        for row, measure in rows.items():
+            try:
+                if (value := measure()) is not None:
+                    found[row] = value
+                    progress(f"{self.name}: {ROWS[row][0]}: {shown(value, ROWS[row][1])}")
+            except Exception:
+                progress(f"{self.name}: {ROWS[row][0]} failed.\n{traceback.format_exc()}")
+        return found
 
 
 def new_database(home, name, *statements):

@@ -85,7 +85,7 @@ def wrk(url, authorization, request, *, variables, connections, duration):
     assert shutil.which("wrk"), "The benchmark needs the program wrk on the PATH."
     command = ["wrk", "-t1", f"-c{connections}", "--timeout=30s", "-s", Path(__file__).with_name("requests.lua")]
     asked = [url, "--", request.method, request.path, request.body, authorization, str(variables)]
-    for length in (1, duration):  # The first warms up.
+    for length in (2, duration):  # The first warms up.
         printed = subprocess.run([*command, f"-d{length}s", *asked], check=True, capture_output=True, text=True).stdout
     result = json.loads(printed.splitlines()[-1])
     assert result["requests"], printed

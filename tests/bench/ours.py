@@ -70,7 +70,7 @@ class Ours(Contender):
         for project in ("RACE", "RACE_2", "RACE_3"):
             times.append(self.command("import", self.file, "-p", project, "-c", "DEV"))
             self.settle()
-        yield "import", statistics.median(times)
+        return statistics.median(times)
 
     def settle(self):
         """Waits until the findings have caught up with a change, and the scheduler is idle again."""

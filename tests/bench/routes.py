@@ -30,7 +30,7 @@ def calls():
 
 def name_of(call):
     data = " ".join(f"{key}={value}" for key, value in call.data.items() if key != "reason")
-    return f"{call} {data}".replace("$c", call.context).strip()[:110]
+    return re.sub(r"\$c\b", call.context, f"{call} {data}").strip()[:110]
 
 
 def sender(callers, call):

@@ -1,5 +1,6 @@
 """Measures etlvars, Prefect, Airflow and the floors in one run, each with the machine to itself."""
 
+from etlvars.errors import Error
 from etlvars.servers.folder import Home
 from etlvars.servers.postgres import postgres_server
 from tests.bench import contest, floors, setting
@@ -22,14 +23,14 @@ def main():
         installation.stop()
         with postgres_server(home).serving():
             rivals = floors.measure(home, variables, options.seconds)
-            try:
-                for name in options.only:
+            for name in options.only:
+                try:
                     with PEERS[name](home, variables).serving() as peer:
                         recovery = options.kill_airflow and name == "airflow"
                         rivals[peer.name] = peer.measure(options.seconds, recovery=recovery)
-            finally:
-                progress("Done")
-                report(list(contest.figures(ours, rivals)), options.json)
+                except Error as error:
+                    progress(f"{name} is left out: {error}")
+    report(list(contest.figures(ours, rivals)), options.json)
 
 
 if __name__ == "__main__":

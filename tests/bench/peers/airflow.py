@@ -68,7 +68,7 @@ class Airflow(Peer):
                 times.append(seconds(way))
                 assert database.execute("SELECT count(*) FROM variable").fetchone() == (self.variables,)
                 database.execute("ANALYZE")
-        yield "import", min(times)
+        return min(times)
 
     def get(self):
         return self.command("variables", "get", "v00001")

@@ -90,7 +90,8 @@ class Peer(Contender):
 
     def run(self, days):
         began, path = time.perf_counter(), self.trigger(days)
-        while (succeeded := self.outcome(self.ask(path))) is None:
+        while (succeeded := (run := self.ask(path)) and self.outcome(run)) is None:
+            assert time.perf_counter() - began < 120, run
             # Seldom enough to leave a long run the processors, often enough to add at most 2 % to its time.
             time.sleep(max(0.01, (time.perf_counter() - began) / 50))
         assert succeeded, self.ask(path)

@@ -18,7 +18,7 @@ SEED = """
 
 class Prefect(Peer):
     name = "Prefect"
-    requirements = ("prefect[redis]==3.10.0",)
+    requirements = ("prefect[redis]==3.10.0", "orjson")  # Its Redis package imports orjson, and does not declare it.
     requests = {
         "read": Request("GET", "/api/variables/name/{name}"),
         "write": Request("PATCH", "/api/variables/name/{name}", '{"value": "{value}"}'),
@@ -53,7 +53,7 @@ class Prefect(Peer):
         self.spawn("redis", [redis_program(), *options])
         self.command("server", "database", "upgrade", "--yes")
         server = [prefect, "server", "start", "--host", "127.0.0.1", "--port", str(self.port), "--workers", "2"]
-        self.spawn("server", server, lambda: self.ask("/api/health"))
+        self.spawn("server", [*server, "--no-services"], lambda: self.ask("/api/health"))
         self.spawn("services", [prefect, "server", "services", "start"])
         self.spawn("runner", [self.programs / "python", JOBS / "flows.py"], self._is_served)
         self.deployment = self.ask(DEPLOYMENT)["id"]
@@ -66,7 +66,6 @@ class Prefect(Peer):
         with psycopg.connect(self.database) as database:
             database.execute(SEED, [self.file.read_text()])
             database.execute("ANALYZE")
-        return ()
 
     def get(self):
         return self.command("variable", "get", "v00001")
