@@ -30,7 +30,8 @@ class Channels(Page):
     section, tab = "settings", "channels"
 
     def context(self) -> dict[str, Any]:
-        return {"channels": channels.list_channels(self.actor)}
+        protected = {context.name for context in self.contexts if context.protected}
+        return {"channels": channels.list_channels(self.actor), "protected": protected}
 
 
 class NewChannel(ActionPage):

@@ -46,7 +46,7 @@ class EditCell(SetValue):
         super().prepare(form)
         why = f"Why? {self.place.name} needs a reason." if self.place.protected else "Why? Optional."
         form.fields["reason"].widget.attrs |= {"aria-label": "Reason", "placeholder": why}
-        form.fields["value"].widget.attrs |= {"aria-label": "New value", "autofocus": True}
+        form.fields["value"].widget.attrs |= {"aria-label": "New value", "placeholder": "New value", "autofocus": True}
 
     def context(self) -> dict[str, Any]:
         return super().context() | self._cell()
