@@ -39,7 +39,7 @@ def test_a_value_is_found_and_edited_by_keyboard_and_a_stale_cell_is_told(page, 
     expect(page.get_by_role("alert")).to_contain_text("The newer value is 7")
     expect(page.get_by_label("New value")).to_have_value("8")
     page.get_by_role("button", name="Set in DEV").dblclick()
-    expect(page.get_by_role("status")).to_contain_text("Saved")
+    expect(page.get_by_role("cell").get_by_role("status")).to_contain_text("Saved")
     expect(page.get_by_role("link", name="Set BATCH_SIZE in DEV")).to_be_focused()
     expect(page.get_by_role("row", name="OTHER")).to_have_count(0)
     assert (read(size, dev).value, Entry.objects.count()) == ("8", 2)

@@ -3,6 +3,7 @@
 from textwrap import dedent
 
 import psycopg
+from django.db import connection
 from django.utils import timezone
 
 from runs import control, jobs, launching, sources
@@ -87,6 +88,8 @@ class Workbench:
             waiting = due
             for id, _ in due:
                 execution.execute(id)
+        # The worker's limit on idling lasts until its transaction ends, which in most tests is never.
+        connection.cursor().execute("RESET idle_in_transaction_session_timeout")
         return Run.objects.get(pk=run.pk)
 
     def _due(self):
