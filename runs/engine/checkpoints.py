@@ -87,6 +87,8 @@ class Checkpoint:
     redo: Redo | None = None
     # What each refresh outside a loop gave, in order, for a rerun to repeat.
     refreshed: dict[str, list[str | None]] = field(default_factory=dict)
+    # For each source, the latest session settings of each step that made some, in the order in which they ran.
+    sessions: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
     def sealed(self) -> str:
         return sealing.seal(self)

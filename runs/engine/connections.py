@@ -9,8 +9,10 @@ _EARLIER_ATTEMPTS = 50
 
 
 class Connections:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, sessions: dict[str, dict[str, list[str]]]) -> None:
         self._run = run
+        self._sessions = sessions
+        self._set_up: set[tuple[str, str, bool]] = set()
         self._open: dict[tuple[str, str, bool], Connection] = {}
 
     def get(self, project: str, source: str, *, second: bool = False) -> Connection:
@@ -19,9 +21,21 @@ class Connections:
         if key in self._open and not self._open[key].usable:
             self._open.pop(key).close()
         if key not in self._open:
+            self._set_up.discard(key)
             self._open[key] = self.fresh(project, source)
             self._displace_earlier_attempts(self._open[key])
+        if key not in self._set_up:
+            if made := self._sessions.get(f"{project}.{source}"):
+                self._open[key].execute_autocommit([text for texts in made.values() for text in texts], timeout=10)
+            self._set_up.add(key)
         return self._open[key]
+
+    def keep_settings(self, project: str, source: str, step: str, statements: list[str]) -> None:
+        """Without this, a new connection would go on with another search path or time zone, and say nothing."""
+        made = self._sessions.setdefault(f"{project}.{source}", {})
+        made.pop(step, None)
+        made[step] = statements
+        self._set_up -= {(project, source, False), (project, source, True)}
 
     def fresh(self, project: str, source: str) -> Connection:
         """A connection that the caller closes, and that a cancel does not reach."""

@@ -107,7 +107,8 @@ def _prepare(lease: Lease) -> Setting:
     mask = Masker([*(value.text for value in values.values() if value.secret), *defaults])
     stored = {key for key, row in start.rows.items() if row.origin == Origin.STORED}
     journal = Journal(lease, point, mask)
-    return Setting(lease, frozen, inputs, start.definitions, values, stored, point, journal, Connections(run), mask)
+    connections = Connections(run, point.sessions)
+    return Setting(lease, frozen, inputs, start.definitions, values, stored, point, journal, connections, mask)
 
 
 def _played(setting: Setting) -> Stop | None:

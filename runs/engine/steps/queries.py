@@ -1,5 +1,7 @@
 """`sql` and `copy`."""
 
+from functools import lru_cache
+
 from runs.databases.errors import OutcomeUnknown, SourceError, Unreachable
 from runs.engine import effects
 from runs.engine.interpreter import Interpreter
@@ -7,13 +9,15 @@ from runs.engine.journal import Line
 from runs.engine.steps.calls import note_day
 from runs.engine.stops import FailedPartway
 from runs.language import steps
-from runs.language.statements import Statement
+from runs.language.statements import Statement, session_settings
 
 
 def sql(run: Interpreter, step: steps.Sql, line: Line) -> None:
+    settings: list[str] = []
     with effects.settling(run, step, line, step.source):
         connection = run.setting.connections.get(run.job.project, step.source)
         statements = [run.job.evaluator.sql(text, connection.dialect, run.values) for text in step.statements]
+        settings = [text for each in statements for text in _settings(each, connection.dialect)]
         line.text = ";\n".join(statement.shown for statement in statements)
         note_day(run)
         if step.autocommit:
@@ -22,6 +26,17 @@ def sql(run: Interpreter, step: steps.Sql, line: Line) -> None:
             effects.in_transaction(
                 run, step, line, step.source, lambda target: target.execute(statements, timeout=run.time_left())
             )
+    if settings:
+        run.setting.connections.keep_settings(run.job.project, step.source, f"{run.job.key} {step.path}", settings)
+
+
+_settings_of_shape = lru_cache(maxsize=256)(session_settings)
+
+
+def _settings(statement: Statement, dialect: str) -> list[str]:
+    if statement.shape and not _settings_of_shape(statement.shape, dialect):
+        return []
+    return session_settings(statement.text, dialect)
 
 
 def _autocommitted(run: Interpreter, step: steps.Sql, statements: list[Statement]) -> str:
