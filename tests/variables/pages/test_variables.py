@@ -164,6 +164,16 @@ def test_saving_an_untouched_definition_changes_nothing(request, role, define, p
     assert x.revision == 1
 
 
+@pytest.mark.parametrize(("role", "default"), [("editor", "old"), ("operator", "new")])
+def test_only_an_operators_form_changes_a_default_that_reaches_prod(request, role, default, define, prod):
+    x = define("X", default="old")
+    visitor = Visitor(request.getfixturevalue(role))
+    assert ("default" in fields(visitor.open(f"{X}edit/"))) == (role == "operator")
+    visitor.send(f"{X}edit/", default="new")
+    x.refresh_from_db()
+    assert x.default == default
+
+
 def test_a_default_can_be_removed(admin, define, read, dev):
     plain, secret = define("X", default="1"), define("KEY", default="1", secret=True)
     Visitor(admin).send(f"{X}edit/", default="")
