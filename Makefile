@@ -12,7 +12,7 @@ run: $(INSTALLED)
 	ETLVARS_HOME="$(ETLVARS_HOME)" exec $(BIN)/etlvars up --demo --port $(PORT)
 
 test: $(INSTALLED_DEV)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: $(INSTALLED_DEV)
 	$(BIN)/ruff check .
