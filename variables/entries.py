@@ -67,8 +67,9 @@ def store(
     writer = _Writer(actor, act, reason, run_id)
     remaining = iter(writes)
     with transaction.atomic():
-        while batch := list(islice(remaining, BATCH)):
-            writer.write(batch)
+        for first in remaining:
+            with heads.appending(writer.take_entries()):
+                writer.write([first, *islice(remaining, BATCH - 1)])
         heads.save(writer.heads.values(), writer.entries)
     return writer.stored
 
@@ -134,9 +135,11 @@ class _Writer:
         self.entries: list[dict[str, Any]] = []
         self.stored = Stored()
 
+    def take_entries(self) -> list[dict[str, Any]]:
+        taken, self.entries = self.entries, []
+        return taken
+
     def write(self, batch: list[Write]) -> None:
-        heads.save((), self.entries)
-        self.entries = []
         self._lock({(write.variable_id, write.context_id) for write in batch} - self.heads.keys())
         evidence = []
         for write in batch:

@@ -1,6 +1,7 @@
 """Locking heads, and saving them together with the entries that moved them."""
 
 from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -148,4 +149,10 @@ def save(heads: Collection[Locked], entries: Collection[dict[str, Any]] = ()) ->
         for head in heads
     ]
     if states or entries:
-        sql.rows(_SAVE, [sql.as_json(entries), sql.as_json(states)], prepare=True)
+        # A prepared statement's cursor keeps its last parameters, which here could be megabytes.
+        sql.rows(_SAVE, [sql.as_json(entries), sql.as_json(states)], prepare=len(entries) + len(states) < 100)
+
+
+def appending(entries: Collection[dict[str, Any]]) -> AbstractContextManager[None]:
+    """Inserts one batch of a long history while the block prepares the next."""
+    return sql.meanwhile(_SAVE, [sql.as_json(entries), "[]"]) if entries else nullcontext()

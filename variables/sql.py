@@ -1,7 +1,9 @@
 """Plain SQL on Django's connection, for the few statements that are hot or work in bulk."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -17,6 +19,8 @@ def rows(statement: str, params: Sequence[Any] | Mapping[str, Any] = (), *, prep
     if database.connection is None:
         database.ensure_connection()
     database.validate_no_broken_transaction()
+    if earlier := vars(database).get("under_way"):
+        earlier.result()
     if database.queries_logged:
         database.queries_log.append({"sql": statement, "time": "0"})
     with database.wrap_database_errors:
@@ -25,6 +29,26 @@ def rows(statement: str, params: Sequence[Any] | Mapping[str, Any] = (), *, prep
         cursor = _kept(database, statement) if prepare else psycopg.Cursor(database.connection)
         cursor.execute(statement, params, prepare=prepare, binary=True)
         return cursor.fetchall() if cursor.rownumber is not None else []
+
+
+@contextmanager
+def meanwhile(statement: str, params: Sequence[Any]) -> Iterator[None]:
+    """PostgreSQL carries out a write of this transaction while the block works. The block's `rows` wait for it."""
+    database = connections["default"]
+    cursor, errors = psycopg.Cursor(database.connection), database.wrap_database_errors
+
+    def execute() -> None:
+        with errors:
+            cursor.execute(statement, params, prepare=False)
+
+    # Leaving the pool waits for the write, so it cannot come after a rollback.
+    with ThreadPoolExecutor(1) as pool:
+        under_way = vars(database)["under_way"] = pool.submit(execute)
+        try:
+            yield
+        finally:
+            del vars(database)["under_way"]
+    under_way.result()
 
 
 def _kept(database: Any, statement: str) -> psycopg.Cursor[Any]:

@@ -62,4 +62,4 @@ def calm_collector() -> None:
     gc.collect()
     gc.freeze()
     # A whole project's rows are many objects and no cycles. Searching them every 700 took a third of the time.
-    gc.set_threshold(50_000)
+    gc.set_threshold(20_000)
