@@ -79,12 +79,13 @@ class Contender:
 
     def measure(self, duration, *, recovery):
         """What each row measures. A row that fails is left out, and the others still run."""
+        # The loops come last, since a peer goes on digesting a long one's events.
         rows = {
             "fresh": self.memory,
             "import": self.seed,
-            "get": partial(typical, self.get, times=9, budget=3),
-            **{days: partial(typical, partial(self.looped, days), times=15, budget=5) for days in self.loops},
             **{row: partial(self.over_http, row, duration) for row in self.requests},
+            "get": partial(typical, self.get, times=9, budget=3),
+            **{days: partial(typical, partial(self.looped, days), times=15, budget=15) for days in self.loops},
             "idle": self.memory,
             **({"recovery": self.recovery, "twice": self.twice} if recovery else {}),
         }

@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import statistics
 import time
 from datetime import date, timedelta
 
@@ -66,11 +65,9 @@ class Ours(Contender):
         return time.perf_counter() - began
 
     def seed(self):
-        times = []
-        for project in ("RACE", "RACE_2", "RACE_3"):
-            times.append(self.command("import", self.file, "-p", project, "-c", "DEV"))
-            self.settle()
-        return statistics.median(times)
+        took = self.command("import", self.file, "-p", "RACE", "-c", "DEV")
+        self.settle()
+        return took
 
     def settle(self):
         """Waits until the findings have caught up with a change, and the scheduler is idle again."""

@@ -92,7 +92,7 @@ class Peer(Contender):
         began, path = time.perf_counter(), self.trigger(days)
         while (succeeded := (run := self.ask(path)) and self.outcome(run)) is None:
             assert time.perf_counter() - began < 120, run
-            # Seldom enough to leave a long run the processors, often enough to add at most 2 % to its time.
-            time.sleep(max(0.01, (time.perf_counter() - began) / 50))
+            # Seldom enough to leave a long run the processors, often enough to add little to its time.
+            time.sleep(max(0.025, (time.perf_counter() - began) / 50))
         assert succeeded, self.ask(path)
         return time.perf_counter() - began
