@@ -21,7 +21,7 @@ def calls():
     extra = [line.split() for line in Path(__file__).with_name("routes.txt").read_text().splitlines()[1:]]
     for call in [*table(), *(Call(*words, {}) for words in extra)]:
         if "audit/export/" in call.url:  # All ten million rows would take minutes. `bulk` times a million.
-            call = replace(call, url=f"{call.url}&variable=V00001")
+            call = replace(call, url=f"{call.url}&variable=SALES.V00001")
         found[str(call), str(call.data)] = call
         if not call.api and call.method == "POST" and "sign-out" not in call.url:
             found[f"GET {call.url}", "{}"] = replace(call, method="GET", data={})
