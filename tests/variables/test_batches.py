@@ -6,8 +6,9 @@ import pytest
 from django.db import DataError, transaction
 
 from variables import entries, sql
-from variables.entries import Evidence, Write
+from variables.entries import Write
 from variables.errors import Invalid
+from variables.evidence import Evidence
 from variables.models import Act, Entry
 
 FIRST = datetime(2024, 1, 1, tzinfo=UTC)
