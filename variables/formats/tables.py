@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterator, Sequence
 from operator import itemgetter
 
-from variables.formats import spreadsheets, workbooks
+from variables.errors import Refused, quoted
+from variables.formats import spreadsheets, workbooks, xlsx
 from variables.formats.files import Each, File, Reader
 from variables.formats.grids import Grid, csv_grid, find_grid
 from variables.formats.records import (
@@ -125,10 +126,18 @@ def write_csv(settings: Sequence[Setting]) -> bytes:
 
 
 def write_workbook(settings: Sequence[Setting]) -> bytes:
-    return spreadsheets.workbook(_rows(settings), "Values")
+    header, *rows = _rows(settings)
+    # A value that went on in the next row could not be imported again.
+    for row in rows:
+        if not all(map(xlsx.fits, row)):
+            which = quoted(" ".join(row[:2]))
+            raise Refused(
+                f"A cell holds at most {xlsx.MAX_CELL:,} characters, and {which} has more. Use the format csv."
+            )
+    return b"".join(xlsx.streamed_workbook("Values", header, rows))
 
 
 CSV_READER = Reader("CSV table", claims_csv, Each(read_csv))
 XLSX_READER = Reader("Excel workbook", workbooks.is_workbook, Each(read_workbook))
 CSV_WRITER = Writer("CSV table", "csv", "text/csv", write_csv)
-XLSX_WRITER = Writer("Excel workbook", "xlsx", spreadsheets.XLSX, write_workbook)
+XLSX_WRITER = Writer("Excel workbook", "xlsx", xlsx.MEDIA_TYPE, write_workbook)

@@ -13,7 +13,7 @@ from typing import Any
 
 from variables.formats.files import MEGABYTE, File
 from variables.formats.grids import Rows
-from variables.formats.spreadsheets import MAX_ROWS
+from variables.formats.xlsx import MAX_ROWS
 
 MAX_UNPACKED = 500 * MEGABYTE
 

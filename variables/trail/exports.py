@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import orjson
 
 from variables.access import Actor
-from variables.formats.spreadsheets import XLSX, csv_lines
+from variables.formats import xlsx
+from variables.formats.spreadsheets import csv_lines
 from variables.trail.filters import Filters
 from variables.trail.reading import Row, every_row
-from variables.trail.sheets import streamed_workbook
 
 COLUMNS = (
     "at", "actor", "route", "action", "object", "project", "context", "before", "after", "reason", "run", "imported_at"
@@ -56,7 +56,7 @@ def _json(rows: Iterable[Row]) -> Iterator[bytes]:
 
 
 def _xlsx(rows: Iterable[Row]) -> Iterator[bytes]:
-    return streamed_workbook("Audit", COLUMNS, _table(rows))
+    return xlsx.streamed_workbook("Audit", COLUMNS, _table(rows))
 
 
 def _gathered(pieces: Iterator[bytes]) -> Iterator[bytes]:
@@ -67,7 +67,7 @@ def _gathered(pieces: Iterator[bytes]) -> Iterator[bytes]:
 
 FORMATS: dict[str, tuple[str, Callable[[Iterable[Row]], Iterator[bytes]]]] = {
     "csv": ("text/csv; charset=utf-8", _csv),
-    "xlsx": (XLSX, _xlsx),
+    "xlsx": (xlsx.MEDIA_TYPE, _xlsx),
     "json": ("application/json", _json),
 }
 

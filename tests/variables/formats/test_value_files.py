@@ -205,13 +205,15 @@ def test_spreadsheets_hold_no_formulas():
         "'@SUM(A1)",
     ]
     sheet = openpyxl.load_workbook(io.BytesIO(written("xlsx", items))).active
-    assert (sheet["D2"].value, sheet["D2"].data_type) == ("=1+1", "s")
+    assert (sheet["D2"].value, sheet["D2"].data_type, sheet["D2"].number_format) == ("=1+1", "s", "@")
     assert values("a.xlsx", written("xlsx", items)) == items
 
 
 def test_a_value_that_a_format_cannot_hold_is_refused():
     with pytest.raises(Refused, match="32,767"):
         written("xlsx", {"A": "x" * 32_768})
+    with pytest.raises(Refused, match="32,767"):
+        written("xlsx", {"A": "😀" * 16_384})  # Excel counts each as two.
     with pytest.raises(Refused, match="cannot hold A"):
         written("talend-implicit", {"A": "two\nlines"})
 

@@ -11,10 +11,10 @@ from variables.access import Actor
 from variables.entries import Write
 from variables.formats import workbooks
 from variables.formats.files import File
+from variables.formats.xlsx import CONTINUED, streamed_workbook
 from variables.models import Act, Event, Project, Route
 from variables.trail import reading
 from variables.trail.filters import Filters
-from variables.trail.sheets import CONTINUED, streamed_workbook
 
 AUDIT = "/api/v1/audit/"
 

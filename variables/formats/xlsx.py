@@ -1,7 +1,7 @@
-"""A workbook of text cells that is sent while it is written.
+"""Writing a workbook of text cells, which can be sent while it is written.
 
-The libraries send nothing until the last row is in, which for a million rows outlasts a proxy's patience.
-XlsxWriter also takes over three times as long.
+No library does this: they send nothing until the last row is in, which for a million rows outlasts a proxy's
+patience, and XlsxWriter takes over three times as long.
 """
 
 import re
@@ -10,12 +10,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count
 from xml.sax.saxutils import escape
 
-from variables.formats.spreadsheets import MAX_CELL, MAX_ROWS
-
+MEDIA_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+MAX_CELL = 32_767
+MAX_ROWS = 1_048_576
 CONTINUED = "(continued)"
 # A larger member needs ZIP64, whose sizes a stream cannot go back and announce.
 _MAX_SHEET_BYTES = 2**30
 _CHUNK = 2**16
+_PART = MAX_CELL // 2
 
 _SCHEMAS = "http://schemas.openxmlformats.org"
 _MAIN = f"{_SCHEMAS}/spreadsheetml/2006/main"
@@ -26,6 +28,16 @@ _SHEET_START = (
     f'{_XML}<worksheet xmlns="{_MAIN}"><sheetViews><sheetView workbookViewId="0">'
     '<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/></sheetView></sheetViews>'
     '<cols><col min="1" max="26" width="26" customWidth="1"/></cols><sheetData>'
+)
+# Every cell has the format Text (49), so that Excel leaves 007 alone when it is edited. The header is also bold.
+_STYLES = (
+    f'<styleSheet xmlns="{_MAIN}"><fonts><font><sz val="11"/><name val="Calibri"/></font>'
+    '<font><b/><sz val="11"/><name val="Calibri"/></font></fonts>'
+    '<fills><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>'
+    '<borders><border/></borders><cellStyleXfs><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>'
+    '<cellXfs><xf numFmtId="49" fontId="0" fillId="0" borderId="0" xfId="0" applyNumberFormat="1"/>'
+    '<xf numFmtId="49" fontId="1" fillId="0" borderId="0" xfId="0" applyNumberFormat="1" applyFont="1"/></cellXfs>'
+    '<cellStyles><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>'
 )
 # Characters that XML cannot carry, and text that would be read as the escape of one.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
@@ -61,7 +73,7 @@ def streamed_workbook(
         first = next(lines, b"")
         for sheets in count(1):
             with archive.open(f"xl/worksheets/sheet{sheets}.xml", "w") as sheet:
-                size = sheet.write(_SHEET_START.encode() + _line(header))
+                size = sheet.write(_SHEET_START.encode() + _line(header).replace(b"<c ", b'<c s="1" '))
                 for number, line in enumerate(chain([first], lines), start=2):
                     size += sheet.write(line)
                     if len(pipe.waiting) >= _CHUNK:
@@ -76,15 +88,18 @@ def streamed_workbook(
     yield pipe.take()
 
 
-def _fitted(row: Sequence[str]) -> Iterator[Sequence[str]]:
+def fits(cell: str) -> bool:
     # Excel counts in UTF-16, where a character may take two.
-    size = MAX_CELL // 2
-    if all(len(cell) <= size or len(cell.encode("utf-16-le")) <= 2 * MAX_CELL for cell in row):
+    return len(cell) <= _PART or len(cell.encode("utf-16-le")) <= 2 * MAX_CELL
+
+
+def _fitted(row: Sequence[str]) -> Iterator[Sequence[str]]:
+    if all(map(fits, row)):
         yield row
         return
-    yield [cell[:size] for cell in row]
-    for start in range(size, max(map(len, row)), size):
-        yield [CONTINUED, *(cell[start : start + size] for cell in row[1:])]
+    yield [cell[:_PART] for cell in row]
+    for start in range(_PART, max(map(len, row)), _PART):
+        yield [CONTINUED, *(cell[start : start + _PART] for cell in row[1:])]
 
 
 def _line(row: Sequence[str]) -> bytes:
@@ -108,13 +123,16 @@ def _manifest(title: str, numbers: range) -> dict[str, str]:
         "[Content_Types].xml": f'<Types xmlns="{_SCHEMAS}/package/2006/content-types">'
         '<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'
         '<Default Extension="xml" ContentType="application/xml"/>'
+        f'<Override PartName="/xl/styles.xml" ContentType="{_TYPE}.styles+xml"/>'
         f'<Override PartName="/xl/workbook.xml" ContentType="{_TYPE}.sheet.main+xml"/>{types}</Types>',
         "_rels/.rels": relations(
             f'<Relationship Id="rId1" Type="{_RELATIONS}/officeDocument" Target="xl/workbook.xml"/>'
         ),
         "xl/workbook.xml": f'<workbook xmlns="{_MAIN}" xmlns:r="{_RELATIONS}">'
         f"<bookViews><workbookView/></bookViews><sheets>{sheets}</sheets></workbook>",
+        "xl/styles.xml": _STYLES,
         "xl/_rels/workbook.xml.rels": relations(
-            each(f'<Relationship Id="rId{{n}}" Type="{_RELATIONS}/worksheet" Target="worksheets/sheet{{n}}.xml"/>')
+            f'<Relationship Id="rId0" Type="{_RELATIONS}/styles" Target="styles.xml"/>',
+            each(f'<Relationship Id="rId{{n}}" Type="{_RELATIONS}/worksheet" Target="worksheets/sheet{{n}}.xml"/>'),
         ),
     }
