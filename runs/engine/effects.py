@@ -38,7 +38,7 @@ def in_transaction(
     """`work` leaves a transaction open in the source, and this commits it."""
 
     def attempt() -> None:
-        connection = run.setting.connections.get(run.job.project, source)
+        connection = run.setup.connections.get(run.job.project, source)
         run.journal.stage()
         pending = work(connection)
         report = count_of(pending.rows)
@@ -139,7 +139,7 @@ def _ask_target(run: Interpreter, source: str, transaction: dict[str, Any] | Non
     if transaction is None:
         return None
     try:
-        with run.setting.connections.fresh(run.job.project, source) as connection:
+        with run.setup.connections.fresh(run.job.project, source) as connection:
             return {Outcome.COMMITTED: DONE, Outcome.ABORTED: REDO}.get(connection.outcome(transaction))
     except Problem:
         return None

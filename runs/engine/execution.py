@@ -11,7 +11,7 @@ from runs import backfills, endings, pulses, scrubbing, slots
 from runs.engine import storing
 from runs.engine.checkpoints import Checkpoint, Redo
 from runs.engine.connections import Connections
-from runs.engine.interpreter import Setting
+from runs.engine.interpreter import Setup
 from runs.engine.journal import Journal
 from runs.engine.lease import Lease, limit_idling
 from runs.engine.memory import TO_STORE
@@ -71,7 +71,7 @@ def _claim(run_id: int) -> Run | None:
 def _attempt(lease: Lease) -> None:
     lease.crash_point("after-claim")
     try:
-        setting = _prepare(lease)
+        setup = _prepare(lease)
     except (Stop, Problem) as refusal:
         with lease.fenced():
             endings.end(lease.run, State.FAILED, refusal.message, getattr(refusal, "offer", None))
@@ -80,19 +80,19 @@ def _attempt(lease: Lease) -> None:
         with lease.fenced():
             backfill = endings.lock(lease.run)
             endings.change(backfill, lease_until=None)
-            backfills.leave_out_done(backfill, setting.frozen)
+            backfills.leave_out_done(backfill, setup.frozen)
             endings.advance(backfill)
         return
-    with lease.beating(setting.journal.renew, setting.connections.cancel):
-        stop = _played(setting)
-        setting.journal.write()
+    with lease.beating(setup.journal.renew, setup.connections.cancel):
+        stop = _played(setup)
+        setup.journal.write()
     lease.crash_point("before-ending")
     with lease.fenced():
-        _conclude(setting, stop)
+        _conclude(setup, stop)
         lease.crash_point("while-ending")
 
 
-def _prepare(lease: Lease) -> Setting:
+def _prepare(lease: Lease) -> Setup:
     run = lease.run
     assert run.scenario is not None
     frozen, inputs, point = Frozen.of(run.scenario), Inputs.opened(run.inputs), Checkpoint.opened(run.checkpoint)
@@ -108,41 +108,41 @@ def _prepare(lease: Lease) -> Setting:
     stored = {key for key, row in start.rows.items() if row.origin == Origin.STORED}
     journal = Journal(lease, point, mask)
     connections = Connections(run, point.sessions)
-    return Setting(lease, frozen, inputs, start.definitions, values, stored, point, journal, connections, mask)
+    return Setup(lease, frozen, inputs, start.definitions, values, stored, point, journal, connections, mask)
 
 
-def _played(setting: Setting) -> Stop | None:
+def _played(setup: Setup) -> Stop | None:
     try:
-        play(setting)
+        play(setup)
     except Stop as stop:
         return stop
     except (LeaseLost, *CUT_OFF):
         raise
     except Exception as error:
         # Logged as masked text, because the exception may quote a secret.
-        log.error("Run %s met a fault.\n%s", setting.lease.run.pk, setting.mask(traceback.format_exc()))
+        log.error("Run %s met a fault.\n%s", setup.lease.run.pk, setup.mask(traceback.format_exc()))
         return Failed(f"etlvars met a fault of its own ({type(error).__name__}). The worker's log tells more.")
     finally:
-        setting.connections.close()
+        setup.connections.close()
     return None
 
 
-def _conclude(setting: Setting, stop: Stop | None) -> None:
-    run, point = setting.lease.run, setting.checkpoint
+def _conclude(setup: Setup, stop: Stop | None) -> None:
+    run, point = setup.lease.run, setup.checkpoint
     if isinstance(stop, Parked):
         wait = timedelta(seconds=0 if run.cancelled_by else stop.seconds)
         endings.change(run, lease_until=None, sent_at=None, due_at=sql.now() + wait)
     elif stop:
-        storing.conclude(setting, succeeded=False)
+        storing.conclude(setup, succeeded=False)
         if point.unfinished and not point.redo and not isinstance(stop, InDoubt):
             point.redo = Redo(until=point.iterations)
-        endings.end(run, stop.state, setting.journal.shown(stop.message), stop.offer, checkpoint=point.sealed())
+        endings.end(run, stop.state, setup.journal.shown(stop.message), stop.offer, checkpoint=point.sealed())
     else:
-        notes = storing.conclude(setting, succeeded=True)
+        notes = storing.conclude(setup, succeeded=True)
         _tidy(run, point)
         kept = Checkpoint(refreshed=point.refreshed).sealed()
         endings.end(run, State.SUCCEEDED, notes=notes, checkpoint=kept, succeeded=point.total, failed=0)
-    scrubbing.catch_up(run, setting.frozen, setting.definitions, setting.start)
+    scrubbing.catch_up(run, setup.frozen, setup.definitions, setup.start)
 
 
 def _tidy(run: Run, point: Checkpoint) -> None:

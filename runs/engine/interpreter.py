@@ -30,7 +30,7 @@ Performer = Callable[["Interpreter", Any, Line], None]
 
 
 @dataclass(frozen=True)
-class Setting:
+class Setup:
     """All that stays the same while one attempt executes a run."""
 
     lease: Lease
@@ -47,13 +47,13 @@ class Setting:
 
 
 class Interpreter:
-    def __init__(self, setting: Setting, performers: Mapping[type[Step], Performer]) -> None:
-        self.setting = setting
-        self.lease, self.journal, self.checkpoint = setting.lease, setting.journal, setting.checkpoint
+    def __init__(self, setup: Setup, performers: Mapping[type[Step], Performer]) -> None:
+        self.setup = setup
+        self.lease, self.journal, self.checkpoint = setup.lease, setup.journal, setup.checkpoint
         self.position = self.checkpoint.position
         self.frames = Stack(self.position.frames)
-        self.values = Memory(self.position, setting.start, setting.definitions, setting.mask)
-        self.job: FrozenJob = setting.frozen.job(setting.frozen.root)
+        self.values = Memory(self.position, setup.start, setup.definitions, setup.mask)
+        self.job: FrozenJob = setup.frozen.job(setup.frozen.root)
         # For each job under way: its day's key, the frame that notes the day, and the depth of its scope.
         self.days: list[tuple[str | None, Frame, int]] = []
         # The innermost iteration's number.

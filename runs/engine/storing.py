@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from runs.engine.interpreter import Setting
+from runs.engine.interpreter import Setup
 from runs.engine.memory import ROOT, TO_STORE, unpacked
 from runs.inputs import Stores
 from runs.language.values import Value
@@ -14,17 +14,17 @@ from variables.models import Act, Route
 Fate = RunValue.Fate
 
 
-def stores(setting: Setting, key: str) -> bool:
-    wanted = setting.inputs.stores
-    return wanted == Stores.ALL or (wanted == Stores.WATERMARKS and setting.definitions[key].watermark)
+def stores(setup: Setup, key: str) -> bool:
+    wanted = setup.inputs.stores
+    return wanted == Stores.ALL or (wanted == Stores.WATERMARKS and setup.definitions[key].watermark)
 
 
-def store(setting: Setting, values: Mapping[str, Value]) -> list[str]:
+def store(setup: Setup, values: Mapping[str, Value]) -> list[str]:
     """Call it inside the fence. It gives a note for each value that did not become the stored one."""
-    run = setting.lease.run
+    run = setup.lease.run
     rows = list(run.values.filter(name__in=values)) if values else []
     writes = [
-        entries.Write(setting.frozen.variable_ids[row.name], run.context_id, values[row.name].text, row.version)
+        entries.Write(setup.frozen.variable_ids[row.name], run.context_id, values[row.name].text, row.version)
         for row in rows
     ]
     if not writes:
@@ -33,46 +33,46 @@ def store(setting: Setting, values: Mapping[str, Value]) -> list[str]:
     notes = []
     for row, write in zip(rows, writes, strict=True):
         outcome = stored.outcomes[write.variable_id, write.context_id]
-        row.assigned = _shown(setting, row.name, values[row.name])
+        row.assigned = _shown(setup, row.name, values[row.name])
         if outcome.status == entries.Status.NOT_STORED:
             row.fate = Fate.NOT_STORED if outcome.head.version == row.version else Fate.OVERTAKEN
-            notes.append(setting.mask(f"{row.name} was not stored. {outcome.note}"))
+            notes.append(setup.mask(f"{row.name} was not stored. {outcome.note}"))
         else:
             row.fate, row.version = Fate.STORED, outcome.head.version
         row.save(update_fields=["assigned", "fate", "version"])
     return notes
 
 
-def conclude(setting: Setting, succeeded: bool) -> list[str]:
+def conclude(setup: Setup, succeeded: bool) -> list[str]:
     """Stores what the run assigned if it has succeeded, and otherwise records it as not stored."""
-    run, scopes = setting.lease.run, setting.checkpoint.position.scopes
+    run, scopes = setup.lease.run, setup.checkpoint.position.scopes
     pending = {key: unpacked(held) for key, held in scopes[TO_STORE].items() if held}
     local = {key: unpacked(held) for key, held in scopes[ROOT].items() if held}
     if run.parent_id or not (pending or local):
         return []
     rows = {row.name: row for row in run.values.all()}
     due = {key: value for key, value in pending.items() if not _published(rows[key], value)}
-    storing = {key: value for key, value in due.items() if succeeded and stores(setting, key)}
+    storing = {key: value for key, value in due.items() if succeeded and stores(setup, key)}
     left = {key: value for key, value in local.items() if key not in pending} | due
     for key in left.keys() - storing.keys():
         row = rows.get(key) or RunValue(run=run, name=key, type=left[key].type)
-        row.assigned, row.fate = _shown(setting, key, left[key]), Fate.NOT_STORED
+        row.assigned, row.fate = _shown(setup, key, left[key]), Fate.NOT_STORED
         row.secret |= row.variable_id is None and left[key].secret
         row.save()
-    return store(setting, storing)
+    return store(setup, storing)
 
 
-def note_regression(setting: Setting, key: str, lower: Value) -> None:
+def note_regression(setup: Setup, key: str, lower: Value) -> None:
     """Tells the findings that a refresh gave a mark below the stored one."""
-    if key in setting.stored and types.compare(lower.type, lower.text, setting.start[key].text) < 0:
-        with setting.lease.fenced():
-            entries.note_regression(setting.frozen.variable_ids[key], setting.lease.run.context_id, lower.text)
+    if key in setup.stored and types.compare(lower.type, lower.text, setup.start[key].text) < 0:
+        with setup.lease.fenced():
+            entries.note_regression(setup.frozen.variable_ids[key], setup.lease.run.context_id, lower.text)
 
 
 def _published(row: RunValue, value: Value) -> bool:
     return row.fate == Fate.STORED and not value.secret and row.assigned == value.text
 
 
-def _shown(setting: Setting, key: str, value: Value) -> str | None:
-    definition = setting.definitions.get(key)
-    return None if value.secret or (definition and definition.secret) else setting.mask(value.text)
+def _shown(setup: Setup, key: str, value: Value) -> str | None:
+    definition = setup.definitions.get(key)
+    return None if value.secret or (definition and definition.secret) else setup.mask(value.text)

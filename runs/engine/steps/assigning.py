@@ -28,7 +28,7 @@ def increment(run: Interpreter, step: steps.Increment, line: Line) -> None:
 
 
 def capture(run: Interpreter, step: steps.Capture, line: Line) -> None:
-    connection = run.setting.connections.get(run.job.project, step.source)
+    connection = run.setup.connections.get(run.job.project, step.source)
     statement = run.job.evaluator.sql(step.sql, connection.dialect, run.values)
     line.text = statement.shown
     run.journal.stage()
@@ -36,14 +36,14 @@ def capture(run: Interpreter, step: steps.Capture, line: Line) -> None:
     captured = run.job.evaluator.captured(step, row)
     note_day(run, copied_to=captured)
     for key, found in captured.items():
-        if key != run.setting.inputs.pinned:
+        if key != run.setup.inputs.pinned:
             value = found and run.values.guarded(key, tainted(found, statement))
             run.values.assign(key, value, root=step.scope == "root", storable=False)
             line.values[key] = value.shown if value else None
 
 
 def skips_pinned(run: Interpreter, key: str, line: Line) -> bool:
-    if key == run.setting.inputs.pinned:
+    if key == run.setup.inputs.pinned:
         line.state, line.message = SKIPPED, f"The backfill holds {key} at this day."
     return line.state == SKIPPED
 
@@ -62,9 +62,9 @@ def assign(run: Interpreter, line: Line, key: str, value: Value, *, root: bool =
 
 def higher_mark(run: Interpreter, key: str, value: Value) -> Value | None:
     """The watermark's present value, if `value` would move it back."""
-    definition = run.setting.definitions.get(key)
+    definition = run.setup.definitions.get(key)
     # A default or a parameter is no mark: only one that is stored, or that this run is about to store.
-    marked = key in run.setting.stored or key in run.position.scopes[TO_STORE]
+    marked = key in run.setup.stored or key in run.position.scopes[TO_STORE]
     mark = run.values.get(key) if definition and definition.watermark and marked else None
     return mark if mark and compare(mark.type, value.text, mark.text) < 0 else None
 

@@ -14,7 +14,7 @@ from runs.models import State
 
 def call(run: Interpreter, step: steps.Call, line: Line) -> None:
     frame = run.frames.top
-    callee = run.setting.frozen.callee(run.job, step.job)
+    callee = run.setup.frozen.callee(run.job, step.job)
     bindings = {}
     if "with" not in frame:
         keys = {callee.names.key(name): text for name, text in step.values}
@@ -39,7 +39,7 @@ def execute_job(run: Interpreter, job: FrozenJob) -> None:
             run.block(job.parsed.steps)
         except Stop as stop:
             # A job that picks its own day, and stopped before using it, may still hold an earlier day.
-            known = "day" in frame or not job.picks_day or job.day == run.setting.inputs.pinned
+            known = "day" in frame or not job.picks_day or job.day == run.setup.inputs.pinned
             if recorded and known and not isinstance(stop, Parked):
                 _record_day(run, frame, stop.state)
             raise

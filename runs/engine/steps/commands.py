@@ -77,7 +77,7 @@ def _execute(run: Interpreter, step: steps.Command, line: Line, arguments: list[
                 raise FailedPartway(stop.message) from None
             raise
         finally:
-            masked = run.setting.mask(output.decode(errors="replace")).rstrip()
+            masked = run.setup.mask(output.decode(errors="replace")).rstrip()
             line.message = masked if len(masked) <= KEPT_OUTPUT else "…" + masked[-KEPT_OUTPUT:]
     if process.returncode < 0:
         kind = Failed if step.repeatable else FailedPartway

@@ -13,7 +13,7 @@ def publish(run: Interpreter, step: steps.Publish, line: Line) -> None:
     held = run.position.scopes[TO_STORE].get(key)
     if run.checkpoint.unfinished or run.checkpoint.redo:
         line.state, line.message = SKIPPED, f"An iteration has failed, so {key} is stored only if the run succeeds."
-    elif not storing.stores(run.setting, key):
+    elif not storing.stores(run.setup, key):
         line.state, line.message = SKIPPED, f"A backfill, or a rerun with original values, does not store {key}."
     elif held is None:
         line.state, line.message = SKIPPED, f"The run has assigned nothing to {key}."
@@ -21,6 +21,6 @@ def publish(run: Interpreter, step: steps.Publish, line: Line) -> None:
         # From this checkpoint a second attempt could only publish the same value again.
         run.journal.write()
         with run.lease.fenced():
-            notes = storing.store(run.setting, {key: unpacked(held)})
+            notes = storing.store(run.setup, {key: unpacked(held)})
         line.message = " ".join(notes) or "Stored."
         line.values[key] = run.values.guarded(key, unpacked(held)).shown

@@ -15,7 +15,7 @@ from runs.language.statements import Statement, session_settings
 def sql(run: Interpreter, step: steps.Sql, line: Line) -> None:
     settings: list[str] = []
     with effects.settling(run, step, line, step.source):
-        connection = run.setting.connections.get(run.job.project, step.source)
+        connection = run.setup.connections.get(run.job.project, step.source)
         statements = [run.job.evaluator.sql(text, connection.dialect, run.values) for text in step.statements]
         settings = [text for each in statements for text in _settings(each, connection.dialect)]
         line.text = ";\n".join(statement.shown for statement in statements)
@@ -27,7 +27,7 @@ def sql(run: Interpreter, step: steps.Sql, line: Line) -> None:
                 run, step, line, step.source, lambda target: target.execute(statements, timeout=run.time_left())
             )
     if settings:
-        run.setting.connections.keep_settings(run.job.project, step.source, f"{run.job.key} {step.path}", settings)
+        run.setup.connections.keep_settings(run.job.project, step.source, f"{run.job.key} {step.path}", settings)
 
 
 _settings_of_shape = lru_cache(maxsize=256)(session_settings)
@@ -40,7 +40,7 @@ def _settings(statement: Statement, dialect: str) -> list[str]:
 
 
 def _autocommitted(run: Interpreter, step: steps.Sql, statements: list[Statement]) -> str:
-    connection = run.setting.connections.get(run.job.project, step.source)
+    connection = run.setup.connections.get(run.job.project, step.source)
     try:
         return effects.count_of(connection.execute_autocommit(statements, timeout=run.time_left()))
     except SourceError as error:
@@ -55,7 +55,7 @@ def _autocommitted(run: Interpreter, step: steps.Sql, statements: list[Statement
 
 def copy(run: Interpreter, step: steps.Copy, line: Line) -> None:
     with effects.settling(run, step, line, step.target):
-        source = run.setting.connections.get(run.job.project, step.source, second=True)
+        source = run.setup.connections.get(run.job.project, step.source, second=True)
         query = run.job.evaluator.sql(step.sql, source.dialect, run.values)
         table = run.job.evaluator.table(step.table, run.values)
         line.text = f"-- into {table} of {step.target}\n{query.shown}"

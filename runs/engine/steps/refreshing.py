@@ -18,10 +18,10 @@ def refresh(run: Interpreter, step: steps.Refresh, line: Line) -> None:
     key = run.job.names.key(step.variable)
     if skips_pinned(run, key, line):
         return
-    definition = run.setting.definitions[key]
+    definition = run.setup.definitions[key]
     repeatable = not (run.iteration or definition.secret or definition.watermark)
     turn = len(run.checkpoint.refreshed.get(key, []))
-    original = run.setting.inputs.refreshed.get(key, [])
+    original = run.setup.inputs.refreshed.get(key, [])
     if repeatable and turn < len(original):
         text = original[turn]
         value = None if text is None else Value(definition.type, text)
@@ -30,7 +30,7 @@ def refresh(run: Interpreter, step: steps.Refresh, line: Line) -> None:
         value = _queried(run, key, line)
     if value is not None:
         if higher_mark(run, key, value):
-            storing.note_regression(run.setting, key, value)
+            storing.note_regression(run.setup, key, value)
         assign(run, line, key, value)
     if repeatable and not (value and value.secret):
         run.checkpoint.refreshed.setdefault(key, []).append(value.text if value else None)
@@ -38,10 +38,10 @@ def refresh(run: Interpreter, step: steps.Refresh, line: Line) -> None:
 
 def _queried(run: Interpreter, key: str, line: Line) -> Value | None:
     """What the query gives, or None if the variable keeps its value."""
-    definition = run.setting.definitions[key]
+    definition = run.setup.definitions[key]
     project = key.partition(".")[0]
-    connection = run.setting.connections.get(project, definition.refresh_source)
-    evaluator = run.setting.frozen.query_evaluator(project)
+    connection = run.setup.connections.get(project, definition.refresh_source)
+    evaluator = run.setup.frozen.query_evaluator(project)
     statement = evaluator.sql(definition.refresh_sql, connection.dialect, run.values)
     line.text = statement.shown
     run.journal.stage()
@@ -56,7 +56,7 @@ def _queried(run: Interpreter, key: str, line: Line) -> Value | None:
 
 
 def _on_empty(run: Interpreter, key: str, line: Line, what: str) -> Value | None:
-    definition = run.setting.definitions[key]
+    definition = run.setup.definitions[key]
     if definition.on_empty == OnEmpty.KEEP:
         line.message = f"{what} {key} keeps its value."
         return None

@@ -41,7 +41,7 @@ def for_query(run: Interpreter, step: steps.ForQuery, line: Line) -> None:
 
 
 def _put_by(run: Interpreter, step: steps.ForQuery, line: Line, step_number: int) -> int:
-    connection = run.setting.connections.get(run.job.project, step.source)
+    connection = run.setup.connections.get(run.job.project, step.source)
     statement = run.job.evaluator.sql(step.sql, connection.dialect, run.values)
     line.text = statement.shown
     run.journal.stage()
