@@ -1,5 +1,6 @@
 """Setting up schedules. A job's are part of its text; a variable's refresh has one for each context."""
 
+from datetime import tzinfo
 from typing import Any
 
 from django.db import transaction
@@ -99,6 +100,17 @@ def pause(actor: Actor, schedule: Schedule, paused: bool, reason: str = "") -> S
         schedule.save(update_fields=["paused", "next_at"])
         _record(actor, "schedule.pause" if paused else "schedule.continue", schedule, reason, "after")
     return schedule
+
+
+def follow_zone(context: Context, old: tzinfo, **_: object) -> None:
+    """Follows `projects.zone_changed`, so that no day is left out and none fires twice."""
+    for schedule in Schedule.objects.select_for_update(no_key=True).filter(context=context, next_at__isnull=False):
+        assert schedule.next_at is not None
+        due = ticks.moved_tick(schedule.cron, old, context.zone, schedule.next_at, sql.now())
+        if due and due == schedule.fired_at:  # an instant has one run
+            due = ticks.next_tick(schedule.cron, context.zone, due)
+        schedule.next_at = due
+        schedule.save(update_fields=["next_at"])
 
 
 def _add(actor: Actor, schedule: Schedule, reason: str) -> Schedule:

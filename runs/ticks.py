@@ -7,6 +7,7 @@ from cronsim import CronSim, CronSimError
 from variables.errors import Invalid, quoted
 
 MAX_CRON = 200
+_SECOND = timedelta(seconds=1)
 # After long downtime the latest tick is found without walking through every missed one.
 _LOOK_BACK = (timedelta(minutes=2), timedelta(hours=2), timedelta(days=2), timedelta(days=62))
 
@@ -28,9 +29,17 @@ def next_tick(cron: str, zone: tzinfo, after: datetime) -> datetime | None:
     return next((tick for tick in ticks if tick > after), None)
 
 
+def moved_tick(cron: str, old: tzinfo, new: tzinfo, due: datetime, now: datetime) -> datetime | None:
+    """What becomes of the tick that is due next, once the cron is read in another zone."""
+    if cron.split()[-4].startswith("*"):
+        return next_tick(cron, new, min(due - _SECOND, now))
+    # A tick at a fixed hour keeps its day, even if that hour has passed in the new zone, or is still to come today.
+    return next_tick(cron, new, due.astimezone(old).replace(tzinfo=new) - _SECOND)
+
+
 def latest_tick(cron: str, zone: tzinfo, first: datetime, now: datetime) -> datetime | None:
     """The last tick from `first` to `now`, both included."""
-    just_before = first - timedelta(seconds=1)
+    just_before = first - _SECOND
     for start in [*(now - span for span in _LOOK_BACK if now - span > just_before), just_before]:
         latest = None
         while (tick := next_tick(cron, zone, latest or start)) and tick <= now:

@@ -8,6 +8,7 @@ from zoneinfo import available_timezones
 
 from django.db import transaction
 from django.db.models import ProtectedError
+from django.dispatch import Signal
 
 from variables import audit, sql
 from variables.access import Actor
@@ -19,6 +20,8 @@ from variables.types import Type, parse, storable
 PROJECT_FIELDS = ("name", "description")
 CONTEXT_FIELDS = ("timezone", "protected", "approval", "queue")
 Row = TypeVar("Row", Project, Context)
+
+zone_changed = Signal()  # context, old: its zone until now
 
 
 @cache
@@ -53,7 +56,11 @@ def save_context(
     with transaction.atomic():
         sql.lock("projects")
         context = Context.objects.filter(name=name).first() or Context(name=name)
-        return context, _save(actor, context, CONTEXT_FIELDS, fields or {}, new, reason)
+        old = context.zone
+        outcome = _save(actor, context, CONTEXT_FIELDS, fields or {}, new, reason)
+        if context.zone != old:
+            zone_changed.send(Context, context=context, old=old)
+        return context, outcome
 
 
 def delete(actor: Actor, row: Row, *, reason: str = "") -> None:

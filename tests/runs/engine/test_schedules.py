@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from runs import firing, releases, reruns, schedules, ticks
 from runs.models import Run, Schedule
 from tests.runs.workbench import logged, succeeded
+from variables import projects
 from variables.errors import Forbidden, Invalid
 
 NEW_YORK = ZoneInfo("America/New_York")
@@ -70,6 +71,23 @@ def test_after_downtime_only_the_latest_tick_fires_with_its_day_in_the_contexts_
     run = succeeded(bench.finish(Run.objects.get()))
     assert (logged(run), run.actor, run.tick) == (["load 2024-01-09"], "scheduler", utc("2024-01-09 23:30"))
     assert Schedule.objects.get().next_at == utc("2024-01-10 23:30")
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/New_York"])
+def test_a_new_zone_neither_skips_nor_repeats_a_day(bench, zone):
+    bench.job(DAILY % ("DEV", "load"))
+    Schedule.objects.update(next_at=utc("2024-01-10 00:30"))
+    projects.save_context(bench.admin, "DEV", {"timezone": zone})
+    for hours in range(0, 36, 3):
+        firing.fire_due(utc("2024-01-09 21:00") + timedelta(hours=hours))
+        for run in Run.objects.all():
+            bench.finish(run)
+    assert [logged(run) for run in Run.objects.order_by("pk")] == [["load 2024-01-09"], ["load 2024-01-10"]]
+
+
+def test_a_frequent_tick_goes_on_at_once_in_a_new_zone():
+    moved = ticks.moved_tick("*/5 * * * *", UTC, NEW_YORK, utc("2024-01-10 12:05"), utc("2024-01-10 12:01"))
+    assert moved == utc("2024-01-10 12:05")
 
 
 def test_at_most_one_tick_waits(bench):
