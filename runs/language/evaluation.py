@@ -9,7 +9,7 @@ from runs.language import literals
 from runs.language.conditions import Condition
 from runs.language.names import Names
 from runs.language.ranges import Range, Stride, range_type
-from runs.language.references import Template
+from runs.language.references import Template, candidates
 from runs.language.shapes import seconds
 from runs.language.sql import SqlTemplate
 from runs.language.statements import Statement
@@ -78,7 +78,7 @@ class Evaluator:
         start, end = self._plain(step.start, values), self._plain(step.end, values)
         by = self._plain(step.by, values) if step.by else None
         type = declared if declared in ORDERED else range_type(start, end, by)
-        return _Items(Range(type, start, end, by), declared)
+        return _Items(Range(type, start, end, by, computed=has_computed_ends(step, self.names)), declared)
 
     def captured(self, step: Capture, row: Row) -> dict[str, Value | None]:
         wanted = {alias.casefold(): type for alias, type in step.types}
@@ -116,6 +116,10 @@ class Evaluator:
         if value.secret:
             raise Invalid("A secret cannot be a bound, a step or a length of time.")
         return value.text
+
+
+def has_computed_ends(step: ForRange, names: Names) -> bool:
+    return any(any(candidates(text, names, colons=False)) for text in (step.start, step.end))
 
 
 def list_type(step: ForList, names: Names) -> str | None:

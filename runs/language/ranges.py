@@ -69,22 +69,32 @@ class Stride:
 
 
 class Range(Sequence[str]):
-    """Canonical strings from `start` to `end`, made as they are asked for."""
+    """Canonical strings from `start` to `end`, made as they are asked for.
 
-    def __init__(self, type: str, start: str, end: str, by: str | None = None) -> None:
+    If `computed`, it is empty where it starts within one step past its end, as a catch-up with nothing to do does.
+    """
+
+    def __init__(self, type: str, start: str, end: str, by: str | None = None, *, computed: bool = False) -> None:
         self.type = type
         self._stride = Stride.parse(type, by)
         self._start: Any = parse(type, start)
         if not self._stride.sign:
             raise Invalid("The range never ends, because its step is zero.")
-        if compare(type, end, start) * self._stride.sign < 0:
+        if compare(type, end, start) * self._stride.sign >= 0:
+            self._length = self._whole_steps(parse(type, end)) + 1
+        elif computed and self._within_a_step(end):
+            self._length = 0
+        else:
             way = "after" if self._stride.sign > 0 else "before"
             raise Invalid(
                 f"The range never reaches its end: {start} is {way} {end}. Swap the ends, or the sign of the step."
             )
-        self._length = self._whole_steps(parse(type, end)) + 1
         if self._length > MAX_LENGTH:
             raise Invalid(f"The range has more than {MAX_LENGTH:,} values.")
+
+    def _within_a_step(self, end: str) -> bool:
+        before, last = self._stride.after(self._start, -1), parse(self.type, end)
+        return bool(before <= last if self._stride.sign > 0 else before >= last)
 
     def _whole_steps(self, end: Any) -> int:
         start, stride = self._start, self._stride

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from runs.language import steps
 from runs.language.conditions import Condition
+from runs.language.evaluation import has_computed_ends
 from runs.language.names import Catalog, Names
 from runs.language.references import candidates
 from runs.language.scope import Scopes, assigned_keys
@@ -127,7 +128,7 @@ class Flow:
                 return frozenset.intersection(*going_on) if going_on else assigned
             case steps.Loop():
                 after = self._block(step.do, assigned.union(keys))
-                return after.difference(keys) | assigned if _completes_once(step) else assigned
+                return after.difference(keys) | assigned if _completes_once(step, self.names) else assigned
             case steps.Call():
                 return assigned | self._call(step, assigned)
         return assigned.union(keys)
@@ -177,8 +178,9 @@ class Flow:
         return definition is not None and definition.persistence != Persistence.NON_PERSISTENT
 
 
-def _completes_once(loop: steps.Loop) -> bool:
+def _completes_once(loop: steps.Loop, names: Names) -> bool:
     """Whether the whole body has surely run by the time that the loop is over."""
-    has_items = isinstance(loop, steps.ForRange) or (isinstance(loop, steps.ForList) and bool(loop.items))
+    typed_range = isinstance(loop, steps.ForRange) and not has_computed_ends(loop, names)
+    has_items = typed_range or (isinstance(loop, steps.ForList) and bool(loop.items))
     leaves = any(isinstance(step, steps.Break) for step in steps.walk(loop.do))
     return has_items and not leaves and getattr(loop, "on_error", "") == "stop"

@@ -313,3 +313,19 @@ class TestLoops:
         loop = "for: N, from: 1, to: 9, on_error: continue, timeout: 1s, do: [sleep: 20 seconds]"
         run = bench.run(f"steps: [{{{loop}}}, log: after]")
         assert (run.error, counts(run), logged(run)) == ("The step ran past its time limit.", (9, 0, 1), [])
+
+
+@pytest.mark.parametrize(
+    ("last", "by", "state", "days"),
+    [
+        ("2023-01-30", "1 day", "succeeded", ["2023-01-31"]),
+        ("2023-01-31", "1 day", "succeeded", []),
+        ("2023-01-31", "1 month", "succeeded", []),
+        ("2023-01-15", "1 month", "succeeded", []),
+        ("2023-02-01", "1 day", "failed", []),
+    ],
+)
+def test_a_catch_up_with_nothing_to_do_succeeds_and_swapped_ends_fail(bench, last, by, state, days):
+    loop = f'{{for: DAY, from: "${{NEXT}}", to: 2023-01-31, by: {by}, do: [log: "${{DAY}}"]}}'
+    run = bench.run(f"steps: [{{set: NEXT, to: {last}}}, {{increment: NEXT, by: {by}}}, {loop}]")
+    assert (run.state, logged(run)) == (state, days)
