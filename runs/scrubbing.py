@@ -1,17 +1,25 @@
 """Hides a variable's values in the records of past runs, once it has been marked secret."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from runs.databases.errors import without_pieces
 from runs.frozen import Frozen
-from runs.language.values import Values
+from runs.language import literals, references, steps
+from runs.language.usage import sql_of, texts_of
+from runs.language.values import Value, Values
 from runs.models import Iteration, Run, RunValue, Scenario, Step
 from variables.encryption import MASK, Masker
+from variables.errors import Invalid
 from variables.models import Approval, Variable
 from variables.records import Definition
+from variables.types import Type
 
 RUNS_AT_ONCE = 200
 
@@ -49,17 +57,48 @@ def _scrub(ids: list[int], variable_id: int, keys: set[str], known: list[str | N
     runs = Run.objects.filter(pk__in=ids)
     # The days of a backfill used the values that it read.
     values = RunValue.objects.filter(Q(run__in=ids) | Q(run__in=runs.values("parent_id")))
-    steps, iterations = Step.objects.filter(run__in=ids), Iteration.objects.filter(run__in=ids)
+    lines, iterations = Step.objects.filter(run__in=ids), Iteration.objects.filter(run__in=ids)
     own = values.filter(variable_id=variable_id)
     names = {key.partition(".")[2] for key in keys}
     secrets = {*known, *(text for pair in own.values_list("value", "assigned") for text in pair)}
-    secrets |= {*_held(runs, "parameters", names), *_held(steps, "values", keys), *_held(iterations, "values", keys)}
-    mask = Masker(secrets - {MASK})
-    _rewrite(runs, mask, "parameters", "error", "notes", "offer")
-    _rewrite(steps, mask, "label", "text", "message", "values")
-    _rewrite(iterations, mask, "values", "error")
+    secrets |= {*_held(runs, "parameters", names), *_held(lines, "values", keys), *_held(iterations, "values", keys)}
+    plain = {text for text in secrets - {MASK} if text}
+    texts = set(plain)
+    for scenario in Scenario.objects.filter(pk__in=runs.values("scenario")):
+        for key in keys & (frozen := Frozen.of(scenario)).definitions.keys():
+            texts |= _respelled(plain, key, frozen)
+    whole, joined = Masker(texts), ["\0".join(texts)]
+    in_pieces = lru_cache(maxsize=1024)(lambda text: without_pieces(whole(text), joined))
+
+    def mask(text: str) -> str:
+        return in_pieces(text) if text.endswith("…") else whole(text)
+
+    _rewrite(runs, mask, "parameters", "notes", "offer")
+    _rewrite(lines, mask, "label", "text", "values")
+    _rewrite(iterations, mask, "values")
+    for rows, column in ((runs, "error"), (lines, "message"), (iterations, "error")):
+        _rewrite(rows.exclude(**{column: ""}), in_pieces, column)
     _rewrite(values.filter(run__in=ids).exclude(variable_id=variable_id), mask, "assigned")
     own.filter(run__in=ids).update(secret=True, value=None, assigned=None)
+
+
+def _respelled(texts: set[str], key: str, frozen: Frozen) -> set[str]:
+    """The values as the scenario's formats and SQL's literals wrote them."""
+    every = [step for job in frozen.jobs.values() for step in steps.walk(job.steps)]
+    written = [each[1] for step in every for each in (*texts_of(step), *sql_of(step))]
+    written += [definition.refresh_sql for definition in frozen.definitions.values()]
+    formats = references.formats("\n".join(written), {key, key.partition(".")[2]})
+    found = set()
+    for text in texts:
+        value = Value(frozen.definitions[key].type, text)
+        with suppress(Invalid, ValueError):  # a value from before a change of type
+            found.add(literals.in_escaped_string(value, ""))
+            found.update(references.formatted(value, each).text for each in formats)
+            if value.type == Type.BOOLEAN:
+                found.add(text.upper())
+            elif value.type == Type.TIMESTAMP:
+                found.add(datetime.fromisoformat(text).replace(tzinfo=None).isoformat(" "))
+    return found
 
 
 def _held(rows: QuerySet[Any], column: str, keys: Iterable[str]) -> Iterator[str]:
@@ -67,14 +106,14 @@ def _held(rows: QuerySet[Any], column: str, keys: Iterable[str]) -> Iterator[str
         yield from (text.removesuffix("…") for key in keys if (text := held.get(key)))
 
 
-def _rewrite(rows: QuerySet[Any], mask: Masker, *columns: str) -> None:
+def _rewrite(rows: QuerySet[Any], mask: Callable[[str], str], *columns: str) -> None:
     for row in rows.values("pk", *columns).iterator():
         masked = {name: _masked(row[name], mask) for name in columns}
         if changed := {name: value for name, value in masked.items() if value != row[name]}:
             rows.filter(pk=row["pk"]).update(**changed)
 
 
-def _masked(data: Any, mask: Masker) -> Any:
+def _masked(data: Any, mask: Callable[[str], str]) -> Any:
     if isinstance(data, dict):
         return {key: _masked(value, mask) for key, value in data.items()}
     if isinstance(data, list):

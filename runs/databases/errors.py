@@ -46,8 +46,11 @@ class OutcomeUnknown(Problem):
 
 
 def scrubbed(message: str, secrets: Iterable[str]) -> str:
+    return without_pieces(message.strip()[:MAX_MESSAGE].replace("\0", "").encode(errors="replace").decode(), secrets)
+
+
+def without_pieces(message: str, secrets: Iterable[str]) -> str:
     """The message without the secrets, nor pieces of them: databases cut what they quote wherever they like."""
-    message = message.strip()[:MAX_MESSAGE].replace("\0", "").encode(errors="replace").decode()
     hidden = [False] * len(message)
     for secret in filter(None, secrets):
         size = min(len(secret), _FRAGMENT)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -56,8 +56,17 @@ class Reference:
         value = value_of(self.key, values)
         if self.format is None or self.format == RAW:
             return value
-        moment = datetime.fromisoformat(value.to(Type.TIMESTAMP).text)
-        return Value(Type.TEXT, moment.strftime(self.format), value.secret)
+        return formatted(value, self.format)
+
+
+def formatted(value: Value, format: str) -> Value:
+    moment = datetime.fromisoformat(value.to(Type.TIMESTAMP).text)
+    return Value(Type.TEXT, moment.strftime(format), value.secret)
+
+
+def formats(text: str, names: Collection[str]) -> set[str]:
+    """The date formats that the text gives to any of these names."""
+    return {found["format"] for found in _CANDIDATE.finditer(text) if found["braced"] in names} - {None, RAW}
 
 
 def candidates(text: str, names: Names, *, colons: bool) -> Iterator[Reference]:

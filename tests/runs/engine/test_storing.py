@@ -187,6 +187,28 @@ class TestSecrets:
         assert not self.exposed(api, admin)
         assert "w0rd" not in caplog.text
 
+    @pytest.mark.parametrize(
+        ("type", "value", "step", "telling"),
+        [
+            ("date", "1987-06-05", 'log: "born ${KEY:%d/%m/%Y}"', "05/06/1987"),
+            ("timestamp", "1987-06-05T04:03:02+01:00", '{sql: "SELECT ${KEY}", source: dw}', "04:03:02"),
+            ("text", "one\nw0rd", "{sql: \"SELECT E'${KEY}'\", source: dw}", "w0rd"),
+            ("text", "w0rd" * 40, "{sql: 'SELECT * FROM \"${KEY}\"', source: dw}", "w0rd"),
+            ("text", "w0rd" * 900, '{set: COPY, to: "x${KEY}"}', "w0rd"),
+        ],
+        ids=["format", "literal", "escaped", "cut by the database", "cut by the journal"],
+    )
+    def test_marked_later_are_hidden_in_other_spellings(self, bench, define, put, dev, type, value, step, telling):
+        put(define("KEY", type=type), dev, value)
+        run = bench.run(f"steps: [{step}]")
+
+        def record():
+            return str([*run.steps.values("text", "message", "values"), *Run.objects.values("error")])
+
+        assert telling in record()
+        define("KEY", secret=True)
+        assert telling not in record()
+
     def test_are_hidden_when_marked_during_the_run(self, bench, define, put, dev, api, admin, meanwhile):
         put(define("KEY"), dev, self.SECRET)
         meanwhile(lambda: define("KEY", secret=True))
