@@ -30,19 +30,19 @@ class Channels(Endpoint):
     @extend_schema(operation_id="channels_list", responses=page_of(ChannelSerializer))
     def get(self, request: Request) -> Response:
         """The alert channels."""
-        return self.whole(ChannelSerializer(each).data for each in channels.list_channels(self.actor))
+        return self.whole(map(ChannelSerializer.of, channels.list_channels(self.actor)))
 
 
 class OneChannel(Endpoint):
     @extend_schema(responses=ChannelSerializer)
     def get(self, request: Request, name: str) -> Response:
         """One alert channel."""
-        return Response(ChannelSerializer(channels.find_channel(self.actor, name)).data)
+        return Response(ChannelSerializer.of(channels.find_channel(self.actor, name)))
 
     @extend_schema(request=ChannelChange, responses=ChannelSerializer)
     def put(self, request: Request, name: str) -> Response:
         """Create or change an alert channel."""
-        return Response(ChannelSerializer(channels.save_channel(self.actor, name, **self.body(ChannelChange))).data)
+        return Response(ChannelSerializer.of(channels.save_channel(self.actor, name, **self.body(ChannelChange))))
 
     @extend_schema(parameters=[Reasoned], responses={204: None})
     def delete(self, request: Request, name: str) -> Response:

@@ -49,7 +49,7 @@ class CalendarFilter(Serializer):
 class CalendarDaySerializer(Serializer):
     day = serializers.DateField()
     state = serializers.CharField()
-    run = serializers.IntegerField(allow_null=True)
+    run = serializers.IntegerField(source="run_id", allow_null=True)
     at = serializers.DateTimeField(allow_null=True)
 
 
@@ -73,7 +73,7 @@ class BackfillPreview(Endpoint):
     def post(self, request: Request) -> Response:
         """The days that a backfill would run, and those that it would leave out."""
         plan = backfills.plan(self.actor, *_asked(self.actor, self.body(BackfillSerializer)))
-        return Response({"variable": plan.variable, "days": plan.days, "skipped": plan.skipped})
+        return Response(BackfillPlanSerializer.of(plan))
 
 
 class Calendar(Endpoint):
@@ -84,4 +84,4 @@ class Calendar(Endpoint):
         job = jobs.find_job(self.actor, lookup.project(self.actor, project), name)
         context = lookup.context(self.actor, chosen["context"])
         days = calendars.calendar(self.actor, job, context, chosen["from"], chosen["to"])
-        return self.whole({"day": day.day, "state": day.state, "run": day.run_id, "at": day.at} for day in days)
+        return self.whole(map(CalendarDaySerializer.of, days))

@@ -11,7 +11,7 @@ from runs.launchers import drafts, runnable
 from runs.models import Job
 from variables import lookup
 from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of
-from variables.models import Consumer, Use
+from variables.models import Consumer
 
 
 class ConsumerFilter(Paged):
@@ -22,7 +22,9 @@ class ConsumerFilter(Paged):
 
 class ConsumerUse(Serializer):
     name = serializers.CharField()
-    variable = serializers.CharField(allow_null=True, help_text="Null where the name means no known variable.")
+    variable = serializers.CharField(
+        source="variable.qualified", allow_null=True, help_text="Null where the name means no known variable."
+    )
     reads = serializers.BooleanField()
     assigns = serializers.BooleanField()
     reads_first = serializers.BooleanField(help_text="It can be read before the consumer has assigned it.")
@@ -38,12 +40,12 @@ class ConsumerAction(Serializer):
 
 class ConsumerSerializer(Serializer):
     id = serializers.IntegerField()
-    project = serializers.CharField()
+    project = serializers.CharField(source="project.code")
     tool = serializers.CharField()
     kind = serializers.CharField()
     name = Text()
     version = Text()
-    context = serializers.CharField(allow_null=True)
+    context = serializers.CharField(source="context.name", allow_null=True)
     superseded = serializers.BooleanField()
     origin = Text()
     launchable = serializers.BooleanField()
@@ -62,34 +64,22 @@ class RunnableRequest(Reasoned):
 
 
 class RunnableJob(Serializer):
-    job = serializers.CharField()
+    job = serializers.CharField(source="qualified")
     text = serializers.CharField()
 
 
-def _use(use: Use) -> dict[str, Any]:
-    facts = ("name", "reads", "assigns", "reads_first", "parameter", "frozen")
-    return {name: getattr(use, name) for name in facts} | {"variable": use.variable and use.variable.qualified}
-
-
 def _consumer(consumer: Consumer, jobs: dict[int, Job]) -> dict[str, Any]:
-    facts = ("id", "tool", "kind", "name", "version", "superseded", "origin")
-    return {name: getattr(consumer, name) for name in facts} | {
-        "project": consumer.project.code,
-        "context": consumer.context and consumer.context.name,
-        "launchable": drafts.is_launchable(consumer),
-        "job": jobs[consumer.pk].qualified if consumer.pk in jobs else None,
-        "uses": [_use(use) for use in consumer.uses.all()],
-        "order": consumer.details.get("order", []),
-        "loops": consumer.details.get("loops", []),
-    }
+    return ConsumerSerializer.of(
+        consumer,
+        launchable=drafts.is_launchable(consumer),
+        job=jobs[consumer.pk].qualified if consumer.pk in jobs else None,
+        order=consumer.details.get("order", []),
+        loops=consumer.details.get("loops", []),
+    )
 
 
 class Consumers(Endpoint):
-    @extend_schema(
-        summary="List what uses a project's variables",
-        parameters=[ConsumerFilter],
-        responses=page_of(ConsumerSerializer),
-    )
+    @extend_schema(parameters=[ConsumerFilter], responses=page_of(ConsumerSerializer))
     def get(self, request: Request, project: str) -> Response:
         """What reads and assigns the project's variables."""
         query, inside = self.query(ConsumerFilter), lookup.project(self.actor, project)
@@ -100,7 +90,7 @@ class Consumers(Endpoint):
 
 
 class OneConsumer(Endpoint):
-    @extend_schema(summary="Show a consumer", responses=ConsumerSerializer)
+    @extend_schema(responses=ConsumerSerializer)
     def get(self, request: Request, id: int) -> Response:
         """One consumer, with the variables that it uses."""
         consumer = runnable.find_consumer(self.actor, id)
@@ -108,14 +98,10 @@ class OneConsumer(Endpoint):
 
 
 class Runnable(Endpoint):
-    @extend_schema(
-        summary="Write the job that launches an imported job or scenario",
-        request=RunnableRequest,
-        responses={201: RunnableJob},
-    )
+    @extend_schema(request=RunnableRequest, responses={201: RunnableJob})
     def post(self, request: Request, id: int) -> Response:
         """Writes a job that starts this consumer through its tool's launcher."""
         body = self.body(RunnableRequest)
         name, reason, consumer = body.pop("name"), body.pop("reason"), runnable.find_consumer(self.actor, id)
         job = runnable.make_runnable(self.actor, consumer, drafts.Choices(**body), name=name, reason=reason)
-        return Response({"job": job.qualified, "text": job.text}, status=201)
+        return Response(RunnableJob.of(job), status=201)

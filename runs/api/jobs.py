@@ -9,18 +9,18 @@ from rest_framework.response import Response
 
 from runs import jobs, scenarios
 from runs.frozen import Frozen, diff
-from runs.models import Job, Release, Scenario
+from runs.models import Job, Release
 from variables import lookup
 from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of
 
 
 class JobSerializer(Serializer):
-    job = Text()
+    job = Text(source="qualified")
     name = Text()
-    description = Text()
-    parameters = serializers.ListField(child=Text())
-    day = Text(allow_null=True)
-    concurrency = serializers.IntegerField()
+    description = Text(source="parsed.description")
+    parameters = serializers.ListField(source="parsed.parameters", child=Text())
+    day = Text(source="parsed.day", allow_null=True)
+    concurrency = serializers.IntegerField(source="parsed.concurrency")
     text = Text()
     revision = serializers.IntegerField()
     changed_at = serializers.DateTimeField()
@@ -57,10 +57,6 @@ class Against(Serializer):
     against = Id(required=False, help_text="The scenario to compare with. The previous one by default.")
 
 
-def scenario_json(scenario: Scenario) -> dict[str, Any]:
-    return {"number": scenario.number, "created_at": scenario.created_at, "created_by": scenario.created_by}
-
-
 class JobEndpoint(Endpoint):
     def job(self, project: str, name: str) -> Job:
         return jobs.find_job(self.actor, lookup.project(self.actor, project), name)
@@ -70,15 +66,7 @@ class JobEndpoint(Endpoint):
         visible = Release.objects.filter(self.actor.visible(), job__in=found)
         for job_id, context, number in visible.values_list("job_id", "context__name", "scenario__number"):
             releases[job_id][context] = number
-        return [
-            {
-                "job": job.qualified,
-                **{name: getattr(job, name) for name in ("name", "text", "revision", "changed_at", "changed_by")},
-                **{name: getattr(job.parsed, name) for name in ("description", "parameters", "day", "concurrency")},
-                "releases": releases[job.pk],
-            }
-            for job in found
-        ]
+        return [JobSerializer.of(job, releases=releases[job.pk]) for job in found]
 
 
 class Jobs(JobEndpoint):
@@ -118,12 +106,12 @@ class Scenarios(JobEndpoint):
         found = self.job(project, name).scenarios.defer("content").order_by("-number")
         if "before" in chosen:
             found = found.filter(number__lt=chosen["before"])
-        return self.page(found, chosen["limit"], scenario_json, before=lambda each: each.number)
+        return self.page(found, chosen["limit"], ScenarioSerializer.of, before=lambda each: each.number)
 
     @extend_schema(request=None, responses=ScenarioSerializer)
     def post(self, request: Request, project: str, name: str) -> Response:
         """Freezes today's text, unless a scenario already holds it."""
-        return Response(scenario_json(scenarios.freeze(self.actor, self.job(project, name))))
+        return Response(ScenarioSerializer.of(scenarios.freeze(self.actor, self.job(project, name))))
 
 
 class OneScenario(JobEndpoint):
@@ -136,4 +124,4 @@ class OneScenario(JobEndpoint):
         frozen = Frozen.of(scenario)
         other = Frozen.of(scenarios.find_scenario(self.actor, job, against)) if against else None
         shown = {"text": frozen.text, "diff": diff(other, frozen), "outdated": scenarios.outdated(frozen)}
-        return Response(scenario_json(scenario) | shown)
+        return Response(ScenarioTextSerializer.of(scenario, **shown))

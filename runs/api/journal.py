@@ -8,7 +8,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs import listing
-from runs.models import Iteration, Step
 from variables.api.base import Endpoint, Id, Paged, Serializer, Text, page_of
 from variables.encryption import MASK
 
@@ -37,11 +36,13 @@ class IterationSerializer(RecordSerializer):
     step = serializers.IntegerField()
     index = serializers.IntegerField()
     error = Text()
-    run = serializers.IntegerField(allow_null=True, help_text="The run that executes this day of a backfill.")
+    run = serializers.IntegerField(
+        source="child_id", allow_null=True, help_text="The run that executes this day of a backfill."
+    )
 
 
 class UsedValueSerializer(Serializer):
-    variable = Text()
+    variable = Text(source="name")
     type = Text()
     secret = serializers.BooleanField()
     value = Text(allow_null=True)
@@ -69,29 +70,15 @@ class ValueFilter(Paged):
     after = Text(default="")
 
 
-_RECORD = ("number", "state", "started_at", "finished_at", "values")
-_STEP = (*_RECORD, "iteration", "depth", "job", "path", "kind", "label", "text", "message")
-_ITERATION = (*_RECORD, "parent", "step", "index", "error")
-
-
-def step_json(step: Step) -> dict[str, Any]:
-    return {name: getattr(step, name) for name in _STEP}
-
-
-def iteration_json(iteration: Iteration) -> dict[str, Any]:
-    return {name: getattr(iteration, name) for name in _ITERATION} | {"run": iteration.child_id}
-
-
-def used_json(used: listing.Used) -> dict[str, Any]:
+def _used_value(used: listing.Used) -> dict[str, Any]:
     row = used.row
-    return {
-        **{name: getattr(row, name) for name in ("type", "secret", "origin", "version", "at", "fate")},
-        "variable": row.name,
-        "value": MASK if row.secret and row.origin else row.value,
-        "assigned": MASK if row.secret and row.fate else row.assigned,
-        "today": used.today,
-        "changed": used.changed,
-    }
+    return UsedValueSerializer.of(
+        row,
+        value=MASK if row.secret and row.origin else row.value,
+        assigned=MASK if row.secret and row.fate else row.assigned,
+        today=used.today,
+        changed=used.changed,
+    )
 
 
 class Steps(Endpoint):
@@ -101,7 +88,7 @@ class Steps(Endpoint):
         chosen = self.query(StepFilter)
         steps = listing.steps(listing.find_run(self.actor, id), chosen.get("iteration"))
         found = steps.filter(number__gt=chosen["after"])
-        return self.page(found, chosen["limit"], step_json, after=lambda step: step.number)
+        return self.page(found, chosen["limit"], StepSerializer.of, after=lambda step: step.number)
 
 
 class Iterations(Endpoint):
@@ -111,7 +98,7 @@ class Iterations(Endpoint):
         chosen = self.query(IterationFilter)
         iterations = listing.iterations(listing.find_run(self.actor, id), chosen["parent"], chosen.get("state"))
         found = iterations.filter(number__gt=chosen["after"])
-        return self.page(found, chosen["limit"], iteration_json, after=lambda iteration: iteration.number)
+        return self.page(found, chosen["limit"], IterationSerializer.of, after=lambda iteration: iteration.number)
 
 
 class Values(Endpoint):
@@ -121,4 +108,4 @@ class Values(Endpoint):
         chosen = self.query(ValueFilter)
         values = listing.values(self.actor, listing.find_run(self.actor, id))
         found = [used for used in values if used.row.name > chosen["after"]]
-        return self.page(found, chosen["limit"], used_json, after=lambda used: used.row.name)
+        return self.page(found, chosen["limit"], _used_value, after=lambda used: used.row.name)

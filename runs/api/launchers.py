@@ -23,42 +23,33 @@ class LauncherCommand(Reasoned):
 
 
 class LauncherSerializer(Serializer):
-    context = serializers.CharField()
+    context = serializers.CharField(source="context.name")
     tool = serializers.CharField()
     command = serializers.ListField(child=Text())
     allowed = serializers.BooleanField(help_text="Whether this server's ETLVARS_COMMANDS lists the program.")
 
 
 def _launcher(launcher: Launcher) -> dict[str, Any]:
-    return {
-        "context": launcher.context.name,
-        "tool": launcher.tool,
-        "command": launcher.command,
-        "allowed": commands.is_allowed(launcher),
-    }
+    return LauncherSerializer.of(launcher, allowed=commands.is_allowed(launcher))
 
 
 class Launchers(Endpoint):
-    @extend_schema(summary="List the launchers", responses=page_of(LauncherSerializer))
+    @extend_schema(responses=page_of(LauncherSerializer))
     def get(self, request: Request) -> Response:
         """The launchers of every context."""
         return self.whole(map(_launcher, commands.list_launchers(self.actor)))
 
 
 class OneLauncher(Endpoint):
-    @extend_schema(
-        summary="Set a context's launcher for odi, kettle, hop or talend",
-        request=LauncherCommand,
-        responses=LauncherSerializer,
-    )
+    @extend_schema(request=LauncherCommand, responses=LauncherSerializer)
     def put(self, request: Request, context: str, tool: str) -> Response:
-        """Sets the command with which a context starts a tool."""
+        """Sets the command with which a context starts odi, kettle, hop or talend."""
         body = self.body(LauncherCommand)
         return Response(
             _launcher(commands.save_launcher(self.actor, lookup.context(self.actor, context), tool, **body))
         )
 
-    @extend_schema(summary="Remove a launcher", parameters=[Reasoned], responses={204: None})
+    @extend_schema(parameters=[Reasoned], responses={204: None})
     def delete(self, request: Request, context: str, tool: str) -> Response:
         """Removes a launcher."""
         commands.remove_launcher(self.actor, lookup.context(self.actor, context), tool, **self.query(Reasoned))

@@ -34,7 +34,7 @@ class MirrorSummary(Serializer):
 
 
 class MirrorSerializer(Serializer):
-    mirror = serializers.CharField()
+    mirror = serializers.CharField(source="qualified")
     source = serializers.CharField()
     context = serializers.CharField()
     map = serializers.DictField(child=serializers.CharField(allow_blank=True))
@@ -49,16 +49,7 @@ class MirrorSerializer(Serializer):
 
 
 def _shown(mirror: Mirror) -> dict[str, Any]:
-    return {
-        "mirror": mirror.qualified,
-        **saving.settings_of(mirror),
-        "state": mirror.state,
-        "error": mirror.error,
-        "finished_at": mirror.finished_at,
-        "synced_at": mirror.synced_at,
-        "next_at": mirror.next_at,
-        "changes": mirror.summary or None,
-    }
+    return MirrorSerializer.of(mirror, **saving.settings_of(mirror), changes=mirror.summary or None)
 
 
 class MirrorEndpoint(Endpoint):
@@ -68,21 +59,19 @@ class MirrorEndpoint(Endpoint):
 
 
 class Mirrors(Endpoint):
-    @extend_schema(
-        operation_id="mirrors_list", summary="List a project's ODI mirrors", responses=page_of(MirrorSerializer)
-    )
+    @extend_schema(operation_id="mirrors_list", responses=page_of(MirrorSerializer))
     def get(self, request: Request, project: str) -> Response:
         """The project's mirrors."""
         return self.whole(map(_shown, saving.list_mirrors(self.actor, lookup.project(self.actor, project))))
 
 
 class OneMirror(MirrorEndpoint):
-    @extend_schema(summary="Show a mirror and its latest pass", responses=MirrorSerializer)
+    @extend_schema(responses=MirrorSerializer)
     def get(self, request: Request, project: str, name: str) -> Response:
-        """One mirror."""
+        """One mirror, and its latest pass."""
         return Response(_shown(self.mirror()))
 
-    @extend_schema(summary="Create or change a mirror", request=MirrorSettings, responses=MirrorSerializer)
+    @extend_schema(request=MirrorSettings, responses=MirrorSerializer)
     def put(self, request: Request, project: str, name: str) -> Response:
         """Creates or changes a mirror."""
         body = self.body(MirrorSettings)
@@ -90,7 +79,7 @@ class OneMirror(MirrorEndpoint):
         saving.save_mirror(self.actor, lookup.project(self.actor, project), name, mapping=mapping, **body)
         return Response(_shown(self.mirror()))
 
-    @extend_schema(summary="Remove a mirror", parameters=[Reasoned], responses={204: None})
+    @extend_schema(parameters=[Reasoned], responses={204: None})
     def delete(self, request: Request, project: str, name: str) -> Response:
         """Removes a mirror."""
         saving.remove_mirror(self.actor, self.mirror(), self.query(Reasoned)["reason"])
@@ -98,11 +87,7 @@ class OneMirror(MirrorEndpoint):
 
 
 class MirrorSync(MirrorEndpoint):
-    @extend_schema(
-        summary="Read the repository now",
-        description="A worker makes the pass. The mirror's `state` is `queued` until it has ended.",
-        request=None,
-        responses={202: MirrorSerializer},
-    )
+    @extend_schema(request=None, responses={202: MirrorSerializer})
     def post(self, request: Request, project: str, name: str) -> Response:
+        """Has a worker read the repository now. The mirror's `state` is `queued` until it has done so."""
         return Response(_shown(passes.request(self.actor, self.mirror())), status=202)

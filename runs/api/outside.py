@@ -8,7 +8,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs import outside
-from runs.models import Run
 from variables import lookup, types
 from variables.api.base import Endpoint, Reasoned, Serializer, Text
 from variables.reading import Reading
@@ -45,10 +44,6 @@ class OutsideEnd(Serializer):
     error = Text(default=None, allow_null=True, help_text="Leave it out if the program succeeded.")
 
 
-def _run(run: Run, status: int = 200) -> Response:
-    return Response({"id": run.pk, "state": run.state, "notes": run.notes}, status)
-
-
 def _values(found: dict[str, Reading]) -> Response:
     def shown(each: Reading) -> dict[str, Any]:
         return {"variable": each.variable, "type": each.type, "value": each.clear, "origin": each.origin}
@@ -66,14 +61,14 @@ class Start(Endpoint):
             lookup.context(self.actor, body.pop("context")),
         )
         key = types.storable(request.headers.get("Idempotency-Key", "")[:200])
-        return _run(outside.start(self.actor, project, context, key=key, **body), 201)
+        return Response(OutsideRunSerializer.of(outside.start(self.actor, project, context, key=key, **body)), 201)
 
 
 class Heartbeat(Endpoint):
     @extend_schema(request=None, responses=OutsideRunSerializer)
     def post(self, request: Request, id: int) -> Response:
         """Says that the program is alive. The answer's state says whether someone has cancelled it."""
-        return _run(outside.heartbeat(self.actor, id))
+        return Response(OutsideRunSerializer.of(outside.heartbeat(self.actor, id)))
 
 
 class Reads(Endpoint):
@@ -94,4 +89,4 @@ class Finish(Endpoint):
     @extend_schema(request=OutsideEnd, responses=OutsideRunSerializer)
     def post(self, request: Request, id: int) -> Response:
         """Ends the run. Without an error, what it assigned is stored."""
-        return _run(outside.finish(self.actor, id, **self.body(OutsideEnd)))
+        return Response(OutsideRunSerializer.of(outside.finish(self.actor, id, **self.body(OutsideEnd))))

@@ -1,7 +1,5 @@
 """Releasing jobs and refresh queries to protected contexts."""
 
-from typing import Any
-
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -9,7 +7,7 @@ from rest_framework.response import Response
 
 from runs import releases
 from runs.api.jobs import JobEndpoint
-from runs.models import Job, Release
+from runs.models import Job
 from variables import lookup
 from variables.api.base import Endpoint, Id, Reasoned, Serializer, Text
 
@@ -27,9 +25,9 @@ class NamedReleaseSerializer(RegenerateSerializer):
 
 
 class ReleasedJobSerializer(Serializer):
-    job = Text()
-    context = Text()
-    scenario = serializers.IntegerField()
+    job = Text(source="job.qualified")
+    context = Text(source="context.name")
+    scenario = serializers.IntegerField(source="scenario.number")
     at = serializers.DateTimeField()
     actor = Text()
 
@@ -41,11 +39,6 @@ class ReleasedSerializer(Serializer):
     scenario = serializers.IntegerField(allow_null=True)
 
 
-def release_json(release: Release) -> dict[str, Any]:
-    where = {"job": release.job.qualified, "context": release.context.name}
-    return where | {"scenario": release.scenario.number, "at": release.at, "actor": release.actor}
-
-
 class ReleaseJob(JobEndpoint):
     @extend_schema(request=JobReleaseSerializer, responses=ReleasedJobSerializer)
     def post(self, request: Request, project: str, name: str) -> Response:
@@ -53,7 +46,7 @@ class ReleaseJob(JobEndpoint):
         body = self.body(JobReleaseSerializer)
         job, context = self.job(project, name), lookup.context(self.actor, body["context"])
         made = releases.release(self.actor, job, context, number=body["scenario"], reason=body["reason"])
-        return Response(release_json(made))
+        return Response(ReleasedJobSerializer.of(made))
 
 
 class Regenerate(JobEndpoint):
@@ -62,7 +55,7 @@ class Regenerate(JobEndpoint):
         """Rebuilds what a context runs with today's definitions."""
         body = self.body(RegenerateSerializer)
         job, context = self.job(project, name), lookup.context(self.actor, body["context"])
-        return Response(release_json(releases.regenerate(self.actor, job, context, body["reason"])))
+        return Response(ReleasedJobSerializer.of(releases.regenerate(self.actor, job, context, body["reason"])))
 
 
 class Releases(Endpoint):

@@ -29,9 +29,9 @@ class RunSerializer(Serializer):
     id = serializers.IntegerField()
     kind = serializers.CharField(help_text=", ".join(Kind.values))
     name = Text()
-    project = Text()
-    context = Text()
-    scenario = serializers.IntegerField(allow_null=True)
+    project = Text(source="project.code")
+    context = Text(source="context.name")
+    scenario = serializers.IntegerField(source="scenario.number", allow_null=True)
     state = serializers.CharField(help_text=", ".join(State.values))
     error = Text(allow_null=True)
     offer = serializers.DictField(allow_null=True)
@@ -44,28 +44,13 @@ class RunSerializer(Serializer):
     created_at = serializers.DateTimeField()
     started_at = serializers.DateTimeField(allow_null=True)
     finished_at = serializers.DateTimeField(allow_null=True)
-    rerun_of = serializers.IntegerField(allow_null=True)
-    parent = serializers.IntegerField(allow_null=True)
-    iterations = IterationCountsSerializer()
+    rerun_of = serializers.IntegerField(source="rerun_of_id", allow_null=True)
+    parent = serializers.IntegerField(source="parent_id", allow_null=True)
+    iterations = IterationCountsSerializer(source="*")
 
 
-_COPIED = ("kind", "name", "state", "offer", "notes", "actor", "route", "reason", "parameters", "details")
-_TIMES = ("created_at", "started_at", "finished_at")
-
-
-def run_json(run: Run) -> dict[str, Any]:
-    counts = {"total": run.total, "succeeded": run.succeeded, "failed": run.failed}
-    return {
-        "id": run.pk,
-        **{name: getattr(run, name) for name in (*_COPIED, *_TIMES)},
-        "project": run.project.code,
-        "context": run.context.name,
-        "scenario": run.scenario.number if run.scenario else None,
-        "error": run.error or None,
-        "rerun_of": run.rerun_of_id,
-        "parent": run.parent_id,
-        "iterations": counts | {"waiting": run.total - run.succeeded - run.failed},
-    }
+def _shown(run: Run) -> dict[str, Any]:
+    return RunSerializer.of(run, error=run.error or None)
 
 
 class Waiting(Serializer):
@@ -91,10 +76,10 @@ class RunEndpoint(Endpoint):
 
     def reply(self, run: Run, status: int = 200) -> Response:
         if not (self.seconds > 0 and run.active):
-            return Response(run_json(run), status)
+            return Response(_shown(run), status)
         if not waiting.wait(run.pk, self.seconds):
-            return Response(run_json(run), status, headers={"Retry-After": "1"})
-        return Response(run_json(listing.find_run(self.actor, run.pk)), status)
+            return Response(_shown(run), status, headers={"Retry-After": "1"})
+        return Response(_shown(listing.find_run(self.actor, run.pk)), status)
 
 
 class LaunchSerializer(Reasoned):
@@ -133,7 +118,7 @@ class Runs(RunEndpoint):
         chosen |= {name: types.parse_instant(chosen[name]) for name in ("since", "until") if name in chosen}
         runs = listing.list_runs(self.actor, **chosen)
         found = runs if before is None else runs.filter(pk__lt=before)
-        return self.page(found, limit, run_json, before=lambda run: run.pk)
+        return self.page(found, limit, _shown, before=lambda run: run.pk)
 
     @extend_schema(request=LaunchSerializer, parameters=[Waiting, IDEMPOTENCY_KEY], responses={201: RunSerializer})
     def post(self, request: Request) -> Response:

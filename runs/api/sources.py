@@ -16,7 +16,7 @@ from variables.types import Type
 
 
 class ConnectionSerializer(Serializer):
-    context = serializers.CharField()
+    context = serializers.CharField(source="context.name")
     dialect = Text(help_text="Empty where an environment variable holds the URL.")
     address = serializers.CharField(allow_null=True, help_text="For admins: where it leads, without a password.")
 
@@ -49,11 +49,9 @@ class QueryPreview(Serializer):
 
 
 def _source(source: Source, *, addresses: bool) -> dict[str, Any]:
-    connections = [
-        {"context": each.context.name, "dialect": each.dialect, "address": each.address if addresses else None}
-        for each in source.connections.all()
-    ]
-    return {"name": source.name, "connections": connections}
+    hidden = {} if addresses else {"address": None}
+    connections = [ConnectionSerializer.of(each, **hidden) for each in source.connections.all()]
+    return SourceSerializer.of(source, connections=connections)
 
 
 class Sources(Endpoint):

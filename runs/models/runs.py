@@ -106,6 +106,11 @@ class Run(models.Model):
         return f"run {self.pk}"
 
     @property
+    def waiting(self) -> int:
+        """The iterations that have not ended."""
+        return max(self.total - self.succeeded - self.failed, 0)
+
+    @property
     def active(self) -> bool:
         return self.state in ACTIVE
 

@@ -89,10 +89,9 @@ class RunPage(AboutRun):
         after = self._number("after") if "after" in self.request.GET or state else self._window(chosen)
         # A backfill has a row for each day from the start.
         last = listing.iterations(run).last()
-        waiting = max(run.total - run.succeeded - run.failed, 0)
         under_way = last is not None and last.state not in (State.SUCCEEDED, State.FAILED, WAITING)
-        unbegun = 0 if state or run.kind == Kind.BACKFILL else max(waiting - under_way, 0)
-        shown: dict[str, Any] = {"waiting": waiting, "only": state, "chosen": chosen}
+        unbegun = 0 if state or run.kind == Kind.BACKFILL else max(run.waiting - under_way, 0)
+        shown: dict[str, Any] = {"waiting": run.waiting, "only": state, "chosen": chosen}
         shown |= {"grid": journal.grid(listing.iterations(run, 0, state), after, steps, unbegun)}
         if chosen is None:
             return shown

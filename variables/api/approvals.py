@@ -1,7 +1,5 @@
 """Routes for requests that wait for a second operator."""
 
-from typing import Any
-
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -11,26 +9,12 @@ from variables import approvals
 from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of
 from variables.models import Approval
 
-_COPIED = [
-    "id",
-    "kind",
-    "object",
-    "changes",
-    "reason",
-    "state",
-    "requested_by",
-    "requested_at",
-    "decided_by",
-    "decided_at",
-    "decision",
-]
-
 
 class ApprovalSerializer(Serializer):
     id = serializers.IntegerField()
     kind = serializers.CharField()
-    project = serializers.CharField()
-    context = serializers.CharField()
+    project = serializers.CharField(source="project.code")
+    context = serializers.CharField(source="context.name")
     object = serializers.CharField()
     changes = serializers.ListField(child=serializers.DictField())
     reason = Text()
@@ -47,11 +31,6 @@ class ApprovalsQuery(Paged):
     before = serializers.IntegerField(required=False, source="id__lt")
 
 
-def _shown(request: Approval) -> dict[str, Any]:
-    places = {"project": request.project.code, "context": request.context.name}
-    return {key: getattr(request, key) for key in _COPIED} | places
-
-
 class Approvals(Endpoint):
     @extend_schema(operation_id="approvals_list", parameters=[ApprovalsQuery], responses=page_of(ApprovalSerializer))
     def get(self, request: Request) -> Response:
@@ -59,25 +38,25 @@ class Approvals(Endpoint):
         query = self.query(ApprovalsQuery)
         limit = query.pop("limit")
         found = approvals.requests(self.actor).filter(**query)
-        return self.page(found, limit, _shown, before=lambda last: last.pk)
+        return self.page(found, limit, ApprovalSerializer.of, before=lambda last: last.pk)
 
 
 class OneApproval(Endpoint):
     @extend_schema(responses=ApprovalSerializer)
     def get(self, request: Request, id: int) -> Response:
         """One request, with each value before and after."""
-        return Response(_shown(approvals.get(self.actor, id)))
+        return Response(ApprovalSerializer.of(approvals.get(self.actor, id)))
 
 
 class Approve(Endpoint):
     @extend_schema(request=Reasoned, responses=ApprovalSerializer)
     def post(self, request: Request, id: int) -> Response:
         """Carries out another operator's request. The answer is 409 if its target has moved."""
-        return Response(_shown(approvals.approve(self.actor, id, **self.body(Reasoned))))
+        return Response(ApprovalSerializer.of(approvals.approve(self.actor, id, **self.body(Reasoned))))
 
 
 class Reject(Endpoint):
     @extend_schema(request=Reasoned, responses=ApprovalSerializer)
     def post(self, request: Request, id: int) -> Response:
         """Rejects a request, or withdraws your own."""
-        return Response(_shown(approvals.reject(self.actor, id, **self.body(Reasoned))))
+        return Response(ApprovalSerializer.of(approvals.reject(self.actor, id, **self.body(Reasoned))))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import Manager, QuerySet
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import inline_serializer
 from rest_framework import serializers
@@ -33,6 +33,21 @@ class Serializer(serializers.Serializer[Any]):
     label: Any
     parent: Any
     read_only: Any
+
+    @classmethod
+    def of(cls, row: Any, /, **given: Any) -> dict[str, Any]:
+        """The reply for a row. A field that is not given is the attribute that its name or `source` says."""
+        # DRF's `.data` would build the fields again for each row, and convert what the renderer takes as it is.
+        return {name: given[name] if name in given else _read(each, row) for name, each in _built(cls).fields.items()}
+
+
+def _read(field: Any, value: Any) -> Any:
+    for name in field.source_attrs:
+        if (value := getattr(value, name)) is None:
+            return None
+    if isinstance(field, serializers.ListSerializer):
+        return list(map(field.child.of, value.all() if isinstance(value, Manager) else value))  # type: ignore[union-attr]
+    return field.of(value) if isinstance(field, Serializer) else value
 
 
 class Text(serializers.CharField):
@@ -67,7 +82,7 @@ def page_of(item: type[Serializer]) -> Any:
 
 
 @cache
-def _validator(kind: type[Serializer]) -> Serializer:
+def _built(kind: type[Serializer]) -> Serializer:
     # Building a serializer costs more than a query, and checking data leaves it unchanged.
     return kind()
 
@@ -85,7 +100,7 @@ class Endpoint(APIView):
 
     def body(self, kind: type[Serializer]) -> dict[str, Any]:
         """The checked body. A key that `kind` lacks is refused, since a mistyped one would be ignored."""
-        validator, data = _validator(kind), self.request.data
+        validator, data = _built(kind), self.request.data
         if not isinstance(data, dict):
             raise Invalid("The body must be a JSON object.")
         for key in data.keys() - validator.fields.keys():
@@ -93,7 +108,7 @@ class Endpoint(APIView):
         return dict(validator.run_validation(data))
 
     def query(self, kind: type[Serializer]) -> dict[str, Any]:
-        validator, given = _validator(kind), self.request.query_params
+        validator, given = _built(kind), self.request.query_params
         lists = (serializers.ListField, serializers.MultipleChoiceField)
         data = {
             key: given.getlist(key) if isinstance(validator.fields.get(key), lists) else given[key] for key in given

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from variables import consumers, definitions, effects, encryption, lookup
 from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of
-from variables.models import Revision, Use, Variable
+from variables.models import Revision, Variable
 from variables.records import Drift, OnEmpty, Persistence
 from variables.types import Type
 
@@ -30,7 +30,7 @@ class Fields(Serializer):
 
 
 class VariableSerializer(Fields):
-    variable = serializers.CharField()
+    variable = serializers.CharField(source="qualified")
     name = serializers.CharField()
     revision = serializers.IntegerField()
     changed_at = serializers.DateTimeField()
@@ -67,19 +67,19 @@ class Proposal(Fields):
 class EffectsSerializer(Serializer):
     variable = serializers.CharField()
     revision = serializers.IntegerField()
-    changed = serializers.ListField(child=serializers.CharField())
+    changed = serializers.ListField(source="fields", child=serializers.CharField())
     contexts = serializers.ListField(child=serializers.DictField())
     consumers = serializers.ListField(child=serializers.DictField())
 
 
 class UseSerializer(Serializer):
-    project = serializers.CharField()
-    tool = serializers.CharField()
-    kind = serializers.CharField()
-    consumer = serializers.CharField()
-    version = Text()
-    context = serializers.CharField(allow_null=True)
-    superseded = serializers.BooleanField()
+    project = serializers.CharField(source="consumer.project.code")
+    tool = serializers.CharField(source="consumer.tool")
+    kind = serializers.CharField(source="consumer.kind")
+    consumer = serializers.CharField(source="consumer.name")
+    version = Text(source="consumer.version")
+    context = serializers.CharField(source="consumer.context.name", allow_null=True)
+    superseded = serializers.BooleanField(source="consumer.superseded")
     reads = serializers.BooleanField()
     assigns = serializers.BooleanField()
     reads_first = serializers.BooleanField()
@@ -90,25 +90,13 @@ class VariablesQuery(Paged):
     after = Text(default="")
 
 
-def _fields(defined: Variable | Revision, secret: bool) -> dict[str, Any]:
-    definition = defined.definition
-    default = encryption.masked(definition.default, secret)
-    return definition.to_json() | {"name": defined.name, "default": default}
-
-
 def _variable(variable: Variable) -> dict[str, Any]:
-    about = {key: getattr(variable, key) for key in ("revision", "changed_at", "owner", "orphan")}
-    return {"variable": variable.qualified} | _fields(variable, variable.secret) | about
+    return VariableSerializer.of(variable, **_spelled(variable, variable.secret))
 
 
-def _use(use: Use) -> dict[str, Any]:
-    consumer = use.consumer
-    return (
-        {"project": consumer.project.code, "consumer": consumer.name}
-        | {"context": consumer.context and consumer.context.name}
-        | {key: getattr(consumer, key) for key in ("tool", "kind", "version", "superseded")}
-        | {key: getattr(use, key) for key in ("reads", "assigns", "reads_first", "parameter")}
-    )
+def _spelled(defined: Variable | Revision, secret: bool) -> dict[str, Any]:
+    definition = defined.definition
+    return definition.to_json() | {"default": encryption.masked(definition.default, secret)}
 
 
 class Variables(Endpoint):
@@ -153,9 +141,7 @@ class Preview(Endpoint):
         """What a change, a rename or a delete would do in each context and to each consumer."""
         variable, spec = lookup.own_variable(self.actor, project, name), self.body(Proposal)
         options = {key: spec.pop(key) for key in ("name", "delete") if key in spec}
-        found = effects.preview(self.actor, variable, spec, **options)
-        shown = {key: getattr(found, key) for key in ("variable", "revision", "contexts", "consumers")}
-        return Response(shown | {"changed": found.fields})
+        return Response(EffectsSerializer.of(effects.preview(self.actor, variable, spec, **options)))
 
 
 class Revisions(Endpoint):
@@ -164,8 +150,7 @@ class Revisions(Endpoint):
         """Every definition that the variable has had, newest first."""
         variable = lookup.variable(self.actor, project, name)
         return self.whole(
-            _fields(each, variable.secret or each.secret)
-            | {key: getattr(each, key) for key in ("number", "deleted", "at", "actor", "reason")}
+            RevisionSerializer.of(each, **_spelled(each, variable.secret or each.secret))
             for each in variable.revisions.order_by("-number")
         )
 
@@ -174,4 +159,6 @@ class UsedBy(Endpoint):
     @extend_schema(responses=page_of(UseSerializer))
     def get(self, request: Request, project: str, name: str) -> Response:
         """The consumers that use the variable, and whether each reads it before assigning it."""
-        return self.whole(map(_use, consumers.used_by(self.actor, lookup.variable(self.actor, project, name))))
+        return self.whole(
+            map(UseSerializer.of, consumers.used_by(self.actor, lookup.variable(self.actor, project, name)))
+        )

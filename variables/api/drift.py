@@ -12,9 +12,9 @@ from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page
 from variables.api.findings import NewTerms, TermsSerializer
 from variables.api.values import MAX_VERSION, ValueSerializer
 from variables.comparing import accepting, parting, promotion
-from variables.comparing.comparison import Row, compare, compare_one
+from variables.comparing.comparison import compare, compare_one
 from variables.comparing.sides import Side
-from variables.comparing.statuses import ATTENTION, Status
+from variables.comparing.statuses import Status
 from variables.models import Context, Project, Variable
 from variables.types import parse_instant
 
@@ -47,10 +47,10 @@ class HeldSerializer(Serializer):
 
 class OnlySerializer(Serializer):
     total = serializers.IntegerField()
-    newest = HeldSerializer(many=True)
+    newest = HeldSerializer(source="values", many=True)
 
 
-class HistoriesSerializer(DriftSerializer):
+class Differences(Serializer):
     parted = PartingSerializer(allow_null=True)
     apart_since = serializers.DateTimeField(allow_null=True, help_text="They parted at or before this.")
     only_left = OnlySerializer()
@@ -58,11 +58,15 @@ class HistoriesSerializer(DriftSerializer):
     complete = serializers.BooleanField(help_text=f"False where only the newest {parting.WINDOW} entries were read.")
 
 
+class HistoriesSerializer(DriftSerializer, Differences):
+    pass
+
+
 class PromotedSerializer(Serializer):
-    variable = serializers.CharField()
+    variable = serializers.CharField(source="target.variable")
     status = serializers.CharField(help_text=_STATUS)
-    before = Text(allow_null=True)
-    after = Text()
+    before = Text(source="target.value", allow_null=True)
+    after = Text(source="source.value")
 
 
 class LeftOutSerializer(Serializer):
@@ -73,7 +77,7 @@ class LeftOutSerializer(Serializer):
 
 class PromotionSerializer(Serializer):
     fingerprint = serializers.CharField()
-    changes = PromotedSerializer(many=True)
+    changes = PromotedSerializer(source="steps", many=True)
     left_out = LeftOutSerializer(many=True)
 
 
@@ -106,32 +110,6 @@ class NewPromotion(PlanQuery, Reasoned):
     fingerprint = serializers.CharField(help_text="From the preview.")
 
 
-def _shown(row: Row) -> dict[str, Any]:
-    terms = row.acceptance
-    return {
-        "variable": row.variable,
-        "status": row.status,
-        "needs_attention": row.status in ATTENTION,
-        "drift": row.drift,
-        "left": row.left and row.left.to_json(),
-        "right": row.right and row.right.to_json(),
-        "acceptance": terms and {"actor": terms.actor, "reason": terms.reason, "until": terms.until},
-    }
-
-
-def _only(only: parting.Only) -> dict[str, Any]:
-    return {"total": only.total, "newest": [held._asdict() for held in only.values]}
-
-
-def _planned(plan: promotion.Plan) -> Response:
-    changes = [
-        {"variable": target.variable, "status": status, "before": target.value, "after": source.value}
-        for status, source, target in plan.steps
-    ]
-    left_out = [each._asdict() for each in plan.left_out]
-    return Response({"fingerprint": plan.fingerprint, "changes": changes, "left_out": left_out})
-
-
 class _Between(Endpoint):
     def places(self) -> tuple[Project, Context, Context]:
         project = lookup.project(self.actor, self.kwargs["project"])
@@ -157,7 +135,7 @@ class Drift(_Between):
         comparison = compare(self.actor, *self.sides(query))
         following = [each for each in comparison.having(query["status"] or list(Status)) if each.name > query["after"]]
         rows = comparison.rows(following[: query["limit"] + 1])
-        return self.page(rows, query["limit"], _shown, after=lambda last: last.name)
+        return self.page(rows, query["limit"], DriftSerializer.of, after=lambda last: last.name)
 
 
 class VariableDrift(_Between):
@@ -169,14 +147,7 @@ class VariableDrift(_Between):
         row = compare_one(self.actor, project, left, right, name)[1]
         variable = Variable.with_deleted.get(pk=row.variable_id)
         found = parting.histories(self.actor, variable, left, right, whole=query["whole"])
-        histories = {
-            "parted": found.parted and found.parted._asdict(),
-            "apart_since": found.apart_since,
-            "only_left": _only(found.only_left),
-            "only_right": _only(found.only_right),
-            "complete": found.complete,
-        }
-        return Response(_shown(row) | histories)
+        return Response(DriftSerializer.of(row) | Differences.of(found))
 
 
 class Acceptance(_Between):
@@ -189,12 +160,14 @@ class Acceptance(_Between):
         row = accepting.accept(
             self.actor, project, left, right, name, reason=body["reason"], until=until, if_versions=seen
         )
-        return Response(_shown(row))
+        return Response(DriftSerializer.of(row))
 
     @extend_schema(parameters=[Reasoned], responses={200: DriftSerializer})
     def delete(self, request: Request, name: str, **_: str) -> Response:
         """Withdraws the acceptance."""
-        return Response(_shown(accepting.withdraw(self.actor, *self.places(), name, **self.query(Reasoned))))
+        return Response(
+            DriftSerializer.of(accepting.withdraw(self.actor, *self.places(), name, **self.query(Reasoned)))
+        )
 
 
 class Promotion(_Between):
@@ -203,7 +176,8 @@ class Promotion(_Between):
         """The plan for copying LEFT's values into RIGHT. It changes nothing."""
         query = self.query(PlanQuery)
         project, left, right = self.sides(query)
-        return _planned(promotion.plan(self.actor, project, left, right.context, query["variables"] or None))
+        plan = promotion.plan(self.actor, project, left, right.context, query["variables"] or None)
+        return Response(PromotionSerializer.of(plan))
 
     @extend_schema(request=NewPromotion, responses=PromotionSerializer)
     def post(self, request: Request, **_: str) -> Response:
@@ -211,4 +185,5 @@ class Promotion(_Between):
         body = self.body(NewPromotion)
         project, left, right = self.sides(body)
         terms = {"fingerprint": body["fingerprint"], "reason": body["reason"]}
-        return _planned(promotion.promote(self.actor, project, left, right.context, body["variables"] or None, **terms))
+        plan = promotion.promote(self.actor, project, left, right.context, body["variables"] or None, **terms)
+        return Response(PromotionSerializer.of(plan))

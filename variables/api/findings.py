@@ -24,9 +24,11 @@ class TermsSerializer(Serializer):
 class FindingSerializer(Serializer):
     id = serializers.IntegerField()
     rule = serializers.ChoiceField(list(RULES))
-    project = serializers.CharField()
-    variable = serializers.CharField(help_text="Qualified. An unknown reference is given as it was written.")
-    context = serializers.CharField(allow_null=True)
+    project = serializers.CharField(source="project.code")
+    variable = serializers.CharField(
+        source="subject", help_text="Qualified. An unknown reference is given as it was written."
+    )
+    context = serializers.CharField(source="context.name", allow_null=True)
     consumer = serializers.CharField(allow_null=True)
     severity = serializers.ChoiceField(Severity.labels)
     count = serializers.IntegerField(allow_null=True, help_text="Entries, for the rules about history.")
@@ -65,24 +67,16 @@ def _shown(actor: Actor, finding: Finding) -> dict[str, Any]:
         "reason": finding.acknowledged_reason,
         "until": finding.acknowledged_until,
     }
-    return {
-        "id": finding.pk,
-        "rule": finding.rule,
-        "project": finding.project.code,
-        "variable": finding.subject,
-        "context": finding.context and finding.context.name,
-        "consumer": finding.consumer or None,
-        "severity": finding.get_severity_display(),
-        "count": finding.count,
-        "message": shown.message,
-        "consequence": shown.rule.consequence,
-        "fix": shown.rule.remedy,
-        "evidence": shown.evidence,
-        "state": finding.state,
-        "opened_at": finding.opened_at,
-        "closed_at": finding.closed_at,
-        "acknowledgement": terms if finding.state == "acknowledged" else None,
-    }
+    return FindingSerializer.of(
+        finding,
+        consumer=finding.consumer or None,
+        severity=finding.get_severity_display(),
+        message=shown.message,
+        consequence=shown.rule.consequence,
+        fix=shown.rule.remedy,
+        evidence=shown.evidence,
+        acknowledgement=terms if finding.state == "acknowledged" else None,
+    )
 
 
 class Findings(Endpoint):

@@ -92,8 +92,7 @@ def _options(data: dict[str, Any]) -> Options:
 
 def _shown(upload: Import) -> dict[str, Any]:
     error = upload.error and {key: upload.error[key] for key in ("error", "code", "details")}
-    names = ("id", "state", "revision", "phase", "done", "total", "plan")
-    return {name: getattr(upload, name) for name in names} | {"error": error}
+    return ImportSerializer.of(upload, plan=upload.plan, error=error)
 
 
 def _outcome(upload: Import) -> Response:

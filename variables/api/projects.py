@@ -1,7 +1,5 @@
 """Routes for projects and contexts."""
 
-from typing import Any
-
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -9,7 +7,6 @@ from rest_framework.response import Response
 
 from variables import lookup, projects
 from variables.api.base import Endpoint, Reasoned, Serializer, Text, page_of
-from variables.models import Context, Project
 
 
 class ProjectFields(Serializer):
@@ -40,26 +37,18 @@ class ContextChange(ContextFields, Reasoned):
     pass
 
 
-def _project(project: Project) -> dict[str, Any]:
-    return {key: getattr(project, key) for key in ("code", *projects.PROJECT_FIELDS)}
-
-
-def _context(context: Context) -> dict[str, Any]:
-    return {key: getattr(context, key) for key in ("name", *projects.CONTEXT_FIELDS)}
-
-
 class Projects(Endpoint):
     @extend_schema(operation_id="projects_list", responses=page_of(ProjectSerializer))
     def get(self, request: Request) -> Response:
         """The projects that you can read."""
-        return self.whole(map(_project, self.actor.projects()))
+        return self.whole(map(ProjectSerializer.of, self.actor.projects()))
 
 
 class OneProject(Endpoint):
     @extend_schema(responses=ProjectSerializer)
     def get(self, request: Request, project: str) -> Response:
         """One project."""
-        return Response(_project(lookup.project(self.actor, project)))
+        return Response(ProjectSerializer.of(lookup.project(self.actor, project)))
 
     @extend_schema(request=ProjectChange, responses={200: ProjectSerializer, 201: ProjectSerializer})
     def put(self, request: Request, project: str) -> Response:
@@ -67,7 +56,7 @@ class OneProject(Endpoint):
         self.actor.require_admin("manage projects")
         fields = self.body(ProjectChange)
         saved, action = projects.save_project(self.actor, project, fields, reason=fields.pop("reason"))
-        return Response(_project(saved), 201 if action == "created" else 200)
+        return Response(ProjectSerializer.of(saved), 201 if action == "created" else 200)
 
     @extend_schema(parameters=[Reasoned], responses={204: None})
     def delete(self, request: Request, project: str) -> Response:
@@ -80,14 +69,14 @@ class Contexts(Endpoint):
     @extend_schema(operation_id="contexts_list", responses=page_of(ContextSerializer))
     def get(self, request: Request) -> Response:
         """The contexts, which all projects share."""
-        return self.whole(map(_context, self.actor.contexts()))
+        return self.whole(map(ContextSerializer.of, self.actor.contexts()))
 
 
 class OneContext(Endpoint):
     @extend_schema(responses=ContextSerializer)
     def get(self, request: Request, context: str) -> Response:
         """One context."""
-        return Response(_context(lookup.context(self.actor, context)))
+        return Response(ContextSerializer.of(lookup.context(self.actor, context)))
 
     @extend_schema(request=ContextChange, responses={200: ContextSerializer, 201: ContextSerializer})
     def put(self, request: Request, context: str) -> Response:
@@ -95,7 +84,7 @@ class OneContext(Endpoint):
         self.actor.require_admin("manage contexts")
         fields = self.body(ContextChange)
         saved, action = projects.save_context(self.actor, context, fields, reason=fields.pop("reason"))
-        return Response(_context(saved), 201 if action == "created" else 200)
+        return Response(ContextSerializer.of(saved), 201 if action == "created" else 200)
 
     @extend_schema(parameters=[Reasoned], responses={204: None})
     def delete(self, request: Request, context: str) -> Response:

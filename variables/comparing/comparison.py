@@ -38,6 +38,10 @@ class Row:
     left: Reading | None
     right: Reading | None
 
+    @property
+    def needs_attention(self) -> bool:
+        return self.status in ATTENTION
+
 
 @dataclass(frozen=True)
 class Comparison:

@@ -72,7 +72,7 @@ class _Comparing(Page):
         return {
             "row": row,
             "url": link("compare-variable", *place, **query),
-            "accept": link("accept", *place, **query) if accepts and row.status in ATTENTION else "",
+            "accept": link("accept", *place, **query) if accepts and row.needs_attention else "",
             "withdraw": link("unaccept", *place, **query) if accepts and row.acceptance else "",
             "promote": link("promote", project.code, variable=row.name, **query) if promotes else "",
         }
