@@ -179,6 +179,7 @@ PROJECT_FILE_WRITER = "runs.projectfile.exporting.project_yaml"
 APPROVALS = {
     "release": "runs.releases.release_approved",
     "query": "runs.releases.query_approved",
+    "definition": "variables.definitions.change_approved",
     "write": "variables.values.write_approved",
     "archive": "variables.archives.archive_approved",
     "promotion": "variables.comparing.promotion.carry_out",

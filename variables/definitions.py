@@ -1,15 +1,15 @@
 """Creating, changing, renaming and deleting variables. Every change is a new revision."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
 from django.dispatch import Signal
 
-from variables import archives, consumers, heads, lookup, revisions, sealing, sql
+from variables import archives, consumers, heads, revisions, sealing, sql
 from variables.access import Actor
-from variables.errors import Conflict, Problem, Refused
+from variables.errors import Conflict, Problem
+from variables.guarding import Guard, asking
 from variables.models import Context, Project, Variable
 from variables.records import PLAIN, Definition, Persistence, checked_name
 from variables.revisions import Change
@@ -36,7 +36,7 @@ def define(
     actor.require_read(project.pk)
     with transaction.atomic():
         existing = _lock(project, list(specs))
-        guard = _Guard(actor, project, owner, [name for name in specs if not _alive(existing.get(name))])
+        guard = Guard(actor, project, owner, [name for name in specs if not _alive(existing.get(name))])
         changes = []
         for name, spec in specs.items():
             try:
@@ -48,13 +48,14 @@ def define(
                 problem.details["variable"] = name
                 raise
             changes.append(change)
+        guard.require_approval()
         _apply(actor, project, changes, reason)
     return changes
 
 
 def create(actor: Actor, project: Project, name: str, spec: Mapping[str, Any], *, reason: str = "") -> Variable:
     actor.require_edit(project.pk)
-    with transaction.atomic():
+    with asking(actor, reason), transaction.atomic():
         if _alive(_lock(project, [checked_name(name)]).get(name)):
             raise Conflict(f"{project.code} already has a variable {name}.", field="name")
         return _loaded(define(actor, project, {name: spec}, reason=reason)[0])
@@ -72,25 +73,36 @@ def change(
     """Changes the fields in `spec`, and renames the variable if `name` is given."""
     name = variable.name if name is None else name
     actor.require_edit(variable.project_id)
-    with transaction.atomic():
+    with asking(actor, reason), transaction.atomic():
         current = _current(variable, if_revision)
         renamed = name != current.name
         if renamed and _lock(variable.project, [checked_name(name)]):
             raise Conflict(f"The name {name} belongs to another variable, perhaps a deleted one.", field="name")
         planned = _planned(current, name, spec, "", current.orphan and not spec)
-        _Guard(actor, variable.project, "", [name] if renamed else []).check(planned)
-        _apply(actor, variable.project, [planned], reason)
+        _apply_one(Guard(actor, variable.project, "", [name] if renamed else []), planned, reason)
     return _loaded(planned)
 
 
 def delete(actor: Actor, variable: Variable, *, reason: str = "", if_revision: int | None = None) -> None:
     """Archives its history and hides it. Earlier reads still find it, and defining it again brings it back."""
     actor.require_edit(variable.project_id)
-    with transaction.atomic():
+    with asking(actor, reason), transaction.atomic():
         current = _current(variable, if_revision)
         planned = Change(current.name, current, current.definition, current.definition, deleted=True)
-        _Guard(actor, variable.project, current.owner if actor.trusted else "", []).check(planned)
-        _apply(actor, variable.project, [planned], reason)
+        _apply_one(Guard(actor, variable.project, current.owner if actor.trusted else "", []), planned, reason)
+
+
+def change_approved(actor: Actor, _: Context, arguments: dict[str, Any], reason: str) -> None:
+    project = Project.objects.get(pk=arguments["project"])
+    for asked in arguments["changes"]:
+        if asked["action"] == "created":
+            create(actor, project, asked["name"], asked["spec"], reason=reason)
+            continue
+        variable = Variable.with_deleted.select_related("project").get(pk=asked["variable"])
+        if asked["action"] == "deleted":
+            delete(actor, variable, reason=reason, if_revision=asked["revision"])
+        else:
+            change(actor, variable, asked["spec"], name=asked["name"], reason=reason, if_revision=asked["revision"])
 
 
 def _alive(variable: Variable | None) -> bool:
@@ -135,45 +147,10 @@ def _planned(old: Variable | None, name: str, spec: Mapping[str, Any], owner: st
     return Change(name, old, before, before.changed(spec), owner or old.owner, orphan)
 
 
-@dataclass
-class _Guard:
-    """Who may make which change."""
-
-    actor: Actor
-    project: Project
-    owner: str
-    new_names: list[str]
-
-    def __post_init__(self) -> None:
-        self.limited = not self.actor.can_operate(self.project.pk) and Context.objects.filter(protected=True).exists()
-        self.hidden = lookup.resolve(self.project.code, self.new_names) if self.limited else {}
-
-    def check(self, change: Change) -> None:
-        if change.action == "unchanged":
-            return
-        self.actor.require_edit(self.project.pk)
-        name = f"{self.project.code}.{change.name}"
-        if change.old and _alive(change.old) and change.old.owner not in ("", self.owner):
-            raise Refused(f"The mirror {change.old.owner} owns the definition of {name}. Change it in ODI.")
-        if change.after.constant or (change.before and change.before.constant):
-            self.actor.require_admin(f"change the constant {name}")
-        if self.limited and (what := self._reaches_protected(change)):
-            self.actor.require_operate(self.project.pk, f"{what} reaches a protected context")
-
-    def _reaches_protected(self, change: Change) -> str:
-        before, after = change.before, change.after
-        if change.name in self.hidden:
-            return f"{change.name} would hide {self.hidden[change.name].qualified}, which"
-        if before is None:
-            return ""
-        if change.action in ("deleted", "renamed"):
-            return f"Deleting or renaming {change.name}"
-        for field in before.differences(after):
-            if field in ("default", "persistence", "type", "drift"):
-                return f"Changing the {field} of {change.name}"
-            if field in ("secret", "watermark") and not getattr(after, field):
-                return f"Clearing `{field}` on {change.name}"
-        return ""
+def _apply_one(guard: Guard, change: Change, reason: str) -> None:
+    guard.check(change)
+    guard.require_approval()
+    _apply(guard.actor, guard.project, [change], reason)
 
 
 def _apply(actor: Actor, project: Project, changes: list[Change], reason: str) -> None:

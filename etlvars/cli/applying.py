@@ -36,6 +36,8 @@ def apply(args: Args) -> None:
         print(f"Dry run of {project}: {counts}. Nothing was saved.")
     else:
         print(f"Applied {project}: {counts}.")
+    if unapproved := ", ".join(answer["unapproved"]):
+        print(harmless(f"A second operator must first approve the change to {unapproved}. Applying the file asks."))
     if unreleased := ", ".join(answer["unreleased"]):
         print(harmless(f"Scheduled, but unable to run until `etlvars release`: {unreleased}."))
 

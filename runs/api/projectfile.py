@@ -36,6 +36,9 @@ class AppliedFile(Serializer):
         child=serializers.CharField(),
         help_text="Jobs that are scheduled in a protected context and not released to it.",
     )
+    unapproved = serializers.ListField(
+        child=serializers.CharField(), help_text="In a dry run, the variables whose change needs a second operator."
+    )
 
 
 class Apply(Endpoint):

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.db import transaction
 from django.utils.crypto import salted_hmac
 
 from runs.projectfile.applying import Applied, apply
@@ -36,10 +35,11 @@ class Apply(ActionPage):
         return {"plan": plan, "seal": _seal(data["text"], plan), **shown}
 
     def act(self, data: dict[str, Any]) -> str:
-        with transaction.atomic():
-            applied = apply(self.actor, data["text"], reason=data["reason"])
+        def as_planned(applied: Applied) -> None:
             if _seal(data["text"], applied) != self.request.POST.get("plan"):
                 raise Conflict("The file or the project has changed since the plan was made. Show the plan again.")
+
+        applied = apply(self.actor, data["text"], reason=data["reason"], confirm=as_planned)
         self.done(f"Applied {counted(len(applied.changes), 'change')} to {applied.project}.")
         has_jobs = any(change.kind == "job" for change in applied.changes)
         return link("jobs" if has_jobs else "variables", project=applied.project)

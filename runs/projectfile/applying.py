@@ -1,8 +1,8 @@
 """Applying a project file. Each change goes through the function that a page would call for it alone."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -17,11 +17,11 @@ from runs.models import Release, Schedule
 from runs.projectfile.excerpts import job_texts
 from runs.projectfile.grammar import IN_REFRESH, PROJECT_FORM
 from runs.ticks import checked_cron
-from variables import definitions, lookup, projects, revisions, sql
+from variables import definitions, guarding, lookup, projects, revisions, sql
 from variables.access import Actor, checked_reason
 from variables.errors import Invalid, Problem
 from variables.formats.odi.sql import needs_odi
-from variables.models import Project
+from variables.models import Context, Project
 from variables.records import checked_name
 
 DEFAULT_REASON = "Applied a project file"
@@ -40,6 +40,7 @@ class Applied:
     changes: list[Change] = field(default_factory=list)
     unchanged: int = 0
     unreleased: list[str] = field(default_factory=list)
+    unapproved: list[str] = field(default_factory=list)  # only in a dry run
 
     def note(self, kind: str, name: str, action: str, fields: tuple[str, ...] = ()) -> None:
         if action == "unchanged":
@@ -48,15 +49,24 @@ class Applied:
             self.changes.append(Change(kind, name, action, fields))
 
 
-def apply(actor: Actor, text: str, *, dry_run: bool = False, reason: str = "") -> Applied:
-    """Creates or updates what the file names, all of it or none, and removes nothing."""
+def apply(
+    actor: Actor,
+    text: str,
+    *,
+    dry_run: bool = False,
+    reason: str = "",
+    confirm: Callable[[Applied], None] = lambda _: None,
+) -> Applied:
+    """Creates or updates what the file names, all of it or none, and removes nothing. `confirm` may still refuse."""
     data = load(text)
     with at(1):
         declared = PROJECT_FORM.read(data)
-    with transaction.atomic():
+    reason = checked_reason(reason) or DEFAULT_REASON
+    with guarding.asking(actor, reason), transaction.atomic():
         # Before the locks of definitions and consumers, in the order that saving one job takes them.
         sql.lock(jobs.ALL_JOBS)
-        applied = _Application(actor, text, data, declared, checked_reason(reason) or DEFAULT_REASON).run()
+        applied = _Application(actor, text, data, declared, reason, dry_run).run()
+        confirm(applied)
         # A dry run does everything, so that it meets every refusal that the real one would.
         transaction.set_rollback(dry_run)
     return applied
@@ -73,8 +83,12 @@ class _Application:
     data: Any
     declared: dict[str, Any]
     reason: str
+    dry_run: bool
 
     def run(self) -> Applied:
+        # Approval guards what was in use before this file: not a new project, nor a context that it only now guards.
+        known = Project.objects.filter(code=self.declared["project"]).exists()
+        self.guarded = list(Context.objects.filter(approval=True).values_list("pk", flat=True)) if known else []
         self.applied = Applied(self.declared["project"])
         self.project = self._project()
         self._contexts()
@@ -138,7 +152,7 @@ class _Application:
         specs = self._section("variables")
         timed = {name: spec.pop("schedules") for name, spec in specs.items() if "schedules" in spec}
         try:
-            changes = definitions.define(self.actor, self.project, self._named(specs), reason=self.reason)
+            changes = self._define(self._named(specs))
         except Problem as problem:
             name, key = problem.details.get("variable", ""), problem.details.get("field", "")
             path = ("refresh", IN_REFRESH[key]) if key in IN_REFRESH else (key,)
@@ -149,6 +163,18 @@ class _Application:
         self._check_queries(changes)
         for name, wanted in timed.items():
             self._refresh_schedules(name, wanted)
+
+    def _define(self, specs: dict[str, Any]) -> list[revisions.Change]:
+        try:
+            return definitions.define(self.actor, self.project, specs, reason=self.reason)
+        except guarding.Unapproved as wanted:
+            if still := Context.objects.filter(approval=True, pk__in=self.guarded).order_by("pk").first():
+                wanted.context = still
+                if not self.dry_run:
+                    raise
+                self.applied.unapproved = [change.name for change in wanted.changes]
+        # Every other check has passed by now.
+        return definitions.define(replace(self.actor, trusted=True), self.project, specs, reason=self.reason)
 
     def _named(self, specs: dict[str, Any]) -> dict[str, Any]:
         for name in specs:

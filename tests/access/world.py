@@ -5,6 +5,7 @@ Whatever only members may see says `confidential`, and whatever belongs to PROD 
 
 import sqlite3
 from contextlib import closing, suppress
+from dataclasses import replace
 from datetime import timedelta
 
 from django.contrib.auth.models import User
@@ -113,7 +114,8 @@ class World:
             self._put("MARK", context, "5")
             self._put("KEY", context, f"the-secret-{context.name}")
             archives.archive(self.admin, self.variable("ARCHIVED"), context, reason=MARKUP)
-        definitions.change(self.admin, self.variable("STALE"), {"persistence": "non-persistent", "description": MARKUP})
+        approved = replace(self.admin, approver="release-manager")
+        definitions.change(approved, self.variable("STALE"), {"persistence": "non-persistent", "description": MARKUP})
 
     def _review(self):
         until = timezone.now() + timedelta(days=9)

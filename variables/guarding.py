@@ -1,0 +1,133 @@
+"""Which changes of definition need an admin, an operator, or a second operator's approval."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from variables import approvals, encryption, lookup
+from variables.access import Actor
+from variables.errors import Refused
+from variables.models import Context, Project
+from variables.records import PLAIN, Definition
+from variables.revisions import Change
+from variables.wording import counted
+
+
+class Unapproved(Refused):
+    """Changes that reach a context which asks for approval. `asking` turns this into a request."""
+
+    code = "needs-approval"
+
+    def __init__(self, project: Project, context: Context, changes: list[Change], what: str) -> None:
+        super().__init__(
+            f"{what} reaches {context.name}, so it needs a second operator's approval. "
+            "Ask for that on the variable's page, or with a project file.",
+            variable=changes[0].name,
+        )
+        self.project, self.context, self.changes = project, context, changes
+
+
+@dataclass
+class Guard:
+    """Give it each change with `check`, and then call `require_approval`."""
+
+    actor: Actor
+    project: Project
+    owner: str
+    new_names: list[str]
+    reaching: list[tuple[Change, str]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        protected = Context.objects.filter(protected=True).order_by("pk")
+        self.asking = next((each for each in protected if approvals.needed(self.actor, each)), None)
+        self.limited = bool(self.asking or (protected and not self.actor.can_operate(self.project.pk)))
+        self.hidden = lookup.resolve(self.project.code, self.new_names) if self.limited else {}
+
+    def check(self, change: Change) -> None:
+        if change.action == "unchanged":
+            return
+        self.actor.require_edit(self.project.pk)
+        name = f"{self.project.code}.{change.name}"
+        if change.old and not change.old.deleted_at and change.old.owner not in ("", self.owner):
+            raise Refused(f"The mirror {change.old.owner} owns the definition of {name}. Change it in ODI.")
+        if change.after.constant or (change.before and change.before.constant):
+            self.actor.require_admin(f"change the constant {name}")
+        if self.limited and (what := self._reaches_protected(change)):
+            self.actor.require_operate(self.project.pk, f"{what} reaches a protected context")
+            self.reaching.append((change, what))
+
+    def require_approval(self) -> None:
+        if self.asking and self.reaching:
+            raise Unapproved(self.project, self.asking, [each for each, _ in self.reaching], self.reaching[0][1])
+
+    def _reaches_protected(self, change: Change) -> str:
+        before, after = change.before, change.after
+        if change.name in self.hidden:
+            return f"{change.name} would hide {self.hidden[change.name].qualified}, which"
+        if before is None:
+            return ""
+        if change.action in ("deleted", "renamed"):
+            return f"Deleting or renaming {change.name}"
+        for name in before.differences(after):
+            if name in ("default", "persistence", "type", "drift"):
+                return f"Changing the {name} of {change.name}"
+            if name in ("secret", "watermark") and not getattr(after, name):
+                return f"Clearing `{name}` on {change.name}"
+            # A constant loses its stored values, and outside programs move a watermark with no approval.
+            if name in ("constant", "watermark") and self.asking:
+                return f"Changing `{name}` on {change.name}"
+        return ""
+
+
+@contextmanager
+def asking(actor: Actor, reason: str) -> Iterator[None]:
+    """Files a request for what the block may not do alone. It goes round the transaction, which is undone by then."""
+    try:
+        yield
+    except Unapproved as wanted:
+        project, changes = wanted.project, wanted.changes
+        approvals.gate(
+            actor,
+            wanted.context,
+            kind="definition",
+            project=project,
+            object=f"{project.code}.{changes[0].name}" if len(changes) == 1 else counted(len(changes), "variable"),
+            changes=[_shown(project, each) for each in changes],
+            arguments={"project": project.pk, "changes": [_asked(each) for each in changes]},
+            reason=reason,
+        )
+        raise
+
+
+def _asked(change: Change) -> dict[str, Any]:
+    after = change.after.to_json() | {"default": change.after.default}
+    fields = PLAIN.differences(change.after) if change.action == "created" else change.fields
+    return {
+        "action": change.action,
+        "variable": change.variable_id,
+        "revision": change.old and change.old.revision,
+        "name": change.name,
+        "spec": {name: after[name] for name in {*fields, *change.fields}},
+    }
+
+
+def _shown(project: Project, change: Change) -> dict[str, str | None]:
+    secret = change.after.secret or bool(change.before and change.before.secret)
+    names = list(dict.fromkeys(["type"] * (change.action in ("created", "deleted")) + change.fields))
+
+    def side(definition: Definition, name: str) -> str:
+        data = definition.to_json() | {"default": encryption.masked(definition.default, secret)}
+        lines = [f"name: {name}"] * (change.action == "renamed")
+        return "\n".join(lines + [f"{key}: {_written(data[key])}" for key in names])
+
+    old = None if change.action == "created" else change.old
+    return {
+        "object": f"{project.code}.{(old or change).name}",
+        "before": side(old.definition, old.name) if old else None,
+        "after": None if change.deleted else side(change.after, change.name),
+    }
+
+
+def _written(value: object) -> str:
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value) or "''"
