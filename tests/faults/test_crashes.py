@@ -73,6 +73,16 @@ def test_a_target_that_cannot_be_asked_leaves_the_run_in_doubt(bench, define, tm
     target.close()
 
 
+def test_a_command_in_doubt_has_ended_with_its_worker(bench, stack, tmp_path):
+    bench.shorten_leases()
+    run = bench.launch(f"steps: [command: [sh, -c, 'echo $$ > {tmp_path}/pid; exec sleep 600']]")
+    stack.wait(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
+    command = psutil.Process(int((tmp_path / "pid").read_text()))
+    os.kill(bench.process_of(run), signal.SIGKILL)
+    assert bench.finish(run).state == "in-doubt"
+    assert not command.is_running() or command.status() == psutil.STATUS_ZOMBIE
+
+
 def test_a_worker_frozen_past_its_lease_is_displaced_and_can_write_nothing(bench, stack, define):
     points = {"EARLY": "before-intent:3", "LATE": "after-intent:3", "ENDING": "while-ending:1"}
     bench.shorten_leases(*(f"SALES.{name}:{point}:STOP" for name, point in points.items()))

@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 
 from django.conf import settings
 
@@ -15,28 +15,34 @@ from runs.engine.interpreter import Interpreter
 from runs.engine.journal import MAX_TEXT, Line
 from runs.engine.steps.calls import note_day
 from runs.engine.stops import Failed, FailedPartway
-from runs.engine.tethers import tethered
+from runs.engine.tethers import GRACE_SECONDS, tethered
 from runs.language import steps
 from runs.launchers.commands import expanded
 from variables.errors import quoted
 
 # The journal keeps the end of the output, where a program says what went wrong.
 KEPT_OUTPUT = MAX_TEXT // 2
-GRACE_SECONDS = 3
 POLL_SECONDS = 0.05
 
 
 def command(run: Interpreter, step: steps.Command, line: Line) -> None:
     with effects.settling(run, step, line):
         evaluator = run.job.evaluator
-        arguments = [evaluator.text(text, run.values).text for text in step.arguments]
-        env = _inherited() | {name: evaluator.text(text, run.values).text for name, text in step.env}
+        arguments = [_rendered(run, text) for text in step.arguments]
+        env = _inherited() | {name: _rendered(run, text) for name, text in step.env}
         shown = [evaluator.shown(text, run.values) for text in step.arguments]
         arguments, shown = (expanded(each, run.lease.run.context) for each in (arguments, shown))
         # Not escaped as for a shell: there is none, and a value marked secret later must still be found here.
         line.text = " ".join(each if each.split() == [each] else f'"{each}"' for each in shown)
         note_day(run)
         effects.at_once(run, step, line, lambda: _execute(run, step, line, arguments, env))
+
+
+def _rendered(run: Interpreter, text: str) -> str:
+    for reference in run.job.evaluator.template(text).references:
+        # The program may print a secret in the format that it was given.
+        run.values.guarded(reference.key, reference.value(run.values))
+    return run.job.evaluator.text(text, run.values).text
 
 
 def _inherited() -> dict[str, str]:
@@ -67,8 +73,7 @@ def _start(arguments: list[str], env: dict[str, str]) -> subprocess.Popen[bytes]
 
 def _execute(run: Interpreter, step: steps.Command, line: Line, arguments: list[str], env: dict[str, str]) -> str:
     output = bytearray()
-    # The next worker starts a repeatable command again unasked. Any other is better left to finish.
-    with _start(arguments, env) as process, tethered(process.pid) if step.repeatable else nullcontext():
+    with _start(arguments, env) as process, tethered(process.pid):
         try:
             _follow(run, process, output)
         except BaseException as stop:
@@ -91,16 +96,16 @@ def _follow(run: Interpreter, process: subprocess.Popen[bytes], output: bytearra
     """Gathers the output until the program ends, even if a child of it keeps the pipe open."""
     assert process.stdout is not None
     while True:
-        run.lease.check()
-        run.time_left()
         ended = process.poll() is not None
         readable = select.select([process.stdout], [], [], 0 if ended else POLL_SECONDS)[0]
         chunk = os.read(process.stdout.fileno(), 1 << 20) if readable else b""
         output += chunk
         # Far more is held than is kept, so a secret that this cuts in two is not in what is kept.
         del output[: -KEPT_OUTPUT * 8]
-        if ended:
+        if ended:  # and so has had its effect, even if a cancel has come meanwhile
             return
+        run.lease.check()
+        run.time_left()
         if readable and not chunk:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(POLL_SECONDS)

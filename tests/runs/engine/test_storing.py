@@ -215,6 +215,10 @@ class TestSecrets:
         bench.run(self.JOB)
         assert not self.exposed(api, admin)
 
+    def test_are_masked_where_a_command_prints_them_formatted(self, bench, define):
+        define("KEY", type="date", secret=True, default="1987-06-05")
+        assert bench.run('steps: [command: [echo, "born ${KEY:%d/%m/%Y}"]]').steps.get().message == "born ••••••"
+
     def test_reach_the_database_intact(self, bench, define):
         define("KEY", secret=True, default=self.SECRET)
         succeeded(bench.run('steps: [{sql: "INSERT INTO loaded (note) VALUES (${KEY})", source: dw}]'))

@@ -3,12 +3,11 @@ import subprocess
 import sys
 
 from runs.engine.tethers import tethered
-from tests.runs.workbench import succeeded
 
 WORKER = """
 import os, signal, subprocess
 from runs.engine.tethers import tethered
-command = subprocess.Popen(["sh", "-c", "sleep 30; echo outlived"], start_new_session=True)
+command = subprocess.Popen(["sh", "-c", "trap '' TERM; sleep 30; echo outlived"], start_new_session=True)
 with tethered(command.pid):
     os.kill(os.getpid(), signal.SIGKILL)
 """
@@ -24,8 +23,3 @@ def test_a_living_worker_lets_go_of_the_command():
         with tethered(command.pid):
             pass
         assert command.communicate(b"alive")[0] == b"alive"
-
-
-def test_a_repeatable_command_runs_as_any_other(bench):
-    run = succeeded(bench.run("steps: [{command: [echo, hello], repeatable: true}]"))
-    assert run.steps.get().message == "hello"
