@@ -51,6 +51,8 @@ class Position:
     scopes: list[Frame] = field(default_factory=lambda: [{}, {}])
     # Set from just before a step commits until the journal has moved past it. See `effects`.
     intent: dict[str, Any] | None = None
+    # What the run has left in the session of each source that it has used. See `connections`.
+    sessions: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def sealed(self) -> str:
         return sealing.seal(self)
@@ -87,8 +89,6 @@ class Checkpoint:
     redo: Redo | None = None
     # What each refresh outside a loop gave, in order, for a rerun to repeat.
     refreshed: dict[str, list[str | None]] = field(default_factory=dict)
-    # For each source, the latest session settings of each step that made some, in the order in which they ran.
-    sessions: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
     def sealed(self) -> str:
         return sealing.seal(self)

@@ -1,41 +1,56 @@
-"""A run's connections to its sources: opened when first needed, and kept until the attempt ends."""
+"""A run's connections to its sources: opened when first needed, and kept until the attempt ends.
+
+A new session is given the settings of the one before, and refuses SQL that needs anything else of it.
+"""
+
+from collections.abc import Iterable
 
 from runs.databases import Connection
+from runs.engine.checkpoints import Checkpoint
+from runs.language.traces import LAST_IDS, Traces, still_lost
 from runs.models import Run
 from runs.sources import open_source
+from variables.errors import Problem
 
 # How many earlier attempts may still have a session in a source.
 _EARLIER_ATTEMPTS = 50
 
 
 class Connections:
-    def __init__(self, run: Run, sessions: dict[str, dict[str, list[str]]]) -> None:
+    def __init__(self, run: Run, checkpoint: Checkpoint) -> None:
         self._run = run
-        self._sessions = sessions
-        self._set_up: set[tuple[str, str, bool]] = set()
+        self._checkpoint = checkpoint
         self._open: dict[tuple[str, str, bool], Connection] = {}
+        # What the run left in earlier sessions, and each open one lacks.
+        self._lost: dict[Connection, set[str]] = {}
 
     def get(self, project: str, source: str, *, second: bool = False) -> Connection:
-        """`second` gives another connection to the same source, for the reading side of a copy."""
+        """`second` gives another connection to the same source, for the reading side of a copy within it."""
         key = (project, source, second)
-        if key in self._open and not self._open[key].usable:
-            self._open.pop(key).close()
-        if key not in self._open:
-            self._set_up.discard(key)
+        if key not in self._open or not self._open[key].usable:
+            self._close(key)
             self._open[key] = self.fresh(project, source)
-            self._displace_earlier_attempts(self._open[key])
-        if key not in self._set_up:
-            if made := self._sessions.get(f"{project}.{source}"):
-                self._open[key].execute_autocommit([text for texts in made.values() for text in texts], timeout=10)
-            self._set_up.add(key)
+            try:
+                self._displace_earlier_attempts(self._open[key])
+                self._restore(self._open[key], f"{project}.{source}")
+            except Problem:
+                self._close(key)
+                raise
         return self._open[key]
 
-    def keep_settings(self, project: str, source: str, step: str, statements: list[str]) -> None:
-        """Without this, a new connection would go on with another search path or time zone, and say nothing."""
-        made = self._sessions.setdefault(f"{project}.{source}", {})
-        made.pop(step, None)
-        made[step] = statements
-        self._set_up -= {(project, source, False), (project, source, True)}
+    def admit(self, connection: Connection, texts: Iterable[str]) -> None:
+        """Refuses SQL that would miss something of an earlier session."""
+        if lost := self._lost[connection]:
+            self._lost[connection] = still_lost(texts, connection.dialect, lost)
+
+    def keep(self, project: str, source: str, step: str, traces: Traces) -> None:
+        """Notes what a step has left in the session. Its latest settings replace those that it made before."""
+        kept = self._checkpoint.position.sessions[f"{project}.{source}"]
+        kept["settings"].pop(step, None)
+        if traces.settings:
+            kept["settings"][step] = traces.settings
+        kept["names"] = sorted({*kept["names"], *traces.made} - {*traces.dropped})
+        self._close((project, source, True))
 
     def fresh(self, project: str, source: str) -> Connection:
         """A connection that the caller closes, and that a cancel does not reach."""
@@ -45,9 +60,25 @@ class Connections:
         for connection in list(self._open.values()):
             connection.cancel()
 
+    def end_session(self, project: str, source: str) -> None:
+        self._close((project, source, False))
+
     def close(self) -> None:
-        while self._open:
-            self._open.popitem()[1].close()
+        for key in list(self._open):
+            self._close(key)
+
+    def _close(self, key: tuple[str, str, bool]) -> None:
+        if connection := self._open.pop(key, None):
+            self._lost.pop(connection, None)
+            connection.close()
+
+    def _restore(self, connection: Connection, source: str) -> None:
+        sessions = self._checkpoint.position.sessions
+        last_ids = LAST_IDS.get(connection.dialect, ()) if source in sessions else ()
+        kept = sessions.setdefault(source, {"settings": {}, "names": []})
+        if kept["settings"]:
+            connection.execute_autocommit([text for texts in kept["settings"].values() for text in texts], timeout=10)
+        self._lost[connection] = {*kept["names"], *last_ids}
 
     def _displace_earlier_attempts(self, connection: Connection) -> None:
         """A frozen worker cannot commit, but the locks of its open transaction would hold this one up."""

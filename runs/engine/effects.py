@@ -49,7 +49,7 @@ def in_transaction(
     _once(run, step, line, source, attempt)
 
 
-def at_once(run: Interpreter, step: Step, line: Line, work: Callable[[], str]) -> None:
+def at_once(run: Interpreter, step: Step, line: Line, work: Callable[[], str], source: str = "") -> None:
     """For `work` that takes effect as it goes. It returns what the journal should say of it."""
 
     def attempt() -> None:
@@ -57,7 +57,7 @@ def at_once(run: Interpreter, step: Step, line: Line, work: Callable[[], str]) -
         run.journal.stage()
         _carry_out(run, line, work)
 
-    _once(run, step, line, "", attempt)
+    _once(run, step, line, source, attempt)
 
 
 def _once(run: Interpreter, step: Step, line: Line, source: str, attempt: Callable[[], None]) -> None:
@@ -128,6 +128,9 @@ def _happened(run: Interpreter, step: Step, line: Line, source: str, why: str) -
             'Look at what it should have changed, then say "done" or "redo".'
         )
     run.position.intent = None
+    if outcome == DONE and source:
+        # The open session has not run the step, so a new one must take over what the step left.
+        run.setup.connections.end_session(run.job.project, source)
     if decided_by := intent.get("decided_by"):
         line.message = f'{decided_by} said "{outcome}".'
     elif outcome == DONE:

@@ -107,7 +107,7 @@ def _prepare(lease: Lease) -> Setup:
     mask = Masker([*(value.text for value in values.values() if value.secret), *defaults])
     stored = {key for key, row in start.rows.items() if row.origin == Origin.STORED}
     journal = Journal(lease, point, mask)
-    connections = Connections(run, point.sessions)
+    connections = Connections(run, point)
     return Setup(lease, frozen, inputs, start.definitions, values, stored, point, journal, connections, mask)
 
 

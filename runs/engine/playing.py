@@ -58,6 +58,7 @@ def _redo(setup: Setup, redo: Redo) -> None:
         for (before, after), scope in zip(redone.scopes, main.scopes, strict=False):
             _merge(setup, before, after, scope)
         redo.after, redo.iteration, redo.main = redo.iteration, 0, None
+        setup.connections.close()  # What this iteration left in them is not for the next.
 
 
 def _merge(setup: Setup, before: Frame, after: Frame, main: Frame) -> None:

@@ -1,7 +1,5 @@
 """What can be told about SQL from its tokens: where statements end, which commit, what a query's columns are."""
 
-import re
-from itertools import takewhile
 from typing import NamedTuple
 
 from runs.language.tokens import HOLE, MSSQL, MYSQL, ORACLE, POSTGRESQL, SQLITE, Token, code
@@ -14,7 +12,6 @@ _COMMITTING = {
     ORACLE: _DDL | {"AUDIT", "COMMENT", "FLASHBACK", "NOAUDIT", "PURGE"},
     MSSQL: set(),
 }
-_NOT_THE_SESSION = {"CONSTRAINTS", "DEFAULT", "GLOBAL", "LOCAL", "PASSWORD", "PERSIST", "STATEMENT", "TRANSACTION"}
 _AFTER_COLUMNS = {"FROM", "WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "UNION", "EXCEPT", "INTERSECT", ";"}
 
 
@@ -68,26 +65,6 @@ def committing_word(sql: str, dialect: str) -> str | None:
         if first in _COMMITTING[dialect] and not temporary:
             return first
     return None
-
-
-def session_settings(sql: str, dialect: str) -> list[str]:
-    """The statements in this SQL that set up its session, and that do no harm when they run again."""
-    statements = split(sql, dialect)
-    if dialect != POSTGRESQL:
-        # Further on, a SET may belong to a block's body.
-        statements = list(takewhile(lambda tokens: _sets_session(tokens, dialect), statements))
-    return [sql[tokens[0].start : tokens[-1].end] for tokens in statements if _sets_session(tokens, dialect)]
-
-
-def _sets_session(tokens: list[Token], dialect: str) -> bool:
-    first, second, *_ = [*(token.word for token in tokens), ""]
-    if first == "SET" and dialect in (POSTGRESQL, MYSQL):
-        # MySQL's `@name` is data, which may not come out the same again.
-        is_data = re.search(r"(?<!@)@(?!@)", "".join(token.word for token in tokens))
-        return second not in _NOT_THE_SESSION and not is_data
-    if first == "USE":
-        return len(tokens) == 2
-    return (first, dialect) == ("RESET", POSTGRESQL) or (first, second) == ("ALTER", "SESSION")
 
 
 def column_aliases(sql: str, dialect: str) -> list[str | None]:

@@ -4,6 +4,7 @@ from runs.engine.interpreter import Interpreter
 from runs.engine.journal import Line
 from runs.engine.memory import TO_STORE
 from runs.engine.steps.calls import note_day
+from runs.engine.steps.queries import prepared
 from runs.engine.stops import Failed
 from runs.language import steps
 from runs.language.statements import Statement
@@ -28,10 +29,7 @@ def increment(run: Interpreter, step: steps.Increment, line: Line) -> None:
 
 
 def capture(run: Interpreter, step: steps.Capture, line: Line) -> None:
-    connection = run.setup.connections.get(run.job.project, step.source)
-    statement = run.job.evaluator.sql(step.sql, connection.dialect, run.values)
-    line.text = statement.shown
-    run.journal.stage()
+    connection, statement = prepared(run, line, run.job.evaluator, step.source, step.sql)
     row = connection.row(statement, timeout=run.time_left())
     captured = run.job.evaluator.captured(step, row)
     note_day(run, copied_to=captured)

@@ -1,7 +1,8 @@
-"""`sql` and `copy`."""
+"""`sql` and `copy`, and the way to a source for the other steps that query one."""
 
 from functools import lru_cache
 
+from runs.databases import Connection, Pending
 from runs.databases.errors import OutcomeUnknown, SourceError, Unreachable
 from runs.engine import effects
 from runs.engine.interpreter import Interpreter
@@ -9,38 +10,63 @@ from runs.engine.journal import Line
 from runs.engine.steps.calls import note_day
 from runs.engine.stops import FailedPartway
 from runs.language import steps
-from runs.language.statements import Statement, session_settings
+from runs.language.evaluation import Evaluator
+from runs.language.statements import Statement
+from runs.language.tokens import MYSQL
+from runs.language.traces import Traces, traces
+
+
+def prepared(run: Interpreter, line: Line, evaluator: Evaluator, source: str, sql: str) -> tuple[Connection, Statement]:
+    """A query with its values in it, and the connection to run it on."""
+    connections, project = run.setup.connections, evaluator.names.project
+    connection = connections.get(project, source)
+    statement = evaluator.sql(sql, connection.dialect, run.values)
+    line.text = statement.shown
+    connections.admit(connection, [statement.text])
+    # Elsewhere a query leaves nothing, because it is rolled back.
+    if connection.dialect == MYSQL and (left := _traces([statement], MYSQL)):
+        connections.keep(project, source, "", left)
+    run.journal.stage()
+    return connection, statement
 
 
 def sql(run: Interpreter, step: steps.Sql, line: Line) -> None:
-    settings: list[str] = []
+    connections, frame = run.setup.connections, run.frames.top
     with effects.settling(run, step, line, step.source):
-        connection = run.setup.connections.get(run.job.project, step.source)
+        connection = connections.get(run.job.project, step.source)
         statements = [run.job.evaluator.sql(text, connection.dialect, run.values) for text in step.statements]
-        settings = [text for each in statements for text in _settings(each, connection.dialect)]
+        if left := _traces(statements, connection.dialect):
+            frame["traces"] = tuple(left)  # for a successor that finds the step done and the source down
         line.text = ";\n".join(statement.shown for statement in statements)
         note_day(run)
+
+        def execute(target: Connection) -> Pending:
+            connections.admit(target, (each.text for each in statements))
+            return target.execute(statements, timeout=run.time_left())
+
         if step.autocommit:
-            effects.at_once(run, step, line, lambda: _autocommitted(run, step, statements))
+            effects.at_once(run, step, line, lambda: _autocommitted(run, step, statements), step.source)
         else:
-            effects.in_transaction(
-                run, step, line, step.source, lambda target: target.execute(statements, timeout=run.time_left())
-            )
-    if settings:
-        run.setup.connections.keep_settings(run.job.project, step.source, f"{run.job.key} {step.path}", settings)
+            effects.in_transaction(run, step, line, step.source, execute)
+    if "traces" in frame:
+        connections.keep(run.job.project, step.source, f"{run.job.key} {step.path}", Traces(*frame["traces"]))
 
 
-_settings_of_shape = lru_cache(maxsize=256)(session_settings)
+@lru_cache(maxsize=256)
+def _leaves_nothing(shape: str, dialect: str) -> bool:
+    return bool(shape) and not any(traces([shape], dialect))
 
 
-def _settings(statement: Statement, dialect: str) -> list[str]:
-    if statement.shape and not _settings_of_shape(statement.shape, dialect):
-        return []
-    return session_settings(statement.text, dialect)
+def _traces(statements: list[Statement], dialect: str) -> Traces | None:
+    if all(_leaves_nothing(each.shape, dialect) for each in statements):
+        return None
+    found = traces((each.text for each in statements), dialect)
+    return found if any(found) else None
 
 
 def _autocommitted(run: Interpreter, step: steps.Sql, statements: list[Statement]) -> str:
     connection = run.setup.connections.get(run.job.project, step.source)
+    run.setup.connections.admit(connection, (each.text for each in statements))
     try:
         return effects.count_of(connection.execute_autocommit(statements, timeout=run.time_left()))
     except SourceError as error:
@@ -54,12 +80,17 @@ def _autocommitted(run: Interpreter, step: steps.Sql, statements: list[Statement
 
 
 def copy(run: Interpreter, step: steps.Copy, line: Line) -> None:
+    connections = run.setup.connections
     with effects.settling(run, step, line, step.target):
-        source = run.setup.connections.get(run.job.project, step.source, second=True)
+        source = connections.get(run.job.project, step.source, second=step.source == step.target)
         query = run.job.evaluator.sql(step.sql, source.dialect, run.values)
         table = run.job.evaluator.table(step.table, run.values)
         line.text = f"-- into {table} of {step.target}\n{query.shown}"
         note_day(run)
-        effects.in_transaction(
-            run, step, line, step.target, lambda target: target.copy(source, query, table, timeout=run.time_left())
-        )
+
+        def execute(target: Connection) -> Pending:
+            connections.admit(source, [query.text])
+            connections.admit(target, [table])
+            return target.copy(source, query, table, timeout=run.time_left())
+
+        effects.in_transaction(run, step, line, step.target, execute)

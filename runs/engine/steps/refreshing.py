@@ -7,6 +7,7 @@ from runs.engine import storing
 from runs.engine.interpreter import Interpreter
 from runs.engine.journal import Line
 from runs.engine.steps.assigning import assign, higher_mark, skips_pinned, tainted
+from runs.engine.steps.queries import prepared
 from runs.engine.stops import Failed
 from runs.language import steps
 from runs.language.values import Value, converted
@@ -39,12 +40,8 @@ def refresh(run: Interpreter, step: steps.Refresh, line: Line) -> None:
 def _queried(run: Interpreter, key: str, line: Line) -> Value | None:
     """What the query gives, or None if the variable keeps its value."""
     definition = run.setup.definitions[key]
-    project = key.partition(".")[0]
-    connection = run.setup.connections.get(project, definition.refresh_source)
-    evaluator = run.setup.frozen.query_evaluator(project)
-    statement = evaluator.sql(definition.refresh_sql, connection.dialect, run.values)
-    line.text = statement.shown
-    run.journal.stage()
+    evaluator = run.setup.frozen.query_evaluator(key.partition(".")[0])
+    connection, statement = prepared(run, line, evaluator, definition.refresh_source, definition.refresh_sql)
     try:
         result = connection.value(statement, timeout=run.time_left() or settings.REFRESH_SECONDS)
     except Empty as empty:

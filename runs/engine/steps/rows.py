@@ -13,6 +13,7 @@ from runs.engine.iterations import Pass, iterate
 from runs.engine.journal import Line
 from runs.engine.memory import unpacked
 from runs.engine.steps.assigning import tainted
+from runs.engine.steps.queries import prepared
 from runs.language import steps
 from runs.models import Batch
 
@@ -41,10 +42,7 @@ def for_query(run: Interpreter, step: steps.ForQuery, line: Line) -> None:
 
 
 def _put_by(run: Interpreter, step: steps.ForQuery, line: Line, step_number: int) -> int:
-    connection = run.setup.connections.get(run.job.project, step.source)
-    statement = run.job.evaluator.sql(step.sql, connection.dialect, run.values)
-    line.text = statement.shown
-    run.journal.stage()
+    connection, statement = prepared(run, line, run.job.evaluator, step.source, step.sql)
 
     def bound(row: Row) -> Frame:
         values = run.job.evaluator.looped(step, row)

@@ -36,17 +36,6 @@ def test_resume_runs_the_17_days_that_are_left(bench, load_day, dev):
     ]
 
 
-def test_a_new_session_gets_the_settings_that_the_run_had_made(bench, gate):
-    setting = "{sql: \"INSERT INTO loaded (note) VALUES ('once'); SET TIME ZONE '${ZONE}'\", source: dw}"
-    loop = f"{{for: ZONE, in: [Europe/Rome, Asia/Tokyo], do: [{setting}]}}"
-    copy = "{copy: \"SELECT current_setting('TimeZone') AS note\", source: dw, target: dw, table: loaded}"
-    insert = "{sql: \"INSERT INTO loaded (note) VALUES (current_setting('TimeZone'))\", source: dw}"
-    run = bench.run(f"steps: [{loop}, {copy}, {GATE}, {insert}]")
-    gate()
-    succeeded(bench.resume(run))
-    assert bench.loaded("note") == ["once", "once", "Asia/Tokyo", "Asia/Tokyo"]
-
-
 def test_resume_sees_2_rerun_original_1_and_rerun_current_9(bench, define, put, read, dev, gate):
     x = define("X", type="numeric")
     put(x, dev, "1")

@@ -1,0 +1,167 @@
+"""What SQL leaves behind in its session, and whether later SQL would miss it in a new one.
+
+A setting that is written with literals can be made again. Of anything else only the name is kept: a temporary table,
+MySQL's `@variable`, or a computed setting. Without those, SQL would often run and give another result.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from runs.language.statements import split
+from runs.language.tokens import MSSQL, MYSQL, POSTGRESQL, SQLITE, Token, code
+from variables.errors import Invalid
+
+# What a session knows of its latest insert.
+LAST_IDS = {MYSQL: {"last_insert_id"}, SQLITE: {"last_insert_rowid"}, MSSQL: {"@@identity", "scope_identity"}}
+
+_SETTING = "the setting "
+# These patterns read a statement's `words`.
+_TEMPORARY = re.compile(
+    r"\b(?:(?:create(?: or replace| global| local)*|(?<!insert )into) temp(?:orary)?(?: table| view| sequence)?"
+    r"|create (?:table|view)(?=(?: if not exists)? (?:pg_)?temp \.))"
+    r"(?P<unless> if not exists)?(?: \S+ \.)? (?P<name>\S+)"
+)
+_VARIABLE = re.compile(r"(?<!\S)@[^@\s]+")
+_ASSIGNED = re.compile(r"(?<!\S)(@[^@\s]+) : =([^,]*)")
+_SET = re.compile(r"(?:\bset|,) (@[^@\s]+) =([^,]*)")
+_INTO = re.compile(r"\binto((?: ,| @\S+)+)")
+_CALL = re.compile(r"(?:^|\bbegin |\bthen )(?:call|execute)\b")
+_BLOCK = re.compile(r"^(?:if|case|while|loop|repeat|for)\b|\bbegin (?!work$)")
+_COMPUTED = re.compile(r"\bselect\b|\b(?!concat |convert_tz )\w+ \(|\bcurrent_|\bnext value\b")
+_REPLAYED = {
+    POSTGRESQL: r"set (?!(local|constraints|transaction) ).*|reset .*"
+    r"|select (pg_catalog \. )?set_config \( '' , '' , false \)",
+    MYSQL: r"use \S+|set (?!(default|global|password|persist|persist_only|statement|transaction|@@global) ).*",
+    SQLITE: r"pragma (case_sensitive_like|foreign_keys|ignore_check_constraints|recursive_triggers) [=(].*",
+}
+# Its statements need no semicolon, so these are looked for anywhere.
+_MSSQL_SETTING = re.compile(
+    r"\b(?:use (?!hint |plan )\S+|set (?:date(?:format|first)|language|rowcount) [^@\s]\S*"
+    r"|set (?:identity_insert \S+(?: \. \S+)*|\w+(?: , \w+)*) (?:on|off)\b)"
+)
+
+
+class Traces(NamedTuple):
+    settings: list[str]  # statements that do no harm when they run again
+    made: list[str]
+    dropped: list[str]
+
+
+class _Sql(NamedTuple):
+    """One statement."""
+
+    source: str
+    tokens: list[Token]
+    words: str  # the tokens in lower case with a space between them, names without quotes, and literals empty
+    in_block: bool  # where a SET may be skipped, or assign a local variable
+
+    def text(self, first: int = 0, last: int = -1) -> str:
+        return self.source[self.tokens[first].start : self.tokens[last].end]
+
+
+def traces(texts: Iterable[str], dialect: str) -> Traces:
+    settings: list[str] = []
+    left: dict[str, bool] = {}
+    literal: set[str] = set()  # the @variables that `settings` would give their values again
+    for sql in _statements(texts, dialect):
+        replayed, names = _settings(sql, dialect, literal), _made(sql, dialect)
+        settings += replayed
+        literal = literal | names if replayed else literal - names
+        left |= dict.fromkeys(names, not replayed) | dict.fromkeys(_dropped(sql), False)
+    return Traces(settings, [name for name in left if left[name]], [name for name in left if not left[name]])
+
+
+def still_lost(texts: Iterable[str], dialect: str, lost: Collection[str]) -> set[str]:
+    """What the SQL does not make afresh of the `lost` names. Raises `Invalid` if it may need one of them."""
+    statements, left = list(_statements(texts, dialect)), set(lost)
+    last_ids = LAST_IDS.get(dialect, set())
+    renewed = [_renewed(sql, dialect, statements) for sql in statements]
+    for index, sql in enumerate(statements):
+        left -= renewed[index]
+        needed = left.intersection(sql.words.split())
+        if dropped := _dropped(sql):
+            # In a new session, a DROP would hit the permanent table that the temporary one had hidden.
+            left -= dropped if " temporary " in sql.words else dropped & set().union(*renewed[index:])
+            needed &= left
+        if _CALL.search(sql.words):
+            needed |= left - last_ids
+        if not sql.words.startswith(("set ", "select set_config ")):
+            needed |= {name for name in left if name.startswith(_SETTING)}
+        if needed:
+            raise Invalid(
+                f"The SQL may need {min(needed)}, which an earlier step left in another session of the database. "
+                "A session ends at a resume, a takeover or a long sleep, and a `copy` within one source reads in a "
+                "second one. Rerun the job, or keep the statements that share it in one `sql` step."
+            )
+        if sql.words.startswith(("insert ", "replace ")):
+            left -= last_ids
+    return left
+
+
+def _statements(texts: Iterable[str], dialect: str) -> Iterator[_Sql]:
+    for text in texts:
+        in_block = False
+        for tokens in split(text, dialect):
+            words = " ".join(map(_word, tokens))
+            if words.startswith("do ") and dialect == POSTGRESQL:
+                bodies = (each.text[1:].partition("$")[2].rsplit("$", 2)[0] for each in tokens if each.kind == "dollar")
+                words = " ".join(["do", *(_word(each) for body in bodies for each in code(body, dialect))])
+            in_block = in_block or (dialect == MYSQL and _BLOCK.search(words) is not None)
+            yield _Sql(text, tokens, words.replace("@ ", "@") if dialect == MYSQL else words, in_block)
+
+
+def _word(token: Token) -> str:
+    name = token.text[1:-1] if token.kind == "quoted" else token.word
+    return "_".join(name.lower().split()) or "''"
+
+
+def _settings(sql: _Sql, dialect: str, literal: set[str]) -> list[str]:
+    if dialect == MSSQL:
+        found = () if sql.words.startswith(("create ", "alter ")) else _MSSQL_SETTING.finditer(sql.words)
+        return [sql.text(*(sql.words.count(" ", 0, end) for end in each.span())) for each in found]
+    if sql.in_block or not re.fullmatch(_REPLAYED.get(dialect, "alter session set .*"), sql.words):
+        return []
+    read = _VARIABLE.findall(re.sub(r"(set|,) @\S+ (: )?=", "", sql.words))
+    computed = dialect == MYSQL and (_COMPUTED.search(sql.words) or not literal.issuperset(read))
+    return [] if computed else [sql.text()]
+
+
+def _made(sql: _Sql, dialect: str) -> set[str]:
+    words = sql.words
+    names = set() if " on commit drop" in words else {each["name"] for each in _TEMPORARY.finditer(words)}
+    if dialect == POSTGRESQL and "set_config (" in words and ", true )" not in words:
+        first = next((each.text for each in sql.tokens if each.kind == "string"), "of set_config")
+        names.add(_SETTING + first)
+    if dialect != MYSQL:
+        return names
+    if re.fullmatch(_REPLAYED[MYSQL], words) and (not sql.in_block or re.match("set (session |@@)", words)):
+        names |= {_SETTING + name for name in re.findall(r"(?:set|session|,|\.) (?:@@)?(\w+) (?:: )?=", words)}
+    if words.startswith(("call ", "get ")):  # any of them may be an OUT parameter
+        return names | set(_VARIABLE.findall(words))
+    return names | {name for name, _ in _assignments(words)}
+
+
+def _assignments(words: str) -> list[tuple[str, str]]:
+    """Each @variable that the statement assigns, with the start of what it is given."""
+    found = _ASSIGNED.findall(words) + (_SET.findall(words) if re.search(r"\bset\b", words) else [])
+    into = [name for each in _INTO.findall(words) for name in _VARIABLE.findall(each)]
+    return found + [(name, _INTO.sub("", words)) for name in into]
+
+
+def _dropped(sql: _Sql) -> set[str]:
+    found = re.fullmatch(r"drop (?:temporary )?(?:table|view|sequence)(?: if exists)? (.*)", sql.words)
+    return set(found[1].split()) - {",", "."} if found else set()
+
+
+def _renewed(sql: _Sql, dialect: str, step: list[_Sql]) -> set[str]:
+    """What the statement makes without building on what was there."""
+    if sql.words.startswith("call "):
+        return set()
+    assignments = _assignments(sql.words)
+    building = {name for name, _ in assignments} - {name for name, given in assignments if name not in given.split()}
+    for found in _TEMPORARY.finditer(sql.words):
+        emptying = rf"(truncate( table)?|delete from) {re.escape(found['name'])}"
+        if found["unless"] and not any(re.fullmatch(emptying, each.words) for each in step):
+            building.add(found["name"])
+    return _made(sql, dialect) - building

@@ -1,0 +1,103 @@
+"""A run that goes on in a new session of its source does what it would have done in the old one, or fails."""
+
+import pytest
+
+from runs import sources
+from tests.runs.workbench import succeeded
+
+GATE = "{sql: \"SELECT checked('2000-01-01')\", source: dw}"
+
+
+def resumed(bench, before, after):
+    bench.sql("INSERT INTO broken_days VALUES ('2000-01-01')")
+    run = bench.run(f"steps: [{before}, {GATE}, {after}]")
+    assert "no file" in run.error
+    bench.sql("DELETE FROM broken_days")
+    return bench.resume(run)
+
+
+def sql(text, source="dw"):
+    return f'{{sql: "{text}", source: {source}}}'
+
+
+@pytest.fixture
+def maria(bench, mariadb):
+    """Gives the column of the table `t` in the source `maria`."""
+    url = mariadb("CREATE TABLE t (n int)")
+    bench.source("maria", url)
+
+    def numbers():
+        with sources.open_url(url) as connection:
+            return [row["n"] for row in connection.rows("SELECT n FROM t")]
+
+    return numbers
+
+
+def test_settings_are_made_again(bench):
+    setting = sql("INSERT INTO loaded (note) VALUES ('once'); SET TIME ZONE '${ZONE}'")
+    loop = f"{{for: ZONE, in: [Europe/Rome, Asia/Tokyo], do: [{setting}]}}"
+    copy = "{copy: \"SELECT current_setting('TimeZone') AS note\", source: dw, target: dw, table: loaded}"
+    succeeded(resumed(bench, f"{loop}, {copy}", sql("INSERT INTO loaded (note) VALUES (current_setting('TimeZone'))")))
+    assert bench.loaded("note") == ["once", "once", "Asia/Tokyo", "Asia/Tokyo"]
+
+
+def test_a_failed_iteration_goes_on_with_its_own_settings(bench):
+    bench.sql("INSERT INTO broken_days VALUES ('2000-01-01')")
+    run = bench.run("""
+        steps:
+          - for: ZONE
+            in: [Europe/Rome, Asia/Tokyo]
+            on_error: continue
+            do:
+              - {sql: "SET TIME ZONE '${ZONE}'", source: dw}
+              - sql: INSERT INTO loaded (day, note) VALUES (checked('2000-01-01'), current_setting('TimeZone'))
+                source: dw
+    """)
+    bench.sql("DELETE FROM broken_days")
+    succeeded(bench.resume(run))
+    assert bench.loaded("note") == ["Europe/Rome", "Asia/Tokyo"]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        sql("TRUNCATE orders"),
+        "{sql: TRUNCATE orders, source: dw, autocommit: true}",
+        "{capture: SELECT COUNT(*) AS N FROM orders, source: dw}",
+        "{for: ROW, query: SELECT id FROM orders, source: dw, do: [log: x]}",
+        "{copy: SELECT 2 AS id, source: dw, target: dw, table: orders}",
+    ],
+)
+def test_a_table_does_not_stand_in_for_the_temporary_one_that_hid_it(bench, step):
+    bench.sql("INSERT INTO orders VALUES (1)")
+    run = resumed(bench, sql("CREATE TEMP TABLE orders (id int)"), step)
+    assert (run.state, bench.sql("SELECT id FROM orders")) == ("failed", ["1"])
+    assert "may need orders" in run.error
+
+
+def test_a_temporary_table_that_is_made_again_is_not_missed(bench):
+    make = sql("DROP TABLE IF EXISTS work; CREATE TEMP TABLE work AS SELECT 7 AS n")
+    succeeded(resumed(bench, make, f"{make}, {sql('INSERT INTO loaded (n) SELECT n FROM work')}"))
+    assert bench.loaded("n") == ["7"]
+
+
+def test_a_literal_variable_is_set_again_and_a_computed_one_is_missed(bench, maria):
+    before = sql("SET @a = 1; SELECT COUNT(*) + 2 INTO @b FROM t", "maria")
+    run = resumed(bench, before, ", ".join(sql(f"INSERT INTO t VALUES (@{name})", "maria") for name in "ab"))
+    assert maria() == [1]
+    assert "may need @b" in run.error
+
+
+def test_a_setting_that_its_step_took_back_stays_taken_back(bench, maria):
+    before = sql("SET foreign_key_checks = 0; DELETE FROM t; SET foreign_key_checks = 1", "maria")
+    probe = sql("INSERT INTO t VALUES (@@foreign_key_checks)", "maria")
+    succeeded(resumed(bench, f"{before}, {probe}", probe))
+    assert maria() == [1, 1]
+
+
+@pytest.mark.parametrize(("target", "state", "rows"), [("dw", "succeeded", ["3"]), ("maria", "failed", [])])
+def test_a_copy_sees_its_sources_session_or_fails(bench, maria, target, state, rows):
+    table = {"dw": "loaded", "maria": "t"}[target]
+    copy = f"{{copy: SELECT @n AS n, source: maria, target: {target}, table: {table}}}"
+    run = bench.run(f"steps: [{sql('SELECT 3 INTO @n', 'maria')}, {copy}]")
+    assert (run.state, bench.loaded("n"), maria()) == (state, rows, [])

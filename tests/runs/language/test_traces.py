@@ -1,0 +1,81 @@
+import pytest
+
+from runs.language.tokens import MSSQL, MYSQL, ORACLE, POSTGRESQL, SQLITE
+from runs.language.traces import still_lost, traces
+from variables.errors import Invalid
+
+DUMP = ["SET @old = @@foreign_key_checks", "SET foreign_key_checks = 0", "SET foreign_key_checks = @old"]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "settings", "made"),
+    [
+        (
+            POSTGRESQL,
+            "-- a\nSET search_path = a; UPDATE t SET x = 1; RESET ROLE",
+            ["SET search_path = a", "RESET ROLE"],
+            [],
+        ),
+        (POSTGRESQL, "SET LOCAL work_mem = '1GB'; SET CONSTRAINTS ALL DEFERRED; SELECT 'SET x = 1'", [], []),
+        (POSTGRESQL, "SELECT set_config('a.b', 'c', false)", ["SELECT set_config('a.b', 'c', false)"], []),
+        (POSTGRESQL, "SELECT set_config('a.b', note, false) FROM t", [], ["the setting 'a.b'"]),
+        (POSTGRESQL, "SELECT set_config('a.b', note, true) FROM t", [], []),
+        (POSTGRESQL, 'CREATE TEMP TABLE "A" (); SELECT 1 INTO TEMP b; CREATE TABLE pg_temp.c ()', [], ["a", "b", "c"]),
+        (POSTGRESQL, "DO $x$ BEGIN CREATE TEMPORARY TABLE a (); END $x$", [], ["a"]),
+        (POSTGRESQL, "CREATE TEMP TABLE a () ON COMMIT DROP; CREATE TEMP TABLE b (); DROP TABLE b", [], []),
+        (POSTGRESQL, "INSERT INTO temp VALUES (1); INSERT INTO temp (a) SELECT 1; INSERT INTO temp.a SELECT 1", [], []),
+        (MYSQL, "USE dw; DELETE FROM t; SET @@time_zone = '+01:00'", ["USE dw", "SET @@time_zone = '+01:00'"], []),
+        (MYSQL, "; DELETE FROM t; ".join(DUMP), DUMP, []),
+        (MYSQL, "SET @day = DATE '2023-01-06', @n := (-1)", ["SET @day = DATE '2023-01-06', @n := (-1)"], []),
+        (MYSQL, "SET @n = @n + 1; SET @at = NOW(); SELECT 1, 2 INTO @a, @b", [], ["@a", "@at", "@b", "@n"]),
+        (MYSQL, "SET time_zone = (SELECT zone FROM t); CALL p(@out)", [], ["@out", "the setting time_zone"]),
+        (MYSQL, "SET STATEMENT max_statement_time = 1 FOR DELETE FROM t", [], []),
+        (MYSQL, "BEGIN NOT ATOMIC DECLARE n INT; SET n = 1; SET @n = n; END", [], ["@n"]),
+        (SQLITE, "PRAGMA foreign_keys = ON; PRAGMA user_version = 2", ["PRAGMA foreign_keys = ON"], []),
+        (ORACLE, "ALTER SESSION SET CURRENT_SCHEMA = dw", ["ALTER SESSION SET CURRENT_SCHEMA = dw"], []),
+        (MSSQL, "SET DATEFORMAT dmy UPDATE t SET a = 1 SET NOCOUNT ON", ["SET DATEFORMAT dmy", "SET NOCOUNT ON"], []),
+        (MSSQL, "USE [my dw] SELECT 1 OPTION (USE HINT ('x'))", ["USE [my dw]"], []),
+    ],
+)
+def test_what_can_safely_run_again_is_kept_and_the_rest_is_named(dialect, sql, settings, made):
+    found = traces([sql], dialect)
+    assert (found.settings, sorted(found.made)) == (settings, made)
+
+
+@pytest.mark.parametrize(
+    ("lost", "sql"),
+    [
+        ("a", "INSERT INTO t SELECT * FROM `A`"),
+        ("a", "DROP TABLE IF EXISTS a"),
+        ("a", "CREATE TEMPORARY TABLE IF NOT EXISTS a (n int); INSERT INTO a VALUES (1)"),
+        ("a", "CALL p()"),
+        ("@n", "SET @n = @n + 1"),
+        ("@n", "SELECT @N + 1 INTO @n"),
+        ("@n", "DELETE FROM t WHERE id > @n; SET @n = 1"),
+        ("the setting time_zone", "DELETE FROM t"),
+        ("last_insert_id", "INSERT INTO t VALUES (LAST_INSERT_ID())"),
+    ],
+)
+def test_sql_that_may_need_what_is_lost_is_refused(lost, sql):
+    with pytest.raises(Invalid, match=f"may need {lost},"):
+        still_lost([sql], MYSQL, {lost})
+
+
+@pytest.mark.parametrize(
+    ("lost", "sql"),
+    [
+        ("a", "DROP TABLE IF EXISTS a; CREATE TEMPORARY TABLE a (n int); INSERT INTO a VALUES (1)"),
+        ("a", "CREATE TEMPORARY TABLE IF NOT EXISTS a (n int); TRUNCATE a"),
+        ("a", "DROP TEMPORARY TABLE IF EXISTS a"),
+        ("@n", "SELECT MAX(id) INTO @n FROM t; CALL p(@n)"),
+        ("@n", "SELECT @n := @n + 1 FROM t, (SELECT @n := 0) AS first"),
+        ("the setting time_zone", "SET time_zone = @zone; DELETE FROM t"),
+        ("last_insert_id", "CALL p(); INSERT INTO t VALUES (NULL); SELECT LAST_INSERT_ID()"),
+    ],
+)
+def test_sql_can_make_afresh_what_is_lost(lost, sql):
+    assert still_lost([sql], MYSQL, {lost}) == set()
+
+
+def test_other_sql_runs_and_leaves_it_lost():
+    assert still_lost(["SELECT 'a', ab, '@n' FROM t -- a"], MYSQL, {"a", "@n"}) == {"a", "@n"}
