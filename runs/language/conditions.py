@@ -41,7 +41,7 @@ _TEST = re.compile(
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 _QUOTED = r"""'(?:[^']|'')*'|"(?:[^"]|"")*" """.strip()
-_SECOND_TEST = re.compile(r"\s(and|or)\s+[^\s<>=!]+\s*([<>=]|!=|\sis (not )?set)", re.IGNORECASE)
+_SECOND_TEST = re.compile(r"\s(and|or|&&|\|\|)\s", re.IGNORECASE)
 
 
 class Condition:
@@ -135,8 +135,11 @@ def _unquoted(text: str) -> str:
         return text[1:-1].replace(text[0] * 2, text[0])
     if not text:
         raise Invalid("The test lacks an operand. Write '' for the empty text.")
+    # Against a text, these would be compared as they are written, and the test would quietly be false.
     if _SECOND_TEST.search(text):
-        raise Invalid("A test makes one comparison. Nest a second `if`, or put the operand in quotes.")
+        raise Invalid("A test makes one comparison. Use `in`, nest a second `if`, or put the operand in quotes.")
+    if text[0] in "'\"=<>":
+        raise Invalid(f"An operand that starts with {text[0]} must be in quotes as a whole.")
     return text
 
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 from runs.language.tokens import MSSQL, MYSQL, ORACLE, POSTGRESQL, SQLITE
 from runs.language.values import Value
 from variables.errors import Invalid
-from variables.types import Type
+from variables.types import TEXTUAL, Type
 
 # SQLite keeps timestamps as text, some with a T and some with a space. Its adapter has this collation for them.
 BY_TIME = "etlvars_time"
@@ -17,9 +17,12 @@ BY_TIME = "etlvars_time"
 def in_string(value: Value, dialect: str) -> str:
     """Inside '...', where a backslash is an ordinary character."""
     text = _spelled(value, dialect).replace("'", "''")
-    if dialect == MSSQL:  # T-SQL drops a backslash and the line break after it
-        return re.sub(r"\\(\r?\n)", r"\\\\\1\1", text)
-    return text
+    return with_line_ends(text) if dialect == MSSQL else text
+
+
+def with_line_ends(text: str) -> str:
+    """T-SQL drops a backslash and the line break after it."""
+    return re.sub(r"\\(\r?\n)", r"\\\\\1\1", text)
 
 
 def in_escaped_string(value: Value, dialect: str, quote: str = "'") -> str:
@@ -50,7 +53,7 @@ def bare(value: Value, dialect: str) -> str:
         case Type.DATE if dialect != SQLITE:
             return f"CAST('{value.text}' AS DATE)" if dialect == MSSQL else f"DATE '{value.text}'"
         case Type.TIMESTAMP if dialect != SQLITE:
-            return _timestamp(datetime.fromisoformat(value.text), dialect)
+            return timestamp(datetime.fromisoformat(value.text), dialect)
     return as_string(value, dialect)
 
 
@@ -69,10 +72,15 @@ def as_name(value: Value, dialect: str) -> str:
     return value.text
 
 
+def as_sort_key(value: Value, dialect: str) -> str:
+    """As a whole item of ORDER BY or the like, where a string would sort nothing and say nothing."""
+    return as_name(value, dialect) if value.type in TEXTUAL else bare(value, dialect)
+
+
 def in_body(value: Value, dialect: str) -> str:
     """Inside a literal that has no escapes, or that the database reads again as code."""
     dated = re.fullmatch(r"\d[\d:. +T]*([-/][\d:. +T]+)*", value.text, re.ASCII)
-    if value.type in (Type.ALPHANUMERIC, Type.TEXT) and not (_is_word(value.text) or dated):
+    if value.type in TEXTUAL and not (_is_word(value.text) or dated):
         raise Invalid(
             "It is inside a dollar-quoted or code body, which takes only numbers, dates and plain identifiers."
         )
@@ -81,7 +89,7 @@ def in_body(value: Value, dialect: str) -> str:
 
 def bare_in_body(value: Value, dialect: str) -> str:
     """Outside any literal in a dollar-quoted routine."""
-    return in_name(value, dialect) if value.type in (Type.ALPHANUMERIC, Type.TEXT) else bare(value, dialect)
+    return in_name(value, dialect) if value.type in TEXTUAL else bare(value, dialect)
 
 
 def in_quoted_body(value: Value, dialect: str) -> str:
@@ -113,7 +121,7 @@ def _fits_sqlite(number: str) -> bool:
     return Decimal(repr(float(number))) == Decimal(number)
 
 
-def _timestamp(moment: datetime, dialect: str) -> str:
+def timestamp(moment: datetime, dialect: str) -> str:
     local = moment.replace(tzinfo=None).isoformat(" ")
     offset = moment.isoformat(" ").removeprefix(local)
     if dialect == MSSQL:

@@ -12,21 +12,8 @@ from variables.errors import Invalid
 Writer = Callable[[Value, str], str]
 
 _BEFORE_NAME = {
-    *("AS", "CALL", "COLUMN", "CONSTRAINT", "COPY", "DATABASE", "EXISTS", "INDEX", "INTO", "JOIN", "ONLY"),
-    *(
-        "REFERENCES",
-        "SCHEMA",
-        "SEQUENCE",
-        "TABLE",
-        "TRUNCATE",
-        "UPDATE",
-        "USE",
-        "VIEW",
-        "ANALYZE",
-        "SET",
-        "VACUUM",
-        ".",
-    ),
+    *("ANALYZE", "AS", "CALL", "COLUMN", "CONSTRAINT", "COPY", "DATABASE", "EXISTS", "INDEX", "INTO", "JOIN", "ONLY"),
+    *("REFERENCES", "SCHEMA", "SEQUENCE", "SET", "TABLE", "TRUNCATE", "UPDATE", "USE", "VACUUM", "VIEW", "."),
 }
 _BEFORE_STRING = {"DATE", "TIMESTAMP", "TIMESTAMPTZ"}
 _BEFORE_ROUTINE = {"DO", "AS", "PLPGSQL", "SQL", "IMMEDIATE"}
@@ -35,6 +22,11 @@ _ENDS_TABLES = {
     *("WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "WINDOW", "SELECT", "SET", "RETURNING", "VALUES"),
     *("UPDATE", "FETCH", "OFFSET", ";"),
 }
+_ENDS_SORTING = {"HAVING", "LIMIT", "OFFSET", "FETCH", "SELECT", "WINDOW", "RETURNING", "ON", "INTO", ";"}
+# What follows a whole sort key, as opposed to an operand in one.
+_AFTER_SORT_KEY = re.compile(
+    r"\s*+(?:[,);#]|--|/\*|\Z|(?:ASC|DESC|NULLS|ORDER|HAVING|LIMIT|OFFSET|FETCH|UNION|ROWS|RANGE|WITH|FOR)\b)", re.I
+)
 _EXECUTED = "inside /*! */, which some servers execute and others skip"
 _TAGS = re.compile(r"\$\w*+(?=\$)")
 _MAX_TAGS = 20  # bounds how deep routines inside routines are followed
@@ -60,6 +52,7 @@ class _Level:
     tables: bool = False
     renaming: bool = False
     indexing: bool = False
+    sorting: bool = False  # in the list of an ORDER BY, a GROUP BY or a PARTITION BY
     name_next: bool = False
 
     def follow(self, word: str, previous: str) -> None:
@@ -70,6 +63,8 @@ class _Level:
         self.indexing = (word in ("INDEX", "TRIGGER") and not self.query) or (
             self.indexing and previous != "ON" and word != ";"
         )
+        starts_sorting = word == "BY" and previous in ("ORDER", "GROUP", "PARTITION")
+        self.sorting = starts_sorting or (self.sorting and word not in _ENDS_SORTING)
         self.name_next = (
             word in _BEFORE_NAME
             or starts_tables
@@ -87,7 +82,7 @@ def positions(masked: str, dialect: str) -> Iterator[Position]:
     executed = False
     for token in tokenize(masked, dialect):
         if HOLE in token.text:
-            for position in _in_token(token, masked, dialect, previous, levels[-1].name_next):
+            for position in _in_token(token, masked, previous, levels[-1]):
                 yield replace(position, refusal=_EXECUTED) if executed else position
         executed = token.kind == "executed" or (executed and (previous, token.word) != ("*", "/"))
         if token.kind in ("comment", "executed"):
@@ -100,7 +95,7 @@ def positions(masked: str, dialect: str) -> Iterator[Position]:
         previous = token.word
 
 
-def _in_token(token: Token, masked: str, dialect: str, previous: str, name_next: bool) -> Iterator[Position]:
+def _in_token(token: Token, masked: str, previous: str, level: _Level) -> Iterator[Position]:
     if token.kind == "dollar":
         yield from _in_dollars(token, routine=previous in _BEFORE_ROUTINE)
         return
@@ -109,20 +104,22 @@ def _in_token(token: Token, masked: str, dialect: str, previous: str, name_next:
         if token.kind == "comment":
             yield Position(start, end, None)
         elif token.kind == "word":
-            yield _in_code(token, masked, start, end, previous, name_next)
+            yield _in_code(token, masked, start, end, previous, level)
         elif token.kind == "quoted":
             yield Position(start, end, literals.in_name, literal=True)
         else:
             yield _in_literal(token, masked, start, end, previous)
 
 
-def _in_code(token: Token, masked: str, start: int, end: int, previous: str, name_next: bool) -> Position:
+def _in_code(token: Token, masked: str, start: int, end: int, previous: str, level: _Level) -> Position:
     if masked[token.end : token.end + 1] in ("'", '"') or masked[start - 1 : start] in ("'", '"'):
         return Position(start, end, literals.bare, refusal="right beside a quote; move it inside or add a space")
     if start > token.start:
         return Position(start, end, literals.in_name)
-    if name_next or end < token.end or re.match(r"\.(?!\.)", masked[end : end + 2]):
+    if level.name_next or end < token.end or re.match(r"\.(?!\.)", masked[end : end + 2]):
         return Position(start, end, literals.as_name)
+    if level.sorting and previous in ("BY", ",") and _AFTER_SORT_KEY.match(masked, end):
+        return Position(start, end, literals.as_sort_key)
     return Position(start, end, literals.as_string if previous in _BEFORE_STRING else literals.bare)
 
 
@@ -164,6 +161,7 @@ _IN_ROUTINE: dict[Writer | None, Writer | None] = {
     literals.bare: literals.bare_in_body,
     literals.bare_in_body: literals.bare_in_body,
     literals.as_string: _string_in_routine,
+    literals.as_sort_key: literals.bare_in_body,
     literals.as_name: literals.as_name,
     literals.in_name: literals.in_name,
 }

@@ -14,6 +14,8 @@ from variables.types import Type
 
 MAX_SQL = 1_000_000
 
+_STANDING_ALONE = (literals.bare, literals.bare_in_body, literals.as_string, literals.as_name, literals.as_sort_key)
+
 
 def masked(sql: str, references: list[Reference]) -> str:
     """The SQL with holes where its references are, so that `#NAME` is not taken for a comment."""
@@ -99,7 +101,7 @@ def _writer(reference: Reference, position: Position) -> Writer:
     if (reference.start, reference.end) == (position.start, position.end):
         return position.write
     # Two references that touch make one name, or one literal.
-    if position.write in (literals.bare, literals.bare_in_body, literals.as_string, literals.as_name):
+    if position.write in _STANDING_ALONE:
         return literals.as_name if reference.start == position.start else literals.in_name
     return position.write
 

@@ -32,7 +32,12 @@ VALUES |= values(**{"db.host": "h", "ГОД": "2023"}) | {"GLOBAL.N": Value("num
         ("SELECT EXTRACT(YEAR FROM ${DAY})", "SELECT EXTRACT(YEAR FROM DATE '2023-01-06')"),
         (
             "SELECT a IS DISTINCT FROM ${X} FROM t ORDER BY 1, ${X}",
-            "SELECT a IS DISTINCT FROM 'orders' FROM t ORDER BY 1, 'orders'",
+            "SELECT a IS DISTINCT FROM 'orders' FROM t ORDER BY 1, orders",
+        ),
+        (
+            "SELECT ${X} FROM t GROUP BY ${X}, ${DAY} ORDER BY ${X} = a, coalesce(b, ${X}), ${X} DESC",
+            "SELECT 'orders' FROM t GROUP BY orders, DATE '2023-01-06' "
+            "ORDER BY 'orders' = a, coalesce(b, 'orders'), orders DESC",
         ),
         ("SELECT 1 WHERE ${FILTER:raw}", "SELECT 1 WHERE a = 1"),
         ("SELECT $$${DAY}$$", "SELECT $$2023-01-06$$"),
