@@ -4,17 +4,11 @@ import re
 from abc import abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from datetime import UTC, datetime
 from enum import StrEnum
 from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
-from runs.databases.errors import (
-    Empty,
-    OutcomeUnknown,
-    SourceError,
-    WrongShape,
-)
+from runs.databases.errors import Empty, OutcomeUnknown, SourceError, WrongShape
 from runs.databases.session import Session
 from runs.language.statements import Statement, committing_word, split
 from runs.language.tokens import POSTGRESQL, tokenize
@@ -87,16 +81,22 @@ class Connection(Session):
         for each in prepared:
             if word := _committing_word(each, self.dialect):
                 raise SourceError(f"{word} would end the step's transaction. Say `autocommit: true` to allow it.")
-        with self._rolling_back(), self._working(timeout, prepared):
+        with self._all_or_nothing(), self._working(timeout, prepared):
             return self._execute([each.text for each in prepared], timeout)
 
     def execute_autocommit(self, statements: Sequence[Sql], *, timeout: float | None = None) -> int:
         """Run the statements outside any transaction. Those before a failure stay done."""
         prepared = [_statement(each) for each in statements]
-        with self._rolling_back(), self._working(timeout, prepared):
-            rows = sum(self._execute_alone(each.text) for each in prepared)
-            if self._in_transaction():
-                raise SourceError("The SQL began a transaction and did not commit it, so it was rolled back.")
+        finished = False
+        try:
+            with self._all_or_nothing(), self._working(timeout, prepared):
+                rows = sum(self._execute_alone(each.text) for each in prepared)
+                if self._in_transaction():
+                    raise SourceError("The SQL began a transaction and did not commit it, so it was rolled back.")
+                finished = True
+        except SourceError as error:
+            error.may_have_committed = finished or not self._answers()
+            raise
         return rows
 
     def copy(self, source: "Connection", sql: Sql, table: str, *, timeout: float | None = None) -> Pending:
@@ -104,17 +104,22 @@ class Connection(Session):
         statement = _statement(sql)
         if not _is_table_name(table, self.dialect):
             raise SourceError("`table` must be a table's name, such as orders or sales.orders.")
-        with self._rolling_back(), self._working(timeout, [statement]):
+        with self._all_or_nothing(), self._working(timeout, [statement]):
             return self._copy(source, statement, table, timeout)
 
     def commit(self) -> None:
+        """It has what is left of the time limit of the work that it commits."""
+        timer = self._watch(committing=True)
         try:
             self._commit()
-        except self.driver_error as error:
-            if self._alive():  # it answered, as it does for a deferred constraint
-                self.rollback()
-                raise SourceError(self._message(error, self._secrets)) from None
-            raise OutcomeUnknown(f"The connection was lost during the commit: {self._message(error)}") from None
+        except (self.driver_error, SourceError) as error:
+            message = self._message(error, self._secrets)
+            if not self._answers():
+                raise OutcomeUnknown(f"The database gave no answer to the commit: {message}") from None
+            self.rollback()  # It refused, as it does for a deferred constraint.
+            raise SourceError(message) from None
+        finally:
+            self._unwatch(timer)
 
     def outcome(self, transaction: Transaction) -> Outcome:
         """Whether a transaction that an earlier connection left pending was committed."""
@@ -187,13 +192,6 @@ def fetched(cursor: Any, batch: int) -> Iterator[Any]:
     yield [column[0] for column in cursor.description or ()]
     while rows := cursor.fetchmany(batch):
         yield rows
-
-
-def in_utc(rows: Batch) -> list[list[Any]]:
-    """For drivers that would drop a timestamp's offset and keep its clock time."""
-    return [
-        [each.astimezone(UTC) if isinstance(each, datetime) and each.tzinfo else each for each in row] for row in rows
-    ]
 
 
 def quoted_names(columns: Iterable[str], quote: str = '"') -> str:

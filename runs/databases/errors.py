@@ -14,6 +14,8 @@ class SourceError(Problem):
 
     code = "source-error"
     status = 409
+    # Outside a transaction: the server did not answer, or had just finished when it was told to stop.
+    may_have_committed = False
 
 
 class Unreachable(SourceError):

@@ -9,6 +9,7 @@ import pymssql
 from runs.databases.addresses import CONNECT_SECONDS
 from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names
 from runs.databases.errors import OutcomeUnknown, WrongShape
+from runs.language.literals import with_line_ends
 from runs.language.tokens import MSSQL, code
 
 # It has no read-only mode and its statements need no semicolon, so a query may hold none of these.
@@ -61,6 +62,12 @@ class Adapter(Connection):
         with self._connect() as other, other.cursor() as cursor:
             cursor.execute(f"KILL {self._session:d}")
 
+    def _describe(self, error: Exception) -> str:
+        match error.args:
+            case [(int(), bytes() as message)] | [int(), bytes() as message]:
+                return message.decode(errors="replace")
+        return str(error)
+
     def _read(self, query: str, timeout: float | None, batch: int) -> Generator[Any, None, None]:
         # A number ends a word here: `1DROP` is 1 and then DROP.
         words = {re.sub(r"^(0X[0-9A-F]*|\d+(E\d*)?)", "", token.word) for token in code(query, MSSQL)}
@@ -95,7 +102,7 @@ class Adapter(Connection):
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
         insert = f"INSERT INTO {table} ({quoted_names(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
         with self._db.cursor() as cursor:
-            cursor.executemany(insert, [tuple(row) for row in rows])
+            cursor.executemany(insert, [tuple(map(_quotable, row)) for row in rows])
 
     def _commit(self) -> None:
         self._run("COMMIT")
@@ -105,3 +112,10 @@ class Adapter(Connection):
 
     def _in_transaction(self) -> bool:
         return self._ask("SELECT @@TRANCOUNT") > 0
+
+
+def _quotable(value: object) -> object:
+    """The driver writes values into the SQL. It would write bytes that look like text as text."""
+    if isinstance(value, bytes):
+        return bytearray(value)
+    return with_line_ends(value) if isinstance(value, str) else value

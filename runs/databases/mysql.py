@@ -1,8 +1,9 @@
 """MariaDB and MySQL, on PyMySQL."""
 
 import math
-from collections.abc import Generator
-from contextlib import closing, suppress
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -12,9 +13,10 @@ from pymysql.converters import conversions
 from pymysql.cursors import SSCursor
 
 from runs.databases.addresses import CONNECT_SECONDS
-from runs.databases.connection import Batch, Connection, Pending, fetched, in_utc, quoted_names
+from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names
 from runs.databases.errors import OutcomeUnknown, SourceError
 from runs.databases.session import hang_up
+from runs.language.literals import timestamp
 from runs.language.tokens import MYSQL
 
 _CONVERSIONS: dict[Any, Any] = conversions | {
@@ -22,6 +24,8 @@ _CONVERSIONS: dict[Any, Any] = conversions | {
     FIELD_TYPE.DOUBLE: Decimal,
     FIELD_TYPE.TIME: str,
     FIELD_TYPE.BIT: int.from_bytes,
+    # PyMySQL would drop the offset.
+    datetime: lambda moment, _: timestamp(moment, MYSQL) if moment.tzinfo else f"'{moment}'",
 }
 # Literals are written for backslash escapes, and with double quotes round strings.
 _OTHER_QUOTING = {"NO_BACKSLASH_ESCAPES", "ANSI_QUOTES", "ANSI", "DB2", "MAXDB", "MSSQL", "ORACLE", "POSTGRESQL"}
@@ -30,11 +34,12 @@ _OTHER_QUOTING = {"NO_BACKSLASH_ESCAPES", "ANSI_QUOTES", "ANSI", "DB2", "MAXDB",
 class Adapter(Connection):
     dialect = MYSQL
     driver_error = pymysql.Error
+    _kept_changes = False  # in spite of the latest rollback
 
-    def _connect(self, **more: Any) -> Any:
+    def _connect(self, seconds: int = 0) -> Any:
         address = self.address
         options: dict[str, Any] = address.options | {"charset": "utf8mb4"}
-        options["connect_timeout"] = int(options.get("connect_timeout", CONNECT_SECONDS))
+        options["connect_timeout"] = seconds or int(options.get("connect_timeout", CONNECT_SECONDS))
         if "ssl_ca" in options:
             options |= {"ssl_verify_cert": True, "ssl_verify_identity": True}
         return pymysql.connect(
@@ -48,7 +53,7 @@ class Adapter(Connection):
             client_flag=CLIENT.MULTI_STATEMENTS,
             # Without it, a server that accepts and then says nothing is waited for without end.
             read_timeout=options["connect_timeout"],
-            **options | more,
+            **options,
         )
 
     def _open(self) -> None:
@@ -66,7 +71,7 @@ class Adapter(Connection):
         return bool(self._db.open)
 
     def _interrupt(self) -> None:
-        with closing(self._connect(connect_timeout=2)) as other:
+        with closing(self._connect(2)) as other:
             other.query(f"KILL QUERY {self._db.thread_id():d}")
 
     def _abandon(self) -> None:
@@ -121,6 +126,18 @@ class Adapter(Connection):
         self._refuse_if_committed()
         return pending
 
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        try:
+            with super()._all_or_nothing():
+                yield
+        except SourceError as error:
+            if self._kept_changes:
+                raise OutcomeUnknown(
+                    f"It changed a table that has no transactions, as MyISAM's. Then it failed: {error.message}"
+                ) from None
+            raise
+
     def _refuse_if_committed(self, more: str = "") -> None:
         try:
             self._run("RELEASE SAVEPOINT etlvars")
@@ -147,13 +164,17 @@ class Adapter(Connection):
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
         into = f"{table} ({quoted_names(columns, '`')})".replace("%", "%%")
         with self._db.cursor() as cursor:
-            cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(columns))})", in_utc(rows))
+            cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(columns))})", rows)
 
     def _commit(self) -> None:
         self._db.commit()
 
     def _rollback(self) -> None:
-        self._db.rollback()
+        self._kept_changes = False
+        with self._db.cursor() as cursor:
+            cursor.execute("ROLLBACK")
+            warnings = self._db.show_warnings() if cursor.warning_count else ()
+        self._kept_changes = any(code == ER.WARNING_NOT_COMPLETE_ROLLBACK for _, code, _ in warnings)
 
     def _in_transaction(self) -> bool:
         return bool(self._db.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS)

@@ -1,14 +1,14 @@
 """Oracle, on python-oracledb. Written from the driver's documentation and not tested against a server."""
 
 from collections.abc import Generator
-from datetime import datetime
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
 import oracledb
 
 from runs.databases.addresses import CONNECT_SECONDS
-from runs.databases.connection import Batch, Connection, fetched, in_utc, quoted_names
+from runs.databases.connection import Batch, Connection, fetched, quoted_names
 from runs.databases.errors import WrongShape
 from runs.language.tokens import ORACLE, code
 
@@ -35,6 +35,11 @@ def _exactly(cursor: Any, column: Any) -> Any:
     return cursor.var(wanted, arraysize=cursor.arraysize) if wanted else None
 
 
+def _in_utc(value: object) -> object:
+    """The driver would drop a timestamp's offset and keep its clock time."""
+    return value.astimezone(UTC) if isinstance(value, datetime) and value.tzinfo else value
+
+
 class Adapter(Connection):
     dialect = ORACLE
     driver_error = oracledb.Error
@@ -47,6 +52,7 @@ class Adapter(Connection):
             host=address.host,
             port=address.port or 1521,
             tcp_connect_timeout=CONNECT_SECONDS,
+            expire_time=1,  # minutes between probes, which notice a server that has vanished
             **{"service_name": address.database} | address.options,
         )
         self._run(_FORMATS)
@@ -101,7 +107,9 @@ class Adapter(Connection):
             # The driver binds a datetime as a DATE, which has no fractions of a second.
             timed = [any(isinstance(row[index], datetime) for row in rows) for index in range(len(columns))]
             cursor.setinputsizes(*(oracledb.DB_TYPE_TIMESTAMP if each else None for each in timed))
-            cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({places})", in_utc(rows))
+            cursor.executemany(
+                f"INSERT INTO {table} ({names}) VALUES ({places})", [[*map(_in_utc, row)] for row in rows]
+            )
 
     def _commit(self) -> None:
         self._db.commit()

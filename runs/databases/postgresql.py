@@ -67,18 +67,12 @@ class Adapter(Connection):
         for name in ("json", "jsonb", "interval", "inet", "cidr"):
             self._db.adapters.register_loader(name, TextLoader)
         self._cursor = self._db.cursor()
-        self._prepare()
-
-    def _prepare(self) -> None:
-        started, statistics = self._cursor.execute(f"{_SERVER}; {_SETTINGS}").fetchall()[0]
+        # A pooler lets a client in, and then keeps it waiting for a server.
+        with self._working(CONNECT_SECONDS):
+            started, statistics = self._cursor.execute(f"{_SERVER}; {_SETTINGS}").fetchall()[0]
+            with suppress(psycopg.errors.UndefinedObject, psycopg.errors.InvalidParameterValue):
+                self._cursor.execute(_WATCH_CLIENT)
         self._server = {"started": str(started.timestamp()), "since": statistics and str(statistics.timestamp())}
-        with suppress(psycopg.errors.UndefinedObject, psycopg.errors.InvalidParameterValue):
-            self._cursor.execute(_WATCH_CLIENT)
-
-    def _reset(self) -> bool:
-        self._cursor.execute("DISCARD ALL")
-        self._prepare()
-        return True
 
     def _close(self) -> None:
         self._db.close()

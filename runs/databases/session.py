@@ -25,7 +25,7 @@ class Session(ABC):
 
     def __init__(self, address: Address) -> None:
         self.address = address
-        self._cancelled = self._closed = False
+        self._cancelled = self._closed = self._abandoned = self._committing = False
         self._work: object | None = None  # names the call in progress
         self._deadline: tuple[float, float] | None = None  # its end, and its length
         self._secrets: list[str] = []
@@ -42,14 +42,7 @@ class Session(ABC):
 
     @property
     def usable(self) -> bool:
-        return not (self._cancelled or self._closed) and self._alive()
-
-    def reset(self) -> bool:
-        """Forget what earlier SQL left in the session. False if the connection is of no more use."""
-        try:
-            return self.usable and self._reset()
-        except self.driver_error:
-            return False
+        return not self._cancelled and self._answers()
 
     def close(self) -> None:
         self._closed = True
@@ -71,25 +64,37 @@ class Session(ABC):
     @contextmanager
     def _working(self, timeout: float | None, statements: Iterable[Statement] = ()) -> Iterator[None]:
         """Make a call stoppable, keep its deadline, and turn the driver's errors into ours."""
-        work = self._work = object()
         self._secrets = [secret for each in statements for secret in each.secrets]
         self._deadline = None if timeout is None else (time.monotonic() + timeout, timeout)
-        timer = None if timeout is None else threading.Timer(timeout, self._stop, [work])
+        timer = self._watch()
         try:
             self._refuse_if_stopped()
-            if timer:
-                timer.daemon = True
-                timer.start()
             yield
             # MariaDB lets an interrupted function return a value with no error.
             self._refuse_if_stopped()
         except (self.driver_error, UnicodeError) as error:
             raise self._failure(error) from None
         finally:
-            with self._interrupting:  # so that no late interruption hits the next call
-                self._work = None
-            if timer:
-                timer.cancel()
+            self._unwatch(timer)
+
+    def _watch(self, *, committing: bool = False) -> threading.Timer | None:
+        """From now on, a cancel or the deadline stops the call. A commit is never interrupted, only given up on."""
+        self._work, self._committing = object(), committing
+        if self._deadline is None:
+            return None
+        timer = threading.Timer(self._deadline[0] - time.monotonic(), self._stop, [self._work])
+        timer.daemon = True
+        timer.start()
+        return timer
+
+    def _unwatch(self, timer: threading.Timer | None) -> None:
+        with self._interrupting:  # so that no late interruption hits the next call
+            self._work = None
+        if timer:
+            timer.cancel()
+
+    def _answers(self) -> bool:
+        return not (self._closed or self._abandoned) and self._alive()
 
     def _own_errors(self, batches: Iterator[T]) -> Iterator[T]:
         """Translated here, so that the target of a copy does not take them for its own."""
@@ -101,7 +106,7 @@ class Session(ABC):
             raise self._failure(error) from None
 
     @contextmanager
-    def _rolling_back(self) -> Iterator[None]:
+    def _all_or_nothing(self) -> Iterator[None]:
         try:
             yield
         except BaseException:
@@ -126,10 +131,12 @@ class Session(ABC):
             with self._interrupting, suppress(self.driver_error, OSError):
                 if work is None or self._work is not work or self._closed:
                     return
-                self._interrupt()
+                if not self._committing:
+                    self._interrupt()
             time.sleep(0.1)
         with self._interrupting, suppress(self.driver_error, OSError):
             if self._work is work and not self._closed:
+                self._abandoned = True
                 self._abandon()
 
     def _message(self, error: Exception, secrets: Iterable[str] = ()) -> str:
@@ -158,9 +165,6 @@ class Session(ABC):
     def _abandon(self) -> None:
         """Stop waiting, from another thread, for a database that does not answer."""
         self._interrupt()
-
-    def _reset(self) -> bool:
-        return False
 
     def _describe(self, error: Exception) -> str:
         return str(error)

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from runs.databases import Connection, Pending
-from runs.databases.errors import OutcomeUnknown, SourceError, Unreachable
+from runs.databases.errors import OutcomeUnknown, SourceError
 from runs.engine import effects
 from runs.engine.interpreter import Interpreter
 from runs.engine.journal import Line
@@ -11,7 +11,7 @@ from runs.engine.steps.calls import note_day
 from runs.engine.stops import FailedPartway
 from runs.language import steps
 from runs.language.evaluation import Evaluator
-from runs.language.statements import Statement
+from runs.language.statements import Statement, split
 from runs.language.tokens import MYSQL
 from runs.language.traces import Traces, traces
 
@@ -72,7 +72,7 @@ def _autocommitted(run: Interpreter, step: steps.Sql, statements: list[Statement
     except SourceError as error:
         if step.repeatable:
             raise
-        if isinstance(error, Unreachable) or len(statements) > 1:
+        if error.may_have_committed or sum(len(split(each.text, connection.dialect)) for each in statements) > 1:
             raise OutcomeUnknown(f"Part of it may have been committed: {error.message}") from None
         run.lease.check()
         # One statement can call a procedure that commits, so it is not retried unasked.

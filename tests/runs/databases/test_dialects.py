@@ -54,6 +54,26 @@ def test_a_mariadb_procedure_that_commits_is_noticed(url_of, opened):
         database.execute(["DELETE FROM t", "CALL p()", "SELECT nothing"])
 
 
+def test_a_failure_that_mariadb_cannot_roll_back_is_not_called_clean(url_of, opened):
+    url = url_of("mysql")
+    database = opened(url)
+    database.execute_autocommit(["ALTER TABLE t ENGINE = MyISAM"])
+    with pytest.raises(OutcomeUnknown, match="no transactions"):
+        database.execute([*INSERT, "SELECT nothing"])
+    with pytest.raises(OutcomeUnknown, match="Duplicate entry"):
+        database.copy(opened(url), "SELECT 2 AS id UNION ALL SELECT 1", "t")
+    with pytest.raises(SourceError):
+        database.execute(["SELECT nothing"])
+
+
+def test_a_copy_into_mariadb_keeps_the_instant(url_of, opened):
+    database = opened(url_of("mysql"))
+    database.execute_autocommit(["CREATE TABLE u (at TIMESTAMP(6))", "SET time_zone = '+09:00'"])
+    database.copy(opened(url_of("postgresql")), "SELECT to_timestamp(1700000000.5) AS at", "u")
+    database.commit()
+    assert database.value("SELECT UNIX_TIMESTAMP(at) FROM u") == 1700000000.5
+
+
 def test_sqlite_reaches_no_other_file(url_of, opened, tmp_path):
     database = opened(url_of("sqlite"))
     for sql in (

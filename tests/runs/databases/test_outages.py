@@ -1,7 +1,9 @@
+import threading
+
 import pytest
 
 from runs.databases import Outcome, connect, session
-from runs.databases.errors import TimedOut
+from runs.databases.errors import OutcomeUnknown, TimedOut
 
 
 def test_an_answer_survives_a_clean_restart_and_not_a_crash(stack, url_of):
@@ -29,3 +31,36 @@ def test_the_time_limit_holds_when_the_server_is_frozen(stack, url_of, opened, m
     finally:
         stack.postgres.resume()
     assert not database.usable
+
+
+@pytest.mark.parametrize("stop", ["time limit", "cancel"])
+def test_a_commit_that_hangs_is_given_up(url_of, opened, monkeypatch, stop):
+    monkeypatch.setattr(session, "STOP_SECONDS", 0.1)
+    url = url_of("postgresql")
+    database = opened(url)
+    database.execute_autocommit(
+        [
+            "CREATE FUNCTION hang() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(600); END'",
+            "CREATE CONSTRAINT TRIGGER hang AFTER INSERT ON t INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION hang()",
+        ]
+    )
+    pending = database.execute(["INSERT INTO t VALUES (1, '')"], timeout=1 if stop == "time limit" else None)
+    if stop == "cancel":
+        threading.Timer(0.5, database.cancel).start()
+    with pytest.raises(OutcomeUnknown, match="no answer to the commit"):
+        database.commit()
+    assert opened(url).outcome(pending.transaction) == Outcome.ABORTED
+
+
+def test_a_statement_that_a_frozen_server_may_yet_commit_says_so(stack, url_of, opened, monkeypatch):
+    database = opened(url_of("postgresql"))
+    with pytest.raises(TimedOut) as interrupted:
+        database.execute_autocommit(["SELECT pg_sleep(60)"], timeout=0.1)
+    monkeypatch.setattr(session, "STOP_SECONDS", 0.1)
+    stack.postgres.pause()
+    try:
+        with pytest.raises(TimedOut) as unanswered:
+            database.execute_autocommit(["INSERT INTO t VALUES (1, '')"], timeout=0.1)
+    finally:
+        stack.postgres.resume()
+    assert (interrupted.value.may_have_committed, unanswered.value.may_have_committed) == (False, True)

@@ -48,6 +48,12 @@ def test_a_person_settles_a_doubt(bench, doubtful, decision, rows):
         control.decide(bench.admin, run, decision)
 
 
+def test_several_statements_in_one_text_leave_a_doubt_too(bench, tmp_path):
+    bench.source("lite", f"sqlite:///{tmp_path}/lite.db")
+    run = bench.run("steps: [{sql: CREATE TABLE t (n); SELECT nothing, source: lite, autocommit: true}]")
+    assert run.state == "in-doubt"
+
+
 def test_cancelling_and_resuming_does_not_get_round_a_doubt(bench, doubtful):
     assert control.cancel(bench.admin, doubtful).state == "cancelled"
     assert (bench.resume(doubtful).state, len(bench.loaded())) == ("in-doubt", 1)
