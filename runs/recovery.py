@@ -12,7 +12,7 @@ from django.db.models import Q
 from runs import endings, slots, waking
 from runs.frozen import Frozen
 from runs.models import ACTIVE, Run, State
-from variables import sql
+from variables import broker, sql
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def resend() -> None:
     for run in due.only("kind", "state", "slots", "scenario", "sent_at", "context__queue").order_by("pk"):
         queues[waking.queue_of(run)].append(run)
     for queue, runs in queues.items():
-        backlog = waking.backlog(queue)
+        backlog = broker.backlog(queue)
         if backlog is None:
             return
         if backlog:

@@ -9,7 +9,7 @@ from django.db.models import Q
 from runs import waking
 from runs.models import Mirror
 from runs.ticks import next_tick
-from variables import sql
+from variables import broker, sql
 from variables.access import Actor
 from variables.encryption import Masker
 from variables.errors import Problem
@@ -93,4 +93,4 @@ def _wanted(now: datetime) -> Q:
 
 def _wake(mirror: Mirror) -> None:
     # Only the context's own workers may be able to reach its repository.
-    waking.call(TASK, mirror.pk, mirror.context.queue or waking.DEFAULT_QUEUE)
+    broker.call(TASK, mirror.pk, mirror.context.queue or waking.DEFAULT_QUEUE)

@@ -14,7 +14,7 @@ from typing import Any
 from django.db import connections, transaction
 from django.utils import timezone
 
-from variables import audit, sql
+from variables import audit, broker, sql
 from variables.access import Actor
 from variables.encryption import Masker
 from variables.errors import Conflict, Forbidden, Problem, Refused
@@ -23,6 +23,7 @@ from variables.importing import planner, uploads
 from variables.importing.plans import Options
 from variables.models import Import
 
+TASK = "variables.tasks.import_upload"
 MAX_ATTEMPTS = 3
 SILENCE = timedelta(seconds=10)
 UPLOAD_KEPT = timedelta(hours=1)
@@ -43,14 +44,7 @@ def claim(id: int) -> bool:
 
 
 def send(id: int) -> None:
-    from kombu.exceptions import OperationalError
-
-    from variables.tasks import import_upload
-
-    try:
-        import_upload.delay(id)
-    except OperationalError:
-        logger.warning("The broker did not take import %s. The scheduler will send it again.", id)
+    broker.call(TASK, id)
 
 
 def carry_out(
