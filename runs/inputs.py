@@ -6,6 +6,9 @@ from typing import Self
 
 from runs import sealing
 
+# A rerun that starts with today's values, and the origin of such a value.
+CURRENT = "current"
+
 
 class Stores(StrEnum):
     ALL = "all"
@@ -32,3 +35,17 @@ class Inputs:
     @classmethod
     def opened(cls, sealed: str) -> Self:
         return cls(**sealing.unseal(sealed))
+
+
+@dataclass(frozen=True, slots=True)
+class Planned:
+    """One line of a rerun's preview, masked if secret. `used` is what it would start with, or its refresh give."""
+
+    name: str
+    then: str | None
+    today: str | None
+    used: str | None
+    origin: str
+    secret: bool
+    overridable: bool
+    type: str = ""

@@ -7,29 +7,14 @@ from runs import backfills, firing, launching
 from runs.engine.checkpoints import Checkpoint
 from runs.engine.starting import ORIGINAL, OVERRIDE, PARAMETER
 from runs.frozen import Frozen, diff
-from runs.inputs import Inputs, Stores
+from runs.inputs import CURRENT, Inputs, Planned, Stores
+from runs.mirrors.relaunching import Relaunch
 from runs.models import Kind, Run
 from variables import reading, types
 from variables.access import Actor
 from variables.encryption import MASK
 from variables.errors import Invalid, Refused, nearest, quoted
 from variables.records import Definition
-
-CURRENT = "current"
-
-
-@dataclass(frozen=True, slots=True)
-class Planned:
-    """One starting value, masked if secret. `used` is what the rerun would start with, or its refresh give."""
-
-    name: str
-    then: str | None
-    today: str | None
-    used: str | None
-    origin: str
-    secret: bool
-    overridable: bool
-    type: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,10 +25,9 @@ class Preview:
 
 
 def preview(actor: Actor, run: Run, *, values: str = ORIGINAL, overrides: Mapping[str, str] | None = None) -> Preview:
+    _check(actor, run, values)
     if run.kind == Kind.MIRRORED:
-        from runs.mirrors import relaunching
-
-        return relaunching.preview(actor, run, values=values, overrides=overrides or {})
+        return Preview(Relaunch(actor, run, values, overrides or {}).planned(), diff="")
     launch = _planned(actor, run, values, overrides or {})
     frozen, then = launch.frozen, _starting_values(run)
     today = {
@@ -63,12 +47,10 @@ def rerun(
     reason: str = "",
     key: str | None = None,
 ) -> Run:
-    if run.kind == Kind.MIRRORED:
-        from runs.mirrors import relaunching
-
-        return relaunching.relaunch(actor, run, values=values, overrides=overrides or {}, reason=reason, key=key)
-
     def begin() -> Run:
+        _check(actor, run, values)
+        if run.kind == Kind.MIRRORED:
+            return launching.start(actor, Relaunch(actor, run, values, overrides or {}).launch, reason)
         launch = _planned(actor, run, values, overrides or {})
         if run.kind != Kind.BACKFILL:
             return launching.start(actor, launch, reason)
@@ -78,11 +60,14 @@ def rerun(
     return launching.once(actor, key, ["rerun", run.pk, values, overrides or {}], begin)
 
 
-def _planned(actor: Actor, run: Run, values: str, overrides: Mapping[str, str]) -> launching.Launch:
+def _check(actor: Actor, run: Run, values: str) -> None:
     actor.require_write(run.project_id, run.context, None)
-    owner = run.job or run.variable
     if values not in (ORIGINAL, CURRENT):
         raise Invalid('A rerun takes the "original" or the "current" values.', field="values")
+
+
+def _planned(actor: Actor, run: Run, values: str, overrides: Mapping[str, str]) -> launching.Launch:
+    owner = run.job or run.variable
     if owner is None:
         raise Refused(f"Run {run.pk} executed elsewhere. Start it again there.")
     if run.parent_id:

@@ -8,23 +8,19 @@ from datetime import datetime
 from runs import launching
 from runs.engine.starting import ORIGINAL, OVERRIDE, PARAMETER
 from runs.frozen import Frozen
-from runs.inputs import Inputs
+from runs.inputs import CURRENT, Inputs, Planned
 from runs.launchers.drafts import Passed, passed_by
 from runs.models import Kind, Run, RunValue
-from runs.reruns import CURRENT, Planned, Preview
 from variables import reading, types
 from variables.access import Actor
 from variables.encryption import MASK
-from variables.errors import Invalid, Refused
+from variables.errors import Refused
 
 
 class Relaunch:
     """The preview and the launch share this one plan."""
 
     def __init__(self, actor: Actor, run: Run, values: str, overrides: Mapping[str, str]) -> None:
-        actor.require_write(run.project_id, run.context, None)
-        if values not in (ORIGINAL, CURRENT):
-            raise Invalid('A rerun takes the "original" or the "current" values.', field="values")
         if run.job is None:
             raise Refused(f"Run {run.pk} is a session of ODI. To rerun it from here, make its scenario runnable.")
         self.run = run
@@ -74,14 +70,3 @@ def _fitted(frozen: Frozen, key: str, text: str, format: str) -> str:
         with suppress(ValueError):
             text = datetime.strptime(text, format).isoformat()  # noqa: DTZ007 (a day has no zone)
     return launching.checked_value(frozen, key, text)
-
-
-def preview(actor: Actor, run: Run, *, values: str, overrides: Mapping[str, str]) -> Preview:
-    return Preview(Relaunch(actor, run, values, overrides).planned(), diff="")
-
-
-def relaunch(actor: Actor, run: Run, *, values: str, overrides: Mapping[str, str], reason: str, key: str | None) -> Run:
-    def begin() -> Run:
-        return launching.start(actor, Relaunch(actor, run, values, overrides).launch, reason)
-
-    return launching.once(actor, key, ["rerun", run.pk, values, overrides], begin)

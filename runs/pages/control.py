@@ -8,6 +8,7 @@ from django import forms
 
 from runs import control, reruns
 from runs.engine.starting import ORIGINAL
+from runs.inputs import CURRENT
 from runs.models import Kind, State, Step
 from runs.pages.planning import PlannedAction, filled, offer_empty, value_field, with_boxes
 from runs.pages.run import AboutRun
@@ -99,7 +100,7 @@ class RerunForm(ReasonForm):
         label="Start with",
         widget=forms.RadioSelect,
         initial=ORIGINAL,
-        choices=[(ORIGINAL, "The original values"), (reruns.CURRENT, "Today's values")],
+        choices=[(ORIGINAL, "The original values"), (CURRENT, "Today's values")],
     )
 
 
