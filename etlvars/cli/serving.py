@@ -5,9 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
+from etlvars.cli.options import Args, Commands
 
 
 def add_commands(commands: Commands) -> None:
@@ -79,31 +77,31 @@ def _whole_number(text: str, most: int) -> int:
     return int(text)
 
 
-def _up(args: argparse.Namespace) -> None:
+def _up(args: Args) -> None:
     from etlvars_site.serving.up import up
 
     up(port=args.port, workers=args.workers, demo=args.demo)
 
 
-def _web(args: argparse.Namespace) -> None:
+def _web(args: Args) -> None:
     from etlvars_site.serving.web import serve
 
     serve(host=args.host, port=args.port, workers=args.workers, threads=args.threads)
 
 
-def _worker(args: argparse.Namespace) -> int:
+def _worker(args: Args) -> int:
     from etlvars_site.serving.worker import work
 
     return work(args.queue, processes=args.workers, follow_contexts=args.all_queues)
 
 
-def _scheduler(args: argparse.Namespace) -> None:
+def _scheduler(args: Args) -> None:
     from etlvars_site.serving.scheduler import schedule
 
     schedule()
 
 
-def _migrate(args: argparse.Namespace) -> None:
+def _migrate(args: Args) -> None:
     from etlvars_site.serving.install import install
 
     password = install()
@@ -112,32 +110,32 @@ def _migrate(args: argparse.Namespace) -> None:
         print(f"Sign in as admin with the password {password}")
 
 
-def _reset_password(args: argparse.Namespace) -> None:
+def _reset_password(args: Args) -> None:
     from etlvars_site.serving.install import reset_password
 
     print(f"Sign in as {args.user} with the password {reset_password(args.user)}")
 
 
-def _backup(args: argparse.Namespace) -> None:
+def _backup(args: Args) -> None:
     from etlvars_site.serving.backups import back_up
 
     back_up(args.file)
     print(f"Wrote {args.file}. It holds the keys: guard it as you do the secrets.", file=sys.stderr)
 
 
-def _restore(args: argparse.Namespace) -> None:
+def _restore(args: Args) -> None:
     from etlvars_site.serving.backups import restore
 
     print(f"Restored the backup of {restore(args.file)}.")
 
 
-def _rotate_key(args: argparse.Namespace) -> None:
+def _rotate_key(args: Args) -> None:
     from etlvars_site.serving.rotation import rotate_key
 
     print(rotate_key())
 
 
-def _new_key(args: argparse.Namespace) -> None:
+def _new_key(args: Args) -> None:
     from etlvars.servers.folder import new_data_key
 
     print(new_data_key())

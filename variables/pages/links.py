@@ -5,7 +5,7 @@ from django.urls import NoReverseMatch, reverse
 
 
 def link(route: str, /, *args: object, **query: object) -> str:
-    """The address of a page with these filters, or nothing where the site has no such page."""
+    """The address of a page with these filters, or nothing where a name, as from an imported file, fits no address."""
     given = {
         key: value.isoformat() if isinstance(value, date) else value
         for key, value in query.items()

@@ -38,14 +38,13 @@ ADMIN_TABS = {"users", "channels"}
 def _menus(admin: bool) -> dict[str, list[dict[str, str]]]:
     return {
         "sections": [
-            {"group": group, "name": name, "label": label, "icon": icon, "url": url}
+            {"group": group, "name": name, "label": label, "icon": icon, "url": link(name)}
             for group, name, label, icon in SECTIONS
-            if (url := link(name))
         ],
         "settings_tabs": [
-            {"name": name, "label": label, "url": url}
+            {"name": name, "label": label, "url": link(name)}
             for name, label in SETTINGS_TABS
-            if (admin or name not in ADMIN_TABS) and (url := link(name))
+            if admin or name not in ADMIN_TABS
         ],
     }
 
