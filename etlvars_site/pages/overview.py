@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from runs import listing, pulses
 from runs.models import Run, State
-from variables import lookup
+from variables import approvals, lookup
 from variables.comparing import comparison
 from variables.findings import listing as findings
 from variables.findings.rules import RULES
@@ -50,7 +50,7 @@ class Overview(InContext):
         name = self.place.name if self.place else ""
         runs = listing.list_runs(self.actor, context=self.place)
         seen, alive = pulses.last_seen(), pulses.alive()
-        waiting = Approval.objects.filter(self.actor.readable(), state=Approval.State.PENDING)
+        waiting = approvals.requests(self.actor).filter(state=Approval.State.PENDING)
         return {
             "contexts": self.contexts,
             "place": self.place,

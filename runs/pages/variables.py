@@ -80,11 +80,10 @@ class Refresh(ActionInContext):
 class ReleaseQuery(ActionInContext):
     template_name = "runs/variables/release.html"
     verb = "Release the query of"
-    submit = "Release"
 
     @property
-    def needs_approval(self) -> bool:
-        return approvals.needed(self.actor, self.place)
+    def submit(self) -> str:
+        return "Ask for approval" if approvals.needed(self.actor, self.place) else "Release"
 
     def initial(self) -> dict[str, Any]:
         return {"revision": self.variable.revision}

@@ -3,7 +3,9 @@ import pytest
 from runs import jobs, pulses
 from runs.models import Kind, Run, RunValue
 from tests.visiting import Visitor
-from variables import accounts, consumers, definitions, projects, tokens
+from variables import accounts, consumers, definitions, entries, projects, tokens
+from variables.access import Actor
+from variables.errors import AwaitingApproval
 from variables.records import ConsumerRecord, UseRecord
 
 
@@ -94,3 +96,13 @@ def test_no_page_makes_more_queries_for_more_data(admin, sales, prod, dev, defin
     for number in range(1, 5):
         grow(number)
     assert {path: visitor.queries(path) for path in PAGES} == few
+
+
+def test_a_request_that_has_lapsed_is_not_counted_as_waiting(admin, operator, define, put, prod):
+    projects.save_context(admin, "PROD", {"approval": True})
+    size = define("SIZE")
+    with pytest.raises(AwaitingApproval):
+        put(size, prod, "asked for", by=operator)
+    assert "1 request" in Visitor(admin).read("/")
+    entries.store(Actor.system(), [entries.Write(size.pk, prod.pk, "moved meanwhile")])
+    assert "1 request" not in Visitor(admin).read("/")

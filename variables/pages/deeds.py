@@ -9,8 +9,9 @@ _PHRASES = {
     "user.sign-out": "signed out",
     "user.password": "changed password",
     "approval.request": "asked for approval",
-    "approval.approve": "approved",
-    "approval.reject": "rejected",
+    "approval.approved": "approved",
+    "approval.rejected": "rejected",
+    "approval.lapsed": "lapsed",
 }
 
 

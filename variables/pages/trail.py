@@ -30,11 +30,14 @@ ACTIONS = {
     "finding": "Acknowledgements",
     "approval": "Approvals",
     "job": "Jobs and releases",
+    "query": "Queries tried and released",
     "run": "Runs",
     "schedule": "Schedules",
     "source": "Sources",
     "import": "Imports",
     "mirror": "Mirrors",
+    "launcher": "Launchers",
+    "channel": "Alert channels",
     "context": "Contexts",
     "project": "Projects",
     "secret": "Secrets revealed",
@@ -85,7 +88,7 @@ class Audit(Page):
     def chosen(self) -> tuple[AuditFilter, Filters]:
         # A link may ask for any action, also one that the menu does not list.
         asked = self.request.GET.get("action") or "value"
-        actions = ({asked: asked} | ACTIONS if asked not in ACTIONS else ACTIONS).items()
+        actions = (ACTIONS if asked in ACTIONS else {asked: asked} | ACTIONS).items()
         form, data = self.filters(AuditFilter, project=self.projects, context=self.actor.contexts(), action=actions)
         since, until = data.pop("since"), data.pop("until")
         given = {key: value for key, value in data.items() if value}

@@ -10,7 +10,7 @@ from django.db.models.functions import Collate
 from django.db.models.lookups import IContains
 
 from variables.findings import listing
-from variables.models import Context, Finding, Head, Project, Variable
+from variables.models import Context, Head, Project, Variable
 from variables.models.findings import Severity
 from variables.pages.base import Page
 from variables.pages.cells import cells_by_variable
@@ -69,7 +69,7 @@ class Variables(Page):
             by_value = Q() if chosen["at"] else Q(Exists(holding))
             found = found.filter(name_contains(text) | Q(description__icontains=text) | by_value)
         if chosen["kind"] == "findings":
-            return found.filter(Exists(Finding.objects.open().filter(variable=OuterRef("pk"))))
+            return found.filter(Exists(listing.visible(self.actor).open().filter(variable=OuterRef("pk"))))
         return found.filter(*(test for (kind, _), test in _KINDS.items() if kind == chosen["kind"]))
 
     def _rows(

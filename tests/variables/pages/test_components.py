@@ -5,6 +5,8 @@ from django.template import Context, Template
 from django.utils import timezone
 from django.utils.html import strip_tags
 
+from variables.models import Approval
+
 
 def drawn(source, **context):
     return Template(source).render(Context(context))
@@ -39,6 +41,11 @@ def test_text_stays_text(source):
 
 def test_a_diff_marks_lines_by_sign_as_well_as_colour():
     assert "<span>  a</span><del>- b</del><ins>+ c</ins>" in drawn("{% diff x y %}", x="a\nb", y="a\nc")
+
+
+@pytest.mark.parametrize("state", sorted({*Approval.State.values} - {"pending"}))
+def test_a_decision_on_a_request_reads_as_its_state(state):
+    assert drawn("{{ action|deed }}", action=f"approval.{state}") == state
 
 
 def test_a_time_shows_the_zone_of_the_page():
