@@ -81,13 +81,18 @@ class Request:
 
 
 def wrk(url, authorization, request, *, variables, connections, duration):
-    """Requests a second, and the median seconds of one. Any reply but a success fails the benchmark."""
+    """Requests a second, and the median seconds of one. Any reply but a success fails the benchmark.
+
+    It is the best of three runs, since chance decides how evenly the connections fall to a server's workers.
+    """
     assert shutil.which("wrk"), "The benchmark needs the program wrk on the PATH."
     command = ["wrk", "-t1", f"-c{connections}", "--timeout=30s", "-s", Path(__file__).with_name("requests.lua")]
     asked = [url, "--", request.method, request.path, request.body, authorization, str(variables)]
-    for length in (2, duration):  # The first warms up.
-        printed = subprocess.run([*command, f"-d{length}s", *asked], check=True, capture_output=True, text=True).stdout
-    result = json.loads(printed.splitlines()[-1])
-    assert result["requests"], printed
-    assert not result["errors"], printed
-    return result["requests"] / result["seconds"], result["median"]
+    runs = []
+    for _ in range(3):
+        printed = subprocess.check_output([*command, f"-d{duration}s", *asked], text=True)
+        result = json.loads(printed.splitlines()[-1])
+        assert result["requests"], printed
+        assert not result["errors"], printed
+        runs.append((result["requests"] / result["seconds"], result["median"]))
+    return max(runs)

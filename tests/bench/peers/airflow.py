@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 
+import psutil
 import psycopg
 
 from tests.bench.meters import Request, seconds
@@ -69,6 +70,15 @@ class Airflow(Peer):
                 assert database.execute("SELECT count(*) FROM variable").fetchone() == (self.variables,)
                 database.execute("ANALYZE")
         return min(times)
+
+    def over_http(self, row, duration):
+        """Without the scheduler, whose short sleep costs a fifth of a core and helps only runs."""
+        scheduler = psutil.Process(self.scheduler.process.pid)
+        scheduler.suspend()
+        try:
+            return super().over_http(row, duration)
+        finally:
+            scheduler.resume()
 
     def get(self):
         return self.command("variables", "get", "v00001")

@@ -18,7 +18,8 @@ SEED = """
 
 class Prefect(Peer):
     name = "Prefect"
-    requirements = ("prefect[redis]==3.10.0", "orjson")  # Its Redis package imports orjson, and does not declare it.
+    # Its Redis package imports orjson without declaring it. Uvicorn is quicker with the last two.
+    requirements = ("prefect==3.10.0", "prefect-redis", "orjson", "uvloop", "httptools")
     requests = {
         "read": Request("GET", "/api/variables/name/{name}"),
         "write": Request("PATCH", "/api/variables/name/{name}", '{"value": "{value}"}'),
@@ -35,6 +36,9 @@ class Prefect(Peer):
             "SERVER_API_AUTH_STRING": login,
             "SERVER_DATABASE_CONNECTION_URL": self.sqlalchemy_url("asyncpg"),
             "SERVER_DATABASE_MIGRATE_ON_START": "false",
+            # With its default of 5, it would open and close a connection for many of the requests.
+            "SERVER_DATABASE_SQLALCHEMY_POOL_SIZE": 20,
+            "SERVER_REGISTER_BLOCKS_ON_START": "false",  # Two workers collide in doing that.
             "SERVER_ANALYTICS_ENABLED": "false",
             "CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
             "SERVER_UI_ENABLED": "false",
