@@ -134,6 +134,10 @@ LOGGING = logs.configuration(os.environ.get("ETLVARS_LOG_FORMAT", "json"), os.en
 TIME_ZONE = "UTC"
 USE_I18N = False
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 2**20
+FILE_UPLOAD_HANDLERS = [
+    "django.core.files.uploadhandler.MemoryFileUploadHandler",
+    "variables.importing.receiving.EncryptingHandler",
+]
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["variables.api.authentication.BearerAuthentication"],

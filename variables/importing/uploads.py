@@ -28,7 +28,7 @@ def received(name: str, size: int, stream: IO[bytes]) -> File:
         stream.seek(offset)
         return stream.read(64 * 1024)
 
-    return File(name, size, partial(_open, fetch, 0, size))
+    return File(name, size, partial(window, fetch, 0, size))
 
 
 def keep(upload: Import, files: Sequence[File]) -> None:
@@ -52,7 +52,7 @@ def kept(upload: Import) -> list[File]:
 
     files, start = [], 0
     for file in upload.files:
-        files.append(File(file["name"], file["size"], partial(_open, fetch, start, file["size"])))
+        files.append(File(file["name"], file["size"], partial(window, fetch, start, file["size"])))
         start += file["size"]
     return files
 
@@ -79,7 +79,7 @@ def _parts(files: Sequence[File]) -> Iterator[bytes]:
         yield bytes(part)
 
 
-def _open(fetch: Callable[[int], bytes | memoryview], start: int, size: int) -> IO[bytes]:
+def window(fetch: Callable[[int], bytes | memoryview], start: int, size: int) -> IO[bytes]:
     return io.BufferedReader(_Window(fetch, start, size))
 
 

@@ -2,13 +2,18 @@ import io
 import os
 import subprocess
 import sys
+import tempfile
 import zipfile
 from datetime import timedelta
+from functools import partial
+from uuid import uuid4
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
 from django.utils import timezone
 
+from tests.visiting import Visitor, fields
 from variables.importing import imports, uploads, work
 from variables.models import Entry, Event, Import, UploadPart
 
@@ -28,6 +33,35 @@ def test_a_small_import_is_applied_at_once(api, editor, dev, get):
     reply = send(api(editor))
     assert (reply.status_code, reply.json()["state"]) == (200, "applied")
     assert (get("SALES.A", "DEV").actor, UploadPart.objects.count()) == ("editor", 0)
+
+
+@pytest.fixture
+def on_disk(settings, monkeypatch, tmp_path):
+    """Every upload counts as too large for memory. This gives what then reached temporary files."""
+    settings.FILE_UPLOAD_MAX_MEMORY_SIZE = 0
+    for name in ("TemporaryFile", "NamedTemporaryFile"):
+        kept = partial(open, mode="w+b", buffering=0)
+        monkeypatch.setattr(tempfile, name, lambda kept=kept, **_: kept(tmp_path / str(uuid4())))
+    return lambda: b"".join(path.read_bytes() for path in tmp_path.iterdir())
+
+
+def test_an_upload_reaches_the_disk_only_encrypted(api, editor, dev, get, on_disk):
+    with zipfile.ZipFile(output := io.BytesIO(), "w") as archive:
+        archive.writestr("a.env", "# padding\n" * 20_000 + "PASSWORD=hunter2")
+    assert send(api(editor), files=[SimpleUploadedFile("a.zip", output.getvalue())]).status_code == 200
+    assert get("SALES.PASSWORD", "DEV").clear == "hunter2"
+    assert (len(on_disk()), b"hunter2" in on_disk()) == (len(output.getvalue()), False)
+
+
+def test_what_will_be_refused_does_not_fill_the_disk(editor, on_disk, monkeypatch):
+    stranger = Client(enforce_csrf_checks=True)
+    form = fields(stranger.get("/sign-in/")) | {"files": SimpleUploadedFile("a.env", b"A=1")}
+    assert stranger.post("/import/", form).status_code == 302
+    monkeypatch.setattr(uploads, "MAX_UPLOAD", 2)
+    assert (
+        "An upload may have at most" in Visitor(editor).send("/import/", files=SimpleUploadedFile("a.env", b"A=1")).text
+    )
+    assert on_disk() == b""
 
 
 def test_plan_map_and_apply(api, admin, editor, dev, get, monkeypatch):
@@ -62,12 +96,12 @@ def test_refusals(api, viewer, editor, admin, dev, prod):
     assert send(api(admin, read_only=True)).status_code == 403
     assert send(api(editor), context="PROD").status_code == 403
     assert Event.objects.filter(action="refused").count() == 3
-    for fields, cause in [
+    for options, cause in [
         ({"map": "DEV"}, "FROM=TO"),
         ({"timezone": "Berlin"}, "no time zone"),
         ({"files": []}, "files"),
     ]:
-        reply = send(api(editor), **fields)
+        reply = send(api(editor), **options)
         assert (reply.status_code, cause in reply.json()["error"]) == (400, True)
     assert not UploadPart.objects.exists()
 
