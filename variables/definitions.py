@@ -114,10 +114,11 @@ def _loaded(change: Change) -> Variable:
 
 
 def _lock(project: Project, names: list[str]) -> dict[str, Variable]:
+    """Keeps other definers out. Writers of values go on until `_apply` locks the rows that change."""
     sql.lock("definitions", project.pk)
     found = Variable.with_deleted.raw(
         "SELECT * FROM variables_variable WHERE project_id = %s "
-        "AND name IN (SELECT json_array_elements_text(%s::json)) ORDER BY id FOR NO KEY UPDATE",
+        "AND name IN (SELECT json_array_elements_text(%s::json))",
         [project.pk, sql.as_json([checked_name(name) for name in names])],
     )
     return {variable.name: variable for variable in found}
@@ -157,6 +158,8 @@ def _apply(actor: Actor, project: Project, changes: list[Change], reason: str) -
     made = [change for change in changes if change.action != "unchanged"]
     if not made:
         return
+    ids = [change.old.pk for change in made if change.old]
+    sql.rows("SELECT id FROM variables_variable WHERE id = ANY(%s::bigint[]) ORDER BY id FOR NO KEY UPDATE", [ids])
     revisions.save(actor, project, made, reason)
     for change in made:
         if change.before:

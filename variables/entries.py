@@ -64,14 +64,7 @@ def store(
     actor: Actor, writes: Iterable[Write], *, act: Act = Act.SET, reason: str = "", run_id: int | None = None
 ) -> Stored:
     """Stores all of the writes or none. Give a long history as one iterable: it is read in batches."""
-    writer = _Writer(actor, act, reason, run_id)
-    remaining = iter(writes)
-    with transaction.atomic():
-        for first in remaining:
-            with heads.appending(writer.take_entries()):
-                writer.write([first, *islice(remaining, BATCH - 1)])
-        heads.save(writer.heads.values(), writer.entries)
-    return writer.stored
+    return _Writer(actor, act, reason, run_id).store(writes)
 
 
 def note_regression(variable_id: int, context_id: int, lower: str) -> None:
@@ -135,11 +128,26 @@ class _Writer:
         self.entries: list[dict[str, Any]] = []
         self.stored = Stored()
 
-    def take_entries(self) -> list[dict[str, Any]]:
+    def store(self, writes: Iterable[Write]) -> Stored:
+        remaining = iter(writes)
+        with transaction.atomic():
+            for first in remaining:
+                with heads.appending(self._take_entries()):
+                    self._write([first, *islice(remaining, BATCH - 1)])
+            self._save()
+        return self.stored
+
+    def _save(self) -> None:
+        heads.save(self.heads.values(), self.entries)
+
+    def _fetch(self, keys: set[Key]) -> dict[Key, Locked]:
+        return heads.lock(keys)
+
+    def _take_entries(self) -> list[dict[str, Any]]:
         taken, self.entries = self.entries, []
         return taken
 
-    def write(self, batch: list[Write]) -> None:
+    def _write(self, batch: list[Write]) -> None:
         self._lock({(write.variable_id, write.context_id) for write in batch} - self.heads.keys())
         evidence = []
         for write in batch:
@@ -157,7 +165,7 @@ class _Writer:
             self._keep(evidence)
 
     def _lock(self, keys: set[Key]) -> None:
-        locked = heads.lock(keys)
+        locked = self._fetch(keys)
         self.heads |= locked
         for head in {(each.project_id, each.context.pk): each for each in locked.values()}.values():
             self.actor.require_write(head.project_id, head.context, self.reason)
@@ -238,6 +246,27 @@ class _Writer:
         last = self.stored.outcomes.get(key := (head.variable_id, head.context.pk))
         if last is None or last.status is not status or note:
             self.stored.outcomes[key] = Outcome(status, head, note)
+
+
+class Rehearsal(_Writer):
+    """Stores for a transaction that will be rolled back, and keeps no other writer waiting.
+
+    Its heads move only in memory, so one rehearsal must take all of the transaction's writes.
+    """
+
+    def store(self, writes: Iterable[Write]) -> Stored:
+        self.stored = Stored()
+        return super().store(writes)
+
+    def _save(self) -> None:
+        heads.save([], self._take_entries())
+
+    def _fetch(self, keys: set[Key]) -> dict[Key, Locked]:
+        return heads.glimpse(keys)
+
+    def _take_entries(self) -> list[dict[str, Any]]:
+        # They are inserted so that a repeated row is recognised. No real entry competes for these versions.
+        return [entry | {"version": -entry["version"]} for entry in super()._take_entries()]
 
 
 def _placed(problem: Problem, head: Locked, where: str) -> Problem:

@@ -137,6 +137,17 @@ def lock(keys: Collection[Key]) -> dict[Key, Locked]:
     return heads
 
 
+def glimpse(keys: Collection[Key]) -> dict[Key, Locked]:
+    """What `lock` gives, with the locks let go at once."""
+    if not keys:
+        return {}
+    sql.rows("SAVEPOINT glimpse")  # Not Django's, which would not wait for a batch that is being appended.
+    heads = lock(keys)
+    sql.rows("ROLLBACK TO glimpse")
+    sql.rows("RELEASE glimpse")
+    return heads
+
+
 def save(heads: Collection[Locked], entries: Collection[dict[str, Any]] = ()) -> None:
     states = [
         {name: getattr(head, name) for name in _STATE}

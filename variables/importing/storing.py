@@ -1,7 +1,8 @@
 """The values and the history of an import, on their way to `entries.store`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
+from functools import partial
 from zoneinfo import ZoneInfo
 
 from variables import entries
@@ -35,12 +36,17 @@ def _shown(subject: Subject, value: str | None) -> str:
 
 class Storer:
     def __init__(self, actor: Actor, options: Options, spellings: dict[str, Spelling], plan: Plan) -> None:
-        self.actor, self.options, self.spellings, self.plan = actor, options, spellings, plan
+        self.options, self.spellings, self.plan = options, spellings, plan
+        self.store: Callable[[Iterable[Write]], entries.Stored] = (
+            entries.Rehearsal(actor, Act.IMPORT, options.reason, None).store
+            if options.dry_run
+            else partial(entries.store, actor, act=Act.IMPORT, reason=options.reason)
+        )
 
     def values(self, subjects: list[Subject]) -> None:
         wanted = [each for subject in subjects if subject.values for each in self._wanted(subject)]
         writes = (Write(s.variable_id, c.pk, claim.value, where=str(claim.place)) for s, c, claim in wanted)
-        outcomes = entries.store(self.actor, writes, act=Act.IMPORT, reason=self.options.reason).outcomes
+        outcomes = self.store(writes).outcomes
         for subject, context, claim in wanted:
             before = subject.current.get(context.pk)
             if outcomes[subject.variable_id, context.pk].status == Status.UNCHANGED:
@@ -86,8 +92,7 @@ class Storer:
             for subject in subjects
             for context, series in subject.series
         }
-        writes = _writes(streams, spool, progress)
-        stored = entries.store(self.actor, writes, act=Act.IMPORT, reason=self.options.reason)
+        stored = self.store(_writes(streams, spool, progress))
         self.plan.unchanged("history", stored.counts[Status.UNCHANGED])
         for subject in subjects:
             for context, file in {context: series.place.file for context, series in subject.series}.items():

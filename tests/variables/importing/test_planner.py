@@ -1,14 +1,15 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from variables import sql
+from variables import entries, sql
 from variables.errors import Forbidden, Invalid, Refused
 from variables.formats.records import DefinitionRecord, HistoryRecord, Place, ProjectRecord, UsageRecord
-from variables.importing import spool
+from variables.importing import registering, spool
 from variables.importing.planner import import_records
 from variables.importing.plans import Options
 from variables.models import Consumer, Context, Entry, Event, Project, Variable
@@ -253,3 +254,35 @@ def test_queries_do_not_grow_with_the_variables(load, sales, dev):
         counts.append(len(queries))
     assert counts[1] == counts[2]
     assert (plan.counts["create", "variable"], plan.unlisted) == (300, 200)
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize(("dry_run", "context"), [(True, "dev"), (False, "prod")])
+def test_others_write_during_a_dry_run_and_in_other_contexts_during_an_import(
+    request, load, define, put, dev, prod, monkeypatch, dry_run, context
+):
+    mark, where = define("MARK", type="numeric"), request.getfixturevalue(context)
+
+    def write():
+        try:
+            sql.rows("SET lock_timeout = '5s'")
+            put(mark, where, "50")
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(1) as other:
+        monkeypatch.setattr(registering, "register", lambda *_: other.submit(write).result())
+        load({"h.csv": HISTORY, "a.env": "MARK=12"}, dry_run=dry_run, **IN_DEV)
+    assert list(Entry.objects.filter(context=where).values_list("value", flat=True)) == ["50"]
+
+
+def test_a_dry_run_knows_its_own_earlier_rows(load, define, dev, monkeypatch):
+    monkeypatch.setattr(entries, "BATCH", 2)
+    define("MARK", type="numeric")
+    files = {"h.csv": HISTORY + HISTORY.removeprefix(HEADER) * 2, "a.env": "MARK=11"}
+    planned = load(files, dry_run=True, **IN_DEV).as_json()
+    assert (planned["counts"]["history"], planned["counts"]["value"]) == (
+        {"unchanged": 4, "create": 2},
+        {"unchanged": 1},
+    )
+    assert planned == load(files, **IN_DEV).as_json()
