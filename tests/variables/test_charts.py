@@ -2,6 +2,7 @@ import random
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
+from django.utils.module_loading import import_string
 
 from variables import archives, charts, entries, thinning
 from variables.entries import Write
@@ -107,3 +108,14 @@ def test_sparklines_leave_out_secrets_and_later_values(admin, dev, define, fill)
     for variable in (x, key):
         fill(variable, {0: "1", 1: "3", 2: "2"})
     assert charts.sparklines(admin, [x, key], [dev], START + timedelta(minutes=1)) == {(x.pk, dev.pk): [1, 3]}
+
+
+def test_the_scheduler_summarises_long_histories_and_only_those(define, fill, monkeypatch, settings):
+    monkeypatch.setattr(thinning, "LONG", 1000)
+    fill(long := define("LONG", type="numeric"), {minute: str(minute) for minute in range(1000)})
+    fill(define("SHORT", type="numeric"), {minute: str(minute) for minute in range(999)})
+    [duty] = [import_string(path) for path in settings.PERIODIC if path.startswith("variables.thinning.")]
+    for _ in range(2):
+        duty()
+        found = Stretch.objects.order_by("number").values_list("head__variable", "lowest", "highest")
+        assert list(found) == [(long.pk, 1, 256), (long.pk, 257, 512), (long.pk, 513, 768)]
