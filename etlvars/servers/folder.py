@@ -34,6 +34,16 @@ def write_private(path: Path, text: str, *, replace: bool = True) -> None:
             os.replace(f"{draft.name}.new", path)
         else:
             os.link(draft.name, path)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    """A file's new name survives a power cut only once its folder has been written too."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 class Home:

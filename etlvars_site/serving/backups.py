@@ -17,7 +17,7 @@ from django.db import connection
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from etlvars.errors import Error
-from etlvars.servers.folder import Home
+from etlvars.servers.folder import Home, sync_folder
 from etlvars.servers.programs import postgres_programs
 from etlvars_site.serving.startup import upkeep
 
@@ -41,6 +41,7 @@ def back_up(file: str) -> None:
                 _write_archive(draft, target.parent)
                 os.fsync(draft.fileno())
                 os.link(draft.name, target)
+            sync_folder(target.parent)
         except OSError as error:
             raise Error(f"Cannot write {file}: {error.strerror}.") from error
 
