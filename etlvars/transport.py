@@ -6,6 +6,7 @@ import os
 import selectors
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -151,7 +152,9 @@ class Api:
 
     def _attempt(self, method: str, target: str, data: Any, headers: dict[str, str]) -> http.client.HTTPResponse:
         try:
-            self._connection.request(method, target, data, headers)
+            # A server that refuses a large body stops reading it, and its reply says why.
+            with suppress(BrokenPipeError, ConnectionResetError):
+                self._connection.request(method, target, data, headers)
             response = self._connection.getresponse()
         except (OSError, http.client.HTTPException) as error:
             raise self._lost(error) from error

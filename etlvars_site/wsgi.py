@@ -9,8 +9,10 @@ from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
 from django.db import close_old_connections, connections, reset_queries
 
+from etlvars_site import bodies
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "etlvars_site.settings")
-application = get_wsgi_application()
+application = bodies.guarded(get_wsgi_application())
 
 
 def _drop_dead_connection(**_: Any) -> None:

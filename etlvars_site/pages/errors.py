@@ -1,7 +1,11 @@
 """Error pages that need neither a session nor the database."""
 
+import sys
+
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
+
+from variables import outages
 
 
 def _error(request: HttpRequest, status: int, title: str, message: str) -> HttpResponse:
@@ -15,7 +19,7 @@ def _error(request: HttpRequest, status: int, title: str, message: str) -> HttpR
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    message = "The request is malformed or too large, or its host is not in ETLVARS_ALLOWED_HOSTS."
+    message = "The request is malformed, incomplete or too large, or its host is not in ETLVARS_ALLOWED_HOSTS."
     return _error(request, 400, "Bad request", message)
 
 
@@ -29,4 +33,6 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if message := outages.explained(sys.exception()):
+        return _error(request, 503, "Unavailable", message)
     return _error(request, 500, "Server error", "Something failed on the server. Its log has the cause.")

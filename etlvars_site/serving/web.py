@@ -2,16 +2,32 @@
 
 import logging
 import os
+import signal
+import threading
+import time
+from functools import partial
 from importlib import import_module
+from typing import Any
 
+from django.db.backends.signals import connection_created
 from django.urls import reverse
-from granian.constants import Interfaces
+from granian.constants import HTTPModes, Interfaces
+from granian.http import HTTP1Settings
 from granian.log import LogLevels
 from granian.server import Server
 from granian.server.mp import WorkerProcess
 
 from etlvars.servers.parts import announce_ready, require_free_port
+from etlvars_site import bodies
 from etlvars_site.serving.startup import connected, prepare_to_fork, require_usable_database
+
+# The threads are few, so requests that waited for a long import's locks would hold up all the others.
+LOCK_SECONDS = 10
+# Longer than browsers and proxies keep an idle connection, or their next request could meet our closing it.
+IDLE_SECONDS = 620
+STALL_SECONDS = 15
+
+logger = logging.getLogger(__name__)
 
 
 def serve(*, host: str, port: int, workers: int, threads: int) -> None:
@@ -32,7 +48,11 @@ def load() -> None:
 
 def run(*, host: str, port: int, workers: int = 2, threads: int = 2) -> None:
     # Granian would start each worker as a new interpreter, which takes 70 MB more, and has no option for it.
+    # pyproject.toml holds it to the releases that are known to read this, and tests/site/test_web.py checks that.
     WorkerProcess._spawn_method = "fork"
+    # Until a new worker has set its own handler, the inherited one would swallow the request to stop.
+    os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+    connection_created.connect(_limit_lock_waits)
     announce_ready()
     Server(
         "etlvars_site.wsgi:application",
@@ -40,6 +60,8 @@ def run(*, host: str, port: int, workers: int = 2, threads: int = 2) -> None:
         address=host,
         port=port,
         interface=Interfaces.WSGI,
+        http=HTTPModes.http1,
+        http1_settings=HTTP1Settings(header_read_timeout=IDLE_SECONDS * 1000),
         websockets=False,
         workers=workers,
         blocking_threads=threads,
@@ -51,4 +73,22 @@ def run(*, host: str, port: int, workers: int = 2, threads: int = 2) -> None:
         workers_kill_timeout=3,
         log_level=LogLevels(logging.getLevelName(logging.root.level).lower()),
         log_dictconfig={"loggers": {"_granian": {"handlers": [], "propagate": True}}},
-    ).serve()
+    ).serve(target_loader=partial(_start_worker, threads), wrap_loader=False)
+
+
+def _start_worker(threads: int) -> Any:
+    threading.Thread(target=_exit_when_stalled, args=[threads], daemon=True).start()
+    return import_module("etlvars_site.wsgi").application
+
+
+def _exit_when_stalled(threads: int) -> None:
+    """Nothing else frees a thread from a silent client. Granian starts another worker."""
+    while bodies.stalled_threads(STALL_SECONDS) < threads:
+        time.sleep(1)
+    logger.error("Every thread of this web worker has waited %s s for a silent client, so it ends.", STALL_SECONDS)
+    os._exit(1)
+
+
+def _limit_lock_waits(connection: Any, **_: object) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SET lock_timeout = '{LOCK_SECONDS}s'")

@@ -1,20 +1,16 @@
 """One shape for every error: {"error": message, "code": kind, "details": {...}}."""
 
-import logging
 from typing import Any
 
 from django.core.exceptions import SuspiciousOperation
-from django.db import InterfaceError, OperationalError
 from django.http import Http404
 from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 
-from variables import audit
+from variables import audit, outages
 from variables.access import Actor
 from variables.encryption import Masker
 from variables.errors import Forbidden, Problem
-
-logger = logging.getLogger(__name__)
 
 
 class ErrorSerializer(serializers.Serializer[Any]):
@@ -49,9 +45,8 @@ def reply_to(error: Exception, context: dict[str, Any]) -> Response | None:
             return reply(404, "not-found", "There is no such thing.")
         case SuspiciousOperation():
             return reply(400, "invalid", str(error))
-        case OperationalError() | InterfaceError():
-            logger.warning("The database did not answer: %s", error)
-            return reply(503, "unavailable", "The database did not answer. Try again.", headers={"Retry-After": "1"})
+        case _ if why := outages.explained(error):
+            return reply(503, "unavailable", why, headers={"Retry-After": "1"})
     return None
 
 

@@ -73,7 +73,9 @@ class Page(View):
             return self.refuse(problem)
 
     def _sent_twice(self, location: str) -> HttpResponse:
-        messages.info(self.request, "This form had already been sent, so nothing was done twice.")
+        # With no location, the first arrival may be under way still, or have failed.
+        doubt = "" if location else " Check that it took effect."
+        messages.info(self.request, f"This form had already been sent, so nothing was done twice.{doubt}")
         return self.go(location or self.back_url)
 
     def note_refusal(self, problem: Problem) -> None:
