@@ -18,12 +18,20 @@ _PATIENCE = 300
 
 class Run:
     def __init__(
-        self, connect: Callable[[], Api], project: str, context: str, name: str, *, reason: str, repeat: int | None
+        self,
+        connect: Callable[[], Api],
+        project: str,
+        context: str,
+        name: str,
+        *,
+        reason: str,
+        repeat: int | None,
+        variant: str = "",
     ) -> None:
         self._api, self._lock = connect(), threading.Lock()
         host = socket.gethostname()
         body = {"project": project, "context": context, "name": name, "repeat": repeat, "host": host}
-        body["reason"] = reason or f"Run of {name} on {host}"
+        body |= {"variant": variant, "reason": reason or f"Run of {name} on {host}"}
         self.id: int = self._api.send("POST", "outside-runs/", body, once=True)["id"]
         # Called from another thread when someone cancels the run on the dashboard.
         self.on_cancel: Callable[[], object] = lambda: None

@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 
 from runs import sealing
 from runs.models import Kind, Run, RunValue, State
@@ -32,10 +33,14 @@ def start(
     *,
     repeat: int | None = None,
     host: str = "",
+    variant: str = "",
     reason: str = "",
     key: str | None = None,
 ) -> Run:
-    """`repeat` is an earlier run, whose values this one takes, except for watermarks and secrets."""
+    """`repeat` is an earlier run, whose values this one takes, except for watermarks and secrets.
+
+    `variant` tells apart jobs that share a name, such as those that one program starts.
+    """
     actor.require_write(project.pk, context, reason)
     earlier = Run.objects.filter(pk=repeat or 0, project=project, context=context).exclude(started_at=None).first()
     if repeat is not None and earlier is None:
@@ -44,6 +49,7 @@ def start(
     fields = {"kind": Kind.OUTSIDE, "name": name, "project": project, "context": context, "rerun_of": earlier}
     fields |= {"actor": actor.name, "route": actor.route, "reason": checked_reason(reason), "worker": host}
     fields |= {"state": State.RUNNING, "started_at": now, "lease_until": now + LEASE, "checkpoint": sealing.seal({})}
+    fields |= {"fingerprint": variant}
     with transaction.atomic():
         if key:
             run, new = Run.objects.get_or_create(key=f"outside:{actor.user_id}:{key}", defaults=fields)
@@ -162,6 +168,8 @@ def _at_start(actor: Actor, run: Run, variables: Collection[Variable]) -> dict[i
     if run.rerun_of:
         _repeat(actor, run.rerun_of, found)
     recorded = {row.variable_id: row for row in run.values.filter(variable_id__in=ids)}
+    if marks := [id for id, each in found.items() if each.watermark and id not in recorded]:
+        _require_alone(run, marks)
     rows = []
     for id, each in found.items():
         if id not in recorded:
@@ -170,6 +178,22 @@ def _at_start(actor: Actor, run: Run, variables: Collection[Variable]) -> dict[i
             each.clear = recorded[id].value
     sql.insert(RunValue, rows)
     return found
+
+
+def _require_alone(run: Run, marks: list[int]) -> None:
+    """Two runs of one job that start from the same watermark would load the same rows."""
+    sql.lock("outside runs", f"{run.project_id} {run.context_id} {run.name}")
+    same = {name: getattr(run, name) for name in ("kind", "name", "fingerprint", "project_id", "context_id")}
+    alive = Q(state=State.RUNNING, lease_until__gt=sql.now())
+    # One that has ended since this one began has stored a mark that this one does not see.
+    others = Run.objects.filter(alive | Q(state=State.SUCCEEDED, finished_at__gt=run.started_at), **same)
+    if row := RunValue.objects.filter(run__in=others.exclude(pk=run.pk), variable_id__in=marks).first():
+        raise Conflict(
+            f"Run {row.run_id} of {run.name} overlaps this one and has read the watermark {row.name}, so both would "
+            "load the same rows. Start again when it has ended, or cancel it. If they are different jobs, give each "
+            "its own name.",
+            run=row.run_id,
+        )
 
 
 def _repeat(actor: Actor, earlier: Run, found: dict[int, Reading]) -> None:
@@ -220,6 +244,13 @@ def _store(run: Run, pending: dict[int, str]) -> None:
         if row.variable and row.variable.persistent and (row.variable.watermark or not run.rerun_of_id)
     ]
     writes = [Write(id, run.context_id, pending[id], row.version) for row, id in kept]
+    now = heads.lock([(id, run.context_id) for _, id in kept])
+    for row, id in kept:
+        if (head := now[id, run.context_id]).watermark and head.version != row.version:
+            run.notes += [
+                f"{head.actor} moved {row.name} to {head.shown(head.value)} during this run, "
+                "so the same rows may have been loaded twice."
+            ]
     stored = entries.store(Actor.system(run.actor, Route.RUN), writes, act=Act.RUN, reason=run.reason, run_id=run.pk)
     for row, id in kept:
         outcome = stored.outcomes[id, run.context_id]

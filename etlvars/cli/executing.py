@@ -24,6 +24,8 @@ def add_commands(commands: Commands) -> None:
 
 
 def execute(args: Args) -> int:
+    import hashlib
+
     from etlvars import execution
     from etlvars.outside import Run
 
@@ -31,7 +33,10 @@ def execute(args: Args) -> int:
     if not program:
         raise UsageError("Name the program after --, as in: etlvars exec -p SALES -c DEV -- ./load.sh")
     name = args.name or os.path.basename(program[0])
-    run = Run(lambda: connect(60), args.project, args.context, name, reason=args.reason, repeat=args.repeat)
+    # One program, such as kitchen.sh, starts many jobs. Its arguments may hold secrets, so only a digest is sent.
+    variant = "" if args.name else hashlib.sha256(os.fsencode("\0".join(program))).hexdigest()[:8]
+    options = {"reason": args.reason, "repeat": args.repeat, "variant": variant}
+    run = Run(lambda: connect(60), args.project, args.context, name, **options)
     return execution.execute(run, program, only=args.only, secrets=not args.no_secrets)
 
 

@@ -18,6 +18,9 @@ class OutsideStart(Reasoned):
     context = serializers.CharField()  # type: ignore[assignment]
     name = serializers.CharField(max_length=200)
     host = serializers.CharField(default="", allow_blank=True, max_length=300)
+    variant = serializers.CharField(
+        default="", allow_blank=True, max_length=200, help_text="Tells apart different jobs that share a name."
+    )
     repeat = serializers.IntegerField(required=False, min_value=1, help_text="An earlier run, to take its values.")
 
 

@@ -88,6 +88,29 @@ def test_a_lower_mark_is_refused_before_the_program_goes_on(client, mark):
         run.set("MARK", 9)
 
 
+def test_two_runs_of_one_job_never_start_from_the_same_mark(client, mark, define):
+    define("X", default="x")
+    with client.run("load") as late:
+        with client.run("load") as first:
+            first.set("MARK", first.get("MARK") + 50)
+            assert late.get("X") == "x"
+            with pytest.raises(ApiError, match=f"Run {first.id} of load overlaps"):
+                late.get("MARK")
+        with pytest.raises(ApiError, match="overlaps"):
+            late.get("MARK")
+    with client.run("load") as following:
+        assert following.get("MARK") == 150
+
+
+def test_a_run_says_when_another_job_moved_its_mark(client, mark):
+    with client.run("load") as slow:
+        slow.set("MARK", 200)
+        with client.run("another load") as quick:
+            quick.set("MARK", 150)
+    assert (client.get("MARK"), quick.notes) == (200, [])
+    assert slow.notes == ["admin moved SALES.MARK to 150 during this run, so the same rows may have been loaded twice."]
+
+
 def test_a_repeat_takes_old_values_and_a_fresh_mark(client, mark, define):
     define("X")
     client.set("X", "old")
