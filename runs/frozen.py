@@ -112,6 +112,12 @@ class Frozen:
     def callee(self, caller: FrozenJob, name: str) -> FrozenJob:
         return self.job(self._scopes.catalog.job_key(caller.project, name))
 
+    @cached_property
+    def sources(self) -> list[tuple[str, str]]:
+        """Each source that it uses, as the code of the project that names it, and that name."""
+        keys = check_job(self._scopes.catalog, self.root).sources
+        return sorted((key.partition(".")[0], key.partition(".")[2]) for key in keys)
+
     @property
     def day(self) -> str | None:
         return self.job(self.root).day

@@ -71,6 +71,18 @@ def steps(run: Run, iteration: int | None = 0) -> QuerySet[Step]:
     return (run.steps.all() if iteration is None else run.steps.filter(iteration=iteration)).order_by("number")
 
 
+def stopped_at(run: Run) -> Step | None:
+    """The step that gave a failed or doubtful run its error."""
+    if run.state not in (State.FAILED, State.IN_DOUBT):
+        return None
+    day = run.iterations.filter(state=run.state).order_by("number").first() if run.kind == Kind.BACKFILL else None
+    # Only the innermost step has the message, and failures from before a resume stay on record.
+    stopped = Step.objects.filter(run_id=(day and day.child_id) or run.pk, state=run.state).exclude(message="")
+    told = {step: step.message.splitlines()[-1] for step in stopped.order_by("-number")[:100]}
+    # A failed `on_failure` step tells only the end of the error.
+    return max((step for step in told if told[step] in run.error), key=lambda step: len(told[step]), default=None)
+
+
 def iterations(run: Run, parent: int | None = 0, state: str | None = None) -> QuerySet[Iteration]:
     """The iterations directly inside another, or with 0 those of the outermost loops, or with None all."""
     found = run.iterations.defer("checkpoint").order_by("number")

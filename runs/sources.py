@@ -67,14 +67,28 @@ def dialects(project_ids: Collection[int] | None = None) -> dict[str, set[str]]:
 
 
 def source_url(project_code: str, name: str, context: Context) -> str:
-    """For work whose rights have been checked. A project's source hides GLOBAL's, connected or not."""
-    sources = Source.objects.filter(project__code__in=[project_code, GLOBAL], name=name)
-    here = sources.order_by("-project_id").values("pk")[:1]
-    found = SourceConnection.objects.filter(source=here, context=context).values_list("sealed_url", "env").first()
+    """For work whose rights have been checked."""
+    found = _connection(project_code, name, context)
     if found is None:
         raise Unreachable(f"The source {name} has no connection in {context.name}. An admin can add one.")
     sealed, env = found
     return _from_environment(env) if env else encryption.unseal(sealed, _SCOPE)
+
+
+def unconnected(used: Collection[tuple[str, str]], context: Context) -> list[str]:
+    """A warning for each source, given as a project's code and a name, that the context cannot reach."""
+    return [
+        f"The source {name} has no connection in {context.name}, so runs fail there until an admin adds one."
+        for code, name in used
+        if _connection(code, name, context) is None
+    ]
+
+
+def _connection(project_code: str, name: str, context: Context) -> tuple[str, str] | None:
+    """A project's source hides GLOBAL's, connected or not."""
+    sources = Source.objects.filter(project__code__in=[project_code, GLOBAL], name=name)
+    here = sources.order_by("-project_id").values("pk")[:1]
+    return SourceConnection.objects.filter(source=here, context=context).values_list("sealed_url", "env").first()
 
 
 def open_source(project_code: str, name: str, context: Context) -> Connection:

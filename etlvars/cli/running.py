@@ -97,6 +97,8 @@ def release(args: Args) -> None:
     done = connect().send("POST", "releases/", {"name": _name(args), "context": args.context, "reason": args.reason})
     what = f"scenario {done['scenario']}" if done["kind"] == "job" else "the query"
     say(args, done, f"Released {what} of {done['name']} to {done['context']}.")
+    for warning in done["warnings"]:
+        print(harmless(warning), file=sys.stderr)
 
 
 def regenerate(args: Args) -> None:

@@ -5,9 +5,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from runs import releases
+from runs import releases, sources
 from runs.api.jobs import JobEndpoint
-from runs.models import Job
+from runs.frozen import Frozen
+from runs.models import Job, Release
 from variables import lookup
 from variables.api.base import Endpoint, Id, Reasoned, Serializer, Text
 
@@ -32,21 +33,30 @@ class ReleasedJobSerializer(Serializer):
     actor = Text()
 
 
+class NewReleaseSerializer(ReleasedJobSerializer):
+    warnings = serializers.ListField(child=Text())
+
+
 class ReleasedSerializer(Serializer):
     name = Text()
     kind = serializers.CharField(help_text="job or query")
     context = Text()
     scenario = serializers.IntegerField(allow_null=True)
+    warnings = serializers.ListField(child=Text())
+
+
+def _warnings(release: Release) -> dict[str, list[str]]:
+    return {"warnings": sources.unconnected(Frozen.of(release.scenario).sources, release.context)}
 
 
 class ReleaseJob(JobEndpoint):
-    @extend_schema(request=JobReleaseSerializer, responses=ReleasedJobSerializer)
+    @extend_schema(request=JobReleaseSerializer, responses=NewReleaseSerializer)
     def post(self, request: Request, project: str, name: str) -> Response:
         """Releases the job to a context."""
         body = self.body(JobReleaseSerializer)
         job, context = self.job(project, name), lookup.context(self.actor, body["context"])
         made = releases.release(self.actor, job, context, number=body["scenario"], reason=body["reason"])
-        return Response(ReleasedJobSerializer.of(made))
+        return Response(NewReleaseSerializer.of(made, **_warnings(made)))
 
 
 class Regenerate(JobEndpoint):
@@ -67,6 +77,7 @@ class Releases(Endpoint):
         released = {"name": target.qualified, "context": context.name}
         if isinstance(target, Job):
             made = releases.release(self.actor, target, context, reason=body["reason"])
-            return Response(released | {"kind": "job", "scenario": made.scenario.number})
+            return Response(released | {"kind": "job", "scenario": made.scenario.number} | _warnings(made))
         releases.release_query(self.actor, target, context, body["reason"])
-        return Response(released | {"kind": "query", "scenario": None})
+        warnings = sources.unconnected([(target.project.code, target.refresh_source)], context)
+        return Response(released | {"kind": "query", "scenario": None, "warnings": warnings})

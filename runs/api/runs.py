@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs import jobs, launching, listing, waiting
+from runs.api.journal import StepSerializer
 from runs.models import Kind, Run, State
 from variables import lookup, types
 from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of
@@ -25,7 +26,7 @@ class IterationCountsSerializer(Serializer):
     waiting = serializers.IntegerField()
 
 
-class RunSerializer(Serializer):
+class ListedRunSerializer(Serializer):
     id = serializers.IntegerField()
     kind = serializers.CharField(help_text=", ".join(Kind.values))
     name = Text()
@@ -49,8 +50,17 @@ class RunSerializer(Serializer):
     iterations = IterationCountsSerializer(source="*")
 
 
+class RunSerializer(ListedRunSerializer):
+    stopped_at = StepSerializer(allow_null=True, help_text="The step that gave the error.")
+
+
+def _listed(run: Run) -> dict[str, Any]:
+    return ListedRunSerializer.of(run, error=run.error or None)
+
+
 def _shown(run: Run) -> dict[str, Any]:
-    return RunSerializer.of(run, error=run.error or None)
+    step = listing.stopped_at(run)
+    return _listed(run) | {"stopped_at": step and StepSerializer.of(step)}
 
 
 class Waiting(Serializer):
@@ -103,7 +113,7 @@ class RunFilter(Paged):
 
 
 class Runs(RunEndpoint):
-    @extend_schema(operation_id="runs_list", parameters=[RunFilter], responses=page_of(RunSerializer))
+    @extend_schema(operation_id="runs_list", parameters=[RunFilter], responses=page_of(ListedRunSerializer))
     def get(self, request: Request) -> Response:
         """Runs, newest first."""
         chosen = self.query(RunFilter)
@@ -118,7 +128,7 @@ class Runs(RunEndpoint):
         chosen |= {name: types.parse_instant(chosen[name]) for name in ("since", "until") if name in chosen}
         runs = listing.list_runs(self.actor, **chosen)
         found = runs if before is None else runs.filter(pk__lt=before)
-        return self.page(found, limit, _shown, before=lambda run: run.pk)
+        return self.page(found, limit, _listed, before=lambda run: run.pk)
 
     @extend_schema(request=LaunchSerializer, parameters=[Waiting, IDEMPOTENCY_KEY], responses={201: RunSerializer})
     def post(self, request: Request) -> Response:

@@ -11,6 +11,7 @@ from django.utils import timezone
 from runs import ticks
 from runs.jobs import has_command
 from runs.models import Schedule
+from runs.pages.planning import with_boxes
 from variables.access import Actor
 from variables.models import Context
 from variables.pages.forms import ReasonForm, mono
@@ -36,6 +37,10 @@ class CadenceForm(ReasonForm):
         required=False,
         widget=forms.TextInput(mono(placeholder="30 2 * * *")),
     )
+
+    @property
+    def parameters(self) -> list[tuple[forms.BoundField, forms.BoundField | None]]:
+        return list(with_boxes(self, "with:").values())
 
     def clean(self) -> None:
         data = self.cleaned_data

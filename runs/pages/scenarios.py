@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 
-from runs import releases, scenarios
+from runs import releases, scenarios, sources
 from runs.frozen import Frozen
 from runs.models import Release, Scenario
 from runs.pages.job import AboutJob, JobTab
@@ -90,7 +90,8 @@ class Releasing(AboutJob, ActionPage):
         before = Frozen.of(self.released.scenario) if self.released else None
         same = before is not None and before.digest == self.wanted.digest
         shown = {"place": self.place, "release": self.released, "before": before, "after": self.wanted}
-        return shown | {"blocked": same or not self.place.protected}
+        warnings = sources.unconnected(self.wanted.sources, self.place)
+        return shown | {"blocked": same or not self.place.protected, "warnings": warnings}
 
     def act(self, data: dict[str, Any]) -> None:
         if data["seen"] != self.initial()["seen"]:

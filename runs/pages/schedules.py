@@ -13,7 +13,7 @@ from runs.models import Schedule
 from runs.pages.cadences import CadenceForm, in_words, outlook, schedule_rows
 from runs.pages.job import AboutJob
 from runs.pages.jobs import JobsTab
-from runs.pages.planning import PlannedAction, filled, value_field
+from runs.pages.planning import PlannedAction, filled, offer_empty, value_field
 from variables import lookup
 from variables.errors import Forbidden
 from variables.models import Variable
@@ -69,6 +69,7 @@ class ScheduleJob(AboutJob, PlannedAction):
             definition = self.frozen.definitions[key]
             if key != self.frozen.day and not definition.secret:
                 form.fields[f"with:{name}"] = value_field(name, definition.type, placeholder="the context's value")
+                offer_empty(form, f"with:{name}", definition.type)
 
     def context(self) -> dict[str, Any]:
         self.actor.require_edit(self.job.project_id)

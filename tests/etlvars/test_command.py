@@ -68,6 +68,44 @@ def test_the_command_says_what_to_do_next(etlvars, dev, prod):
     assert "succeeded before: 2. --all" in etlvars(*days).stdout
 
 
+def test_a_release_names_each_source_that_the_context_cannot_reach(etlvars, dev, prod, tmp_path):
+    file = f"""
+    project: SALES
+    sources: {{dw: {{PROD: "sqlite:///{tmp_path}/dw.db"}}, erp: {{}}, marks: {{}}}}
+    variables: {{MARK: {{refresh: {{source: marks, sql: SELECT 1}}}}}}
+    jobs:
+      INNER: {{steps: [{{copy: SELECT 1 AS id, source: erp, target: dw, table: orders}}]}}
+      LOAD: {{steps: [refresh: MARK, call: INNER]}}
+    """
+    etlvars("apply", "-", input=file)
+    for name, lacking in {"LOAD": ["erp", "marks"], "MARK": ["marks"]}.items():
+        warnings = etlvars("release", f"SALES.{name}", "-c", "PROD", "--reason", "x").stderr.splitlines()
+        assert [line.partition(" has no connection in PROD")[0] for line in warnings] == [
+            f"The source {each}" for each in lacking
+        ]
+
+
+def test_a_failed_run_names_its_step(etlvars, dev):
+    file = """
+    project: SALES
+    variables: {DAY: {type: date, persistence: non-persistent}}
+    jobs:
+      INNER: {steps: [log: fine, {fail: no file, name: Check the file, on_failure: [fail: no mail]}]}
+      LOAD: {parameters: [DAY], day: DAY, steps: [call: INNER]}
+    """
+    etlvars("apply", "-", input=file)
+    for command in (["run"], ["backfill", "--from", "2023-01-06", "--to", "2023-01-07"]):
+        assert "step 2 of SALES.INNER: fail Check the file" in etlvars(*command, "SALES.LOAD", *DEV, status=1).stdout
+
+
+def test_exec_refuses_to_overlap_only_the_same_job(etlvars, define, dev):
+    define("MARK", type="numeric", watermark=True, default="100")
+    again = [sys.executable, "-m", "etlvars", *EXEC]
+    assert etlvars(*EXEC, "--", "env", *again, "--", "env", "echo", "other").stdout == "other\n"
+    refused = etlvars(*EXEC, "--name", "load", "--", *again, "--name", "load", "--", "echo", "twice", status=1)
+    assert (refused.stdout, "overlaps this one" in refused.stderr) == ("", True)
+
+
 def test_waiting_with_no_worker_says_so(etlvars, server, dev, prod, monkeypatch, capsys):
     etlvars("apply", "-", input=DAILY)
     server.worker.kill()

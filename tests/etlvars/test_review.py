@@ -34,12 +34,23 @@ def test_a_release_pipeline_stops_on_drift_until_it_is_settled(run, define, put,
     assert "1 accepted, 1 same" in run(drift)
 
 
+@pytest.mark.parametrize("option", ["--only", "--variable", "--var"])
+def test_a_promotion_takes_only_the_variables_that_it_names(run, define, put, read, dev, prod, option):
+    variables = [define(name) for name in "ABC"]
+    for variable in variables:
+        put(variable, dev, "1")
+    run("promote DEV PROD -p SALES --reason release", option, "A", option, "SALES.C")
+    assert [read(variable, prod).value for variable in variables] == ["1", None, "1"]
+
+
 def test_findings_fail_a_pipeline_unless_they_are_acknowledged(run, define):
     define("db_password")
 
     [finding] = json.loads(run("findings -p SALES --json --fail-on high"))
     assert finding.keys() >= {"rule", "variable", "context", "consumer", "severity", "count", "message"}
     assert "exposed-secret" in run("findings --fail-on medium", status=1)
+    run("findings --fail-on HIGH")
+    run("findings --fail-on MEDIUM", status=1)
     run("acknowledge", finding["id"], status=2)
     run("acknowledge", finding["id"], "--reason", "it holds none", "--until", "2 weeks")
     run("findings --state all --fail-on low")

@@ -143,7 +143,7 @@ class Chart {
     };
     return {
       ...this.size(),
-      padding: [24, 16, 0, 0],
+      padding: [24, 28, 0, 0], // half of the widest date fits on the right
       tzDate: (at) => uPlot.tzDate(new Date(at * 1000), zone),
       legend: { show: false },
       cursor: { y: false, points: { show: false }, drag: { setScale: false } },

@@ -87,6 +87,15 @@ def test_a_bad_schedule_is_explained(site, bench, typed, message):
     assert not Schedule.objects.exists()
 
 
+def test_a_schedule_can_give_the_empty_string(site, bench, define):
+    define("SUFFIX", default="_old")
+    bench.job("parameters: [SUFFIX]\nsteps:\n  - log: t${SUFFIX}.\n")
+    assert "Empty string" in site.read(f"{JOB}schedule/")
+    site.send(f"{JOB}schedule/", **DAILY, **{"empty:with:SUFFIX": "on"})
+    assert Schedule.objects.get().parameters == {"SUFFIX": ""}
+    assert "SUFFIX = empty string" in site.read("/schedules/")
+
+
 def test_a_refresh_is_scheduled_and_unscheduled(site, mark):
     site.send("/schedules/new/", variable="SALES.MAX_ID", context="DEV", repeat="often")
     assert "MAX_ID SALES · refresh DEV Every 15th minute" in site.read("/schedules/")
