@@ -1,3 +1,5 @@
+"""Settings: the alert channels."""
+
 from functools import cached_property
 from typing import Any
 
@@ -8,8 +10,9 @@ from django.urls import path
 from etlvars_site.alerts import channels
 from etlvars_site.models import Channel, Topic
 from variables.errors import Invalid
-from variables.pages.base import ActionPage, Page
+from variables.pages.base import Page
 from variables.pages.forms import ReasonForm, mono
+from variables.pages.settings import AdminAction
 
 
 class ChannelForm(ReasonForm):
@@ -27,21 +30,21 @@ class ChannelForm(ReasonForm):
 
 class Channels(Page):
     template_name = "site/channels.html"
-    section, tab = "settings", "channels"
+    section, tab, thing = "settings", "channels", "channel"
 
     def context(self) -> dict[str, Any]:
         protected = {context.name for context in self.contexts if context.protected}
-        return {"channels": channels.list_channels(self.actor), "protected": protected}
+        return {"rows": channels.list_channels(self.actor), "protected": protected}
 
 
-class NewChannel(ActionPage):
-    section, title, form_class = "settings", "New alert channel", ChannelForm
+class NewChannel(AdminAction):
+    form_class = ChannelForm
+    title = "New alert channel"
 
     def initial(self) -> dict[str, Any]:
         return {"topics": Topic.values}
 
     def prepare(self, form: ChannelForm) -> None:
-        self.actor.require_admin("manage alert channels")
         form.offer("project", self.projects, blank="Every project")
         form.offer("context", self.actor.contexts(), blank="Every context")
 
@@ -73,12 +76,16 @@ class ChangeChannel(NewChannel):
         self.done(f"Changed {data['name']}.")
 
 
-class RemoveChannel(ActionPage):
-    section, submit, danger = "settings", "Remove", True
+class RemoveChannel(AdminAction):
+    submit = "Remove"
+    danger = True
+
+    @property
+    def title(self) -> str:
+        return f"Remove the alert channel {self.kwargs['name']}"
 
     def context(self) -> dict[str, Any]:
-        self.title = f"Remove the alert channel {channels.find_channel(self.actor, self.kwargs['name']).name}"
-        return {}
+        return {"channel": channels.find_channel(self.actor, self.kwargs["name"])}
 
     def act(self, data: dict[str, Any]) -> None:
         channels.delete_channel(self.actor, self.kwargs["name"], data["reason"])

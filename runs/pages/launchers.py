@@ -10,14 +10,14 @@ from runs.launchers.tools import TOOLS
 from runs.models import Launcher
 from variables import lookup
 from variables.errors import Refused
-from variables.pages.base import ActionPage, Page
+from variables.pages.base import Page
 from variables.pages.forms import ReasonForm, mono
+from variables.pages.settings import AdminAction
 
 
 class Launchers(Page):
     template_name = "runs/launchers/launchers.html"
-    section = "settings"
-    tab = "launchers"
+    section, tab, thing = "settings", "launchers", "launcher"
 
     def context(self) -> dict[str, Any]:
         return {
@@ -38,16 +38,14 @@ class LauncherForm(ReasonForm):
     )
 
 
-class NewLauncher(ActionPage):
+class NewLauncher(AdminAction):
     template_name = "runs/launchers/form.html"
     form_class = LauncherForm
-    section = "settings"
     title = "New launcher"
     wide = True
 
     def context(self) -> dict[str, Any]:
-        self.actor.require_admin("set a launcher")
-        return {"tools": TOOLS.values()}
+        return super().context() | {"tools": TOOLS.values()}
 
     def initial(self) -> dict[str, Any]:
         return {"tool": self.request.GET.get("tool")}
@@ -64,16 +62,13 @@ class NewLauncher(ActionPage):
         self.done(f"{context.name} can now start {title} jobs.")
 
 
-class LauncherPage(ActionPage):
-    section = "settings"
-
+class LauncherPage(AdminAction):
     @cached_property
     def launcher(self) -> Launcher:
         return commands.find_launcher(lookup.context(self.actor, self.kwargs["context"]), self.kwargs["tool"])
 
     def context(self) -> dict[str, Any]:
-        self.actor.require_admin("change a launcher")
-        return {"launcher": self.launcher, "tools": [TOOLS[self.launcher.tool]]}
+        return super().context() | {"launcher": self.launcher, "tools": [TOOLS[self.launcher.tool]]}
 
 
 class EditLauncher(LauncherPage):

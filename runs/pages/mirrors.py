@@ -9,16 +9,17 @@ from django.http import HttpRequest, HttpResponse
 from runs.mirrors import passes, saving
 from runs.models import Mirror, Source
 from variables import lookup
-from variables.errors import Invalid, Refused, quoted
+from variables.errors import Refused
+from variables.importing.plans import parse_mapping
 from variables.models import GLOBAL_ID, Project
-from variables.pages.base import ActionPage, Page
+from variables.pages.base import Page
 from variables.pages.forms import ReasonForm, mono
+from variables.pages.settings import AdminAction
 
 
 class Mirrors(Page):
     template_name = "runs/mirrors/mirrors.html"
-    section = "settings"
-    tab = "mirrors"
+    section, tab, thing = "settings", "mirrors", "mirror"
 
     def context(self) -> dict[str, Any]:
         mirrors = list(saving.list_mirrors(self.actor))
@@ -65,17 +66,7 @@ class MirrorForm(ReasonForm):
     definitions = forms.BooleanField(label="It owns the definitions, which are then read-only here", required=False)
 
 
-def _mapping(text: str) -> dict[str, str]:
-    mapping = {}
-    for line in filter(str.strip, text.splitlines()):
-        code, equals, name = line.partition("=")
-        if not equals:
-            raise Invalid(f"{quoted(line)} is not of the form ODI_CODE=CONTEXT.", field="map")
-        mapping[code.strip()] = name.strip()
-    return mapping
-
-
-class NewMirror(MirrorPage, ActionPage):
+class NewMirror(MirrorPage, AdminAction):
     template_name = "runs/mirrors/form.html"
     form_class = MirrorForm
     title = "New mirror"
@@ -86,8 +77,7 @@ class NewMirror(MirrorPage, ActionPage):
         return {each.qualified: each for each in found.order_by("project__code", "name")}
 
     def context(self) -> dict[str, Any]:
-        self.actor.require_admin("set up a mirror")
-        return {"blocked": not self.sources}
+        return super().context() | {"blocked": not self.sources}
 
     def prepare(self, form: MirrorForm) -> None:
         form.offer("source", self.sources)
@@ -102,7 +92,7 @@ class NewMirror(MirrorPage, ActionPage):
     def save(self, project: Project, name: str, data: dict[str, Any]) -> None:
         self.actor.require_admin("set up a mirror")
         settings = {key: data[key] for key in ("context", "cron", "definitions", "reason")}
-        source, mapping = self.sources[data["source"]].name, _mapping(data["map"])
+        source, mapping = self.sources[data["source"]].name, parse_mapping(filter(str.strip, data["map"].splitlines()))
         saving.save_mirror(self.actor, project, name, source=source, mapping=mapping, **settings)
         passes.request(self.actor, saving.find_mirror(self.actor, project, name))
         self.done(f"Saved the mirror {project.code}.{name}. It is being read.")
@@ -125,15 +115,14 @@ class EditMirror(NewMirror):
         self.save(self.mirror.project, self.mirror.name, data)
 
 
-class RemoveMirror(MirrorPage, ActionPage):
+class RemoveMirror(MirrorPage, AdminAction):
     template_name = "runs/mirrors/remove.html"
     title = "Remove the mirror"
     submit = "Remove"
     danger = True
 
     def context(self) -> dict[str, Any]:
-        self.actor.require_admin("remove a mirror")
-        return {"mirror": self.mirror}
+        return super().context() | {"mirror": self.mirror}
 
     def act(self, data: dict[str, Any]) -> None:
         saving.remove_mirror(self.actor, self.mirror, data["reason"])

@@ -35,6 +35,14 @@ def once(context: template.Context) -> str:
 register.filter(deed)
 
 
+@register.simple_tag(takes_context=True)
+def edit_or_remove(context: template.Context, *args: object) -> str:
+    """An admin's buttons in a row of `settings_table.html`."""
+    verbs = ("Edit", "Remove") if context["actor"].is_admin else ()
+    buttons = ((link(f"{context['view'].thing}-{verb.lower()}", *args), verb) for verb in verbs)
+    return format_html_join(" ", '<a class="btn btn-sm" href="{}" data-dialog>{}</a>', buttons)
+
+
 @register.simple_tag
 def field(bound: BoundField) -> str:
     return render_to_string("components/field.html", {"field": bound})
