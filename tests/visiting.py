@@ -1,6 +1,7 @@
 """Using the pages over HTTP as a browser would, without one."""
 
 import html
+import re
 from html.parser import HTMLParser
 
 from django.contrib.auth.models import User
@@ -40,19 +41,24 @@ class Visitor(Client):
         super().__init__(enforce_csrf_checks=True)
         self.force_login(User.objects.get(pk=actor.user_id))
 
-    def open(self, url):
+    def open(self, url, status=200):
         response = self.get(url)
-        assert response.status_code == 200, words(response)
+        assert response.status_code == status, words(response)
         return response
 
-    def read(self, url):
-        return words(self.open(url))
+    def read(self, url, status=200):
+        return words(self.open(url, status))
 
     def send(self, shown, **typed):
         """Sends the form of a page, given by its address or as a reply. None unticks a checkbox."""
         shown = self.open(shown) if isinstance(shown, str) else shown
         data = {name: value for name, value in (fields(shown) | typed).items() if value is not None}
         return self.post(shown.wsgi_request.get_full_path(), data)
+
+    def press(self, url, **data):
+        """Posts without opening a form. It has the CSRF token, so a 403 is for lack of rights."""
+        self.open("/password/")
+        return self.post(url, data, headers={"X-CSRFToken": self.cookies["csrftoken"].value})
 
     def queries(self, url):
         self.open(url)  # The first visit may bring findings up to date.
@@ -63,6 +69,12 @@ class Visitor(Client):
 
 def fields(response):
     return _Fields(response.text).sent
+
+
+def dialogs(response):
+    """The addresses of the dialogs that a page offers."""
+    found = re.findall(r'href="([^"]+)"[^>]* data-dialog', response.text.partition("<main")[2])
+    return set(map(html.unescape, found))
 
 
 def words(response):

@@ -3,7 +3,6 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
-from django.contrib.auth.models import User
 from django.urls import reverse
 from django.utils import timezone
 
@@ -12,6 +11,7 @@ from etlvars_site.alerts import channels, sending
 from etlvars_site.models import Alert, Channel
 from runs.models import Run
 from tests.site.loopback import serving
+from tests.visiting import Visitor
 from variables import keys
 from variables.models import Event, Finding, Severity
 
@@ -147,30 +147,30 @@ def test_a_bad_url_is_refused(admin, api, url):
     assert "not an Apprise URL" in reply.json()["error"]
 
 
-def test_only_admins_manage_channels(operator, admin, api, client, channel, hook):
+def test_only_admins_manage_channels(operator, admin, api, channel, hook):
     for caller in (api(operator), api(admin, read_only=True)):
         one = "/api/v1/channels/team/"
         replies = [caller.get("/api/v1/channels/"), caller.put(one, {}), caller.delete(one), caller.post(f"{one}test/")]
         assert {reply.status_code for reply in replies} == {403}
-    client.force_login(User.objects.get(username="operator"))
+    client = Visitor(operator)
     pages = [reverse("channels"), reverse("channel-new")]
     pages += [reverse(name, args=["team"]) for name in ("channel-edit", "channel-remove")]
     assert {client.get(page).status_code for page in pages} == {403}
-    assert client.post(reverse("channel-test", args=["team"])).status_code == 403
+    assert client.press(reverse("channel-test", args=["team"])).status_code == 403
     assert hook.messages == []
 
 
-def test_the_settings_page(admin, client, hook):
-    client.force_login(User.objects.get(username="admin"))
+def test_the_settings_page(admin, hook):
+    client = Visitor(admin)
     form = {"name": "team", "url": hook.url, "topics": ["failed-run"]}
-    assert client.post(reverse("channel-new"), form).status_code == 302
-    assert "already" in client.post(reverse("channel-new"), form).text
+    assert client.send(reverse("channel-new"), **form).status_code == 302
+    assert "already" in client.send(reverse("channel-new"), **form).text
     assert "hook-token" not in client.get(reverse("channel-edit", args=["team"])).text
-    client.post(reverse("channel-edit", args=["team"]), {"topics": ["high-finding"]})
-    client.post(reverse("channel-test", args=["team"]))
+    client.send(reverse("channel-edit", args=["team"]), topics=["high-finding"])
+    client.press(reverse("channel-test", args=["team"]))
     assert len(hook.messages) == 1
     assert "A high finding opened" in client.get(reverse("channels")).text
-    client.post(reverse("channel-remove", args=["team"]))
+    client.send(reverse("channel-remove", args=["team"]))
     assert "No alert channels" in client.get(reverse("channels")).text
 
 

@@ -1,7 +1,6 @@
 from itertools import count
 
 import pytest
-from django.contrib.auth.models import User
 
 from variables import consumers, entries
 from variables.entries import Write
@@ -47,12 +46,3 @@ def found(api, admin):
         return reply.json()["results"]
 
     return listed
-
-
-@pytest.fixture
-def signed_in(client):
-    def sign_in(actor):
-        client.force_login(User.objects.get(pk=actor.user_id), "django.contrib.auth.backends.ModelBackend")
-        return client
-
-    return sign_in

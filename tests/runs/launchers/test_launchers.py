@@ -4,7 +4,6 @@ import json
 import sys
 
 import pytest
-from django.contrib.auth.models import User
 
 from runs import backfills, jobs, launching, listing, reruns
 from runs.engine.execution import execute
@@ -15,6 +14,7 @@ from tests.runs.mirrors.repositories import Mirrored, insert, session, statement
 from tests.variables.formats import odi_fixtures as odi
 from tests.variables.formats import test_kettle as kettle
 from tests.variables.formats import test_talend_items as talend
+from tests.visiting import Visitor
 from variables.errors import Forbidden, Invalid, Refused
 from variables.importing.planner import import_files
 from variables.importing.plans import Options
@@ -176,19 +176,19 @@ def test_only_admins_set_launchers_and_make_jobs_runnable(api, admin, operator, 
     assert [api(admin).delete(route).status_code for _ in range(2)] == [204, 404]
 
 
-def test_the_pages(client, viewer, load, sales, django_assert_max_num_queries):
-    client.force_login(User.objects.get(username="viewer"))
+def test_the_pages(admin, viewer, load, sales, django_assert_max_num_queries):
+    client = Visitor(viewer)
     with django_assert_max_num_queries(15):
         listed = client.get("/consumers/?project=SALES").text
     assert "Load a day" in listed
     assert "Make runnable" not in listed
     assert "only declares" in client.get(f"/consumers/{load.pk}/").text
 
-    client.force_login(User.objects.get(username="admin"))
-    client.post("/settings/launchers/new/", {"context": "DEV", "tool": "kettle", "command": "kitchen.sh -file={job}"})
+    client = Visitor(admin)
+    client.send("/settings/launchers/new/", context="DEV", tool="kettle", command="kitchen.sh -file={job}")
     assert "kitchen.sh -file={job}" in client.get("/settings/launchers/").text
     form = {"name": "LOAD", "target": "daily/load.kjb", "parameters": ["WHO"]}
-    assert "-param:WHO=${WHO}" in client.post(f"/consumers/{load.pk}/runnable/", form | {"preview": "1"}).text
+    assert "-param:WHO=${WHO}" in client.send(f"/consumers/{load.pk}/runnable/", **form, preview="1").text
     assert not sales.jobs.exists()
-    client.post(f"/consumers/{load.pk}/runnable/", form)
+    client.send(f"/consumers/{load.pk}/runnable/", **form)
     assert "Its job" in client.get("/consumers/?project=SALES").text

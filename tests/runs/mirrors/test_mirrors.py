@@ -3,13 +3,13 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from django.contrib.auth.models import User
 
 from runs.mirrors import passes, saving
 from runs.mirrors.remote import Remote
 from runs.models import Mirror, Run
 from tests.runs.mirrors.repositories import Mirrored, insert, session, statements
 from tests.variables.formats import odi_fixtures as odi
+from tests.visiting import Visitor
 from variables import archives, definitions, reading
 from variables.errors import Forbidden, Invalid, Refused
 from variables.findings.evaluation import evaluate
@@ -290,16 +290,16 @@ def test_who_may_do_what(execution, api, admin, operator, editor, outsider, sale
     assert api(admin).delete(route).status_code == 204
 
 
-def test_the_settings_page(work, client, viewer):
+def test_the_settings_page(work, admin, viewer):
     work.sync()
-    client.force_login(User.objects.get(username="viewer"))
+    client = Visitor(viewer)
     page = client.get("/settings/mirrors/").text
     assert "4 new" in page
     assert "Read now" not in page
     assert client.get("/settings/mirrors/new/").status_code == 403
 
-    client.force_login(User.objects.get(username="admin"))
-    form = {"source": "SALES.odi_dev", "context": "DEV", "map": "QA"}
-    assert "ODI_CODE=CONTEXT" in client.post("/settings/mirrors/SALES/odi_dev/edit/", form).text
-    client.post("/settings/mirrors/SALES/odi_dev/edit/", form | {"map": "QA="})
+    client, edit = Visitor(admin), "/settings/mirrors/SALES/odi_dev/edit/"
+    assert "FROM=TO" in client.send(edit, map="QA").text
+    assert "mapped twice" in client.send(edit, map="QA=DEV\r\nQA=").text
+    client.send(edit, map="QA=", definitions=None)
     assert (work.mirror.mapping, work.mirror.state, shop("REGION").owner) == ({"QA": ""}, "queued", "")

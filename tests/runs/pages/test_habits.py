@@ -1,13 +1,11 @@
 """What holds for every page of jobs and runs."""
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from runs import backfills, releases, schedules
 from runs.models import Run
-from tests.runs.pages.conftest import dialogs
 from tests.runs.workbench import LOAD_DAY
+from tests.visiting import Visitor, dialogs
 from variables import projects
 
 SCHEDULED = LOAD_DAY + "    schedules: [{context: DEV, cron: 0 3 * * *}, {context: PROD, cron: 0 3 * * *}]\n"
@@ -39,34 +37,27 @@ def grow(admin, bench, load_day, mark, define, dev, prod):
     return more
 
 
-def queries(client, path):
-    client.read(path)
-    with CaptureQueriesContext(connection) as made:
-        client.read(path)
-    return len(made)
-
-
-def test_each_page_makes_the_same_queries_however_much_there_is(visit, operator, grow):
-    client = visit(operator)
-    few = [queries(client, path) for path in grow(2)]
-    assert [queries(client, path) for path in grow(5)] == few
+def test_each_page_makes_the_same_queries_however_much_there_is(operator, grow):
+    client = Visitor(operator)
+    few = [client.queries(path) for path in grow(2)]
+    assert [client.queries(path) for path in grow(5)] == few
     assert max(few) <= 30
 
 
-def test_nobody_is_offered_a_dialog_that_would_be_refused(visit, viewer, editor, operator, grow, bench, prod):
+def test_nobody_is_offered_a_dialog_that_would_be_refused(viewer, editor, operator, grow, bench, prod):
     pages = grow(1)
     pages.append(f"/runs/{bench.run(Run.objects.get(kind='backfill').job, prod).pk}/")
     offered = {}
     for actor in (viewer, editor, operator):
-        client = visit(actor)
+        client = Visitor(actor)
         offered[actor.name] = set().union(*(dialogs(client.get(path)) for path in pages))
         assert [url for url in offered[actor.name] if client.get(url).status_code != 200] == []
     assert not offered["viewer"]
     assert offered["editor"] < offered["operator"]
 
 
-def test_an_outsider_sees_nothing_of_the_project(visit, outsider, grow):
-    client, pages = visit(outsider), grow(1)
+def test_an_outsider_sees_nothing_of_the_project(outsider, grow):
+    client, pages = Visitor(outsider), grow(1)
     for path in pages:
         response = client.get(path)
         assert response.status_code == (200 if path in LISTS[:3] else 403), path

@@ -1,9 +1,8 @@
 from runs import backfills, launching, outside
 from runs.models import Iteration, Run
 from runs.pages import journal
-from tests.runs.pages.conftest import dialogs, hidden
 from tests.runs.workbench import RECOVER, logged
-from tests.visiting import words
+from tests.visiting import dialogs, words
 
 FAILING = "steps:\n  - log: size ${SIZE}\n  - if: SIZE = 1\n    then:\n      - fail: too small\n"
 
@@ -101,9 +100,9 @@ def test_a_rerun_lists_values_and_changes_and_takes_an_override(site, bench, def
 
 def test_a_rerun_form_that_the_job_outdated_starts_nothing(site, bench):
     run = bench.run("steps: [log: first]")
-    stale = hidden(site.get(f"/runs/{run.pk}/rerun/")) | {"values": "original"}
+    stale = site.open(f"/runs/{run.pk}/rerun/")
     bench.job("steps: [log: unseen]")
-    assert "+ - log: unseen" in words(site.post(f"/runs/{run.pk}/rerun/", stale))
+    assert "+ - log: unseen" in words(site.send(stale, values="original"))
     assert not run.reruns.exists()
 
 

@@ -1,7 +1,6 @@
 from runs import sources
 from runs.models import Job, Source, SourceConnection
-from tests.runs.pages.conftest import hidden
-from tests.visiting import words
+from tests.visiting import Visitor, words
 from variables.models import Variable
 
 FILE = "project: SALES\nvariables:\n  X: {default: '007'}\njobs:\n  JOB:\n    steps:\n      - log: ${X}\n"
@@ -11,12 +10,12 @@ DW = "/settings/sources/SALES/dw/"
 def test_a_source_is_added_tested_disconnected_and_removed(site, sales, dev, source_database):
     url = source_database().replace("etlvars@", "etlvars:hunter2@")
     site.send("/settings/sources/new/", project="SALES", name="dw", context="DEV", url=url)
-    assert "Connected to PostgreSQL" in words(site.post(f"{DW}DEV/test/"))
+    assert "Connected to PostgreSQL" in words(site.press(f"{DW}DEV/test/"))
     for path in ("/settings/sources/?project=SALES", f"{DW}DEV/connect/"):
         assert "postgresql://" in site.read(path)
         assert "hunter2" not in site.get(path).text
     site.send(f"{DW}DEV/connect/", url=f"{url}_gone")
-    assert "does not exist" in words(site.post(f"{DW}DEV/test/"))
+    assert "does not exist" in words(site.press(f"{DW}DEV/test/"))
     site.send(f"{DW}DEV/disconnect/")
     assert "Not connected" in site.read("/settings/sources/?project=SALES")
     site.send(f"{DW}remove/")
@@ -25,24 +24,30 @@ def test_a_source_is_added_tested_disconnected_and_removed(site, sales, dev, sou
 
 def test_no_form_silently_replaces_a_connection(site, admin, sales, dev):
     sources.save_connection(admin, sales, "dw", dev, env="FIRST_URL")
-    stale = hidden(site.get(f"{DW}DEV/connect/")) | {"env": "MY_URL"}
+    stale = site.open(f"{DW}DEV/connect/")
     sources.save_connection(admin, sales, "dw", dev, env="THEIR_URL")
-    assert "THEIR_URL" in words(site.post(f"{DW}DEV/connect/", stale))
+    assert "THEIR_URL" in words(site.send(stale, env="MY_URL"))
     again = site.send("/settings/sources/new/", project="SALES", name="dw", context="DEV", env="MY_URL")
     assert "already" in words(again)
     assert SourceConnection.objects.get().env == "THEIR_URL"
 
 
-def test_only_an_admin_changes_or_tests_a_source(visit, admin, operator, sales, dev):
+def test_only_an_admin_changes_or_tests_a_source(admin, operator, sales, dev):
     sources.save_connection(admin, sales, "dw", dev, env="DW_URL")
     for action in ("DEV/test/", "DEV/disconnect/", "remove/"):
-        assert visit(operator).post(DW + action).status_code == 403
+        assert Visitor(operator).press(DW + action).status_code == 403
     assert SourceConnection.objects.exists()
+
+
+def test_only_an_admin_is_shown_where_a_source_leads(admin, operator, sales, dev):
+    sources.save_connection(admin, sales, "dw", dev, url="postgresql://etl@db.example.com/dw")
+    assert "db.example.com" in Visitor(admin).read("/settings/sources/?project=SALES")
+    assert "db.example.com" not in Visitor(operator).read("/settings/sources/?project=SALES")
 
 
 def test_a_project_file_is_applied_only_as_it_was_planned(site, sales):
     planned = site.send("/jobs/apply/", text=FILE, preview="1")
-    assert "create variable SALES.X" in words(planned) or "create variable X" in words(planned)
+    assert "create variable X" in words(planned)
     seal = planned.context["seal"]
     assert "Show the plan again" in words(site.send("/jobs/apply/", text=FILE.replace("007", "8"), plan=seal))
     assert not Variable.objects.exists()

@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from tests.variables.days import day
+from tests.visiting import Visitor
 from variables import archives
 from variables.models import Finding, Holding, Project
 from variables.records import UseRecord
@@ -24,12 +25,12 @@ def region(admin, define, dev, prod, imported, consumer):
     return region
 
 
-def test_the_page_says_what_prod_holds_and_who_depends_on_it(region, signed_in, viewer):
-    page = signed_in(viewer).get("/findings/").content.decode()
+def test_the_page_says_what_prod_holds_and_who_depends_on_it(region, viewer):
+    page = Visitor(viewer).read("/findings/")
 
     assert "PROD still holds 3 values" in page
     assert "There are none in DEV" in page
-    assert "ODI may still serve &#x27;west&#x27;" in page
+    assert "ODI may still serve 'west'" in page
     assert "read without being assigned by LOAD 001" in page
     assert "Outdated, and still storing it: LOAD 001, PICK 001" in page
 

@@ -1,12 +1,10 @@
 import html
-import re
 from datetime import date
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from tests.variables.days import day
+from tests.visiting import Visitor, dialogs
 from variables import approvals, projects
 from variables.comparing import accepting, promotion
 from variables.comparing.sides import Side
@@ -57,102 +55,89 @@ def grow(admin, operator, sales, define, put, imported, consumer, dev, prod):
     return add
 
 
-def counted(client, url):
-    client.get(url)
-    with CaptureQueriesContext(connection) as queries:
-        reply = client.get(url)
-    assert reply.status_code == 200
-    assert MARKUP not in reply.content.decode()
-    return len(queries)
-
-
-def dialogs(client, url):
-    main = client.get(url).content.decode().partition("<main")[2]
-    return {html.unescape(found) for found in re.findall(r'href="([^"]+)"[^>]* data-dialog', main)}
-
-
-def test_the_number_of_queries_does_not_grow_with_the_data(grow, signed_in, admin):
-    client = signed_in(admin)
+def test_the_number_of_queries_does_not_grow_with_the_data(grow, admin):
+    client = Visitor(admin)
     grow([0])
     urls = [*PAGES, f"/compare/SALES/promote/{SIDES}"]
-    few = {url: counted(client, url) for url in urls}
+    few = {url: client.queries(url) for url in urls}
     grow(range(1, 6))
-    assert {url: counted(client, url) for url in urls} == few
+    assert {url: client.queries(url) for url in urls} == few
+    assert [url for url in urls if MARKUP in client.open(url).text] == []
 
 
 @pytest.mark.parametrize("role", list(Role))
-def test_every_dialog_that_is_offered_opens_and_a_viewer_gets_none(grow, signed_in, member, role):
+def test_every_dialog_that_is_offered_opens_and_a_viewer_gets_none(grow, member, role):
     grow([0])
-    client = signed_in(member("someone", role))
-    offered = set().union(*(dialogs(client, url) for url in PAGES))
+    client = Visitor(member("someone", role))
+    offered = set().union(*(dialogs(client.open(url)) for url in PAGES))
 
     assert bool(offered) == (role != Role.VIEWER)
     assert {url: client.get(url).status_code for url in offered} == dict.fromkeys(offered, 200)
 
 
-def test_each_finding_has_a_page(grow, signed_in, viewer, found):
+def test_each_finding_has_a_page(grow, viewer, found):
     grow([0])
     for finding in found():
-        page = signed_in(viewer).get(f"/findings/{finding['id']}/").content.decode()
+        page = Visitor(viewer).get(f"/findings/{finding['id']}/").content.decode()
         assert html.escape(finding["message"]) in page
 
 
 @pytest.mark.parametrize("url", ["/findings/", "/compare/", "/audit/", "/audit/report/", "/approvals/"])
-def test_an_empty_install_says_what_to_do(signed_in, admin, url):
-    reply = signed_in(admin).get(f"{url}?action=value" if url == "/audit/" else url)
+def test_an_empty_install_says_what_to_do(admin, url):
+    reply = Visitor(admin).get(f"{url}?action=value" if url == "/audit/" else url)
     assert b'class="blank"' in reply.content
 
 
-def test_a_stale_promotion_shows_the_new_plan_and_then_goes_through(signed_in, operator, define, put, read, dev, prod):
-    size, client, url = define("SIZE"), signed_in(operator), f"/compare/SALES/promote/{SIDES}"
+def test_a_stale_promotion_shows_the_new_plan_and_then_goes_through(operator, define, put, read, dev, prod):
+    size, client, url = define("SIZE"), Visitor(operator), f"/compare/SALES/promote/{SIDES}"
     put(size, dev, "50")
-    stale = client.get(url).context["plan"].fingerprint
+    stale = client.open(url)
     put(size, prod, "moved meanwhile")
 
-    reply = client.post(url, {"fingerprint": stale, "reason": "release"})
+    reply = client.send(stale, reason="release")
     assert b"moved meanwhile" in reply.content
     assert read(size, prod).value == "moved meanwhile"
-    client.post(url, reply.context["form"].data.dict())
+    client.send(reply)
     assert read(size, prod).value == "50"
 
 
-def test_a_promotion_never_falls_back_to_other_sides(signed_in, admin, define, dev, prod):
-    client = signed_in(admin)
+def test_a_promotion_never_falls_back_to_other_sides(admin, define, dev, prod):
+    client = Visitor(admin)
     assert client.get("/compare/SALES/promote/?left=DEV&right=PRDO").status_code == 404
     assert client.get(f"/compare/SALES/promote/{SIDES}&left_at=Tuesday").status_code == 400
 
 
-def test_a_finding_is_acknowledged_and_reopened_in_the_page(grow, signed_in, operator, found):
+def test_a_finding_is_acknowledged_and_reopened_in_the_page(grow, operator, found):
     grow([0])
-    id, client = found("stale-history")[0]["id"], signed_in(operator)
+    id, client = found("stale-history")[0]["id"], Visitor(operator)
     until = str(parse_expiry("3 days").date())
 
-    assert b"Give a reason" in client.post(f"/findings/{id}/acknowledge/", {"until": until}).content
-    client.post(f"/findings/{id}/acknowledge/", {"until": until, "reason": "on Friday"})
+    assert b"Give a reason" in client.send(f"/findings/{id}/acknowledge/", until=until).content
+    client.send(f"/findings/{id}/acknowledge/", until=until, reason="on Friday")
     assert Finding.objects.get(pk=id).state == "acknowledged"
-    client.post(f"/findings/{id}/withdraw/", {"reason": "today"})
+    client.send(f"/findings/{id}/withdraw/", reason="today")
     assert Finding.objects.get(pk=id).state == "open"
 
 
-def test_the_requester_can_withdraw_a_request_and_not_approve_it(grow, signed_in, operator):
+def test_the_requester_can_withdraw_a_request_and_not_approve_it(grow, operator):
     grow([0])
-    client, id = signed_in(operator), Approval.objects.get().pk
+    client, id = Visitor(operator), Approval.objects.get().pk
 
-    assert dialogs(client, "/approvals/") == {f"/approvals/{id}/reject/"}
-    assert client.post(f"/approvals/{id}/approve/").status_code == 403
-    client.post(f"/approvals/{id}/reject/", {"reason": "not yet"})
+    assert dialogs(client.open("/approvals/")) == {f"/approvals/{id}/reject/"}
+    assert client.press(f"/approvals/{id}/approve/").status_code == 403
+    client.send(f"/approvals/{id}/reject/", reason="not yet")
     assert approvals.get(operator, id).state == "rejected"
 
 
 @pytest.mark.parametrize("url", ["/audit/", "/audit/report/"])
-def test_a_half_typed_year_is_no_error(grow, signed_in, viewer, url):
+def test_a_half_typed_year_is_no_error(grow, viewer, url):
     grow([0])
-    reply = signed_in(viewer).get(url, {"since": "0001-01-01", "until": "9999-12-31", "tz": "Asia/Tokyo"})
+    reply = Visitor(viewer).get(url, {"since": "0001-01-01", "until": "9999-12-31", "tz": "Asia/Tokyo"})
     assert b"SIZE0" in reply.content
 
 
-def test_an_export_refuses_a_filter_that_the_page_would_ignore(signed_in, viewer, prod):
-    assert signed_in(viewer).get("/audit/export/?context=PRDO").status_code == 400
+def test_an_export_refuses_a_filter_that_the_page_would_ignore(viewer, prod):
+    assert Visitor(viewer).get("/audit/export/?context=PRDO").status_code == 400
 
 
 @pytest.mark.parametrize(
