@@ -190,9 +190,11 @@ def _matches(pattern: str, text: str) -> bool:
     groups = math.prod(int(count) or 1 for count in re.findall(r"\)\{(\d{1,10})", pattern))
     if groups * max(map(int, re.findall(r"(?<!\))\{(\d{1,10})", pattern)), default=1) > 100_000:
         raise Invalid("The pattern repeats something more than 100,000 times.")
+    if re.search(r"\(\?(R|[+-]?\d|&|P[>&])", pattern):  # it could fill the memory well within the time limit
+        raise Invalid("A pattern cannot call itself or its groups.")
     try:
         return regex.fullmatch(pattern, text, timeout=MATCH_SECONDS, concurrent=True) is not None
-    except (regex.error, RecursionError, OverflowError) as error:
+    except (regex.error, RecursionError, OverflowError, ValueError) as error:
         raise Invalid(f"The pattern is not a regular expression: {error}.") from None
     except TimeoutError:
         raise Invalid(f"The pattern took more than {MATCH_SECONDS} seconds to match.") from None

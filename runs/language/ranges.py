@@ -4,7 +4,7 @@ import re
 from calendar import monthrange
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from decimal import Context, Decimal
 from typing import Any, overload
 
@@ -24,7 +24,7 @@ class Stride:
     """An amount to add: a number, a length of time or some months."""
 
     type: str
-    amount: Decimal | timedelta = Decimal(0)
+    amount: Decimal | timedelta
     months: int = 0
 
     @classmethod
@@ -36,7 +36,7 @@ class Stride:
         text = (text or "1 day").strip().lower()
         sign, size = -1 if text.startswith("-") else 1, re.sub(r"^[+-] *", "", text)
         if found := _MONTH_STEP.fullmatch(size):
-            return cls(type, months=sign * int(found[1]) * _MONTHS[found[2]])
+            return cls(type, timedelta(), sign * int(found[1]) * _MONTHS[found[2]])
         length = parse_duration(f"{size} days" if size.isdigit() else size)
         if type == Type.DATE and length % timedelta(days=1):
             raise Invalid(f"A date moves by whole days, and {quoted(text)} is not.")
@@ -98,12 +98,11 @@ class Range(Sequence[str]):
 
     def _whole_steps(self, end: Any) -> int:
         start, stride = self._start, self._stride
-        if isinstance(stride.amount, timedelta):
-            return int((end - start) // stride.amount)
-        if not stride.months:
+        if isinstance(stride.amount, Decimal):
             return int(_EXACT.divide_int(_EXACT.subtract(end, start), stride.amount))
-        if isinstance(end, datetime) and end.tzinfo:
-            end = start + (end - start)  # in the start's offset, whose months count
+        if not stride.months:
+            return int((end - start) // stride.amount)
+        end = Stride(self.type, end - start).after(start)  # in the start's offset, whose months count
         steps: int = ((end.year - start.year) * 12 + end.month - start.month) // stride.months
         last = stride.after(start, steps)
         return steps - bool(last > end if stride.sign > 0 else last < end)

@@ -146,7 +146,8 @@ def _assignments(words: str) -> list[tuple[str, str]]:
     """Each @variable that the statement assigns, with the start of what it is given."""
     found = _ASSIGNED.findall(words) + (_SET.findall(words) if re.search(r"\bset\b", words) else [])
     into = [name for each in _INTO.findall(words) for name in _VARIABLE.findall(each)]
-    return found + [(name, _INTO.sub("", words)) for name in into]
+    query = _INTO.sub("", words)
+    return found + [(name, query) for name in into]
 
 
 def _dropped(sql: _Sql) -> set[str]:
@@ -159,7 +160,9 @@ def _renewed(sql: _Sql, dialect: str, step: list[_Sql]) -> set[str]:
     if sql.words.startswith("call "):
         return set()
     assignments = _assignments(sql.words)
-    building = {name for name, _ in assignments} - {name for name, given in assignments if name not in given.split()}
+    building = {name for name, _ in assignments} - {
+        name for name, given in assignments if f" {name} " not in f"{given} "
+    }
     for found in _TEMPORARY.finditer(sql.words):
         emptying = rf"(truncate( table)?|delete from) {re.escape(found['name'])}"
         if found["unless"] and not any(re.fullmatch(emptying, each.words) for each in step):

@@ -53,6 +53,8 @@ def test_comparing_by_type(evaluator, test, holds):
         ("X => a", "starts with >"),
         ("X in 'a' 'b'", "in quotes as a whole"),
         ("N < ${X}", "not a number"),
+        ("X matches (?au)", "not a regular expression"),
+        ("X matches (?R)", "cannot call itself"),
         ("X matches (", "not a regular expression"),
         ("X matches ((a{999}){999}){999}", "more than 100,000 times"),
     ],

@@ -47,6 +47,7 @@ def test_a_long_range_is_never_written_out():
         (("numeric", "1", "2", "-1"), "never reaches"),
         (("date", "2023-01-01", "2023-02-30"), "out of range"),
         (("date", "2023-01-01", "2023-02-01", "0 days"), "zero"),
+        (("timestamp", "9999-12-31T23:59-05:00", "0001-01-01T00:00+05:00", "-1 month"), "outside the years"),
         (("numeric", "1", "1e30"), "more than"),
         (("timestamp", "2023-01-01T00:00Z", "2023-01-02T00:00"), "offset"),
     ],
@@ -74,5 +75,6 @@ def test_incrementing_by_months_does_not_drift():
         seen.append(value.text)
     assert seen == ["2023-02-28", "2023-03-31", "2023-04-30"]
     assert month.added_to(Value("date", "2023-02-28")).text == "2023-03-28"
+    assert Stride.parse("date", "0 months").added_to(value).text == value.text
     with pytest.raises(Invalid, match="outside the years"):
         month.added_to(Value("date", "9999-12-31"))
