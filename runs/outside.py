@@ -8,9 +8,9 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q
 
-from runs import sealing
+from runs import launching, sealing
 from runs.models import Kind, Run, RunValue, State
-from variables import audit, entries, heads, lookup, reading, sql, types, values
+from variables import entries, heads, lookup, reading, sql, types, values
 from variables.access import Actor, checked_reason
 from variables.encryption import Masker
 from variables.entries import Status, Write
@@ -50,18 +50,14 @@ def start(
     fields |= {"actor": actor.name, "route": actor.route, "reason": checked_reason(reason), "worker": host}
     fields |= {"state": State.RUNNING, "started_at": now, "lease_until": now + LEASE, "checkpoint": sealing.seal({})}
     fields |= {"fingerprint": variant}
-    with transaction.atomic():
-        if key:
-            run, new = Run.objects.get_or_create(key=f"outside:{actor.user_id}:{key}", defaults=fields)
-        else:
-            run, new = Run.objects.create(**fields), True
-        if (run.name, run.project_id, run.context_id) != (name, project.pk, context.pk):
-            raise Conflict(f"That Idempotency-Key started run {run.pk}, which is another.")
-        if new:
-            audit.record(
-                actor, "run.launch", name, project=project, context=context, after={"run": run.pk}, reason=reason
-            )
-    return run
+
+    @transaction.atomic
+    def begin() -> Run:
+        run = Run.objects.create(**fields)
+        launching.record(actor, "run.launch", run, reason, kind=run.kind, rerun_of=repeat)
+        return run
+
+    return launching.once(actor, key, ["outside", project.pk, context.pk, name, repeat], begin)
 
 
 def heartbeat(actor: Actor, id: int) -> Run:

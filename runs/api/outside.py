@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs import outside
-from variables import lookup, types
+from variables import lookup
 from variables.api.base import Endpoint, Reasoned, Serializer, Text
 from variables.reading import Reading
 
@@ -59,11 +59,8 @@ class Start(Endpoint):
     def post(self, request: Request) -> Response:
         """Starts a run, which must then report at least once a minute. It honours Idempotency-Key."""
         body = self.body(OutsideStart)
-        project, context = (
-            lookup.project(self.actor, body.pop("project")),
-            lookup.context(self.actor, body.pop("context")),
-        )
-        key = types.storable(request.headers.get("Idempotency-Key", "")[:200])
+        project = lookup.project(self.actor, body.pop("project"))
+        context, key = lookup.context(self.actor, body.pop("context")), request.headers.get("Idempotency-Key")
         return Response(OutsideRunSerializer.of(outside.start(self.actor, project, context, key=key, **body)), 201)
 
 

@@ -1,5 +1,6 @@
 """Launching, listing and reading runs."""
 
+from datetime import UTC
 from typing import Any
 
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -10,9 +11,10 @@ from rest_framework.response import Response
 from runs import jobs, launching, listing, waiting
 from runs.api.journal import StepSerializer
 from runs.models import Kind, Run, State
-from variables import lookup, types
+from variables import lookup
 from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of
 from variables.errors import Invalid
+from variables.expiry import parse_end, parse_start
 
 IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key", location=OpenApiParameter.HEADER, description="Sent again, it gives the same run."
@@ -107,8 +109,8 @@ class RunFilter(Paged):
     state = serializers.ChoiceField(State.values, required=False)
     kind = serializers.ChoiceField(Kind.values, required=False)
     name = serializers.CharField(required=False, help_text="Any part of it.")
-    since = serializers.CharField(required=False)
-    until = serializers.CharField(required=False)
+    since = serializers.CharField(required=False, help_text="A time, or a length of time such as 7 days.")
+    until = serializers.CharField(required=False, help_text="Inclusive: a date takes in its whole day.")
     before = Id(required=False, help_text="Only runs with a lower id.")
 
 
@@ -125,7 +127,8 @@ class Runs(RunEndpoint):
             "variable": lookup.qualified_variable,
         }
         chosen |= {name: find(self.actor, chosen[name]) for name, find in finders.items() if name in chosen}
-        chosen |= {name: types.parse_instant(chosen[name]) for name in ("since", "until") if name in chosen}
+        zone, ends = chosen["context"].zone if "context" in chosen else UTC, {"since": parse_start, "until": parse_end}
+        chosen |= {name: parse(chosen[name], zone) for name, parse in ends.items() if name in chosen}
         runs = listing.list_runs(self.actor, **chosen)
         found = runs if before is None else runs.filter(pk__lt=before)
         return self.page(found, limit, _listed, before=lambda run: run.pk)

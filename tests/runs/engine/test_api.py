@@ -71,6 +71,22 @@ def test_who_may_read_and_act(bench, hello, api, viewer, editor, operator, outsi
     assert api(operator).post(f"{path}cancel/", {"reason": "x"}).json()["state"] == "cancelled"
 
 
+def test_a_period_of_runs_is_read_as_one_of_the_audit_trail_is(hello, api, editor, prod):
+    id = launch(api(editor)).json()["id"]
+    Run.objects.update(context=prod, created_at="2024-01-31T23:30:00Z")  # 1 February in Berlin
+    day = {"context": "PROD", "since": "2024-02-01", "until": "2024-02-01"}
+    assert [run["id"] for run in api(editor).get(RUNS, day).json()["results"]] == [id]
+
+
+def test_an_outside_run_takes_a_key_as_a_launch_does(api, editor, dev):
+    def start(key, name="nightly"):
+        body = {"project": "SALES", "context": "DEV", "name": name}
+        return api(editor).post("/api/v1/outside-runs/", body, headers={"Idempotency-Key": key})
+
+    assert start("a").json()["id"] == start("a").json()["id"] != start("b").json()["id"]
+    assert (start("a", "other").status_code, start("a" * 201).status_code) == (409, 400)
+
+
 def test_lists_are_filtered_and_paged_in_a_fixed_number_of_queries(
     bench, load_day, api, viewer, django_assert_max_num_queries
 ):
