@@ -1,6 +1,7 @@
 """Creating, changing, renaming and deleting variables. Every change is a new revision."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from django.db import transaction
@@ -34,19 +35,19 @@ def define(
     `owner` is the mirror that owns them. `orphan` marks new ones as known only from their history.
     """
     actor.require_read(project.pk)
+    for name in specs:
+        with _about(name):
+            checked_name(name)
     with transaction.atomic():
         existing = _lock(project, list(specs))
         guard = Guard(actor, project, owner, [name for name in specs if not _alive(existing.get(name))])
         changes = []
         for name, spec in specs.items():
-            try:
+            with _about(name):
                 change = _planned(existing.get(name), name, spec, owner, orphan)
                 if change.after.secret and "default" in spec:
                     actor.require_edit(project.pk)  # or "unchanged" would confirm a viewer's guess
                 guard.check(change)
-            except Problem as problem:
-                problem.details["variable"] = name
-                raise
             changes.append(change)
         guard.require_approval()
         _apply(actor, project, changes, reason)
@@ -105,6 +106,15 @@ def change_approved(actor: Actor, _: Context, arguments: dict[str, Any], reason:
             change(actor, variable, asked["spec"], name=asked["name"], reason=reason, if_revision=asked["revision"])
 
 
+@contextmanager
+def _about(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Problem as problem:
+        problem.details["variable"] = name
+        raise
+
+
 def _alive(variable: Variable | None) -> bool:
     return variable is not None and variable.deleted_at is None
 
@@ -119,7 +129,7 @@ def _lock(project: Project, names: list[str]) -> dict[str, Variable]:
     found = Variable.with_deleted.raw(
         "SELECT * FROM variables_variable WHERE project_id = %s "
         "AND name IN (SELECT json_array_elements_text(%s::json))",
-        [project.pk, sql.as_json([checked_name(name) for name in names])],
+        [project.pk, sql.as_json(names)],
     )
     return {variable.name: variable for variable in found}
 

@@ -22,7 +22,6 @@ from variables.access import Actor, checked_reason
 from variables.errors import Invalid, Problem
 from variables.formats.odi.sql import needs_odi
 from variables.models import Context, Project
-from variables.records import checked_name
 
 DEFAULT_REASON = "Applied a project file"
 
@@ -152,7 +151,7 @@ class _Application:
         specs = self._section("variables")
         timed = {name: spec.pop("schedules") for name, spec in specs.items() if "schedules" in spec}
         try:
-            changes = self._define(self._named(specs))
+            changes = self._define(specs)
         except Problem as problem:
             name, key = problem.details.get("variable", ""), problem.details.get("field", "")
             path = ("refresh", IN_REFRESH[key]) if key in IN_REFRESH else (key,)
@@ -175,15 +174,6 @@ class _Application:
                 self.applied.unapproved = [change.name for change in wanted.changes]
         # Every other check has passed by now.
         return definitions.define(replace(self.actor, trusted=True), self.project, specs, reason=self.reason)
-
-    def _named(self, specs: dict[str, Any]) -> dict[str, Any]:
-        for name in specs:
-            try:
-                checked_name(name)
-            except Invalid as problem:
-                problem.details["variable"] = name
-                raise
-        return specs
 
     def _check_queries(self, changes: list[revisions.Change]) -> None:
         queries = [

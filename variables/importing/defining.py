@@ -12,7 +12,6 @@ from variables.formats.spelling import Spelling, clues, type_shown_by
 from variables.importing.conflicts import Claim, settle
 from variables.importing.plans import Item, Options, Plan, placed
 from variables.importing.subjects import Subject
-from variables.records import checked_name
 from variables.revisions import Change
 from variables.types import MAX_ALPHANUMERIC, TEXTUAL, Type, converted
 from variables.wording import shortened
@@ -161,8 +160,6 @@ class Definer:
             changes = definitions.define(self.actor, project, specs, reason=reason, owner=owner, orphan=orphan)
         except Problem as problem:
             for subject, _ in members:
-                with placed(subject.place):
-                    checked_name(subject.name)
                 if subject.name == problem.details.get("variable"):
                     raise problem.at(f"{subject.place}, {subject.qualified}") from None
             raise
