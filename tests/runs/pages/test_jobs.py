@@ -8,8 +8,7 @@ from runs.language.steps import Schedule as Written
 from runs.models import Job, Release, Run, Schedule
 from runs.pages.snippets import SNIPPETS
 from runs.timetables import with_schedules
-from tests.runs.pages.conftest import dialogs, hidden
-from tests.visiting import words
+from tests.visiting import dialogs, words
 
 HELLO = "steps:\n  # Kept.\n  - log: hello\n"
 JOB = "/jobs/SALES/JOB/"
@@ -39,12 +38,12 @@ def test_a_new_job_never_replaces_one_of_its_name(site, bench):
 
 def test_a_stale_editor_sees_the_newer_text_before_it_may_replace_it(site, bench):
     bench.job(HELLO)
-    stale = hidden(site.get(f"{JOB}edit/")) | {"text": "steps:\n  - log: mine\n"}
+    stale = site.open(f"{JOB}edit/")
     bench.job("steps:\n  - log: theirs\n")
-    response = site.post(f"{JOB}edit/", stale)
+    response = site.send(stale, text="steps:\n  - log: mine\n")
     assert "- - log: theirs + - log: mine" in words(response)
     assert "theirs" in Job.objects.get().text
-    site.post(f"{JOB}edit/", stale | hidden(response))
+    site.send(response)
     assert "mine" in Job.objects.get().text
 
 
@@ -125,13 +124,13 @@ def test_any_layout_takes_any_schedules_and_keeps_its_steps(text, schedules):
 def test_only_the_text_that_was_read_is_released(site, bench, prod):
     bench.job(HELLO)
     path = f"{JOB}release/?context=PROD"
-    stale = hidden(site.get(path)) | {"reason": "go"}
+    stale = site.open(path)
     bench.job("steps:\n  - log: unseen\n")
-    response = site.post(path, stale)
+    response = site.send(stale, reason="go")
     assert "changed meanwhile" in words(response)
     assert "unseen" in words(response)
     assert not Release.objects.exists()
-    site.post(path, stale | hidden(response))
+    site.send(response)
     assert "PROD Scenario 1" in site.read(JOB)
 
 
@@ -164,16 +163,16 @@ def test_a_launch_previews_its_values_and_refuses_a_bad_one(site, bench, define)
     assert "hunter2" not in response.text
     assert "typed-secret" not in words(response)
     assert "SALES.SIZE:" in words(site.send(f"{JOB}launch/", **{"parameter:SALES.SIZE": "many"}))
-    form = hidden(site.get(f"{JOB}launch/")) | typed
-    assert site.post(f"{JOB}launch/", form).url == site.post(f"{JOB}launch/", form).url
+    form = site.open(f"{JOB}launch/")
+    assert site.send(form, **typed).url == site.send(form, **typed).url
     assert Run.objects.get().parameters["SIZE"] == "9007199254740993"
 
 
 def test_a_launch_form_that_the_job_outdated_starts_nothing(site, bench):
     bench.job(HELLO)
-    stale = hidden(site.get(f"{JOB}launch/"))
+    stale = site.open(f"{JOB}launch/")
     bench.job("steps:\n  - log: other\n")
-    assert "has changed since" in words(site.post(f"{JOB}launch/", stale))
+    assert "has changed since" in words(site.send(stale))
     assert not Run.objects.exists()
 
 
