@@ -9,7 +9,6 @@ from datetime import date
 from functools import partial
 from typing import Any
 
-from etlvars.errors import ApiError
 from etlvars.outside import Run
 from etlvars.transport import Api, path
 from etlvars.typed import Typed, text, typed
@@ -77,11 +76,6 @@ class Client:
             if not (isinstance(error, SystemExit) and not error.code):
                 run.fail(f"{type(error).__name__}: {error}")
                 raise
-            self._succeed(run)
+            run.succeed()
             raise
-        self._succeed(run)
-
-    @staticmethod
-    def _succeed(run: Run) -> None:
-        if (state := run.finish()["state"]) != "succeeded":
-            raise ApiError(f"Run {run.id} was {state}, so nothing that it set was stored.", 409, "refused")
+        run.succeed()

@@ -43,8 +43,8 @@ def execute(run: Run, program: Sequence[str], *, only: Sequence[str] | None, sec
         raise
     if status:
         run.fail(f"{program[0]} exited with status {status}.")
-    elif (state := run.finish()["state"]) != "succeeded":
-        raise Error(f"Run {run.id} was {state}, so nothing that it set was stored.")
+    else:
+        run.succeed()
     for note in run.notes:
         _warn(note)
     return status

@@ -62,7 +62,11 @@ class Run:
         for answer in self._post("assignments", {"values": values})["values"].values():
             self._assigned[answer["variable"]] = answer
 
-    def finish(self, error: str | None = None) -> dict[str, Any]:
+    def succeed(self) -> None:
+        if (state := self._finish()["state"]) != "succeeded":
+            raise ApiError(f"Run {self.id} was {state}, so nothing that it set was stored.", 409, "refused")
+
+    def _finish(self, error: str | None = None) -> dict[str, Any]:
         try:
             ended: dict[str, Any] = self._post("finish", {"error": error}, patient=error is None)
         finally:
@@ -74,7 +78,7 @@ class Run:
     def fail(self, error: str) -> None:
         # The program's own error matters more. If the server is away, it will see the run go silent.
         with suppress(Error):
-            self.finish(error[:100_000].replace("\x00", "").encode(errors="replace").decode() or "It failed.")
+            self._finish(error[:100_000].replace("\x00", "").encode(errors="replace").decode() or "It failed.")
 
     def _post(self, action: str, body: Mapping[str, Any], *, patient: bool = True) -> Any:
         deadline = time.monotonic() + _PATIENCE

@@ -11,27 +11,25 @@ from runs.models import Job, Release
 from variables import consumers
 from variables.errors import Invalid
 from variables.models import Project
-from variables.records import COPIED_FIELDS, ConsumerRecord, UseRecord
+from variables.records import COPIED_FIELDS, OURS, ConsumerRecord, UseRecord
 from variables.revisions import Change
-
-TOOL = "etlvars"
 
 
 def register_job(job: Job, frozen: Frozen) -> None:
     """Today's text. Each launch freezes it afresh, so it holds no copy that could be outdated."""
     uses = tuple(_use(each, ()) for each in frozen.content["variables"])
-    consumers.register(job.project, [ConsumerRecord(TOOL, "job", job.name, uses=uses)])
+    consumers.register(job.project, [ConsumerRecord(OURS, "job", job.name, uses=uses)])
 
 
 def register_release(release: Release) -> None:
     job, version = release.job, str(release.scenario.number)
     uses = tuple(_use(each, COPIED_FIELDS) for each in release.scenario.content["variables"])
-    job.project.consumers.filter(tool=TOOL, kind="scenario", name=job.name, context=release.context).delete()
-    consumers.register(job.project, [ConsumerRecord(TOOL, "scenario", job.name, version, release.context.name, uses)])
+    job.project.consumers.filter(tool=OURS, kind="scenario", name=job.name, context=release.context).delete()
+    consumers.register(job.project, [ConsumerRecord(OURS, "scenario", job.name, version, release.context.name, uses)])
 
 
 def forget_job(job: Job) -> None:
-    job.project.consumers.filter(tool=TOOL, kind__in=["job", "scenario"], name=job.name).delete()
+    job.project.consumers.filter(tool=OURS, kind__in=["job", "scenario"], name=job.name).delete()
 
 
 def _use(variable: dict[str, Any], compared: tuple[str, ...]) -> UseRecord:
@@ -51,10 +49,10 @@ def register_queries(project: Project, changes: list[Change], **_: object) -> No
     """Follows `definitions.changed`."""
     gone = [each.old.name for each in changes if each.old and each.before and each.before.refresh_sql]
     if gone:
-        project.consumers.filter(tool=TOOL, kind="refresh", name__in=gone).delete()
+        project.consumers.filter(tool=OURS, kind="refresh", name__in=gone).delete()
     names = Names(Catalog(catalogs.live_definitions()), project.code)
     records = [
-        ConsumerRecord(TOOL, "refresh", each.name, uses=uses)
+        ConsumerRecord(OURS, "refresh", each.name, uses=uses)
         for each in changes
         if each.after.refresh_sql and not each.deleted and (uses := query_uses(each.after.refresh_sql, names))
     ]

@@ -19,10 +19,8 @@ from runs.language.nodes import dump
 from runs.language.parsing import parse_job
 from runs.language.scope import Scopes, assigned_keys
 from runs.models import Scenario
-from variables.records import Definition, Persistence
+from variables.records import PLAIN, Definition, Persistence
 from variables.types import Type
-
-_PLAIN = Definition()
 
 
 @dataclass(frozen=True)
@@ -164,7 +162,7 @@ def _parsed(canonical: bytes) -> Frozen:
 
 
 def _described(definition: Definition) -> dict[str, str]:
-    names = ["type", "persistence", *_PLAIN.differences(definition)]
+    names = ["type", "persistence", *PLAIN.differences(definition)]
     fields = {name: getattr(definition, name) for name in names}
     return {name: "true" if value is True else str(value) for name, value in fields.items()}
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from variables import sql
 from variables.access import Actor, checked_reason
-from variables.encryption import Masker
 from variables.errors import Forbidden
 from variables.models import Context, Event, Project, Variable
+from variables.types import made_storable
 
 
 def explained(actor: Actor, reason: str) -> str:
@@ -78,5 +78,5 @@ def record_refusal(actor: Actor, attempt: str, refusal: Forbidden) -> None:
     """Records a refused request. Call it outside the transaction that the refusal rolled back."""
     project = Project.objects.filter(pk=refusal.details.get("project_id") or 0).first()
     context = Context.objects.filter(name=refusal.details.get("context", "")).first()
-    attempt = Masker()(attempt[:500])
+    attempt = made_storable(attempt[:500])
     record(actor, "refused", attempt, project=project, context=context, after={"error": refusal.message})

@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from django.conf import settings
 
 from variables.errors import Refused
+from variables.types import made_storable
 
 MASK = "••••••"
 
@@ -78,8 +79,7 @@ class Masker:
 
     def __call__(self, text: str) -> str:
         """The text without secrets, and without what PostgreSQL could not store."""
-        masked = self._pattern.sub(MASK, text) if self._pattern else text
-        return masked.replace("\x00", "\ufffd").encode(errors="replace").decode()
+        return made_storable(self._pattern.sub(MASK, text) if self._pattern else text)
 
 
 def _spellings(secret: str) -> set[str]:

@@ -13,6 +13,8 @@ from variables.errors import Invalid, nearest, quoted
 from variables.types import ORDERED, Type, canonical, format_duration, parse, parse_duration, storable
 
 GLOBAL = "GLOBAL"
+# The `tool` of consumers that etlvars itself runs.
+OURS = "etlvars"
 MAX_NAME = 200
 MAX_DESCRIPTION = 100_000
 

@@ -46,6 +46,11 @@ def storable(text: str) -> str:
     return text
 
 
+def made_storable(text: str) -> str:
+    """For a message that may quote bad input: what PostgreSQL or JSON could not hold is replaced."""
+    return text.replace("\x00", "\ufffd").encode(errors="replace").decode()
+
+
 def _text(text: str, limit: int) -> str:
     if len(text) > limit:
         hint = " Use the type text." if limit == MAX_ALPHANUMERIC else ""
@@ -155,6 +160,14 @@ def compare(type: str, left: str, right: str) -> int:
     if type == Type.TIMESTAMP and (a.tzinfo is None) != (b.tzinfo is None):
         raise Invalid(f"{left} and {right} cannot be compared, because only one of them has an offset.")
     return int(a > b) - int(a < b)
+
+
+def moves_back(type: str, value: str, mark: str) -> bool:
+    """Whether storing `value` over a watermark takes a rewind, as it also does where the two have no order."""
+    try:
+        return compare(type, value, mark) < 0
+    except Invalid:
+        return True
 
 
 def equal(type: str, left: str | None, right: str | None) -> bool:

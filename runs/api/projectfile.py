@@ -46,9 +46,7 @@ class Apply(Endpoint):
     def post(self, request: Request) -> Response:
         """Creates or updates what a project file names, all of it or none, and removes nothing."""
         body = self.body(FileToApply)
-        applied = apply(self.actor, **body)
-        changes = [change._asdict() for change in applied.changes]
-        return Response(vars(applied) | {"changes": changes, "dry_run": body["dry_run"]})
+        return Response(AppliedFile.of(apply(self.actor, **body), dry_run=body["dry_run"]))
 
 
 class ProjectFile(Endpoint):

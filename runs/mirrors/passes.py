@@ -11,8 +11,8 @@ from runs.models import Mirror
 from runs.ticks import next_tick
 from variables import broker, sql
 from variables.access import Actor
-from variables.encryption import Masker
 from variables.errors import Problem
+from variables.types import made_storable
 
 TASK = "runs.tasks.pass_mirror"
 RESEND_AFTER = timedelta(seconds=30)
@@ -74,7 +74,7 @@ def _outcome(mirror: Mirror) -> dict[str, object]:
         with transaction.atomic():
             summary = sync(mirror, thorough=mirror.requested_at is not None)
     except Problem as problem:
-        return {"error": Masker()(problem.message)}
+        return {"error": made_storable(problem.message)}
     except Exception:
         logger.exception("The mirror %s failed", mirror)
         return {"error": "The pass failed unexpectedly, and changed nothing. The worker's log has the cause."}

@@ -11,6 +11,7 @@ from django.utils import timezone
 from runs import calendars
 from runs.calendars import MISSING, Day
 from runs.models import DayOutcome, Job, State
+from runs.pages.journal import MARKS
 from variables.access import Actor
 from variables.errors import Invalid, quoted
 from variables.models import Context
@@ -19,7 +20,6 @@ MONTHS = 3
 # Days that nobody expects: those before the job's first, and today and later.
 EARLY, AHEAD = "early", "ahead"
 _UNDONE = (MISSING, State.FAILED, State.CANCELLED)
-_ICONS = {"succeeded": "check", "failed": "x", "in-doubt": "help-circle", "cancelled": "ban", "running": "loader-2"}
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Cell:
 
     @property
     def icon(self) -> str:
-        return _ICONS.get(self.state, "")
+        return MARKS.get(self.state, "")
 
 
 @dataclass(frozen=True)

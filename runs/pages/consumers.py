@@ -12,8 +12,9 @@ from variables.models import Consumer
 from variables.pages.base import ActionPage, Page
 from variables.pages.forms import FilterForm, ReasonForm, SearchField, mono
 from variables.pages.links import link
+from variables.records import OURS
 
-_TITLES = {name: tool.title for name, tool in TOOLS.items()} | {"etlvars": "etlvars"}
+_TITLES = {name: tool.title for name, tool in TOOLS.items()} | {OURS: OURS}
 _SHOWN_NAMES = 6
 
 

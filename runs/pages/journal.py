@@ -22,7 +22,7 @@ LABELLED_CELLS = 70
 OPEN_STEPS = 8
 LOOPS = ("for", "while")
 _TROUBLE = (State.FAILED, State.IN_DOUBT)
-_MARKS = {
+MARKS = {
     "succeeded": "check",
     "failed": "x",
     "in-doubt": "help-circle",
@@ -45,7 +45,7 @@ class Bar:
 
     @property
     def mark(self) -> str:
-        return _MARKS.get(self.step.state, "clock")
+        return MARKS.get(self.step.state, "clock")
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Cell:
 
     @property
     def mark(self) -> str:
-        return _MARKS.get(self.iteration.state, "clock")
+        return MARKS.get(self.iteration.state, "clock")
 
     @property
     def value(self) -> str:

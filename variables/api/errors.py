@@ -9,8 +9,8 @@ from rest_framework.response import Response
 
 from variables import audit, outages
 from variables.access import Actor
-from variables.encryption import Masker
 from variables.errors import Forbidden, Problem
+from variables.types import made_storable
 
 
 class ErrorSerializer(serializers.Serializer[Any]):
@@ -20,8 +20,7 @@ class ErrorSerializer(serializers.Serializer[Any]):
 
 
 def reply(status: int, code: str, message: str, details: Any = None, headers: Any = None) -> Response:
-    # The masker drops what JSON cannot hold, where a message quotes bad input.
-    return Response({"error": Masker()(message), "code": code, "details": details or {}}, status, headers=headers)
+    return Response({"error": made_storable(message), "code": code, "details": details or {}}, status, headers=headers)
 
 
 def reply_to(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -35,7 +34,7 @@ def reply_to(error: Exception, context: dict[str, Any]) -> Response | None:
             return reply(error.status, error.code, error.message, error.details)
         case exceptions.ValidationError():
             path, message = _first(error.detail)
-            field = Masker()(".".join(path))
+            field = made_storable(".".join(path))
             return reply(400, "invalid", f"{field}: {message}" if field else message, field and {"field": field})
         case exceptions.NotAuthenticated() | exceptions.AuthenticationFailed():
             return reply(401, "unauthenticated", str(error.detail), headers={"WWW-Authenticate": "Bearer"})

@@ -124,16 +124,14 @@ def _impossible(actor: Actor, row: Row, source_context: Context) -> str:
         return f"Copying a secret needs the right to write it in {source_context}."
     if types.converted(target.type, source.clear) is None:
         return f"The value is not of today's type, {target.type}."
-    if target.watermark and target.version and _moves_back(source.clear, target):
+    if (
+        target.watermark
+        and target.version
+        and target.clear
+        and types.moves_back(target.type, source.clear, target.clear)
+    ):
         return "It would move a watermark back. Rewind it instead."
     return ""
-
-
-def _moves_back(value: str, mark: Reading) -> bool:
-    try:
-        return mark.clear is not None and types.compare(mark.type, value, mark.clear) < 0
-    except Invalid:
-        return True
 
 
 def _fingerprint(steps: list[Step], source: Side, target: Context) -> str:

@@ -10,6 +10,12 @@ from variables.errors import Refused
 from variables.models import Finding
 
 
+def can_acknowledge(actor: Actor, finding: Finding) -> bool:
+    if finding.context:
+        return actor.can_write(finding.project_id, finding.context)
+    return actor.can_edit(finding.project_id)
+
+
 def require_right(actor: Actor, finding: Finding, reason: str | None = None) -> None:
     if finding.context:
         actor.require_write(finding.project_id, finding.context, reason)

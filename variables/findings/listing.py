@@ -8,6 +8,7 @@ from django.db.models import Q
 from variables import lookup
 from variables.access import Actor
 from variables.errors import Invalid, NotFound, nearest, quoted
+from variables.findings.acknowledging import can_acknowledge
 from variables.findings.evaluation import evaluate
 from variables.findings.rule import Fix, Rule
 from variables.findings.rules import RULES
@@ -92,12 +93,6 @@ def get(actor: Actor, id: int) -> Finding:
     if finding is None:
         raise NotFound(f"There is no finding {id}.")
     return finding
-
-
-def can_acknowledge(actor: Actor, finding: Finding) -> bool:
-    if finding.context:
-        return actor.can_write(finding.project_id, finding.context)
-    return actor.can_edit(finding.project_id)
 
 
 def show(actor: Actor, finding: Finding) -> Shown:

@@ -9,9 +9,9 @@ from django.db.models import Q, QuerySet
 from variables.access import Actor
 from variables.findings.rule import MAX_LISTED
 from variables.models import Use
+from variables.records import OURS
 from variables.wording import counted
 
-OURS = "etlvars"
 _OUR_PAST = Q(consumer__tool=OURS, consumer__superseded=True)
 
 

@@ -9,7 +9,6 @@ from django.db import DataError, transaction
 
 from variables import audit
 from variables.access import Actor
-from variables.encryption import Masker
 from variables.errors import Invalid
 from variables.formats.detection import read_files
 from variables.formats.files import File
@@ -20,6 +19,7 @@ from variables.importing.plans import Item, Options, Plan
 from variables.importing.storing import Storer
 from variables.importing.targets import Contexts, Projects
 from variables.models import Project
+from variables.types import made_storable
 from variables.wording import shortened
 
 # The phase, the history rows done, and how many there are (0 while that is unknown).
@@ -57,7 +57,7 @@ def import_records(
 
 def _source(files: set[str]) -> str:
     folder = posixpath.commonpath([name.lstrip("/") for name in files]) if files else ""
-    return Masker()(shortened(posixpath.basename(folder), 200)) or f"{len(files):,} files"
+    return made_storable(shortened(posixpath.basename(folder), 200)) or f"{len(files):,} files"
 
 
 def _apply(actor: Actor, gathered: Gathered, options: Options, plan: Plan, progress: Progress) -> None:

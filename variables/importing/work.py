@@ -16,12 +16,12 @@ from django.utils import timezone
 
 from variables import audit, broker, sql
 from variables.access import Actor
-from variables.encryption import Masker
 from variables.errors import Conflict, Forbidden, Problem, Refused
 from variables.formats.files import File
 from variables.importing import planner, uploads
 from variables.importing.plans import Options
 from variables.models import Import
+from variables.types import made_storable
 
 TASK = "variables.tasks.import_upload"
 MAX_ATTEMPTS = 3
@@ -73,10 +73,9 @@ def carry_out(
 
 
 def _as_json(problem: Problem) -> dict[str, Any]:
-    tidy = Masker()  # With no secrets to hide, it only drops what PostgreSQL cannot store.
     details = {} if isinstance(problem, Forbidden) else problem.details
-    details = {key: tidy(value) if isinstance(value, str) else value for key, value in details.items()}
-    return {"error": tidy(problem.message), "code": problem.code, "status": problem.status, "details": details}
+    details = {key: made_storable(value) if isinstance(value, str) else value for key, value in details.items()}
+    return {"error": made_storable(problem.message), "code": problem.code, "status": problem.status, "details": details}
 
 
 def _fail(upload: Import, problem: Problem) -> None:

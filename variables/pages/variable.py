@@ -134,10 +134,7 @@ class VariablePage(AboutVariable):
         """Whether storing this entry's value again takes a rewind."""
         if not now.watermark or now.secret or entry.value is None or now.clear is None:
             return now.watermark
-        try:
-            return types.compare(now.type, entry.value, now.clear) < 0
-        except Invalid:
-            return True
+        return types.moves_back(now.type, entry.value, now.clear)
 
     def _revisions(self) -> list[tuple[Revision, list[tuple[str, Any, Any]]]]:
         latest = list(self.variable.revisions.order_by("-number")[: SHOWN + 1])

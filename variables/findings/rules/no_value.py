@@ -5,9 +5,9 @@ from django.db.models import Q
 
 from variables.findings import fingerprints, fixes
 from variables.findings.rule import Fix, Hit, Rule
-from variables.findings.uses import OURS, Usage, current_uses, usages
+from variables.findings.uses import Usage, current_uses, usages
 from variables.models import Context, Finding, Head, Severity, Variable
-from variables.records import Persistence
+from variables.records import OURS, Persistence
 
 _HELD = Q(value__isnull=False)
 

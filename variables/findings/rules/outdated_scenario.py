@@ -8,10 +8,10 @@ from django.db.models.expressions import RawSQL
 from variables.encryption import MASK
 from variables.findings import fixes, heads
 from variables.findings.rule import Fix, Hit, Rule, Values
-from variables.findings.uses import OURS, ConsumerNames, Usage, current_uses, usages
+from variables.findings.uses import ConsumerNames, Usage, current_uses, usages
 from variables.formats.odi.sql import normalise
 from variables.models import Finding, Severity, Variable
-from variables.records import Persistence
+from variables.records import OURS, Persistence
 from variables.types import converted, equal
 from variables.wording import listed
 

@@ -4,9 +4,10 @@ from django.db.models import Q
 
 from variables.findings import fixes
 from variables.findings.rule import Fix, Hit, Rule
-from variables.findings.uses import OURS, current_uses, usages
+from variables.findings.uses import current_uses, usages
 from variables.formats.kettle import is_tools_own
 from variables.models import Finding, Severity
+from variables.records import OURS
 
 # In the other tools a variable needs no definition: assigning it, or declaring a parameter, makes it.
 _DECLARING = (OURS, "odi")
