@@ -25,7 +25,7 @@ def report(args: Args, run: Run) -> None:
     counts = run["iterations"]
     lines = [f"Run {run['id']} of {run['name']} in {run['context']}: {run['state']}."]
     if step := run.get("stopped_at"):
-        lines.append(f"It stopped at step {step['path']} of {step['job']}: {step['kind']} {step['label']}".rstrip())
+        lines.append(f"It stopped at step {step['path']} of {step['job']}: {step['label']}")
     if counts["total"]:
         lines.append(
             f"Iterations: {counts['succeeded']:,} of {counts['total']:,} succeeded, {counts['failed']:,} failed."

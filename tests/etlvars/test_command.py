@@ -95,7 +95,7 @@ def test_a_failed_run_names_its_step(etlvars, dev):
     """
     etlvars("apply", "-", input=file)
     for command in (["run"], ["backfill", "--from", "2023-01-06", "--to", "2023-01-07"]):
-        assert "step 2 of SALES.INNER: fail Check the file" in etlvars(*command, "SALES.LOAD", *DEV, status=1).stdout
+        assert "step 2 of SALES.INNER: Check the file" in etlvars(*command, "SALES.LOAD", *DEV, status=1).stdout
 
 
 def test_exec_refuses_to_overlap_only_the_same_job(etlvars, define, dev):
