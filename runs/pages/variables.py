@@ -82,8 +82,12 @@ class ReleaseQuery(ActionInContext):
     verb = "Release the query of"
 
     @property
+    def needs_approval(self) -> bool:
+        return approvals.needed(self.actor, self.place)
+
+    @property
     def submit(self) -> str:
-        return "Ask for approval" if approvals.needed(self.actor, self.place) else "Release"
+        return "Ask for approval" if self.needs_approval else "Release"
 
     def initial(self) -> dict[str, Any]:
         return {"revision": self.variable.revision}

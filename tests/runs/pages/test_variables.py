@@ -5,7 +5,7 @@ from runs.frozen import Frozen
 from runs.models import Run
 from tests.runs.workbench import Workbench
 from tests.visiting import Visitor, fields, words
-from variables import definitions
+from variables import definitions, projects
 
 MARK = "/variables/SALES/MARK/"
 
@@ -49,6 +49,13 @@ def test_prod_refreshes_with_the_released_query_until_an_operator_releases_the_n
     assert "- SELECT 1 + SELECT 3" in words(again)
     visitor.send(again)
     assert "SELECT 3" in visitor.read(f"{MARK}refresh/?context=PROD")
+
+
+def test_the_release_form_says_when_it_needs_a_second_operator(admin, operator, mark):
+    projects.save_context(admin, "PROD", {"approval": True})
+    shown = Visitor(operator).read(f"{MARK}release/?context=PROD")
+    assert "A second operator must approve it." in shown
+    assert "Ask for approval" in shown
 
 
 def test_a_refresh_that_is_sent_twice_starts_one_run(editor, mark):
