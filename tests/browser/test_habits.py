@@ -78,3 +78,12 @@ def test_pages_fit_a_phone_in_the_dark_with_awkward_names(browse, admin, define,
     page.get_by_role("button", name="Light or dark").click()
     page.reload()
     expect(page.locator("html")).to_have_attribute("data-bs-theme", "light")
+
+
+def test_filter_bars_keep_to_one_line_on_a_small_laptop(browse, admin, define, dev, prod):
+    define("SIZE")
+    page = browse("admin", viewport={"width": 1280, "height": 800})
+    for path in ("/variables/", "/compare/", "/findings/", "/runs/", "/audit/"):
+        page.goto(path)
+        page.evaluate("document.fonts.ready")
+        assert page.locator(".filters").bounding_box()["height"] < 40, path

@@ -81,7 +81,8 @@ def _instant(text: str) -> datetime:
 
 
 class InstantField(forms.Field):
-    widget = InstantInput({"step": "any"})
+    # Without `max`, browsers leave room for a year of six digits.
+    widget = InstantInput({"step": "any", "max": "9999-12-31T23:59"})
 
     def to_python(self, value: str | None) -> datetime | None:
         try:
@@ -91,7 +92,7 @@ class InstantField(forms.Field):
 
 
 class DayField(forms.DateField):
-    widget = forms.DateInput({"type": "date"}, format="%Y-%m-%d")
+    widget = forms.DateInput({"type": "date", "max": "9999-12-31"}, format="%Y-%m-%d")
 
 
 def mono(**attrs: Any) -> dict[str, Any]:
