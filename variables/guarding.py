@@ -125,7 +125,7 @@ def _shown(project: Project, change: Change) -> dict[str, str | None]:
     return {
         "object": f"{project.code}.{(old or change).name}",
         "before": side(old.definition, old.name) if old else None,
-        "after": None if change.deleted else side(change.after, change.name),
+        "after": "deleted, with its values archived" if change.deleted else side(change.after, change.name),
     }
 
 

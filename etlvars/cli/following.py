@@ -1,5 +1,6 @@
 """Waiting for a run, and saying how it stands."""
 
+import shlex
 import sys
 import time
 from collections.abc import Iterator
@@ -46,8 +47,15 @@ def finish(args: Args, api: "Api", run: Run) -> int:
         raise
     report(args, run)
     if run["state"] in _NEXT and not args.json:
-        print(_NEXT[run["state"]].format(id=run["id"]), file=sys.stderr)
+        print(harmless(_advice(run)), file=sys.stderr)
     return 0 if run["state"] == "succeeded" else 1
+
+
+def _advice(run: Run) -> str:
+    if (offer := run["offer"]) and offer["action"] == "rewind" and offer["value"] is not None:
+        rewind = shlex.join(["etlvars", "rewind", offer["variable"], offer["value"], "-c", run["context"]])
+        return f"That is `{rewind} --reason WHY`, and then `etlvars rerun {run['id']}`."
+    return _NEXT[run["state"]].format(id=run["id"])
 
 
 def _active(run: Run) -> bool:

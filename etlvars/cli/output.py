@@ -11,6 +11,8 @@ from etlvars.cli.options import Args
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WIDEST = 60
+# Columns that hold a variable's value, where a blank must not pass for the empty string.
+_VALUES = {"value", "assigned", "today", "then", "used", "left", "right", "before", "after"}
 
 
 def harmless(text: str, *, lines: bool = False) -> str:
@@ -57,7 +59,7 @@ def cell(key: str, value: Any) -> str:
         return " ".join(f"{harmless(name)}={cell('', each)}" for name, each in value.items())
     if key == "at" or key.endswith("_at"):
         return re.sub(r"T([\d:]+)(\.\d+)?", r" \1", value).replace("+00:00", " UTC")
-    return '""' if value == "" and key == "value" else harmless(str(value))
+    return '""' if value == "" and key in _VALUES else harmless(str(value))
 
 
 def _width(text: str) -> int:

@@ -3,6 +3,8 @@
 from functools import cached_property
 from typing import Any
 
+from django.db.models import F
+
 from runs import control, listing, pulses
 from runs.endings import WAITING
 from runs.models import Iteration, Kind, Run, State
@@ -36,7 +38,9 @@ class AboutRun(Page):
         run, action = self.run, (offer or {}).get("action")
         if not offer or not self.actor.can_write(run.project_id, run.context):
             return None
-        if action == "rewind":
+        unmoved = run.values.filter(variable__heads__context=run.context, variable__heads__version=F("version"))
+        # Once the mark has moved again, the old refresh's value would undo that.
+        if action == "rewind" and unmoved.filter(name=offer["variable"]).exists():
             address = link(
                 "variable-rewind", *offer["variable"].split(".", 1), context=run.context, value=offer["value"]
             )

@@ -98,6 +98,20 @@ def test_a_failed_run_names_its_step(etlvars, dev):
         assert "step 2 of SALES.INNER: Check the file" in etlvars(*command, "SALES.LOAD", *DEV, status=1).stdout
 
 
+def test_a_refresh_that_went_back_gives_the_command_that_rewinds(etlvars, dev, tmp_path):
+    (tmp_path / "dw.db").touch()
+    file = f"""
+    project: SALES
+    sources: {{dw: {{DEV: "sqlite:///{tmp_path}/dw.db"}}}}
+    variables: {{MARK: {{type: numeric, watermark: true, refresh: {{source: dw, sql: SELECT 5}}}}}}
+    """
+    etlvars("apply", "-", input=file), etlvars("set", "SALES.MARK", 9, *DEV)
+    advice = etlvars("refresh", "SALES.MARK", *DEV, status=1).stderr
+    for command in advice.split("`")[1::2]:
+        etlvars(*command.split()[1:])
+    assert etlvars("get", "SALES.MARK", *DEV).stdout == "5\n"
+
+
 def test_exec_refuses_to_overlap_only_the_same_job(etlvars, define, dev):
     define("MARK", type="numeric", watermark=True, default="100")
     again = [sys.executable, "-m", "etlvars", *EXEC]

@@ -134,6 +134,8 @@ def test_a_refresh_that_went_back_offers_the_rewind(site, bench, mark, put, dev)
     response = site.get(f"/runs/{bench.refresh(mark).pk}/")
     assert "/variables/SALES/MAX_ID/rewind/?context=DEV&value=40" in dialogs(response)
     assert "SELECT MAX(id) FROM orders" in words(response)
+    put(mark, dev, "120")
+    assert "Rewind the watermark" not in site.read(response.request["PATH_INFO"])
 
 
 def test_a_queued_run_says_that_no_worker_lives_and_is_cancelled(site, bench):
