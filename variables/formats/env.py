@@ -20,10 +20,14 @@ def claims(file: File) -> bool:
 
 def _value(binding: Binding) -> str | None:
     written = binding.original.string
-    if not re.search(r'^[^=#]*=\s*"', written):
+    if "\\" not in written or not (opening := re.search(r"""^[^=#]*=\s*(["'])""", written)):
         return binding.value
-    # python-dotenv alone keeps the backslash of \$ and \`.
-    plain = re.sub(r"\\([$`])|\\.", lambda escape: escape[1] or escape[0], written, flags=re.DOTALL)
+    if opening[1] == '"':
+        # python-dotenv alone keeps the backslash of \$ and \`,
+        plain = re.sub(r"\\([$`])|\\.", lambda escape: escape[1] or escape[0], written, flags=re.DOTALL)
+    else:
+        # and alone makes one backslash of the two in '\\server\share'.
+        plain = written.replace("\\\\", "\\" * 4)
     return next(parse_stream(io.StringIO(plain))).value
 
 

@@ -107,26 +107,29 @@ class Flow:
     def _read_before_assigned(self) -> set[str]:
         """The names that some path from the start reads without having assigned them."""
         early: set[str] = set()
-        assigned_before = {key: frozenset[str]() for key in self.starts}
+        # Sets of names as bits, since every step has one.
+        names = dict.fromkeys(action.name for action in self.actions())
+        positions = {name: position for position, name in enumerate(names)}
+        assigned_before = dict.fromkeys(self.starts, 0)
         stale = set(self.starts)
         while stale:
             for key in self.reached:
                 if key not in stale:
                     continue
                 stale.remove(key)
-                assigned = _after(self.steps[key], assigned_before[key], early)
+                assigned = _after(self.steps[key], assigned_before[key], positions, early)
                 for successor in self._following(key):
                     known = assigned_before.get(successor)
-                    if known is None or not known <= assigned:
+                    if known is None or known & ~assigned:
                         assigned_before[successor] = assigned if known is None else known & assigned
                         stale.add(successor)
         return early
 
 
-def _after(step: Step, assigned: frozenset[str], early: set[str]) -> frozenset[str]:
+def _after(step: Step, assigned: int, positions: Mapping[str, int], early: set[str]) -> int:
     for verb, name in step.actions:
-        if verb in _READING and name not in assigned:
+        if verb in _READING and not assigned >> positions[name] & 1:
             early.add(name)
         if verb in _BINDING:
-            assigned |= {name}
+            assigned |= 1 << positions[name]
     return assigned

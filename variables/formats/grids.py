@@ -11,10 +11,15 @@ from variables.formats.files import MEGABYTE, File
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50  # Rows of titles and notes that may stand above the header.
+MAX_COLUMNS = 256
 MAX_CELL = 16 * MEGABYTE
 
 Rows = Iterator[tuple[int, list[str]]]
 csv.field_size_limit(MAX_CELL)
+
+
+class Unknown(str):
+    """In place of a cell whose value the file does not give. The text says why."""
 
 
 def column_name(heading: str) -> str:
@@ -57,6 +62,8 @@ def find_grid(
     for line, cells in islice(source(), HEADER_WITHIN):
         columns = [column_name(cell) for cell in cells]
         if fits(columns):
+            if len(columns) > MAX_COLUMNS:
+                raise file.at(line).invalid(f"a table may have at most {MAX_COLUMNS} columns.")
             return Grid(file, columns, line, source, unit)
     return None
 

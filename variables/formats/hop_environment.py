@@ -12,7 +12,7 @@ from variables.formats.settings import Setting, Writer
 def claims(file: File) -> bool:
     listed = re.search(r'"variables"\s*:\s*\[\s*(\]|\{[^{}]*?"name"\s*:)', file.opening)
     # A list with times or contexts is a table.
-    return bool(documents.is_json(file, starts="{") and listed and '"context"' not in file.opening)
+    return bool(documents.is_json(file, starts="{") and listed and not re.search(r'"context"\s*:', file.opening))
 
 
 def read(file: File) -> Iterator[Record]:

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
+from variables.errors import quoted
 from variables.formats import documents, tables
 from variables.formats.files import Each, File, Reader
 from variables.formats.grids import column_name
-from variables.formats.records import DefinitionRecord, Place, Record, ValueRecord
+from variables.formats.records import DefinitionRecord, Note, Place, Record, ValueRecord
 from variables.formats.settings import Setting, Writer
 
 DESCRIBED = {"value", "description", "type", "secret"}
+WRAPPERS = {"results", "variables", "rows", "data"}
 
 
 @lru_cache(maxsize=64)
@@ -53,12 +55,18 @@ def read(file: File) -> Iterator[Record]:
     if file.suffix in (".jsonl", ".ndjson"):
         yield from _table(_lines(file))
         return
-    document = documents.read_json(file)
-    candidates = [document] if isinstance(document, list) else document.values()
-    tabled = [rows for rows in candidates if isinstance(rows, list) and rows and _is_row(rows[0])]
+    if not isinstance(document := documents.read_json(file), list | dict):
+        raise file.at().invalid("expected a JSON object or a list.")
+    parts = {"": document} if isinstance(document, list) else document
     # A list may stand alone, or in a wrapper such as {"results": [...], "next": null}.
-    if tabled and (len(candidates) == 1 or document.keys() & {"results", "variables", "rows", "data"}):
-        yield from _table((Place(file.name, n, "item"), row) for n, row in enumerate(tabled[0], start=1))
+    wrapped = [key for key in parts if len(parts) == 1 or key in WRAPPERS]
+    if tabled := [key for key in wrapped if isinstance(parts[key], list) and parts[key] and _is_row(parts[key][0])]:
+        yield from _table((Place(file.name, n, "item"), row) for n, row in enumerate(parts[tabled[0]], start=1))
+        for key in parts:
+            if key != tabled[0] and parts[key] is not None:
+                yield Note(
+                    file.at(), f"The file is read as the table in {quoted(tabled[0])}.", f"the key {quoted(key)}"
+                )
     elif isinstance(document, dict):
         for number, (name, node) in enumerate(document.items(), start=1):
             yield from _variable(Place(file.name, number, "key"), name, node)

@@ -73,6 +73,9 @@ class Graph:
             for hop in root.iterfind(self.layout.hops)
             if _text(hop, "enabled") != "N"
         ]
+        self.sources: dict[str, list[str]] = {}
+        for source, target in self.hops:
+            self.sources.setdefault(target, []).append(source)
         self.flow = self._flow()
 
     def default(self, parameter: str) -> str:
@@ -139,15 +142,14 @@ class Graph:
 
     def _starts(self) -> list[str]:
         special = [node for node in self.of_type("SPECIAL") if _text(node, "start") != "N"]
-        fed = {target for _, target in self.hops}
-        return [_text(node, "name") for node in special] or [name for name in self.nodes if name not in fed]
+        return [_text(node, "name") for node in special] or [name for name in self.nodes if name not in self.sources]
 
     def query_feeding(self, setter: Element) -> Element | None:
         """The TableInput whose rows reach `setter` as they are, and which needs no rows itself."""
         node: Element | None = setter
         for _ in self.nodes:
             assert node is not None
-            sources = [source for source, target in self.hops if target == _text(node, "name")]
+            sources = self.sources.get(_text(node, "name"), [])
             if _text(node, "type") == "TableInput":
                 return None if sources else node
             node = self.nodes.get(sources[0]) if len(sources) == 1 else None

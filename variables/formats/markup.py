@@ -8,7 +8,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
 from variables.errors import Invalid
-from variables.formats.files import File
+from variables.formats.files import MEGABYTE, File
 
 MAX_DEPTH = 100
 
@@ -68,7 +68,7 @@ def read_xml(file: File) -> Element:
     file.require_small()
     builder = _Builder(file)
     with _explained(file), file.open() as stream:
-        while part := stream.read(64 * 1024):
+        while part := stream.read(MEGABYTE):
             builder.parser.feed(part)
         root: Element = builder.parser.close()
     return root
@@ -81,7 +81,8 @@ def root_tag(file: File) -> str | None:
     builder = _Builder(file)
     try:
         with _explained(file), file.open() as stream:
-            while builder.root is None and (part := stream.read(512)):
+            # Ever larger parts, since expat reads an unfinished tag again from its start.
+            while builder.root is None and (part := stream.read(min(512 + stream.tell(), MEGABYTE))):
                 builder.parser.feed(part)
     except Invalid:
         if builder.root is None and file.opening.lstrip().startswith("<?xml"):

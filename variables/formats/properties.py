@@ -10,6 +10,7 @@ from variables.formats.records import Note, Place, Record, ValueRecord
 from variables.formats.settings import Setting, Writer
 
 HEADING = "#Kettle variables"
+MAX_CONTINUED = 1000  # The library searches the whole of a value again for each of its lines.
 
 
 def last_of_each(values: Iterable[ValueRecord]) -> Iterator[Record]:
@@ -22,7 +23,18 @@ def last_of_each(values: Iterable[ValueRecord]) -> Iterator[Record]:
     yield from latest.values()
 
 
+def _require_short_values(file: File) -> None:
+    first = 1
+    for number, line in enumerate(file.lines(), start=1):
+        if number - first >= MAX_CONTINUED:
+            raise file.at(first).invalid(f"a value may go on for at most {MAX_CONTINUED:,} lines.")
+        if not line.rstrip("\r\n").endswith("\\"):
+            first = number + 1
+
+
 def pairs(file: File) -> Iterator[tuple[Place, str, str]]:
+    file.require_small()
+    _require_short_values(file)
     line = 1
     try:
         for element in javaproperties.parse(file.text()):

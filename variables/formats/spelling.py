@@ -4,9 +4,10 @@
 """
 
 import re
-import warnings
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cache, partial
+from typing import Any
 
 from variables.errors import Invalid, quoted
 from variables.types import MAX_ALPHANUMERIC, TEXTUAL, Type, canonical, converted
@@ -24,6 +25,7 @@ _DATED = re.compile(
 )
 _CLOCK_ONLY = re.compile(_CLOCK, re.A | re.I)
 _DOTTED_CLOCK = re.compile(r"(?<= )(\d\d)\.(\d\d)\.(\d\d)(?!\d)")  # Oracle's 10.11.12
+_NAME_BEFORE_OFFSET = re.compile(r"(:\d\d[\d.]* ?(?:[AP]M )?)(?![AP]M)[A-Z]{2,5}(?=[+-])")
 _SPACES = " \u00a0\u202f'’"
 _READINGS = {
     mark: re.compile(rf"[+-]?(\d+|[1-9]\d{{0,2}}([{group}{_SPACES}]\d{{3}})+)([{mark}]\d+)?([eE][+-]?\d+)?", re.ASCII)
@@ -160,23 +162,43 @@ class Spelling:
         if not day_first:
             day, month = month, day
         if len(found[4]) == 2:
-            year += 2000 if year < 69 else 1900
+            year = _full_year(year)
         return self.moment(f"{year:04}-{month:02}-{day:02}{found[5]}")
 
 
-def _parsed(text: str) -> datetime | None:
-    """Any other spelling that has a whole date and, if it names a zone, one that is known."""
+def _full_year(year: int) -> int:
+    return year + (2000 if year < 69 else 1900)
+
+
+@cache
+def _parser() -> Any:
     from dateutil import parser
 
+    class Customs(parser.parserinfo):
+        def convertyear(self, year: int, century_specified: bool = False) -> int:
+            """dateutil takes the year nearest to today's, which makes 2070 of 01-JAN-70."""
+            return year if century_specified or year > 99 else _full_year(year)
+
+    return parser.parser(Customs())
+
+
+def _offset(name: str | None, seconds: int | None) -> int | None:
+    if name and seconds is None:
+        raise ValueError(f"{name} may mean several zones.")
+    return seconds
+
+
+def _parsed(text: str) -> datetime | None:
+    """Any other spelling that has a whole date, only one reading and, if it names a zone, its offset."""
     if len(text) > 80 or not re.search(r"\d{4}|[A-Za-z]{3}", text):
         return None
-    text = re.sub(r"(?:GMT|UTC)(?=[+-])", "", _DOTTED_CLOCK.sub(r"\1:\2:\3", text))
+    # After a zone's name, dateutil turns the sign of an offset round.
+    text = _NAME_BEFORE_OFFSET.sub(r"\1", _DOTTED_CLOCK.sub(r"\1:\2:\3", text))
+    parse = partial(_parser().parse, text, tzinfos=_offset)
     try:
-        with warnings.catch_warnings(action="error"):
-            # What dateutil lacks it takes from the default, so two defaults expose a partial date.
-            one, other = (
-                parser.parse(text, default=datetime.fromisoformat(default)) for default in ("2000-01-01", "2004-03-03")
-            )
-            return one if one == other else None
-    except (ValueError, OverflowError, ArithmeticError, Warning):
+        # What dateutil lacks it takes from the default, so two defaults expose a partial date.
+        one: datetime = parse(default=datetime.fromisoformat("2000-01-01"))
+        other = parse(default=datetime.fromisoformat("2004-03-03"), dayfirst=not re.match(r"\D*\d{4}", text))
+        return one if one.isoformat() == other.isoformat() else None
+    except (ValueError, ArithmeticError):
         return None

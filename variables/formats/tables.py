@@ -6,7 +6,7 @@ from operator import itemgetter
 from variables.errors import Refused, quoted
 from variables.formats import spreadsheets, workbooks, xlsx
 from variables.formats.files import Each, File, Reader
-from variables.formats.grids import Grid, csv_grid, find_grid
+from variables.formats.grids import Grid, Unknown, csv_grid, find_grid
 from variables.formats.records import (
     IN_NAME,
     DefinitionRecord,
@@ -46,6 +46,7 @@ class Layout:
             raise header.invalid(f"two columns are named {twice[0]}.")
         self.header = header
         self.unused = [name for name in columns if name and name not in used and name not in EXPORTED]
+        self.used = [columns.index(heading) for heading in used]
         self.dated = found["at"] is not None
         self.fields = {name: columns.index(name) for name in FIELDS if name in columns}
         self.clock = columns.index("time") if found["at"] == "date" and "time" in columns else None
@@ -89,6 +90,8 @@ def _records(grid: Grid, *, guarded: bool = False) -> Iterator[Record]:
     layout = Layout(grid.columns, Place(name, grid.header_line, unit))
     yield from layout.notes()
     for line, cells in grid.rows():
+        if Unknown in map(type, cells) and (unknown := [n for n in layout.used if type(cells[n]) is Unknown]):
+            raise Place(name, line, unit).invalid(cells[unknown[0]])
         row = [spreadsheets.unguarded(cell) for cell in cells] if guarded else cells
         yield from layout.records(Place(name, line, unit), row)
 

@@ -12,7 +12,8 @@ from functools import partial
 from typing import Any
 
 from variables.formats.files import MEGABYTE, File
-from variables.formats.grids import Rows
+from variables.formats.grids import MAX_COLUMNS, Rows, Unknown
+from variables.formats.surveys import Survey
 from variables.formats.xlsx import MAX_ROWS
 
 MAX_UNPACKED = 500 * MEGABYTE
@@ -36,9 +37,16 @@ def is_workbook(file: File) -> bool:
 def _explained(file: File) -> Iterator[None]:
     try:
         yield
+    except MemoryError:
+        raise
     except Exception as error:  # A damaged workbook makes openpyxl raise errors of any kind.
         why = "it is damaged, has a password, or is not an .xlsx file"
         raise file.at().invalid(f"the workbook cannot be read: {why}.") from error
+
+
+def unpacked_size(file: File) -> int:
+    with _explained(file), file.open() as stream, zipfile.ZipFile(stream) as archive:
+        return sum(member.file_size for member in archive.infolist())
 
 
 def sheets(file: File) -> Iterator[tuple[str, Callable[[], Rows]]]:
@@ -48,29 +56,57 @@ def sheets(file: File) -> Iterator[tuple[str, Callable[[], Rows]]]:
     file.require_small()
     with file.open() as stream:
         content = io.BytesIO(stream.read())
-    with _explained(file):
-        unpacked = sum(member.file_size for member in zipfile.ZipFile(content).infolist())
-    if unpacked > MAX_UNPACKED:
+    if unpacked_size(file) > MAX_UNPACKED:
         raise file.at().invalid(f"a workbook may unpack to at most {MAX_UNPACKED // MEGABYTE} MB.")
     with _explained(file), warnings.catch_warnings(action="ignore"):
         book = openpyxl.load_workbook(content, read_only=True, data_only=True)
     for sheet in book.worksheets:
-        yield sheet.title, partial(_rows, file, sheet)
+        with _explained(file), sheet._get_source() as source:  # type: ignore[attr-defined]
+            survey = Survey(source)
+        yield sheet.title, partial(_rows, file, sheet, survey)
 
 
-def _rows(file: File, sheet: Any) -> Rows:
+def _rows(file: File, sheet: Any, survey: Survey) -> Rows:
     sheet.reset_dimensions()  # Some programs record them wrongly.
     with _explained(file):
-        for number, row in enumerate(sheet.iter_rows(), start=1):
-            if number > MAX_ROWS:
-                raise ValueError(number)
-            yield number, [_text(cell) for cell in row]
+        yield from _filled_down(_cells(sheet, survey.uncalculated), survey.merged)
 
 
-def _text(cell: Any) -> str:
+def _filled_down(rows: Rows, merged: list[str]) -> Rows:
+    """A cell that is merged over several rows belongs to each of them."""
+    from openpyxl.utils import range_boundaries
+
+    spans: dict[Any, list[tuple[Any, Any]]] = {}
+    for column, first, _, last in map(range_boundaries, merged):
+        spans.setdefault(first, []).append((column, last))
+    carried: dict[int, tuple[int, str]] = {}
+    for number, cells in rows:
+        for column, last in spans.get(number, ()):
+            if column <= len(cells):
+                carried[column] = last, cells[column - 1]
+        carried = {column: span for column, span in carried.items() if span[0] >= number}
+        if any(cells):
+            for column, (_, text) in carried.items():
+                cells += [""] * (column - len(cells))
+                cells[column - 1] = text
+        yield number, cells
+
+
+def _cells(sheet: Any, uncalculated: set[str]) -> Rows:
+    for number, row in enumerate(sheet.iter_rows(), start=1):
+        if number > MAX_ROWS:
+            raise ValueError(number)
+        yield number, [_text(cell, uncalculated) for cell in row[:MAX_COLUMNS]]
+
+
+def _text(cell: Any, uncalculated: set[str]) -> str:
     match value := cell.value:
+        case None if uncalculated and getattr(cell, "coordinate", None) in uncalculated:
+            return Unknown(f"{cell.coordinate} has a formula and no result. Open the workbook and save it again.")
         case None:
             return ""
+        case _ if cell.data_type == "e":
+            return Unknown(f"{cell.coordinate} shows the error {value}.")
         case str():
             return re.sub(r"_x([0-9A-Fa-f]{4})_", lambda escape: chr(int(escape[1], 16)), value)
         case bool():

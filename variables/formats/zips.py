@@ -1,6 +1,7 @@
 """Zips as folders, within limits. Nothing is ever unpacked to disk."""
 
 import io
+import math
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -34,18 +35,29 @@ class Unpacker(ExitStack):
         if isinstance(failure[1], DAMAGE):
             raise Invalid(f"A zip is damaged or incomplete: {failure[1]}.") from None
 
-    def unpacked(self, files: Iterable[File], depth: int = 0) -> Iterator[File]:
+    def unpacked(self, files: Iterable[File], depth: int = 0, *, until: float = math.inf) -> Iterator[File]:
+        """With `until`, it stops once the zips have declared more bytes than that."""
         for file in files:
+            if self.size > until:
+                return
             if file.suffix not in (".jar", ".war") and is_zip(file) and not is_workbook(file):
-                yield from self.unpacked(self._members(file, depth), depth + (file.name != BUNDLE or depth > 0))
+                inner = depth + (file.name != BUNDLE or depth > 0)
+                yield from self.unpacked(self._members(file, depth), inner, until=until)
             else:
                 yield file
+
+    def _seekable(self, file: File) -> IO[bytes]:
+        """A zip is read by seeking back and forth, which a member of another does by starting again."""
+        if not isinstance(stream := self.enter_context(file.open()), zipfile.ZipExtFile):
+            return stream
+        file.require_small()
+        return io.BytesIO(stream.read(file.size))
 
     def _members(self, file: File, depth: int) -> list[File]:
         if depth >= MAX_NESTING:
             raise file.at().invalid(f"zips may be nested at most {MAX_NESTING} deep.")
         try:
-            archive = self.enter_context(zipfile.ZipFile(self.enter_context(file.open())))
+            archive = self.enter_context(zipfile.ZipFile(self._seekable(file)))
         except (*DAMAGE, ValueError, OSError):
             raise file.at().invalid("the zip is damaged or incomplete.") from None
         members = [member for member in archive.infolist() if not member.is_dir()]
@@ -69,9 +81,7 @@ def _open(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> IO[by
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         # zipfile unpacks the other methods in one piece, whatever size they declare.
         raise Invalid(f"{name}: the zip uses another method than deflate. Unpack it first.")
-    if name.lower().endswith(".zip"):
-        # A zip is read by seeking back and forth, which a compressed member does by starting again.
-        File(name, member.file_size, io.BytesIO).require_small()
-        with archive.open(member) as stream:
-            return io.BytesIO(stream.read(member.file_size))
-    return archive.open(member)
+    try:
+        return archive.open(member)
+    except (ValueError, OSError):  # from an offset or a name that makes no sense
+        raise Invalid(f"{name}: the zip is damaged or incomplete.") from None

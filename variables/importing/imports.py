@@ -9,14 +9,13 @@ from django.db.models import QuerySet
 from variables.access import Actor
 from variables.errors import Conflict, Forbidden, Invalid, NotFound, Refused
 from variables.formats.files import MEGABYTE, File
-from variables.formats.workbooks import is_workbook
+from variables.formats.workbooks import is_workbook, unpacked_size
 from variables.formats.zips import Unpacker
 from variables.importing import uploads, work
 from variables.importing.plans import Options
 from variables.models import Import, Role
 
 SMALL = 2 * MEGABYTE
-WORKBOOK_WEIGHT = 15  # It is compressed, and slow to parse.
 State = Import.State
 
 
@@ -59,9 +58,13 @@ def start(actor: Actor, files: Sequence[File], options: Options) -> Import:
 
 
 def _is_large(files: Sequence[File]) -> bool:
+    """It stops at the first sign, since the request itself must not unpack much."""
+    if (size := sum(file.size for file in files)) > SMALL:
+        return True
     with Unpacker() as unpacker:
-        weights = [file.size * (WORKBOOK_WEIGHT if is_workbook(file) else 1) for file in unpacker.unpacked(files)]
-    return sum(weights) > SMALL
+        for file in unpacker.unpacked(files, until=SMALL):
+            size += unpacked_size(file) if is_workbook(file) else 0
+        return size + unpacker.size > SMALL
 
 
 def _owner(actor: Actor) -> dict[str, int | None]:

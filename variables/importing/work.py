@@ -11,14 +11,14 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from django.db import connections, transaction
+from django.db import OperationalError, connections, transaction
 from django.utils import timezone
 
 from variables import audit, broker, sql
 from variables.access import Actor
 from variables.errors import Conflict, Forbidden, Problem, Refused
 from variables.formats.files import File
-from variables.importing import planner, uploads
+from variables.importing import budget, planner, uploads
 from variables.importing.plans import Options
 from variables.models import Import
 from variables.types import made_storable
@@ -101,7 +101,7 @@ def on_worker(id: int) -> None:
         if not claim(id) or not (upload := Import.objects.filter(pk=id, state__in=WORKING).first()):
             return
         if upload.attempts >= MAX_ATTEMPTS:
-            _fail(upload, Refused(f"{MAX_ATTEMPTS} workers died on this import. Try it in smaller parts."))
+            _fail(upload, Refused(f"{MAX_ATTEMPTS} attempts at this import broke off. Try it in smaller parts."))
         elif not upload.user.is_active:
             _fail(upload, Forbidden(f"{upload.user.username} can no longer sign in."))
         else:
@@ -113,8 +113,12 @@ def _attempt(upload: Import, progress: planner.Progress) -> None:
     actor = Actor.of(upload.user, upload.route)
     actor = replace(actor, only_project=upload.only_project, only_context=upload.only_context)
     try:
-        with transaction.atomic():
+        with transaction.atomic(), budget.enforced():
             carry_out(upload, actor, uploads.kept(upload), progress)
+    except Refused as problem:
+        _fail(upload, problem)
+    except OperationalError:
+        raise  # A deadlock or a lost connection. `tend` sends it again.
     except Exception:
         logger.exception("Import %s failed.", upload.pk)
         _fail(upload, Broken("The import failed and stored nothing. The worker's log says why."))

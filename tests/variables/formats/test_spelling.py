@@ -30,6 +30,10 @@ def seen(*texts):
         ("March 4, 2024", "2024-03-04T00:00:00"),
         ("Thu, 14 Mar 2024 09:05:00 +0100", "2024-03-14T09:05:00+01:00"),
         ("2024-03-14 09:05:00 GMT+01:00", "2024-03-14T09:05:00+01:00"),
+        ("2024-03-14 09:05 CET+01:00", "2024-03-14T09:05:00+01:00"),
+        ("2024-03-14 09:05:00 UTC", "2024-03-14T09:05:00+00:00"),
+        ("01-JAN-70", "1970-01-01T00:00:00"),
+        ("Thu 14/03/2024", "2024-03-14T00:00:00"),
         ("1710407100", "2024-03-14T09:05:00+00:00"),
     ],
 )
@@ -41,6 +45,12 @@ def test_other_spellings_of_a_time(text, expected):
 def test_a_partial_or_impossible_time_is_refused(text):
     with pytest.raises(Invalid, match="is not a date"):
         Spelling().moment(text)
+
+
+@pytest.mark.parametrize("text", ["Wed 03/04/2024", "10:00 03/04/2024", "03 04 2024"])
+def test_the_order_of_day_and_month_is_not_guessed_in_rarer_spellings(text):
+    with pytest.raises(Invalid):
+        Spelling(day_first=True).moment(text)
 
 
 def test_a_two_way_date_needs_another_date_or_the_user():

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import subprocess
 import zipfile
 from datetime import date, datetime
@@ -111,6 +112,43 @@ def test_json_rows_are_a_table():
         assert (entry.name, entry.value, entry.actor) == ("X", "5", "operator")
 
 
+def test_json_that_only_looks_like_a_wrapped_table_loses_nothing():
+    rows = [{"name": "a", "value": 1}]
+    assert values("v.json", json.dumps({"data": "x", "headers": rows})).keys() == {"data", "headers"}
+    [note] = read("v.json", json.dumps({"data": rows, "B": 2}), Note)
+    assert note.skipped == "the key 'B'"
+    hop = {"config": {"variables": [{"name": "MODE", "value": "context"}]}}
+    assert values("project-config.json", json.dumps(hop)) == {"MODE": "context"}
+
+
+def test_single_quotes_keep_the_backslashes_of_a_share():
+    assert values("a.env", r"A='\\server\share'") == {"A": r"\\server\share"}
+
+
+def workbook(*rows, merged=()):
+    book = openpyxl.Workbook()
+    for row in [["variable", "context", "value", "remark"], *rows]:
+        book.active.append(row)
+    for cells in merged:
+        book.active.merge_cells(cells)
+    book.save(output := io.BytesIO())
+    return output.getvalue()
+
+
+def test_a_merged_cell_counts_in_each_of_its_rows():
+    content = workbook(
+        ["A", "PROD", 1, "#N/A"], ["B", None, 2], ["B", "DEV"], ["C", None, 3], merged=["B2:B3", "C3:C4"]
+    )
+    found = [(each.name, each.context, each.value) for each in read("a.xlsx", content)]
+    assert found == [("A", "PROD", "1"), ("B", "PROD", "2"), ("B", "DEV", "2"), ("C", None, "3")]
+
+
+def test_a_formula_gives_its_saved_result():
+    with zipfile.ZipFile(io.BytesIO(workbook(["A", "DEV", "=1+1"]))) as archive:
+        parts = {name: re.sub(rb"<v ?/>|<v></v>", b"<v>2</v>", archive.read(name)) for name in archive.namelist()}
+    assert values("a.xlsx", zipped(parts)) == {"A": "2"}
+
+
 def test_typed_cells_of_a_workbook_become_text():
     book = openpyxl.Workbook()
     rows = [["Settings"], [], ["Name", "Value"], ["A", 0.1 + 0.2], ["B", 500.0], ["C", date(2024, 3, 1)]]
@@ -135,6 +173,10 @@ def test_typed_cells_of_a_workbook_become_text():
         ("a.json", '{"A": 1,\n"B"}', "a.json, line 2: the JSON is not well formed"),
         ("a.json", '{"A":' * 101 + "1" + "}" * 101, "nested at most 100"),
         ("a.json", "[" * 100_000, "nested at most 100"),
+        ("a.properties", "A=1\nB=" + "x\\\n" * 1001, "line 2: a value may go on for at most 1,000 lines"),
+        ("t.csv", "variable,value" + ",x" * 255, "at most 256 columns"),
+        ("a.xlsx", workbook(["A", "DEV", "=1+1"]), "row 2: C2 has a formula and no result"),
+        ("a.xlsx", workbook(["A", "#REF!", 1]), "row 2: B2 shows the error #REF!"),
         ("a.xlsx", "not a workbook", "the workbook cannot be read"),
         ("a.zip", zipped({"a.env": "A=1"})[:-10], "the zip is damaged"),
         ("a.png", bytes(range(256)), "No variables were found in a.png"),

@@ -1,5 +1,6 @@
 import io
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -8,13 +9,15 @@ from datetime import timedelta
 from functools import partial
 from uuid import uuid4
 
+import psutil
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.utils import timezone
 
 from tests.visiting import Visitor, fields
-from variables.importing import imports, uploads, work
+from variables.errors import Refused
+from variables.importing import budget, imports, uploads, work
 from variables.models import Entry, Event, Import, UploadPart
 
 PATH = "/api/v1/imports/"
@@ -114,6 +117,14 @@ def test_a_zip_that_is_damaged_inside_is_refused(api, editor):
     assert (reply.status_code, "zip is damaged" in reply.json()["error"]) == (400, True)
 
 
+def test_no_damaged_byte_of_a_zip_is_a_server_error(api, editor, dev):
+    with zipfile.ZipFile(output := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("é.env", "A=1")
+    whole, client = output.getvalue(), api(editor)
+    damaged = [SimpleUploadedFile("a.zip", whole[:n] + b"\xff" + whole[n + 1 :]) for n in range(len(whole))]
+    assert {send(client, files=[file]).status_code for file in damaged} <= {200, 202, 400}
+
+
 def test_uploads_that_nobody_came_back_for_are_removed(api, editor, dev):
     id = send(api(editor), dry_run=True).json()["id"]
     Import.objects.update(updated_at=timezone.now() - timedelta(hours=2))
@@ -132,6 +143,32 @@ def test_a_worker_uses_the_rights_of_the_token(api, operator, dev, prod, monkeyp
     work.on_worker(reply.json()["id"])
     assert client.get(f"{PATH}{reply.json()['id']}/").json()["error"]["code"] == "forbidden"
     assert not UploadPart.objects.exists()
+
+
+def test_what_unpacks_to_much_is_left_to_a_worker(api, editor, dev, monkeypatch):
+    monkeypatch.setattr(work, "send", lambda id: None)
+    with zipfile.ZipFile(output := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/workbook.xml", " " * imports.SMALL)
+    for name in ("a.xlsx", "a.zip"):
+        assert send(api(editor), files=[SimpleUploadedFile(name, output.getvalue())]).status_code == 202
+
+
+def test_an_import_that_needs_too_much_memory_fails_and_the_worker_goes_on(stack, api, editor, dev):
+    for process in map(psutil.Process, stack.worker.pids()):
+        process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + 200 * 2**20, psutil.RLIM_INFINITY))
+    greedy = send(api(editor), "[" + "{}," * 6_000_000 + "{}]", "a.json").json()["id"]
+    error = stack.wait(lambda: Import.objects.get(pk=greedy).error)
+    assert "MB of memory. Try it in smaller parts" in error["error"]
+    modest = send(api(editor), "#" * imports.SMALL + "\nA=1").json()["id"]
+    stack.wait(lambda: Import.objects.get(pk=modest).state == "applied")
+    stack.worker.kill()
+
+
+def test_an_import_is_given_a_limit_on_memory_and_only_while_it_runs():
+    before = resource.getrlimit(resource.RLIMIT_DATA)
+    with pytest.raises(Refused, match="3,072 MB"), budget.enforced():
+        bytes(budget.MEMORY)
+    assert resource.getrlimit(resource.RLIMIT_DATA) == before
 
 
 def test_a_large_import_outlives_its_worker(stack, api, editor, dev):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 _REFERENCE = re.compile(r"(#|(?<![\w:]):)(\w+)(?:\.(\w+))?")
-_TEMPLATE = re.compile(r"<([%?$@])(=?)(.*?)\1>", re.DOTALL)
+_TEMPLATE = re.compile(r"<([%?$@])(=?)((?:(?!<\1).)*?)\1>", re.DOTALL)
 _API = re.compile(r"\b(?:odi|snp)Ref\b")
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|\w+|\S""")
 
