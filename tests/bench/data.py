@@ -145,7 +145,7 @@ def _estate(world, shape):
         with transaction.atomic():
             consumers.register(project, records)
             stale = {f"V{n:05}": {"persistence": "non-persistent"} for n in range(42, count, 100)}
-            definitions.define(world.admin, project, stale, reason="No history is needed")
+            definitions.define(Actor.system(), project, stale, reason="No history is needed")
 
 
 def _runs(world, shape):
