@@ -73,7 +73,14 @@ def set_value(args: Args) -> None:
     value = operand_of(args, "value", required=False)
     if args.stdin == (value is not None):
         raise UsageError("Give either a value or --stdin.")
-    _write(args, "PUT", _route(args), {"value": sys.stdin.read().removesuffix("\n") if args.stdin else value})
+    _write(args, "PUT", _route(args), {"value": _piped() if args.stdin else value})
+
+
+def _piped() -> str:
+    try:
+        return sys.stdin.read().removesuffix("\n")
+    except UnicodeDecodeError as error:
+        raise Error(f"Standard input is not {error.encoding} text.") from None
 
 
 def restore(args: Args) -> None:

@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -30,6 +31,12 @@ def test_values_are_set_read_restored_and_archived(etlvars, define, dev):
     assert "undo \\x1b[2J" in etlvars("history", "SALES.X", *DEV).stdout
     assert "Archived 3 entries" in etlvars("archive", "SALES.X", *DEV).stdout
     assert json.loads(etlvars("list", "-p", "SALES", *DEV, "--json").stdout)[0]["value"] is None
+
+
+def test_standard_input_that_is_not_text_is_refused(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"caf\xe9"), "utf-8"))
+    assert main(["set", "SALES.X", "--stdin", *DEV]) == 1
+    assert capsys.readouterr().err == "etlvars: Standard input is not utf-8 text.\n"
 
 
 def test_operands_may_follow_options_or_be_options(etlvars, define, dev):
