@@ -3,8 +3,9 @@
 import shlex
 import sys
 import time
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from etlvars.cli.options import Args, route
 from etlvars.cli.output import harmless, say
@@ -14,7 +15,9 @@ if TYPE_CHECKING:
     from etlvars.transport import Api
 
 Run = dict[str, Any]
-_PATIENCE = 120  # seconds without an answer, as while the server restarts
+P = ParamSpec("P")
+T = TypeVar("T")
+_PATIENCE = 120  # seconds without an answer
 _QUIET = 10  # seconds between looks at whether anything is there to carry the run out
 _NEXT = {
     "failed": "Continue it with `etlvars resume {id}`, or start again with `etlvars rerun {id}`.",
@@ -63,28 +66,35 @@ def _active(run: Run) -> bool:
 
 
 def _updates(api: "Api", run: Run, every: int) -> Iterator[Run]:
-    heard = checked = time.monotonic()
-    warned = False
+    checked, warned = time.monotonic(), False
     while _active(run):
         asked = time.monotonic()
-        try:
-            run = api.get(route("runs", run["id"]), wait=every)
-            heard = time.monotonic()
-            yield run
-            if _active(run) and not warned and heard - checked > _QUIET:
-                checked, warned = heard, _warn_of_dead_parts(api)
-        except (Unreachable, ApiError) as error:
-            if (isinstance(error, ApiError) and error.status < 500) or asked - heard > _PATIENCE:
-                raise
+        yield (run := patiently(api.get, route("runs", run["id"]), wait=every))
         if _active(run):
+            if not warned and time.monotonic() - checked > _QUIET:
+                checked, warned = time.monotonic(), _warn_of_dead_parts(api)
             # A busy server answers early.
             time.sleep(max(0, asked + 0.2 - time.monotonic()))
 
 
+def patiently(ask: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Asks again while the server fails or is away, as when it restarts."""
+    give_up = time.monotonic() + _PATIENCE
+    while True:
+        try:
+            return ask(*args, **kwargs)
+        except (Unreachable, ApiError) as error:
+            if (isinstance(error, ApiError) and error.status < 500) or time.monotonic() > give_up:
+                raise
+        time.sleep(0.2)
+
+
 def _warn_of_dead_parts(api: "Api") -> bool:
-    if dead := api.dead_parts():
-        print(f"Still waiting. The server sees no {' and no '.join(map(harmless, dead))}.", file=sys.stderr)
-    return bool(dead)
+    with suppress(Unreachable, ApiError):  # The wait goes on without the hint.
+        if dead := api.dead_parts():
+            print(f"Still waiting. The server sees no {' and no '.join(map(harmless, dead))}.", file=sys.stderr)
+            return True
+    return False
 
 
 def _watched(api: "Api", run: Run) -> Run:

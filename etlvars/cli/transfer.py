@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from etlvars.cli.following import patiently
 from etlvars.cli.options import Args, Commands, command, connect, route
 from etlvars.cli.output import harmless, print_json, say, table
-from etlvars.errors import ApiError, Error, Unreachable, UsageError
+from etlvars.errors import ApiError, Error, UsageError
 
 if TYPE_CHECKING:
     from etlvars.transport import Api
@@ -19,7 +20,6 @@ Json = dict[str, Any]
 FORMATS = ["kettle", "hop", "talend", "talend-implicit", "env", "json", "csv", "xlsx", "yaml"]
 _SENT = "project context map timezone protect prefer dates decimal format reason dry_run"
 _ACTIONS = ["create", "change", "unchanged", "skip", "conflict"]
-_PATIENCE = 120  # seconds without an answer, as while the server restarts
 _LISTED = 60
 
 
@@ -75,15 +75,9 @@ def _discard(api: "Api", id: int | None) -> None:
 
 
 def _updates(api: "Api", state: Json) -> Iterator[Json]:
-    heard = time.monotonic()
     while state["state"] in ("planning", "applying"):
         time.sleep(0.2)
-        try:
-            yield (state := api.get(route("imports", state["id"])))
-            heard = time.monotonic()
-        except (Unreachable, ApiError) as error:
-            if (isinstance(error, ApiError) and error.status < 500) or time.monotonic() - heard > _PATIENCE:
-                raise
+        yield (state := patiently(api.get, route("imports", state["id"])))
 
 
 def _awaited(api: "Api", state: Json) -> Json:
