@@ -134,7 +134,7 @@ class Rerun(RunAction, PlannedAction):
     def context(self) -> dict[str, Any]:
         shown = super().context()
         if isinstance(self.untouched, reruns.Preview):
-            return shown | {"changes": [(line[:1], line[1:]) for line in self.untouched.diff.splitlines()]}
+            return shown | {"changes": self.untouched.diff.splitlines()}
         remedy = self.remedy({"action": self.untouched.details.get("offer")})
         return shown | {"refusal": self.untouched, "remedy": remedy, "blocked": True}
 

@@ -1,6 +1,7 @@
 """Values and their changes, shown so that no value, the empty string and a secret cannot be confused."""
 
 import difflib
+from collections.abc import Iterable
 from itertools import islice
 
 from django import template
@@ -52,7 +53,13 @@ def change(before: object, after: object, secret: bool = False) -> SafeString:
 @register.simple_tag
 def diff(before: str | None, after: str | None) -> SafeString:
     changes = difflib.unified_diff((before or "").splitlines(), (after or "").splitlines(), lineterm="")
-    lines = list(islice(changes, 2, DIFF_LINES + 3)) or [" No line differs."]
+    return diff_lines(islice(changes, 2, None))
+
+
+@register.simple_tag
+def diff_lines(changes: Iterable[str]) -> SafeString:
+    """Draws a unified diff that has no header."""
+    lines = list(islice(changes, DIFF_LINES + 1)) or [" No line differs."]
     if len(lines) > DIFF_LINES:
         lines[DIFF_LINES:] = [f" The diff is cut after {DIFF_LINES:,} lines."]
     rows = (
