@@ -18,6 +18,7 @@ from runs.language.names import Catalog, Names
 from runs.language.nodes import dump
 from runs.language.parsing import parse_job
 from runs.language.scope import Scopes, assigned_keys
+from runs.language.usage import Flow
 from runs.models import Scenario
 from variables.records import PLAIN, Definition, Persistence
 from variables.types import Type
@@ -113,7 +114,8 @@ class Frozen:
     @cached_property
     def sources(self) -> list[tuple[str, str]]:
         """Each source that it uses, as the code of the project that names it, and that name."""
-        keys = check_job(self._scopes.catalog, self.root).sources
+        # Not `check_job`: a scenario does not know its sources' dialects, so sound SQL could be refused.
+        keys = Flow.of(self.root, self._scopes, {}).sources
         return sorted((key.partition(".")[0], key.partition(".")[2]) for key in keys)
 
     @property

@@ -134,6 +134,15 @@ def test_only_the_text_that_was_read_is_released(site, bench, prod):
     assert "PROD Scenario 1" in site.read(JOB)
 
 
+def test_the_release_form_does_not_read_mysql_as_another_dialect(site, bench, prod, tmp_path):
+    bench.source("erp", f"mysql:///erp?unix_socket={tmp_path}/none")
+    bench.job('steps: [{sql: "DELETE FROM stage # once had ${GONE}", source: erp}]')
+    path = f"{JOB}release/?context=PROD"
+    assert "erp has no connection in PROD" in site.read(path)
+    site.send(path, reason="go")
+    assert Release.objects.exists()
+
+
 def test_scenarios_are_compared_and_an_earlier_one_is_released(site, admin, bench, prod):
     releases.release(admin, bench.job(HELLO), prod, reason="first")
     releases.release(admin, bench.job("steps:\n  - log: goodbye\n"), prod, reason="second")
