@@ -8,7 +8,7 @@ from variables.errors import Invalid
 from variables.formats.files import File
 from variables.formats.odi.sql import cleaning_sql, needs_odi, normalise
 from variables.formats.odi.tables import Row
-from variables.formats.records import ContextRecord, Place, ProjectRecord
+from variables.formats.records import ContextRecord, Note, Place, ProjectRecord
 
 
 def same_query(first, second, project):
@@ -153,6 +153,18 @@ def test_a_scenario_gives_away_the_code_of_its_packages_project():
     assert set(found.stated) == {("SHOP", "A")}
     assert found.order("Nightly") == ["refresh SHOP.A"]
     assert not found.all(ProjectRecord)
+
+
+def test_a_package_that_a_namesake_in_another_folder_replaces_is_noted():
+    tables = {
+        "SNP_PROJECT": [{"I_PROJECT": 1, "PROJECT_CODE": "SHOP", "PROJECT_NAME": "Shop"}],
+        "SNP_FOLDER": [{"I_FOLDER": folder, "I_PROJECT": 1} for folder in (2, 3)],
+        "SNP_PACKAGE": [{"I_PACKAGE": folder, "PACK_NAME": "Nightly", "I_FOLDER": folder} for folder in (2, 3)],
+    }
+    assert [note.skipped for note in Found(odi.exported(tables)).all(Note)] == ["The package Nightly"]
+
+    del tables["SNP_PACKAGE"][0]
+    assert not Found(odi.exported(tables), odi.exported(tables)).all(Note)
 
 
 def test_a_lone_10g_variable_names_no_project():

@@ -40,6 +40,14 @@ class Draft:
     version: str = ""
     copies: dict[str, Copy] = field(default_factory=dict)
 
+    @property
+    def identity(self) -> tuple[str | None, ...]:
+        return self.repository.context, self.project, self.kind, self.name, self.version
+
+    def lies_apart_from(self, other: "Draft") -> bool:
+        designed = self.kind in ("package", "procedure")
+        return designed and self.repository is other.repository and self.row.id("i_folder") != other.row.id("i_folder")
+
     def uses(self) -> tuple[UseRecord, ...]:
         # Any variable can become a launch parameter when a scenario is generated, so a design does not say.
         uses = {name: replace(use, parameter=None) for name, use in self.flow.uses().items()}
@@ -64,7 +72,9 @@ class Consumers:
         drafts = [*self._load_plans(), *self._packages(), *self._procedures(), *self._scenarios()]
         # Oldest first, so the latest copy of an object or of a definition replaces the others.
         drafts.sort(key=lambda draft: (draft.kind == "scenario", changed_at(draft.row) or _LONG_AGO))
-        self.drafts = list({(d.repository.context, d.project, d.kind, d.name, d.version): d for d in drafts}.values())
+        latest = {draft.identity: draft for draft in drafts}
+        self.drafts = list(latest.values())
+        self.namesakes = [draft for draft in drafts if draft.lies_apart_from(latest[draft.identity])]
 
     def implied_definitions(self) -> Iterator[DefinitionRecord]:
         """An execution repository has no design, so the latest frozen copy stands in for it."""
@@ -76,6 +86,9 @@ class Consumers:
         yield from implied.values()
 
     def records(self) -> Iterator[Record]:
+        for draft in self.namesakes:
+            why = "Another folder has one of the same name, and only the one that was changed last is read."
+            yield Note(draft.row.place, why, f"The {draft.kind} {draft.name}")
         newest = newest_versions((_lineage(draft), draft.version) for draft in self.drafts)
         for draft in self.drafts:
             place, uses = draft.row.place, draft.uses()
