@@ -14,6 +14,7 @@ from variables import encryption
 SCOPE = "alert-channel"
 # After a failure. They add up to about a day, and then the alert is given up.
 RETRY_DELAYS = [timedelta(minutes=minutes) for minutes in (1, 5, 15, 60, 240, 1080)]
+SENDING = timedelta(minutes=2)
 MAX_LINES = 20
 
 
@@ -29,8 +30,8 @@ def send_due() -> None:
     """One message a channel, however many alerts: an import can open hundreds of findings at once."""
     for channel in Channel.objects.all():
         alerts = _claim(channel)
-        if alerts and not send(channel, *_message(alerts)):
-            _retry_later(alerts)
+        if alerts:
+            _settle(alerts, sent=send(channel, *_message(alerts)))
 
 
 def send(channel: Channel, title: str, body: str) -> bool:
@@ -45,17 +46,19 @@ def send(channel: Channel, title: str, body: str) -> bool:
 
 
 def _claim(channel: Channel) -> list[Alert]:
-    """Marked as told before they are, so neither a second worker nor a crash sends one twice."""
+    """Put off while they are sent, so a second worker passes them by, and they are due again if this one dies."""
+    until = timezone.now() + SENDING
     with transaction.atomic():
         alerts = list(channel.alerts.filter(due_at__lte=timezone.now()).select_for_update(skip_locked=True))
-        Alert.objects.filter(pk__in=[each.pk for each in alerts]).update(due_at=None, attempts=F("attempts") + 1)
+        Alert.objects.filter(pk__in=[each.pk for each in alerts]).update(due_at=until, attempts=F("attempts") + 1)
     return alerts
 
 
-def _retry_later(alerts: Sequence[Alert]) -> None:
-    for attempts, delay in enumerate(RETRY_DELAYS):
-        failed = [each.pk for each in alerts if each.attempts == attempts]
-        Alert.objects.filter(pk__in=failed).update(due_at=timezone.now() + delay)
+def _settle(alerts: Sequence[Alert], *, sent: bool) -> None:
+    for attempts in {each.attempts for each in alerts}:
+        done = sent or attempts >= len(RETRY_DELAYS)
+        alike = Alert.objects.filter(pk__in=[each.pk for each in alerts if each.attempts == attempts])
+        alike.update(due_at=None if done else timezone.now() + RETRY_DELAYS[attempts])
 
 
 def _message(alerts: Sequence[Alert]) -> tuple[str, str]:

@@ -1,8 +1,10 @@
 import json
 from datetime import timedelta
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
+from django.db.models import F
 from django.urls import reverse
 from django.utils import timezone
 
@@ -121,6 +123,16 @@ def test_what_a_service_refuses_is_tried_later_and_given_up_in_the_end(channel, 
     Alert.objects.update(due_at=timezone.now(), attempts=len(sending.RETRY_DELAYS))
     deliver()
     assert Alert.objects.get().due_at is None
+
+
+def test_an_alert_outlives_a_worker_that_dies_while_sending_it(channel, hook, ended):
+    ended()
+    with patch.object(sending, "send", side_effect=SystemExit), pytest.raises(SystemExit):
+        deliver()
+    assert not sending.collect()
+    Alert.objects.update(due_at=F("due_at") - sending.SENDING)
+    deliver()
+    assert (len(hook.messages), Alert.objects.get().due_at) == (1, None)
 
 
 def test_the_url_is_kept_secret_and_survives_key_rotation(admin, api, hook, settings):
