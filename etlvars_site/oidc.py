@@ -1,6 +1,7 @@
 """Sign-in through OpenID Connect. The provider says who someone is; what they may do is decided here."""
 
 import logging
+from datetime import timedelta
 from functools import cache
 from typing import Any
 
@@ -14,6 +15,7 @@ from django.core.exceptions import SuspiciousOperation
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import path
+from django.utils import timezone
 from mozilla_django_oidc.auth import OIDCAuthenticationBackend
 from mozilla_django_oidc.views import OIDCAuthenticationCallbackView, OIDCAuthenticationRequestView
 
@@ -24,6 +26,8 @@ from variables.errors import Forbidden, Problem, quoted
 logger = logging.getLogger(__name__)
 
 PROVIDER_ERRORS = (requests.RequestException, jwt.PyJWTError, SuspiciousOperation, KeyError, ValueError)
+# Only a new sign-in asks the provider whether someone may still come in.
+SESSION = timedelta(hours=12)
 UNUSABLE = "The identity provider's answer could not be used. The server's log says why."
 
 
@@ -113,6 +117,11 @@ class Callback(OIDCAuthenticationCallbackView):  # type: ignore[misc]
         except PROVIDER_ERRORS as error:
             logger.warning("OpenID Connect sign-in failed: %r", error)
             return _back_to_sign_in(request, UNUSABLE)
+
+    def login_success(self) -> Any:
+        response = super().login_success()
+        self.request.session.set_expiry(timezone.now() + SESSION)
+        return response
 
     def login_failure(self) -> HttpResponse:
         return _back_to_sign_in(self.request, "The identity provider did not sign you in.")

@@ -82,6 +82,7 @@ def test_a_known_user_signs_in_until_deactivated(client, provider, user):
     assert "/oidc/begin/" in client.get(reverse("sign-in")).text
     assert provider.sign_in(client).url == "/settings/channels/"
     assert get_user(client) == user
+    assert client.session.get_expiry_age() <= 12 * 3600
     User.objects.update(is_active=False)
     assert not get_user(client).is_authenticated
 
