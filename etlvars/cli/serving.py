@@ -54,6 +54,7 @@ def _add_upkeep(commands: Commands) -> None:
     # `restore` alone gives a variable an earlier value back.
     restore = commands.add_parser("restore-backup", help="on the server: load a backup into an empty home")
     restore.add_argument("file")
+    restore.add_argument("--carry-on", action="store_true", help="do not pause schedules and cancel active runs")
     restore.set_defaults(run=_restore)
 
     rotate = commands.add_parser("rotate-key", help="on the server: encrypt every secret under a new key")
@@ -126,7 +127,7 @@ def _backup(args: Args) -> None:
 def _restore(args: Args) -> None:
     from etlvars_site.serving.backups import restore
 
-    print(f"Restored the backup of {restore(args.file)}.")
+    print(restore(args.file, carry_on=args.carry_on))
 
 
 def _rotate_key(args: Args) -> None:

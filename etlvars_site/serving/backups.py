@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from django.conf import settings
+from django.core.management import call_command
 from django.db import connection
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
@@ -20,6 +21,7 @@ from etlvars.errors import Error
 from etlvars.servers.folder import Home, sync_folder
 from etlvars.servers.programs import postgres_programs
 from etlvars_site.serving.startup import upkeep
+from variables.wording import counted
 
 MANIFEST, DUMP = "manifest.json", "database.dump"
 FORMAT = 1
@@ -46,8 +48,8 @@ def back_up(file: str) -> None:
             raise Error(f"Cannot write {file}: {error.strerror}.") from error
 
 
-def restore(file: str) -> str:
-    """Gives the time at which the backup was made."""
+def restore(file: str, *, carry_on: bool) -> str:
+    """Says what it did."""
     keys_given = bool(os.environ.get("ETLVARS_KEYS"))
     with tempfile.TemporaryFile() as dump:
         manifest = _read_archive(file, dump)
@@ -57,8 +59,31 @@ def restore(file: str) -> str:
             _adopt_keys(manifest, file, keys_given=keys_given)
             _run("pg_restore", ["--single-transaction"], stdin=dump)
             with connection.cursor() as cursor:
+                call_command("migrate", verbosity=0, interactive=False)
+                held = "" if carry_on else _hold_work()
                 cursor.execute("ANALYZE")
-    return str(manifest["created_at"])
+    return f"Restored the backup of {manifest['created_at']}.{held}"
+
+
+def _hold_work() -> str:
+    """With the backup's watermarks, a run could load again what the targets have got since."""
+    from runs import control, schedules
+    from runs.models import ACTIVE, Kind, Run, Schedule
+    from variables.access import Actor
+
+    actor, reason = Actor.system(), "Restored from a backup"
+    ticking = list(Schedule.objects.filter(paused=False))
+    active = list(Run.objects.filter(state__in=ACTIVE).exclude(kind__in=[Kind.MIRRORED, Kind.OUTSIDE, Kind.DAY]))
+    for schedule in ticking:
+        schedules.pause(actor, schedule, True, reason)
+    for run in active:
+        control.cancel(actor, run, reason)
+    if not (ticking or active):
+        return ""
+    return (
+        f" Paused {counted(len(ticking), 'schedule')} and cancelled {counted(len(active), 'run')}."
+        " Check the watermarks against the targets before they go on."
+    )
 
 
 def _write_archive(output: IO[bytes], scratch: Path) -> None:
@@ -97,7 +122,8 @@ def _adopt_keys(manifest: dict[str, Any], file: str, *, keys_given: bool) -> Non
     needed = manifest["ETLVARS_KEYS"].split(",")
     if not keys_given:
         # The home's own stay behind them, in case another database was ever sealed with those.
-        Home().save_key("data-keys", ",".join(dict.fromkeys([*needed, *settings.ETLVARS_KEYS])))
+        settings.ETLVARS_KEYS = tuple(dict.fromkeys([*needed, *settings.ETLVARS_KEYS]))
+        Home().save_key("data-keys", ",".join(settings.ETLVARS_KEYS))
         Home().save_key("secret-key", manifest["ETLVARS_SECRET_KEY"])
     elif not set(needed) <= set(settings.ETLVARS_KEYS):
         raise Error(f"ETLVARS_KEYS lacks the backup's keys. `tar -xOf {file} {MANIFEST}` shows them.")

@@ -3,7 +3,7 @@
 import gc
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import django
@@ -49,6 +49,14 @@ def require_usable_database() -> None:
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         raise Error("The database is not up to date. Run `etlvars migrate`.")
     keys.check()
+
+
+def get_ready(load: Callable[[], None]) -> None:
+    """For a part that runs on its own, and forks once `load` has imported its code."""
+    with connected():
+        require_usable_database()
+        load()
+    prepare_to_fork()
 
 
 def prepare_to_fork() -> None:

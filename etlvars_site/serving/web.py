@@ -19,7 +19,7 @@ from granian.server.mp import WorkerProcess
 
 from etlvars.servers.parts import announce_ready, require_free_port
 from etlvars_site import bodies
-from etlvars_site.serving.startup import connected, prepare_to_fork, require_usable_database
+from etlvars_site.serving.startup import get_ready
 
 # The threads are few, so requests that waited for a long import's locks would hold up all the others.
 LOCK_SECONDS = 10
@@ -33,10 +33,7 @@ logger = logging.getLogger(__name__)
 def serve(*, host: str, port: int, workers: int, threads: int) -> None:
     require_free_port(host, port)
     os.environ.setdefault("ETLVARS_RUN_WAITERS", str(threads // 2))
-    with connected():
-        require_usable_database()
-        load()
-    prepare_to_fork()
+    get_ready(load)
     run(host=host, port=port, workers=workers, threads=threads)
 
 

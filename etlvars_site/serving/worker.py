@@ -20,7 +20,7 @@ from django.db import Error as DatabaseError
 from django.db import connection
 
 from etlvars.servers.parts import announce_ready
-from etlvars_site.serving.startup import connected, prepare_to_fork, require_usable_database
+from etlvars_site.serving.startup import get_ready
 
 logger = logging.getLogger(__name__)
 
@@ -39,10 +39,7 @@ SHARED_MODULES = (
 
 
 def work(queues: Sequence[str] | None, *, processes: int, follow_contexts: bool) -> int:
-    with connected():
-        require_usable_database()
-        load()
-    prepare_to_fork()
+    get_ready(load)
     return run(queues, processes=processes, follow_contexts=follow_contexts)
 
 

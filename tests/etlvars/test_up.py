@@ -28,7 +28,7 @@ variables:
 jobs:
   NAP:
     steps:
-      - sleep: 10 seconds
+      - sleep: 60 seconds
 """
 VALUES = "projects/SALES/contexts/DEV/values"
 
@@ -158,6 +158,18 @@ def test_a_restored_home_answers_as_the_first_did(home, tmp_path):
         succeeds(copy.run("refresh", "SALES.ANSWER", "-c", "DEV"))
     (tmp_path / "cut.tar").write_bytes(backup.read_bytes()[:20_000])
     assert "not a whole etlvars backup" in refusal(copy.run("restore-backup", tmp_path / "cut.tar"))
+
+
+def test_a_restored_home_starts_nothing_by_itself(home, tmp_path):
+    home.api("schedules/", "POST", {"variable": "SALES.ANSWER", "context": "DEV", "cron": "0 0 1 1 *"})
+    nap = home.api("runs/", "POST", {"job": "SALES.NAP", "context": "DEV"})
+    succeeds(home.run("backup", backup := tmp_path / "etlvars.tar"))
+    home.api(f"runs/{nap['id']}/cancel/", "POST", {})
+    assert "Paused" not in succeeds(Installation(tmp_path / "moved").run("restore-backup", backup, "--carry-on"))
+    with Installation(tmp_path / "copy") as copy:
+        assert "Paused 1 schedule and cancelled 1 run." in succeeds(copy.run("restore-backup", backup))
+        assert [each["paused"] for each in copy.up("--workers", "1").api("schedules/")["results"]] == [True]
+        assert wait_until(lambda: copy.api(f"runs/{nap['id']}/")["state"] == "cancelled", 60)
 
 
 def test_after_rotation_the_secrets_are_there_and_the_old_key_is_refused(home):
