@@ -68,18 +68,21 @@ class Masker:
 
     def __init__(self, secrets: Iterable[str | None] = ()) -> None:
         self._spellings: set[str] = set()
-        self._pattern: re.Pattern[str] | None = None
         self.add(*secrets)
 
     def add(self, *secrets: str | None) -> None:
-        if new := [secret for secret in secrets if secret and secret not in self._spellings]:
-            self._spellings.update(*map(_spellings, new))
-            longest_first = sorted(self._spellings, key=len, reverse=True)
-            self._pattern = re.compile("|".join(map(re.escape, longest_first)))
+        self._spellings.update(*(_spellings(each) for each in secrets if each and each not in self._spellings))
+
+    def finds(self, text: str) -> list[str]:
+        # A copy, because a run's heartbeat masks while its steps add.
+        return [each for each in tuple(self._spellings) if each in text]
 
     def __call__(self, text: str) -> str:
         """The text without secrets, and without what PostgreSQL could not store."""
-        return made_storable(self._pattern.sub(MASK, text) if self._pattern else text)
+        # A pattern of all the secrets would be compiled again for each that a loop adds.
+        if self._spellings and (found := self.finds(text)):
+            text = re.sub("|".join(map(re.escape, sorted(found, key=len, reverse=True))), MASK, text)
+        return made_storable(text)
 
 
 def _spellings(secret: str) -> set[str]:

@@ -65,7 +65,9 @@ class Memory(Mapping[str, Value]):
         """The value, marked as secret if its variable is, and from then on masked in the journal."""
         if not (value.secret or key in self._secrets):
             return value
-        self._mask.add(value.text)
+        # Text that a secret was put into is masked by that secret, and a loop may make such texts without end.
+        if key in self._secrets or not self._mask.finds(value.text):
+            self._mask.add(value.text)
         return value._replace(secret=True)
 
     def bindings(self, values: Mapping[str, Value | None]) -> Frame:

@@ -219,6 +219,12 @@ class TestSecrets:
         define("KEY", type="date", secret=True, default="1987-06-05")
         assert bench.run('steps: [command: [echo, "born ${KEY:%d/%m/%Y}"]]').steps.get().message == "born ••••••"
 
+    def test_in_a_loops_texts_are_masked_without_keeping_each_text(self, bench, define):
+        define("KEY", secret=True, default="w0rd")
+        body = '{set: URL, to: "${KEY}/${N}"}, command: [echo, "${URL}"]'
+        run = bench.run(f"steps: [{{for: N, from: 1, to: 2, do: [{body}]}}]")
+        assert {step.message for step in run.steps.filter(kind="command")} == {"••••••/1", "••••••/2"}
+
     def test_reach_the_database_intact(self, bench, define):
         define("KEY", secret=True, default=self.SECRET)
         succeeded(bench.run('steps: [{sql: "INSERT INTO loaded (note) VALUES (${KEY})", source: dw}]'))
