@@ -20,7 +20,8 @@ MAX_DEPTH = 64
 P = TypeVar("P", bound=Problem)
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_CODE_KEYS = {"sql", "copy", "capture", "query", "command", "if", "while", "to", "log", "fail"}
+_CODE_KEYS = {"sql", "copy", "capture", "query", "command", "if", "while", "to", "in", "table", "log", "fail"}
+_CODE_MAPS = {"with", "env"}  # each of whose values may hold references
 _CUT = re.compile(r"[ \t]+(#[^\W\d][\w.]*)")
 _PLAIN_TAGS = (None, "!", "tag:yaml.org,2002:str", "tag:yaml.org,2002:map", "tag:yaml.org,2002:seq")
 
@@ -91,6 +92,7 @@ class _Reader:
         self.lines = text.splitlines()
         self.line = 1
         self.key = ""  # the last one read
+        self.in_code = False  # whether its value may hold references
         # What each anchor stands for, with the nodes, characters and depth that an alias of it adds.
         self.anchors: dict[str, tuple[Any, int, int, int]] = {}
         self.nodes = self.characters = self.deepest = 0
@@ -124,7 +126,7 @@ class _Reader:
     def content(self, event: Any, depth: int) -> Any:
         if type(event) is yaml.ScalarEvent:
             self.count(1, len(event.value), depth)
-            if not event.style and self.key in _CODE_KEYS:
+            if not event.style and self.in_code:
                 self.refuse_cut(event.end_mark)
             return storable(event.value) if event.style else event.value or None
         self.count(1, 0, depth)
@@ -172,14 +174,15 @@ class _Reader:
         pairs = Map()
         pairs.lines = {}
         merged: list[Any] = []
+        all_code = self.key in _CODE_MAPS
         while type(event := self.next_event()) is not yaml.MappingEndEvent:
-            self.key = ""
+            self.in_code = False
             key = self.node(event, depth)
             if not isinstance(key, str):
                 raise Invalid("A key must be text.")
             if key in pairs:
                 raise Invalid(f"{quoted(key)} is here twice; the first is on line {pairs.lines[key]}.")
-            self.key = key
+            self.key, self.in_code = key, all_code or key in _CODE_KEYS
             value = self.node(self.next_event(), depth)
             if key == "<<" and not getattr(event, "style", None):
                 merged += value if isinstance(value, List) else [value]

@@ -43,6 +43,7 @@ DEEP_ALIASES = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in
         ('a: "\\0"', "NUL"),
         ("a: 1 #note\nsql: DELETE FROM é WHERE id > #MAX_ID", "Line 2: YAML takes '#MAX_ID' for a comment"),
         ("sql:\n  - SELECT 1 # a note\n  - SELECT #X", "Line 3: YAML takes '#X'"),
+        ("with:\n  A: a\n  FILE: orders #DAY", "Line 3: YAML takes '#DAY'"),
         ("[a]: 1", "A key must be text"),
         pytest.param("[" * 100_000, "nesting", id="deep"),
         pytest.param(DEEP_ALIASES, "deeper than 64", id="deep-aliases"),
