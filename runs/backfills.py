@@ -12,6 +12,7 @@ from runs.endings import WAITING
 from runs.frozen import Frozen
 from runs.inputs import Inputs, Stores
 from runs.language.ranges import Range
+from runs.language.usage import loops_over
 from runs.models import Iteration, Job, Kind, Run, State
 from variables import sql
 from variables.access import Actor
@@ -82,6 +83,12 @@ def pinnable(frozen: Frozen, name: str | None) -> str:
         raise Invalid(f"{key} must be a declared date, timestamp or number.", field="variable")
     if definition.constant or definition.secret or definition.watermark:
         raise Invalid(f"{key} is a constant, a secret or a watermark, which a backfill cannot set.", field="variable")
+    for name, job in frozen.jobs.items():
+        if loops_over(job.steps, key, frozen.job(name).names):
+            raise Refused(
+                f"{name} loops over {key} itself, so each day of a backfill would load the same days again. "
+                "Launch it, or backfill a job that loads one day."
+            )
     return key
 
 

@@ -1,6 +1,7 @@
 """What a person can do to a run: cancel it, resume it, or settle a doubt."""
 
 from django.db import transaction
+from django.db.models import Q
 
 from runs import endings, launching, rights, scenarios
 from runs.engine.checkpoints import Checkpoint
@@ -57,17 +58,19 @@ def check_resume(actor: Actor, run: Run, confirm: bool = False) -> None:
         raise Refused(moved, offer="rerun")
     if not confirm and (later := _repeated_by(run)):
         raise Refused(
-            f"Run {later} has since succeeded with the same values and parameters, so resuming may do its "
-            "work a second time. Confirm to resume anyway.",
+            f"Run {later.pk} has since {'succeeded' if later.state == State.SUCCEEDED else 'been launched'} with the "
+            "same values and parameters, so resuming may do its work a second time. Confirm to resume anyway.",
             offer="confirm",
-            run=later,
+            run=later.pk,
         )
 
 
-def _repeated_by(run: Run) -> int | None:
+def _repeated_by(run: Run) -> Run | None:
     same = Run.objects.filter(job=run.job, variable=run.variable, context_id=run.context_id)
-    later = same.filter(pk__gt=run.pk, state=State.SUCCEEDED, fingerprint=run.fingerprint)
-    return later.values_list("pk", flat=True).first() if run.fingerprint else None
+    # A run that still waits has read no values yet.
+    alike = Q(fingerprint=run.fingerprint) | Q(state=State.QUEUED, kind=run.kind, parameters=run.parameters)
+    later = same.filter(alike, pk__gt=run.pk, state__in=[State.SUCCEEDED, *CANCELLABLE])
+    return later.first() if run.fingerprint else None
 
 
 @transaction.atomic

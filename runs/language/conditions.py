@@ -64,6 +64,10 @@ class Condition:
         own = [] if self.operator == "set" else [self._subject]
         return own + [each for operand in self.operands for each in operand.references]
 
+    @property
+    def keys(self) -> set[str]:
+        return {self.key, *(each.key for each in self.references)}
+
     def check(self, names: Names) -> None:
         """Refuse operands that can never be compared with the variable."""
         type = None if self._subject.format else names.type(self.key)

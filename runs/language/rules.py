@@ -146,11 +146,9 @@ class Rules:
         condition.check(self.names)
         if step.max_iterations is not None:
             return
-        tested = {condition.key, *(each.key for each in condition.references)}
         for inner in steps.walk(step.do):
-            if isinstance(inner, steps.Break | steps.Fail | steps.Call) or tested & set(
-                assigned_keys(inner, self.names)
-            ):
+            may_leave = isinstance(inner, steps.Break | steps.Fail | steps.Call)
+            if may_leave or condition.keys.intersection(assigned_keys(inner, self.names)):
                 return
         raise Invalid("The loop can never end: nothing in it changes what it tests, and it has no cap.")
 

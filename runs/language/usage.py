@@ -70,6 +70,20 @@ def sql_reads(sql: str, source: str, names: Names) -> set[str]:
     return {each.key for dialect in dialects for each, _ in placed(sql, names, dialect) if each.key}
 
 
+def loops_over(block: Steps, key: str, names: Names) -> bool:
+    """Whether a `while` waits for its body to move the variable, or a `for` gives it values that owe it nothing."""
+    for loop in steps.walk(block):
+        if isinstance(loop, steps.While):
+            moved = {each for step in steps.walk(loop.do) for each in assigned_keys(step, names)}
+            if key in moved & Condition(loop.test, names).keys:
+                return True
+        elif isinstance(loop, steps.For) and names.key(loop.variable) == key:
+            texts = [each[1] for each in (*texts_of(loop), *sql_of(loop))]
+            if not any(each.key == key for text in texts for each in candidates(text, names, colons=True)):
+                return True
+    return False
+
+
 class Flow:
     """One job's use of variables, declared or not. Its calls must hold no cycle."""
 

@@ -151,3 +151,15 @@ def test_a_job_without_a_day_needs_the_variable_named(bench, load_day):
 def test_a_job_that_assigns_a_watermark_is_refused(bench, load_day, mark):
     with pytest.raises(Refused, match=r"watermark SALES\.MAX_ID"):
         start(bench, bench.job("day: LOAD_DATE\nsteps: [refresh: MAX_ID]"))
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "{while: LOAD_DATE <= 2023-02-02, do: [call: LOAD_DAY, increment: LOAD_DATE]}",
+        "{for: LOAD_DATE, from: 2023-01-06, to: 2023-02-02, do: [call: LOAD_DAY]}",
+    ],
+)
+def test_a_job_that_loops_over_its_day_is_refused(bench, load_day, loop):
+    with pytest.raises(Refused, match=r"loops over SALES\.LOAD_DATE itself"):
+        start(bench, bench.job(f"day: LOAD_DATE\nsteps: [{loop}]"))

@@ -95,6 +95,13 @@ def test_a_watermark_that_moves_while_the_resume_waits_stops_it_too(bench, mark,
     assert (run.state, run.offer, logged(run)) == ("failed", {"action": "rerun"}, [])
 
 
+def test_resume_needs_confirming_while_a_rerun_is_on_its_way(bench, gate):
+    failed = bench.run(f"steps: [{GATE}]")
+    later = reruns.rerun(bench.admin, failed)
+    with pytest.raises(Refused, match=f"Run {later.pk} has since been launched"):
+        bench.resume(failed)
+
+
 def test_resume_needs_confirming_after_the_same_run_has_succeeded(bench, load_day):
     bench.sql("INSERT INTO broken_days VALUES ('2023-01-06')")
     failed = bench.run(load_day, LOAD_DATE="2023-01-06")
