@@ -12,7 +12,8 @@ from variables.access import Actor
 from variables.errors import Conflict, Refused
 from variables.heads import Locked
 from variables.models import Archive, Context, Entry, Variable
-from variables.reading import clear_value, unarchived
+from variables.reading import clear_value
+from variables.resolving import unarchived
 
 _ARCHIVE = f"""
     INSERT INTO variables_archive (variable_id, context_id, versions, count, at, actor, reason, undone_by)

@@ -13,6 +13,7 @@ from variables.access import Actor
 from variables.errors import Invalid
 from variables.models import Context, Head, Revision, Variable
 from variables.records import FIELDS, Persistence
+from variables.resolving import unarchived
 from variables.wording import shortened
 
 MAX_MARKS = 200
@@ -22,7 +23,7 @@ SPARK_POINTS = 24
 _EARLIEST = f"""
     SELECT clock_timestamp(), min(e.at) FROM variables_head h, LATERAL (
         SELECT at FROM variables_entry e
-        WHERE e.variable_id = h.variable_id AND e.context_id = h.context_id AND {reading.unarchived("e")}
+        WHERE e.variable_id = h.variable_id AND e.context_id = h.context_id AND {unarchived("e")}
         ORDER BY at LIMIT 1
     ) e WHERE h.id = ANY(%s::bigint[])
 """
@@ -30,7 +31,7 @@ _RECENT = f"""
     SELECT h.variable_id, h.context_id, e.type, e.value FROM variables_head h, LATERAL (
         SELECT type, value, sealed, at, version FROM variables_entry e
         WHERE e.variable_id = h.variable_id AND e.context_id = h.context_id AND e.at <= %(at)s
-          AND {reading.unarchived("e", "%(at)s")}
+          AND {unarchived("e", "%(at)s")}
         ORDER BY at DESC, version DESC LIMIT {SPARK_POINTS}
     ) e
     WHERE h.variable_id = ANY(%(variables)s::bigint[]) AND h.context_id = ANY(%(contexts)s::bigint[])

@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from variables import encryption, lookup, sql, types
+from variables import encryption, lookup, resolving, sql, types
 from variables.access import Actor
 from variables.errors import NotFound
 from variables.models import Context, Project
@@ -86,80 +86,45 @@ def shown_value(variable_id: int, value: str | None, sealed: bool, secret: bool)
     return encryption.MASK if secret and value is not None else clear_value(variable_id, value, sealed)
 
 
-def unarchived(entry: str, at: str = "'infinity'") -> str:
-    """SQL that is true where the row aliased `entry` is not hidden at the instant `at`, itself SQL."""
-    return f"""NOT EXISTS (
-        SELECT FROM variables_archive a
-        WHERE a.variable_id = {entry}.variable_id AND a.context_id = {entry}.context_id
-          AND a.at <= {at} AND (a.undone_at IS NULL OR a.undone_at > {at}) AND {entry}.version <@ a.versions
-    )"""
+def _statement(joins: str, stored: str) -> str:
+    """Its first columns are the fields of `Reading`. `stored` is the origin of a stored value."""
+    value, sealed, written_as = resolving.value("d")
+    return f"""
+        SELECT v.id, v.project_id, p.code, v.name, c.id, c.name, d.type, d.persistence, v.secret, d.watermark,
+               d.constant,
+               CASE WHEN d_stored.value IS NOT NULL THEN {stored}
+                    WHEN d.default_value IS NULL THEN '{Origin.NONE}' ELSE '{Origin.DEFAULT}' END,
+               {value}, coalesce(d_stored.version, 0),
+               CASE WHEN d_stored.value IS NOT NULL THEN d_stored.at END,
+               CASE WHEN d_stored.value IS NOT NULL THEN d_stored.actor END,
+               d_stored.checked_at, {sealed}, nullif({written_as}, d.type)
+        FROM variables_variable v JOIN variables_project p ON p.id = v.project_id CROSS JOIN variables_context c
+        {joins}
+        WHERE NOT d.deleted
+    """
 
 
-_NAMES = "v.id, v.project_id, p.code, v.name, c.id, c.name"
-_FROM = "FROM variables_variable v JOIN variables_project p ON p.id = v.project_id CROSS JOIN variables_context c"
-_NOW = f"""
-    SELECT {_NAMES}, v.type, v.persistence, v.secret, v.watermark, v.constant, v.default_value, v.sealed,
-           h.value, h.sealed, v.type, h.version, h.at, h.actor, h.checked_at
-    {_FROM}
-    LEFT JOIN variables_head h ON h.variable_id = v.id AND h.context_id = c.id
-    WHERE v.deleted_at IS NULL
-"""
-# One index probe for each variable, so the time does not grow with the history.
-_THEN = f"""
-    SELECT {_NAMES}, d.type, d.persistence, v.secret, d.watermark, d.constant, d.default_value, d.sealed,
-           e.value, e.sealed, e.type, e.version, e.at, e.actor, NULL
-    {_FROM}
-    CROSS JOIN LATERAL (
-        SELECT * FROM variables_revision r WHERE r.variable_id = v.id AND (r.at <= %(at)s OR r.number = 1)
-        ORDER BY r.number DESC LIMIT 1
-    ) d
-    LEFT JOIN LATERAL (
-        SELECT * FROM variables_entry e
-        WHERE e.variable_id = v.id AND e.context_id = c.id AND d.persistence <> 'non-persistent'
-          AND e.at <= CASE d.persistence WHEN 'historize' THEN %(at)s ELSE 'infinity'::timestamptz END
-          AND {unarchived("e", "CASE d.persistence WHEN 'historize' THEN %(at)s ELSE 'infinity'::timestamptz END")}
-        ORDER BY e.at DESC, e.version DESC LIMIT 1
-    ) e ON true
-    WHERE NOT d.deleted
-"""
+_NOW = _statement(resolving.now("d", "c.id"), f"'{Origin.STORED}'")
+_THEN = _statement(
+    resolving.then("d", "c.id", "%(at)s"),
+    f"CASE d.persistence WHEN '{Persistence.LAST_VALUE}' THEN '{Origin.LAST_VALUE}' ELSE '{Origin.STORED}' END",
+)
 
 
-def _reading(row: tuple[Any, ...], earlier: bool) -> Reading:
-    type, persistence, secret, watermark, constant, default, default_sealed = row[6:13]
-    value, sealed, stored_type, version, at, actor, checked_at = row[13:]
-    if persistence == Persistence.NON_PERSISTENT or constant or not version:
-        value = at = actor = checked_at = None
-        version = 0
-    if value is None:
-        origin = Origin.NONE if default is None else Origin.DEFAULT
-        value, sealed, at, actor = default, default_sealed, None, None
-    else:
-        origin = Origin.LAST_VALUE if earlier and persistence == Persistence.LAST_VALUE else Origin.STORED
+def _reading(row: tuple[Any, ...]) -> Reading:
+    reading, sealed, other_type = Reading(*row[:-2]), row[-2], row[-1]
     if sealed:
-        value = clear_value(row[0], value, sealed)
-    if at and stored_type != type:
+        reading.clear = clear_value(reading.variable_id, reading.clear, sealed)
+    if other_type and reading.clear is not None:
         # Evidence that arrived after a change of type may not fit the type of its own time.
-        fitted = types.converted(type, value)
-        value, type = (value, stored_type) if fitted is None else (fitted, type)
-    fields: tuple[Any, ...] = (
-        type,
-        persistence,
-        secret,
-        watermark,
-        constant,
-        origin,
-        value,
-        version,
-        at,
-        actor,
-        checked_at,
-    )
-    return Reading(*row[:6], *fields)
+        fitted = types.converted(reading.type, reading.clear)
+        reading.clear, reading.type = (reading.clear, other_type) if fitted is None else (fitted, reading.type)
+    return reading
 
 
 def _select(where: str, params: dict[str, Any], at: datetime | None, *, prepare: bool = False) -> list[Reading]:
     found = sql.rows(f"{_THEN if at else _NOW} AND {where}", params | {"at": at}, prepare=prepare)
-    return [_reading(row, at is not None) for row in found]
+    return list(map(_reading, found))
 
 
 def read(actor: Actor, project_code: str, context_name: str, name: str, at: datetime | None = None) -> Reading:

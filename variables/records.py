@@ -65,7 +65,7 @@ class Definition:
 
     @property
     def expected_drift(self) -> str:
-        return expected_drift(self.drift, self.watermark, self.secret, self.refresh_sql)
+        return expected_drift(self.drift, self.watermark, self.secret, bool(self.refresh_sql))
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """This definition with `changes`, checked. Flags and durations may be given as text."""
@@ -114,8 +114,8 @@ QUERY_FIELDS = ("refresh_source", "refresh_sql", "on_empty")
 COPIED_FIELDS = ("persistence", "type", "default", "refresh_sql")
 
 
-def expected_drift(drift: str, watermark: bool, secret: bool, refresh_sql: str) -> str:
-    return drift or (Drift.MAY_DIFFER if watermark or secret or refresh_sql else Drift.MUST_MATCH)
+def expected_drift(drift: str, watermark: bool, secret: bool, refreshed: bool) -> str:
+    return drift or (Drift.MAY_DIFFER if watermark or secret or refreshed else Drift.MUST_MATCH)
 
 
 def _field(key: str, value: Any) -> Any:

@@ -79,10 +79,16 @@ class Comparison:
 
 
 def compare(
-    actor: Actor, project: Project, left: Side, right: Side, names: Collection[str] | None = None
+    actor: Actor,
+    project: Project,
+    left: Side,
+    right: Side,
+    names: Collection[str] | None = None,
+    *,
+    with_same: bool = True,
 ) -> Comparison:
     """The project's own variables, or those of them that are named."""
-    verdicts = judge(actor, [project.pk], left, right, names)
+    verdicts = judge(actor, [project.pk], left, right, names, with_same=with_same)
     for name in sorted(set(names or ()) - {verdict.name for verdict in verdicts}):
         elsewhere = lookup.variable(actor, project.code, name)
         raise NotFound(f"{elsewhere.qualified} is not among the variables that {project.code} compares.")
@@ -102,19 +108,24 @@ def attention(actor: Actor, left: Context, right: Context) -> dict[str, int]:
 
 
 def judge(
-    actor: Actor, project_ids: list[int], left: Side, right: Side, names: Collection[str] | None = None
+    actor: Actor,
+    project_ids: list[int],
+    left: Side,
+    right: Side,
+    names: Collection[str] | None = None,
+    *,
+    with_same: bool = False,
 ) -> list[Verdict]:
+    """Without `with_same`, it is quicker and may leave out variables whose status is `same`."""
     for project_id in project_ids:
         actor.require_read(project_id, left.context.pk)
         actor.require_read(project_id, right.context.pk)
     one_context = left.context == right.context
     accepted = lapsing.standing(project_ids, left, right)
-    verdicts = []
-    for pair in sides.pairs(project_ids, left, right, names):
-        found = status(pair.drift, pair.type, pair.left, pair.right, one_context=one_context)
-        acceptance = accepted.get(pair.variable_id)
-        if acceptance and found in ATTENTION and acceptance.covers(pair):
-            verdicts.append(Verdict(*pair[:4], Status.ACCEPTED, acceptance.record))
-        else:
-            verdicts.append(Verdict(*pair[:4], found, None))
+    verdicts, same = [], Status.SAME
+    for id, project_id, name, drift, values in sides.pairs(project_ids, left, right, names, with_same=with_same):
+        found, record = status(drift, *values, one_context=one_context) if values else same, None
+        if values and found in ATTENTION and (acceptance := accepted.get(id)) and acceptance.covers(*values):
+            found, record = Status.ACCEPTED, acceptance.record
+        verdicts.append(Verdict(id, project_id, name, drift, found, record))
     return verdicts

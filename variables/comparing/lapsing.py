@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from variables import sql, types
-from variables.comparing.sides import Pair, Side, later
+from variables.comparing.sides import Side, later
 from variables.models import Acceptance
 from variables.reading import clear_value
 
@@ -15,8 +15,8 @@ class Standing(NamedTuple):
     left: str | None
     right: str | None
 
-    def covers(self, pair: Pair) -> bool:
-        return types.equal(pair.type, self.left, pair.left) and types.equal(pair.type, self.right, pair.right)
+    def covers(self, type: str, left: str | None, right: str | None) -> bool:
+        return types.equal(type, self.left, left) and types.equal(type, self.right, right)
 
 
 def _accepted_entry(side: str) -> str:

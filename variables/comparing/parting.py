@@ -10,8 +10,9 @@ from variables import sql
 from variables.access import Actor
 from variables.comparing.sides import Side
 from variables.models import Archive, Variable
-from variables.reading import clear_value, shown_value, unarchived
+from variables.reading import clear_value, shown_value
 from variables.records import Persistence
+from variables.resolving import unarchived
 
 # How many of each side's newest entries are read, unless the whole history is asked for.
 WINDOW = 2_000

@@ -43,7 +43,7 @@ def plan(actor: Actor, project: Project, source: Side, target: Context, names: C
     """What promoting all variables, or the named ones, would store. Naming one overrides its acceptance."""
     if source == Side(target):
         raise Invalid("Promote from another context, or from an earlier instant of this one.")
-    comparison = compare(actor, project, source, Side(target), names)
+    comparison = compare(actor, project, source, Side(target), names, with_same=bool(names))
     steps, left_out = [], []
     for row in comparison.rows([each for each in comparison.verdicts if names or each.status != Status.SAME]):
         why = _unwanted(row, named=bool(names)) or _impossible(actor, row, source.context)

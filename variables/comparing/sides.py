@@ -3,13 +3,12 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
 
-from variables import reading, sql, types
+from variables import reading, resolving, sql, types
 from variables.access import Actor
 from variables.models import Context
-from variables.reading import Reading, clear_value, unarchived
-from variables.records import expected_drift
+from variables.reading import Reading, clear_value
+from variables.records import Drift, expected_drift
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,16 +17,10 @@ class Side:
     at: datetime | None = None  # None is now
 
 
-class Pair(NamedTuple):
-    """Just enough to give a variable its status. Secrets are in the clear."""
-
-    variable_id: int
-    project_id: int
-    name: str
-    drift: str
-    type: str
-    left: str | None
-    right: str | None
+# A type, and the left and the right value in the clear.
+Values = tuple[str, str | None, str | None]
+# A variable's id, project id, name and drift, and its values unless they are plainly the same.
+Pair = tuple[int, int, str, str, Values | None]
 
 
 def later(left: Side, right: Side) -> datetime | None:
@@ -39,63 +32,42 @@ def read(actor: Actor, variable_ids: Collection[int], side: Side) -> dict[int, R
     return {each.variable_id: each for each in reading.read_many(actor, variable_ids, [side.context], side.at)}
 
 
-def pairs(project_ids: list[int], left: Side, right: Side, names: Collection[str] | None) -> Iterator[Pair]:
+def pairs(
+    project_ids: list[int], left: Side, right: Side, names: Collection[str] | None, *, with_same: bool
+) -> Iterator[Pair]:
     """By name. History that has outlived its variable is left to the findings.
 
-    It resolves values as `reading` does, but fetches nothing else: each overview compares all variables.
+    Most values are the same text on both sides. Those stay in the database, since each overview compares them all.
     """
     newer = "r" if right.at == later(left, right) else "l"
+    (l_value, l_sealed, l_type), (r_value, r_sealed, r_type) = resolving.value("l"), resolving.value("r")
     statement = f"""
-        SELECT v.id, v.project_id, v.name, {newer}.type, {_value("l")}, {_value("r")},
-               {newer}.drift, {newer}.watermark, {newer}.secret, left({newer}.refresh_sql, 1)
-        FROM variables_variable v {_joins("l", left)} {_joins("r", right)}
-        WHERE v.project_id = ANY(%(projects)s::bigint[]) AND NOT v.orphan AND NOT (l.deleted AND r.deleted)
-          AND (%(names)s::text[] IS NULL OR v.name = ANY(%(names)s::text[]))
-        ORDER BY v.name
+        SELECT id, project_id, name, drift, watermark, secret, refreshed, CASE WHEN NOT same THEN type END,
+               CASE WHEN NOT same THEN a END, a_sealed, CASE WHEN NOT same THEN b END, b_sealed, retyped
+        FROM (
+            SELECT v.id, v.project_id, v.name, {newer}.drift, {newer}.watermark, {newer}.secret, {newer}.type,
+                   {newer}.refresh_sql <> '' AS refreshed,
+                   {l_value} AS a, {l_sealed} AS a_sealed, {r_value} AS b, {r_sealed} AS b_sealed,
+                   {l_type} <> {newer}.type OR {r_type} <> {newer}.type AS retyped,
+                   {l_value} IS NOT DISTINCT FROM {r_value} AND {newer}.drift <> '{Drift.MUST_DIFFER}' AS same
+            FROM variables_variable v {_joins("l", left)} {_joins("r", right)}
+            WHERE v.project_id = ANY(%(projects)s::bigint[]) AND NOT v.orphan AND NOT (l.deleted AND r.deleted)
+              AND (%(names)s::text[] IS NULL OR v.name = ANY(%(names)s::text[]))
+            OFFSET 0
+        ) pair WHERE %(with_same)s OR NOT same
+        ORDER BY name
     """
-    params = {"l": left.context.pk, "l_at": left.at, "r": right.context.pk, "r_at": right.at}
+    params = {"l": left.context.pk, "l_at": left.at, "r": right.context.pk, "r_at": right.at, "with_same": with_same}
     rows = sql.rows(statement, params | {"projects": project_ids, "names": None if names is None else list(names)})
-    for id, project_id, name, type, a, a_sealed, a_type, b, b_sealed, b_type, *expects in rows:
-        if a_sealed or b_sealed or a_type != type or b_type != type:
+    for id, project_id, name, drift, watermark, secret, refreshed, type, a, a_sealed, b, b_sealed, retyped in rows:
+        if type is not None and (a_sealed or b_sealed or retyped):
             a, b = _as_type(type, clear_value(id, a, a_sealed)), _as_type(type, clear_value(id, b, b_sealed))
-        yield Pair(id, project_id, name, expected_drift(*expects), type, a, b)
+        yield id, project_id, name, expected_drift(drift, watermark, secret, refreshed), (type, a, b) if type else None
 
 
 def _as_type(type: str, value: str | None) -> str | None:
     return value and (types.converted(type, value) or value)
 
 
-_DEFINITION = "type, persistence, constant, default_value, sealed, drift, watermark, secret, refresh_sql"
-_TODAY = ", ".join(f"v.{column}" for column in _DEFINITION.split(", ")) + ", v.deleted_at IS NOT NULL AS deleted"
-
-
 def _joins(d: str, side: Side) -> str:
-    """A side's definition as the table `d`, and its stored value, where it reads one, as `d_stored`."""
-    reads = f"{d}.persistence <> 'non-persistent' AND NOT {d}.constant"
-    if side.at is None:
-        return f"""
-            CROSS JOIN LATERAL (SELECT {_TODAY}) {d}
-            LEFT JOIN (SELECT *, NULL AS type FROM variables_head) {d}_stored
-                ON {d}_stored.variable_id = v.id AND {d}_stored.context_id = %({d})s
-                AND {d}_stored.value IS NOT NULL AND {reads}"""
-    unchanged = f"(v.revision = 1 OR v.changed_at <= %({d}_at)s)"
-    until = f"CASE {d}.persistence WHEN 'historize' THEN %({d}_at)s ELSE 'infinity'::timestamptz END"
-    return f"""
-        CROSS JOIN LATERAL (
-            SELECT {_TODAY} WHERE {unchanged}
-            UNION ALL (
-                SELECT {_DEFINITION}, deleted FROM variables_revision
-                WHERE NOT {unchanged} AND variable_id = v.id AND (at <= %({d}_at)s OR number = 1)
-                ORDER BY number DESC LIMIT 1
-            )
-        ) {d}
-        LEFT JOIN LATERAL (
-            SELECT value, sealed, type FROM variables_entry e
-            WHERE variable_id = v.id AND context_id = %({d})s AND {reads} AND at <= {until} AND {unarchived("e", until)}
-            ORDER BY at DESC, version DESC LIMIT 1
-        ) {d}_stored ON {d}_stored.value IS NOT NULL"""
-
-
-def _value(d: str) -> str:
-    return f"""CASE WHEN NOT {d}.deleted THEN coalesce({d}_stored.value, {d}.default_value) END,
-        coalesce({d}_stored.sealed, {d}.sealed), coalesce({d}_stored.type, {d}.type)"""
+    return resolving.then(d, f"%({d})s", f"%({d}_at)s") if side.at else resolving.now(d, f"%({d})s")

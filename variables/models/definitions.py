@@ -41,7 +41,7 @@ class Defined(models.Model):
 
     @property
     def expected_drift(self) -> str:
-        return expected_drift(self.drift, self.watermark, self.secret, self.refresh_sql)
+        return expected_drift(self.drift, self.watermark, self.secret, bool(self.refresh_sql))
 
     @property
     def persistent(self) -> bool:

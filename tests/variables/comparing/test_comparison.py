@@ -180,7 +180,8 @@ steps = st.lists(
 @given(steps)
 def test_a_side_holds_what_a_read_gives_at_every_instant(admin, sales, define, put, read, dev, steps):
     with transaction.atomic():
-        variable, instants = define("X"), [None]
+        # A pair has no values where they are the same, unless they must differ.
+        variable, instants = define("X", drift="must-differ"), [None]
         for step, argument in steps:
             with suppress(Refused):
                 if step == "put":
@@ -190,7 +191,9 @@ def test_a_side_holds_what_a_read_gives_at_every_instant(admin, sales, define, p
                 else:
                     variable = define("X", **{step: argument})
             instants.append(sql.now())
-        compared = [next(pairs([sales.pk], Side(dev, at), Side(dev, at), None)).left for at in instants]
+        compared = [
+            next(pairs([sales.pk], Side(dev, at), Side(dev, at), None, with_same=True))[-1][1] for at in instants
+        ]
         expected = [read(variable, dev, at).clear for at in instants]
         transaction.set_rollback(True)
     assert compared == expected

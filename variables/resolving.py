@@ -1,0 +1,73 @@
+"""The SQL that finds a variable's definition and stored value, now or at an earlier instant.
+
+Its joins follow the variable `v`. They add the definition as a table, say `d`, and the stored value as `d_stored`,
+which is null where the definition reads none.
+"""
+
+_DEFINITION = (
+    "type",
+    "persistence",
+    "constant",
+    "default_value",
+    "sealed",
+    "drift",
+    "watermark",
+    "secret",
+    "refresh_sql",
+)
+
+
+def unarchived(entry: str, at: str = "'infinity'") -> str:
+    """SQL that is true where the row aliased `entry` is not hidden at the instant `at`, itself SQL."""
+    return f"""NOT EXISTS (
+        SELECT FROM variables_archive a
+        WHERE a.variable_id = {entry}.variable_id AND a.context_id = {entry}.context_id
+          AND a.at <= {at} AND (a.undone_at IS NULL OR a.undone_at > {at}) AND {entry}.version <@ a.versions
+    )"""
+
+
+def now(d: str, context: str) -> str:
+    """The head has a copy of the current entry, always in today's type."""
+    return f"""
+        CROSS JOIN LATERAL (SELECT v.*, v.deleted_at IS NOT NULL AS deleted) {d}
+        LEFT JOIN (SELECT *, NULL AS type FROM variables_head) {d}_stored
+            ON {d}_stored.variable_id = v.id AND {d}_stored.context_id = {context}
+            AND {d}_stored.version > 0 AND {_reads(d)}"""
+
+
+def then(d: str, context: str, at: str) -> str:
+    """One index probe for each variable, so the time does not grow with the history."""
+    today = {name: f"v.{name}" for name in _DEFINITION} | {"deleted": "v.deleted_at IS NOT NULL"}
+    columns = [
+        f"CASE WHEN {d}_old.id IS NULL THEN {column} ELSE {d}_old.{name} END AS {name}"
+        for name, column in today.items()
+    ]
+    until = f"CASE {d}.persistence WHEN 'historize' THEN {at} ELSE 'infinity'::timestamptz END"
+    # Few variables have changed since, and few have an archive. Asking that first spares the others two probes.
+    return f"""
+        LEFT JOIN LATERAL (
+            SELECT * FROM variables_revision
+            WHERE v.revision > 1 AND v.changed_at > {at} AND variable_id = v.id AND (at <= {at} OR number = 1)
+            ORDER BY number DESC LIMIT 1
+        ) {d}_old ON true
+        CROSS JOIN LATERAL (SELECT {", ".join(columns)}) {d}
+        LEFT JOIN LATERAL (
+            SELECT value, sealed, type, version, at, actor, NULL::timestamptz AS checked_at FROM variables_entry e
+            WHERE variable_id = v.id AND context_id = {context} AND {_reads(d)} AND at <= {until}
+              AND (variable_id NOT IN (SELECT variable_id FROM variables_archive) OR {unarchived("e", until)})
+            ORDER BY at DESC, version DESC LIMIT 1
+        ) {d}_stored ON true"""
+
+
+def value(d: str) -> tuple[str, str, str]:
+    """What it resolves to, whether that is sealed, and the type in which it was written."""
+    stored = f"{d}_stored.value IS NOT NULL"
+    return (
+        f"CASE WHEN NOT {d}.deleted THEN coalesce({d}_stored.value, {d}.default_value) END",
+        f"CASE WHEN {stored} THEN {d}_stored.sealed ELSE {d}.sealed END",
+        f"coalesce(CASE WHEN {stored} THEN {d}_stored.type END, {d}.type)",
+    )
+
+
+def _reads(d: str) -> str:
+    return f"{d}.persistence <> 'non-persistent' AND NOT {d}.constant"
