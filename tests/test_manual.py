@@ -175,7 +175,7 @@ def test_the_examples_for_other_tools_follow_on_from_one_another(reader, stack, 
     assert "stale-history" in reader.follow(ESTATE["import"])
     reader.save("odi.yaml", block(*ESTATE["project file"]).text)
     reader.type("etlvars apply odi.yaml")
-    assert "4 new entries" in reader.follow(ESTATE["mirror"])
+    assert "new entries: 4" in reader.follow(ESTATE["mirror"])
     assert "28 of 28 succeeded" in reader.follow(ESTATE["launch"])
     written = yaml.safe_load(reader.type("etlvars export -p SALES --format yaml"))["jobs"]["load_day"]
     assert yaml.safe_load(block(*ESTATE["job"]).text).items() <= written.items()

@@ -11,7 +11,7 @@ from etlvars.errors import Error
 _CHANGES = {
     "definitions": "definitions changed",
     "entries": "new entries",
-    "archived": "entries archived, as ODI no longer holds them",
+    "archived": "entries archived, being gone from ODI",
     "orphans": "variables with history and no definition",
     "consumers": "consumers changed",
     "sessions": "sessions new or changed",
@@ -42,7 +42,7 @@ def mirror(args: Args) -> None:
 
 def _changes(found: dict[str, Any]) -> str:
     changes = found["changes"]
-    lines = [f"  {changes[key]:,} {words}" for key, words in _CHANGES.items() if changes[key]]
+    lines = [f"  {words}: {changes[key]:,}" for key, words in _CHANGES.items() if changes[key]]
     heading = f"{found['mirror']} is up to date{':' if lines else '. Nothing had changed.'}"
     return "\n".join([heading, *lines, *(f"Skipped {each}" for each in changes["skipped"])])
 

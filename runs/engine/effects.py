@@ -124,7 +124,7 @@ def _happened(run: Interpreter, step: Step, line: Line, source: str, why: str) -
     outcome = intent.get("outcome") or _ask_target(run, source, intent["transaction"])
     if outcome is None and not step.repeatable:
         raise InDoubt(
-            f"Nobody can tell whether step {step.path} of {run.job.key} took effect. {why} "
+            f"Nobody can tell whether step {step.path} of {run.job.key} took effect. {why.removesuffix('.')}. "
             'Look at what it should have changed, then say "done" or "redo".'
         )
     run.position.intent = None

@@ -38,7 +38,7 @@ def age(moment: datetime | None, at: datetime | None = None) -> str:
     unit, size = next((u for u in _UNITS if abs(seconds) >= u[1] * (2 if u[0] in "yd" else 1)), _UNITS[-1])
     length = f"{int(abs(seconds) // size)} {unit}"
     if at:
-        words = f"{length} earlier"
+        words = f"{length} {'earlier' if seconds >= 0 else 'later'}"
     elif abs(seconds) < 5:
         words = "just now"
     else:

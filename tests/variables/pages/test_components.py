@@ -59,6 +59,12 @@ def test_ages(hours, shown):
     assert strip_tags(drawn("{% age at %}", at=timezone.now() - timedelta(hours=hours))) == shown
 
 
+@pytest.mark.parametrize(("days", "shown"), [(-3, "3 d earlier"), (3, "3 d later")])
+def test_an_age_at_an_earlier_instant_says_which_way(days, shown):
+    then = datetime(2024, 7, 1, tzinfo=UTC)
+    assert strip_tags(drawn("{% age at then %}", at=then + timedelta(days=days), then=then)) == shown
+
+
 @pytest.mark.parametrize(("seconds", "shown"), [(0.25, "250 ms"), (59.99, "59.9 s"), (3720, "1 h 2 min")])
 def test_durations(seconds, shown):
     assert drawn("{{ length|duration }}", length=timedelta(seconds=seconds)) == shown
