@@ -4,6 +4,7 @@ Granian ends a broken body as if it were whole, and waits for a silent client fo
 Django takes a chunked body for an empty one.
 """
 
+import re
 import sys
 import threading
 import time
@@ -17,6 +18,10 @@ from django.core.exceptions import SuspiciousOperation
 from django.http import StreamingHttpResponse
 
 PIECE = 64 * 1024
+# Django fails outside all error handling on an encoded parameter, or a charset such as hex.
+_STRANGE_PARAMETER = re.compile(
+    r';[^;=]*\*\s*=[^;]*|;\s*charset\s*=(?!"?(utf-?8|iso-8859-\d|windows-125\d))[^;]*', re.I
+)
 
 _waiting_since: dict[int, float] = {}  # by thread
 
@@ -70,6 +75,8 @@ def _download(response: StreamingHttpResponse) -> Iterator[bytes]:
 
 def guarded(application: WSGIApplication) -> WSGIApplication:
     def answer(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if ";" in environ.get("CONTENT_TYPE", ""):
+            environ["CONTENT_TYPE"] = _STRANGE_PARAMETER.sub("", environ["CONTENT_TYPE"])
         if length := int(environ.get("CONTENT_LENGTH") or 0):
             environ["wsgi.input"] = BufferedReader(_Body(environ["wsgi.input"], length))
         elif "HTTP_TRANSFER_ENCODING" in environ:

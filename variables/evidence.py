@@ -6,6 +6,7 @@ from typing import NamedTuple
 from variables import sql, types
 from variables.errors import Invalid
 from variables.heads import Locked
+from variables.records import MAX_INDEXED
 
 # The subquery is a probe of the as-of index for each row, whatever the planner knows of the table:
 # no other index gives this order, which an equality would have made void.
@@ -45,6 +46,8 @@ def checked_evidence(head: Locked, evidence: Evidence) -> Evidence:
     # In UTC, because two times in one zone compare by their clock faces, which repeat each autumn.
     if (at := evidence.at.astimezone(UTC)) > head.now:
         raise Invalid(f"{head.variable} is dated {evidence.at.isoformat()}, in the future. Is the time zone right?")
+    if len(evidence.actor) > MAX_INDEXED:
+        raise Invalid(f"An actor's name may have at most {MAX_INDEXED} characters.")
     types.storable(evidence.key + evidence.actor)
     return evidence if at is evidence.at else evidence._replace(at=at)
 

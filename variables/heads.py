@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from variables import encryption, sql, types
-from variables.errors import Invalid
+from variables.errors import Conflict, Invalid
 from variables.models import Context
 from variables.reading import clear_value
 
@@ -134,6 +134,8 @@ def lock(keys: Collection[Key]) -> dict[Key, Locked]:
     for row in sql.rows(_LOCK, [sql.as_json(wanted)], prepare=len(wanted) < 100):
         context = contexts.get(row[-6]) or contexts.setdefault(row[-6], Context(*row[-6:]))
         heads[row[0], row[-6]] = Locked(context, clear_value(row[0], row[-8], row[-7]), *row[:-8])
+    if len(heads) < len(keys):
+        raise Conflict("The context has been removed meanwhile.")
     return heads
 
 

@@ -1,18 +1,28 @@
-"""Errors of the database that pass by themselves. Pages and the API answer them with 503."""
+"""Errors of the database that the moment caused, and not a fault of ours or of the input."""
 
 import logging
 
-from django.db import InterfaceError, OperationalError
-from psycopg.errors import DeadlockDetected, LockNotAvailable
+from django.db import IntegrityError, InterfaceError, OperationalError
+from psycopg.errors import DeadlockDetected, ForeignKeyViolation, LockNotAvailable
+
+from variables.errors import Conflict, Problem
 
 logger = logging.getLogger(__name__)
 
 
-def explained(error: BaseException | None) -> str | None:
+class Unavailable(Problem):
+    code = "unavailable"
+    status = 503
+
+
+def explained(error: BaseException | None) -> Problem | None:
     """What to tell the user, or None for an error of another kind."""
+    if isinstance(error, IntegrityError) and isinstance(error.__cause__, ForeignKeyViolation):
+        logger.warning("A removal met a use: %s", error.__cause__.diag.constraint_name)
+        return Conflict("Something was removed and used at the same moment. Look again.")
     if not isinstance(error, OperationalError | InterfaceError):
         return None
     logger.warning("The database did not answer: %s", error)
     if isinstance(error.__cause__, LockNotAvailable | DeadlockDetected):
-        return "Something else, such as a large import, is changing the same data. Try again when it has finished."
-    return "The database did not answer. Try again."
+        return Unavailable("Something else, such as a large import, is changing the same data. Try again later.")
+    return Unavailable("The database did not answer. Try again.")

@@ -16,6 +16,7 @@ GLOBAL = "GLOBAL"
 # The `tool` of consumers that etlvars itself runs.
 OURS = "etlvars"
 MAX_NAME = 200
+MAX_INDEXED = 450  # characters of a text in an index, whose rows hold 2,700 bytes
 MAX_DESCRIPTION = 100_000
 
 

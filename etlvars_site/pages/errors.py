@@ -33,6 +33,6 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if message := outages.explained(sys.exception()):
-        return _error(request, 503, "Unavailable", message)
+    if problem := outages.explained(sys.exception()):
+        return _error(request, problem.status, problem.code.capitalize(), problem.message)
     return _error(request, 500, "Server error", "Something failed on the server. Its log has the cause.")

@@ -78,6 +78,11 @@ def test_json_may_come_in_chunks_and_nothing_else_passes_for_empty(send, define,
     assert "Content-Length" in json.load(upload.getresponse())["error"]
 
 
+def test_a_strange_charset_is_ignored(send):
+    for kind in ("text/plain; charset=hex", "text/plain; x*=none'en'%ff"):
+        assert send("GET", "/api/v1/projects/?a=%ff", None, {"Content-Type": kind}).getresponse().status == 200
+
+
 def test_the_client_hears_why_a_large_body_was_refused(stack):
     with pytest.raises(ApiError, match="token is unknown"):
         Api(stack.url, "wrong").open("POST", "imports/", b"x" * 50_000_000)

@@ -44,8 +44,8 @@ def reply_to(error: Exception, context: dict[str, Any]) -> Response | None:
             return reply(404, "not-found", "There is no such thing.")
         case SuspiciousOperation():
             return reply(400, "invalid", str(error))
-        case _ if why := outages.explained(error):
-            return reply(503, "unavailable", why, headers={"Retry-After": "1"})
+        case _ if problem := outages.explained(error):
+            return reply(problem.status, problem.code, problem.message, headers={"Retry-After": "1"})
     return None
 
 

@@ -11,6 +11,7 @@ from variables.findings import fingerprints
 from variables.findings.rule import Hit
 from variables.findings.rules import RULES
 from variables.models import Evaluation, Head
+from variables.records import MAX_INDEXED
 
 
 def _moving(prefix: str) -> str:
@@ -86,4 +87,6 @@ def _due(current: dict[str, str]) -> list[str]:
 def _row(rule: str, hit: Hit) -> dict[str, Any]:
     cause = (rule, hit.project_id, hit.variable_id or hit.name, hit.context_id, hit.identity)
     row = {name: getattr(hit, name) for name in Hit.__slots__ if name != "identity"}
+    # An unknown name can have any length. One that the index cannot hold would stop every evaluation.
+    row["name"] = hit.name[:MAX_INDEXED]
     return row | {"rule": rule, "key": hashlib.blake2b(orjson.dumps(cause), digest_size=16).hexdigest()}

@@ -14,7 +14,7 @@ from variables.formats.spelling import Spelling
 from variables.importing.plans import Item, Options, Plan
 from variables.importing.targets import Contexts, Projects
 from variables.models import Context, Project
-from variables.records import ConsumerRecord, UseRecord
+from variables.records import MAX_INDEXED, ConsumerRecord, UseRecord
 
 
 def register(
@@ -28,6 +28,8 @@ def register(
 ) -> None:
     by_project: dict[Project, list[ConsumerRecord]] = defaultdict(list)
     for usage in usages:
+        if len(usage.consumer.name + usage.consumer.version) > MAX_INDEXED:
+            raise usage.place.invalid(f"a name and its version may have at most {MAX_INDEXED} characters.")
         named, context = usage.context or usage.consumer.context, None
         if (named or options.context) and not (context := contexts.get(named, usage.place)):
             plan.counts["skip", "consumer"] += 1

@@ -1,4 +1,5 @@
 import json
+import random
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
@@ -8,11 +9,12 @@ from django.test.utils import CaptureQueriesContext
 
 from variables import entries, sql
 from variables.errors import Forbidden, Invalid, Refused
+from variables.findings import evaluation
 from variables.formats.records import DefinitionRecord, HistoryRecord, Place, ProjectRecord, UsageRecord
 from variables.importing import registering, spool
 from variables.importing.planner import import_records
 from variables.importing.plans import Options
-from variables.models import Consumer, Context, Entry, Event, Project, Variable
+from variables.models import Consumer, Context, Entry, Event, Finding, Project, Variable
 from variables.records import ConsumerRecord, UseRecord
 
 HEADER = "variable,context,value,at\n"
@@ -286,3 +288,14 @@ def test_a_dry_run_knows_its_own_earlier_rows(load, define, dev, monkeypatch):
         {"unchanged": 1},
     )
     assert planned == load(files, **IN_DEV).as_json()
+
+
+def test_names_too_long_for_an_index_are_refused_or_cut(load, sales, dev):
+    long = random.Random(0).randbytes(6000).hex()
+    job = "<job><name>%s</name><entries><entry><name>a</name><sql>${%s}</sql></entry></entries></job>"
+    for files in ({"a.kjb": job % (long, "A")}, {"h.csv": f"variable,value,at,actor\nA,1,2024-03-01,{long}"}):
+        with pytest.raises(Invalid, match="may have at most 450 characters"):
+            load(files, **IN_DEV)
+    load({"a.kjb": job % ("load", long)}, **IN_DEV)
+    evaluation.evaluate()
+    assert Finding.objects.get(rule="unknown-reference").name == long[:450]

@@ -1,3 +1,4 @@
+import re
 from uuid import uuid4
 
 import pytest
@@ -118,3 +119,9 @@ def test_a_damaged_key_changes_nothing(x, editor):
     visitor.send(SET, value="1", once=str(uuid4())[:-3])
     assert Entry.objects.count() == 0
     assert "This form is damaged" in visitor.read("/variables/")
+
+
+def test_a_link_to_the_same_page_keeps_the_signs_in_a_name(define, dev, editor):
+    define("A?#")
+    page = Visitor(editor).open("/variables/SALES/A%3F%23/?at=2999-01-01").text
+    assert re.search(r'href="/variables/SALES/A%3F%23/[^"]*">Back to now', page)
