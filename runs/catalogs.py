@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
 
 import orjson
@@ -38,6 +38,8 @@ _JOBS = f"t.id, data::text FROM runs_job {_LIVE}"
 _KEY = "p.code || '.' || t.name"
 _CALLERS = f"""SELECT {_KEY} FROM runs_job {_LIVE}
     AND jsonb_path_exists(data, '$.**.call ? (@ == $key || @ == $name)', %s::jsonb)"""
+_FORMER = """SELECT p.code || '.' || r.name FROM variables_revision r JOIN variables_variable t ON t.id = r.variable_id
+    JOIN variables_project p ON p.id = t.project_id WHERE t.deleted_at IS NOT NULL OR r.name <> t.name"""
 
 
 class Live(Mapping[str, T], Generic[T]):
@@ -91,8 +93,12 @@ def live_jobs(given: Mapping[str, steps.Job] | None = None) -> Live[steps.Job]:
     return Live(_JOBS, lambda data: parse_job(orjson.loads(data)), given)
 
 
+def today(definitions: Mapping[str, Definition], jobs: Mapping[str, steps.Job]) -> Catalog:
+    return Catalog(definitions, jobs, sources.dialects(), former=cache(lambda: {key for (key,) in sql.rows(_FORMER)}))
+
+
 def live_catalog(jobs: Mapping[str, steps.Job] | None = None) -> Catalog:
-    return with_callers(Catalog(live_definitions(), live_jobs(jobs), sources.dialects()), *jobs or ())
+    return with_callers(today(live_definitions(), live_jobs(jobs)), *jobs or ())
 
 
 def with_callers(catalog: Catalog, *unsaved: str) -> Catalog:

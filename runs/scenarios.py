@@ -25,7 +25,7 @@ def current(job: Job, written: steps.Job | None = None) -> Frozen:
     """
     jobs = catalogs.live_jobs({job.qualified: written} if written else None)
     definitions = catalogs.live_definitions()
-    catalog = catalogs.with_callers(Catalog(definitions, jobs, sources.dialects()), job.qualified)
+    catalog = catalogs.with_callers(catalogs.today(definitions, jobs), job.qualified)
     return Frozen.checked(catalog, job.qualified, jobs.ids, definitions.ids)
 
 
@@ -34,7 +34,7 @@ def of_refresh(variable: Variable, query: Variable | Revision) -> Frozen:
     key = variable.qualified
     job = steps.Job(steps=(steps.Refresh(path="1", variable=variable.name),))
     definitions = catalogs.live_definitions({key: _with_query(catalogs.live_definitions()[key], query)})
-    return Frozen.checked(Catalog(definitions, {key: job}, sources.dialects()), key, {}, definitions.ids)
+    return Frozen.checked(catalogs.today(definitions, {key: job}), key, {}, definitions.ids)
 
 
 def regenerated(old: Frozen) -> Frozen:

@@ -38,6 +38,8 @@ class Catalog:
     """The dialects of each source's connections. With None, sources are not checked."""
     handed: Callable[[str, str], str | None] | None = None
     """For a job and a name, the key of the run variable that the job's callers hand down to it."""
+    former: Callable[[], Collection[str]] = tuple
+    """Gives the keys that variables had before they were renamed or deleted."""
 
     def variable_key(self, project: str, name: str) -> str | None:
         """Among the project's own variables and the global ones, which are those that its jobs can assign."""
@@ -86,6 +88,10 @@ class Names:
         if self.job and self.catalog.handed and (key := self.catalog.handed(self.job, name)):
             self.handed[name] = key
         return key
+
+    def was_known(self, name: str) -> bool:
+        former = self.catalog.former()
+        return any(key in former for key in (f"{self.project}.{name}", f"{GLOBAL}.{name}", name))
 
     def _own(self, name: str) -> str | None:
         if key := self.catalog.variable_key(self.project, name):

@@ -34,7 +34,7 @@ class Reference:
     end: int
     form: str  # braced, percent, hash, colon, or unclosed for a `${` that never ends
     name: str
-    key: str = ""  # empty where `${...}` names nothing, which `checked` reports
+    key: str = ""  # empty where it names nothing, which `checked` reports
     format: str | None = None
 
     def checked(self, names: Names) -> "Reference":
@@ -88,14 +88,18 @@ def _reference(found: re.Match[str], names: Names) -> Reference | None:
             return None  # a dollar-quoted array or JSON, as in $${1,2}$$
         return Reference(start, end, "braced", name, names.find(name) or "", found["format"])
     if name := found["percent"]:
-        key = names.find(name)
-        return Reference(start, end, "percent", name, key) if key else None
+        key = names.find(name) or ""
+        return Reference(start, end, "percent", name, key) if key or names.was_known(name) else None
     form = "hash" if found["hash"] else "colon"
     # Names hold dots and hyphens, so `#SCHEMA.orders` is the longest known name that ends a word.
     run = found[form]
-    for length in range(len(run), 0, -1):
-        if not _continues_word(run[length : length + 1]) and (key := names.find(run[:length])):
-            return Reference(start, start + 1 + length, form, run[:length], key)
+    words = [run[:length] for length in range(len(run), 0, -1) if not _continues_word(run[length : length + 1])]
+    for name in words:
+        if key := names.find(name):
+            return Reference(start, start + 1 + len(name), form, name, key)
+    # The name of a variable that has gone is a mistake. As plain text it would be loaded in place of the value.
+    if form == "hash" and (gone := next(filter(names.was_known, words), None)):
+        return Reference(start, start + 1 + len(gone), form, gone)
     return None
 
 

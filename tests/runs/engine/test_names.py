@@ -5,7 +5,7 @@ import pytest
 from runs import jobs, launching, releases
 from runs.language.parsing import read_job
 from tests.runs.workbench import logged, succeeded
-from variables import lookup
+from variables import definitions, lookup
 from variables.errors import Forbidden, Invalid
 
 LOOP = "steps: [{for: DAY, from: 2023-01-06, to: 2023-01-07, do: [call: MIDDLE]}]"
@@ -92,3 +92,28 @@ def test_a_column_may_be_called_end(bench):
 )
 def test_numbers_are_not_compared_as_text(bench, steps):
     assert logged(succeeded(bench.run(f"steps: [{steps}]"))) == ["once"]
+
+
+@pytest.mark.parametrize("reference", ["#WHO", "#SALES.WHO", "%%WHO%%"])
+@pytest.mark.parametrize("renamed", [True, False])
+def test_the_name_of_a_variable_that_has_gone_is_never_loaded_as_text(bench, define, admin, prod, reference, renamed):
+    who = define("WHO", default="Ada")
+    job = bench.job(f"steps: [{{sql: \"INSERT INTO loaded (note) VALUES ('{reference}')\", source: dw}}]")
+    greeting = define("GREETING", refresh_source="dw", refresh_sql=f"SELECT 'Hello {reference}'")
+    definitions.change(admin, who, {}, name="PERSON") if renamed else definitions.delete(admin, who)
+    for attempt in (
+        lambda: bench.launch(job),
+        lambda: releases.release(admin, job, prod, reason="testing"),
+        lambda: bench.refresh(greeting, prod),
+    ):
+        with pytest.raises(Invalid, match=r"no variable '(SALES\.)?WHO'"):
+            attempt()
+
+
+def test_a_name_that_has_gone_may_stand_in_a_comment_or_mean_another_variable(bench, define, admin):
+    for name in ("WHO", "YEAR", "N"):
+        definitions.delete(admin, define(name))
+    define("YEAR", lookup.project(admin, "GLOBAL"), default="2024")
+    step = "{sql: \"INSERT INTO loaded (note) VALUES ('#YEAR #N #fff') /* #WHO */\", source: dw}"
+    succeeded(bench.run(f"steps: [{{for: N, in: [1], do: [{step}]}}]"))
+    assert bench.loaded("note") == ["2024 1 #fff"]
