@@ -19,11 +19,21 @@ from runs.databases.session import hang_up
 from runs.language.literals import timestamp
 from runs.language.tokens import MYSQL
 
+_MAX_DECIMAL = 67  # 65 digits, a sign and a point
+
+
+def _number(number: Decimal, mapping: object) -> str:
+    """Written out, a double such as 1e-300 has more digits than the server reads, and would become 0."""
+    plain: str = conversions[Decimal](number, mapping)
+    return plain if len(plain) <= _MAX_DECIMAL else f"{number:e}"
+
+
 _CONVERSIONS: dict[Any, Any] = conversions | {
     FIELD_TYPE.FLOAT: Decimal,
     FIELD_TYPE.DOUBLE: Decimal,
     FIELD_TYPE.TIME: str,
     FIELD_TYPE.BIT: int.from_bytes,
+    Decimal: _number,
     # PyMySQL would drop the offset.
     datetime: lambda moment, _: timestamp(moment, MYSQL) if moment.tzinfo else f"'{moment}'",
 }
@@ -162,6 +172,8 @@ class Adapter(Connection):
                     return rows
 
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
+        if any(type(value) in (list, tuple) for row in rows for value in row):  # PyMySQL would write {5} as 5
+            raise SourceError("MySQL has no arrays or records. Cast the column to text in the query.")
         into = f"{table} ({quoted_names(columns, '`')})".replace("%", "%%")
         with self._db.cursor() as cursor:
             cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(columns))})", rows)

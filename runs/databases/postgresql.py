@@ -64,7 +64,7 @@ class Adapter(Connection):
         self._db = psycopg.connect(info, autocommit=True, prepare_threshold=None)
         for name in ("float4", "float8"):
             self._db.adapters.register_loader(name, _ExactLoader)
-        for name in ("json", "jsonb", "interval", "inet", "cidr"):
+        for name in ("json", "jsonb", "interval", "timetz", "inet", "cidr"):
             self._db.adapters.register_loader(name, TextLoader)
         self._cursor = self._db.cursor()
         # A pooler lets a client in, and then keeps it waiting for a server.

@@ -74,6 +74,16 @@ def test_a_copy_into_mariadb_keeps_the_instant(url_of, opened):
     assert database.value("SELECT UNIX_TIMESTAMP(at) FROM u") == 1700000000.5
 
 
+def test_a_copy_into_mariadb_keeps_extreme_doubles_and_refuses_arrays(url_of, opened):
+    database, source = opened(url_of("mysql")), opened(url_of("postgresql"))
+    database.execute_autocommit(["CREATE TABLE u (x DOUBLE)"])
+    database.copy(source, "SELECT unnest('{1e-300, 1.5e300}'::float8[]) AS x", "u")
+    database.commit()
+    assert [float(row["x"]) for row in database.rows("SELECT x FROM u")] == [1e-300, 1.5e300]
+    with pytest.raises(SourceError, match="no arrays"):
+        database.copy(source, "SELECT ARRAY[5] AS x", "u")
+
+
 def test_sqlite_reaches_no_other_file(url_of, opened, tmp_path):
     database = opened(url_of("sqlite"))
     for sql in (
