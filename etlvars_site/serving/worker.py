@@ -28,12 +28,15 @@ REFRESH_PROCESSES = 1
 FOLLOW_SECONDS = 2
 # Celery would import these only after the fork, once for each process.
 SHARED_MODULES = (
+    "celery.app.routes",
     "celery.apps.worker",
+    "celery.backends.base",
     "celery.concurrency.prefork",
     "celery.worker.autoscale",
     "celery.worker.components",
     "celery.worker.consumer",
     "celery.worker.strategy",
+    "cffi.cparser",
     "kombu.transport.redis",
 )
 
