@@ -74,7 +74,7 @@ def delete(actor: Actor, row: Row, *, reason: str = "") -> None:
             audit.record(actor, f"{kind}.delete", str(row), reason=reason)
             row.delete()
     except ProtectedError:
-        raise Refused(f"The {kind} {row} has been used, and its history must stay.") from None
+        raise Refused(f"The {kind} {row} has history, which must stay, or a schedule or a mirror.") from None
 
 
 def _save(actor: Actor, row: Row, known: tuple[str, ...], fields: Mapping[str, Any], new: bool, reason: str) -> str:

@@ -437,7 +437,7 @@ class Migration(migrations.Migration):
                 (
                     "context",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="variables.context"
+                        on_delete=django.db.models.deletion.PROTECT, related_name="+", to="variables.context"
                     ),
                 ),
                 (

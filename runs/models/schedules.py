@@ -9,7 +9,7 @@ class Schedule(models.Model):
 
     job = models.ForeignKey(Job, models.CASCADE, null=True, related_name="schedules")
     variable = models.ForeignKey(Variable, models.CASCADE, null=True, related_name="schedules")
-    context = models.ForeignKey(Context, models.CASCADE, related_name="+")
+    context = models.ForeignKey(Context, models.PROTECT, related_name="+")
     cron = models.TextField()
     day_offset = models.IntegerField(null=True)
     # What the job's text gives under `with`.

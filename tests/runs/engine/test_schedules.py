@@ -9,7 +9,7 @@ from runs import firing, releases, reruns, schedules, ticks
 from runs.models import Run, Schedule
 from tests.runs.workbench import logged, succeeded
 from variables import projects
-from variables.errors import Forbidden, Invalid
+from variables.errors import Forbidden, Invalid, Refused
 
 NEW_YORK = ZoneInfo("America/New_York")
 DAILY = """
@@ -132,3 +132,11 @@ def test_a_refresh_is_scheduled_and_paused(bench, mark, editor, dev, read):
     firing.fire_due(later)
     succeeded(bench.finish(Run.objects.get()))
     assert read(mark, dev).value == "5"
+
+
+def test_a_context_is_not_deleted_from_under_a_schedule(bench, admin, prod):
+    bench.job(DAILY % ("PROD", "loading"))
+    with pytest.raises(Refused, match="a schedule"):
+        projects.delete(admin, prod)
+    bench.job("steps: [log: by hand]")
+    projects.delete(admin, prod)
