@@ -1,6 +1,8 @@
 """SQL Server, on pymssql. Written from the driver's documentation and not tested against a server."""
 
+import math
 import re
+import time
 from collections.abc import Generator
 from typing import Any
 
@@ -9,6 +11,7 @@ import pymssql
 from runs.databases.addresses import CONNECT_SECONDS
 from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names
 from runs.databases.errors import OutcomeUnknown, WrongShape
+from runs.databases.session import STOP_SECONDS
 from runs.language.literals import with_line_ends
 from runs.language.tokens import MSSQL, code
 
@@ -46,8 +49,15 @@ class Adapter(Connection):
         self._run("SET XACT_ABORT ON; SET QUOTED_IDENTIFIER ON")
         self._session = self._ask("SELECT @@SPID")
 
+    def _cursor(self) -> Any:
+        """With the driver's own time limit, which holds also where the user has no right to KILL."""
+        if self._alive():
+            left = self._deadline[0] - time.monotonic() if self._work and self._deadline else None
+            self._db._conn.query_timeout = 0 if left is None else max(math.ceil(left), 0) + STOP_SECONDS
+        return self._db.cursor()
+
     def _ask(self, query: str) -> int:
-        with self._db.cursor() as cursor:
+        with self._cursor() as cursor:
             cursor.execute(query)
             return int(cursor.fetchone()[0])
 
@@ -76,7 +86,7 @@ class Adapter(Connection):
             raise WrongShape(f"A query is read-only, so it cannot hold {min(found)}.")
         self._begin()
         try:
-            with self._db.cursor() as cursor:
+            with self._cursor() as cursor:
                 cursor.execute(query)
                 yield from fetched(cursor, batch)
         finally:
@@ -92,7 +102,7 @@ class Adapter(Connection):
         self._run("BEGIN TRANSACTION")
 
     def _run(self, text: str) -> int:
-        with self._db.cursor() as cursor:
+        with self._cursor() as cursor:
             cursor.execute(text)
             rows = max(int(cursor.rowcount), 0)
             while cursor.nextset():  # a later statement's error comes with its result
@@ -101,7 +111,7 @@ class Adapter(Connection):
 
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
         insert = f"INSERT INTO {table} ({quoted_names(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
-        with self._db.cursor() as cursor:
+        with self._cursor() as cursor:
             cursor.executemany(insert, [tuple(map(_quotable, row)) for row in rows])
 
     def _commit(self) -> None:
