@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, datetime
 from decimal import Decimal
 
 from runs.language.tokens import MSSQL, MYSQL, ORACLE, POSTGRESQL, SQLITE
@@ -122,6 +123,9 @@ def _fits_sqlite(number: str) -> bool:
 
 
 def timestamp(moment: datetime, dialect: str) -> str:
+    if dialect == MYSQL and moment.tzinfo:
+        with suppress(OverflowError):
+            moment = moment.astimezone(UTC)  # CONVERT_TZ gives NULL for some offsets, such as +14:00
     local = moment.replace(tzinfo=None).isoformat(" ")
     offset = moment.isoformat(" ").removeprefix(local)
     if dialect == MSSQL:

@@ -66,10 +66,12 @@ def test_a_failure_that_mariadb_cannot_roll_back_is_not_called_clean(url_of, ope
         database.execute(["SELECT nothing"])
 
 
-def test_a_copy_into_mariadb_keeps_the_instant(url_of, opened):
-    database = opened(url_of("mysql"))
+@pytest.mark.parametrize("zone", ["UTC", "Pacific/Kiritimati"])
+def test_a_copy_into_mariadb_keeps_the_instant(url_of, opened, zone):
+    database, source = opened(url_of("mysql")), opened(url_of("postgresql"))
+    source.execute_autocommit([f"SET TIME ZONE '{zone}'"])
     database.execute_autocommit(["CREATE TABLE u (at TIMESTAMP(6))", "SET time_zone = '+09:00'"])
-    database.copy(opened(url_of("postgresql")), "SELECT to_timestamp(1700000000.5) AS at", "u")
+    database.copy(source, "SELECT to_timestamp(1700000000.5) AS at", "u")
     database.commit()
     assert database.value("SELECT UNIX_TIMESTAMP(at) FROM u") == 1700000000.5
 
