@@ -25,12 +25,15 @@ _TEMPORARY = re.compile(
 _VARIABLE = re.compile(r"(?<!\S)@[^@\s]+")
 _ASSIGNED = re.compile(r"(?<!\S)(@[^@\s]+) : =([^,]*)")
 _SET = re.compile(r"(?:\bset|,) (@[^@\s]+) =([^,]*)")
+_SET_IN_BODY = re.compile(r"(?:begin|;|then|else|loop) set (?!local |constraints |transaction )(?:session )?(\S+)")
 _INTO = re.compile(r"\binto((?: ,| @\S+)+)")
 _CALL = re.compile(r"(?:^|\bbegin |\bthen )(?:call|execute)\b")
 _BLOCK = re.compile(r"^(?:if|case|while|loop|repeat|for)\b|\bbegin (?!work$)")
-_COMPUTED = re.compile(r"\bselect\b|\b(?!concat |convert_tz )\w+ \(|\bcurrent_|\bnext value\b")
+_COMPUTED = re.compile(
+    r"\b(?:select |(?!concat |convert_tz )\w+ \(|current_|utc_|localtime|next value )|@@(?:identity|last_insert_id)"
+)
 _REPLAYED = {
-    POSTGRESQL: r"set (?!(local|constraints|transaction) ).*|reset .*"
+    POSTGRESQL: r"set (?!(local|constraints|transaction) ).*|reset .*|discard all"
     r"|select (pg_catalog \. )?set_config \( '' , '' , false \)",
     MYSQL: r"use \S+|set (?!(default|global|password|persist|persist_only|statement|transaction|@@global) ).*",
     SQLITE: r"pragma (case_sensitive_like|foreign_keys|ignore_check_constraints|recursive_triggers) [=(].*",
@@ -133,6 +136,8 @@ def _made(sql: _Sql, dialect: str) -> set[str]:
     if dialect == POSTGRESQL and "set_config (" in words and ", true )" not in words:
         first = next((each.text for each in sql.tokens if each.kind == "string"), "of set_config")
         names.add(_SETTING + first)
+    if words.startswith("do "):
+        names |= {_SETTING + name for name in _SET_IN_BODY.findall(words)}
     if dialect != MYSQL:
         return names
     if re.fullmatch(_REPLAYED[MYSQL], words) and (not sql.in_block or re.match("set (session |@@)", words)):
