@@ -107,14 +107,19 @@ def _continues_word(character: str) -> bool:
     return bool(character) and (character == "_" or unicodedata.category(character)[0] in "LMN")
 
 
+def pieces(text: str, references: list[Reference]) -> list[str]:
+    """What lies before, between and after the references."""
+    ends = [0, *(each.end for each in references)]
+    starts = [*(each.start for each in references), len(text)]
+    return [text[end:start] for end, start in zip(ends, starts, strict=True)]
+
+
 class Template:
     """Plain text with references: a message, an argument, an operand."""
 
     def __init__(self, text: str, names: Names) -> None:
         self.references = [each.checked(names) for each in candidates(text, names, colons=False)]
-        ends = [0, *(each.end for each in self.references)]
-        starts = [*(each.start for each in self.references), len(text)]
-        self.pieces = [text[end:start] for end, start in zip(ends, starts, strict=True)]
+        self.pieces = pieces(text, self.references)
         self.literal = None if self.references else text
         self.sole = self.references[0] if self.pieces == ["", ""] else None
 

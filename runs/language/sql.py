@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from runs.language import literals
 from runs.language.names import Names
 from runs.language.positions import Position, Writer, positions
-from runs.language.references import RAW, Reference, candidates
+from runs.language.references import RAW, Reference, candidates, pieces
 from runs.language.statements import Statement, split
 from runs.language.tokens import HOLE, SQLITE, code, tokenize
 from runs.language.values import MASK, Values
@@ -19,11 +19,8 @@ _STANDING_ALONE = (literals.bare, literals.bare_in_body, literals.as_string, lit
 
 def masked(sql: str, references: list[Reference]) -> str:
     """The SQL with holes where its references are, so that `#NAME` is not taken for a comment."""
-    pieces, end = [], 0
-    for each in references:
-        pieces += [sql[end : each.start], HOLE * (each.end - each.start)]
-        end = each.end
-    return "".join(pieces) + sql[end:]
+    first, *others = pieces(sql, references)
+    return first + "".join(HOLE * (each.end - each.start) + text for each, text in zip(references, others, strict=True))
 
 
 def placed(sql: str, names: Names, dialect: str) -> Iterator[tuple[Reference, Position]]:
@@ -51,12 +48,10 @@ class SqlTemplate:
         shape = masked(sql, self.references)
         if any(token.kind == "unclosed" for token in tokenize(shape, dialect)):
             raise Invalid("The SQL opens a quote or a comment that it never closes.")
-        ends = [0, *(each.end for each in self.references)]
-        starts = [*(each.start for each in self.references), len(sql)]
-        self.first, *self.pieces = (sql[end:start] for end, start in zip(ends, starts, strict=True))
-        self.has_raw = any(each.format == RAW for each in self.references)
+        self.first, *self.pieces = pieces(sql, self.references)
+        has_raw = any(each.format == RAW for each in self.references)
         # A value could complete a keyword at a statement's start, so such SQL has no fixed shape.
-        self.shape = "" if self.has_raw or _starts_with_value(shape, dialect) else shape
+        self.shape = "" if has_raw or _starts_with_value(shape, dialect) else shape
         self.collates = dialect == SQLITE and _may_collate(shape)
 
     def render(self, values: Values) -> Statement:

@@ -16,21 +16,25 @@ MAX_ITERATIONS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Step:
+class Written:
+    lines: Lines = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def line(self) -> int | None:
+        return min(self.lines.values(), default=None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step(Written):
     kind: ClassVar[str]
 
     path: str
     """The step's place in its job, such as `2.do.1`. It depends on nothing but the job's structure."""
-    lines: Lines = field(default_factory=dict, compare=False, repr=False)
     name: str = ""
     retries: int = 0
     timeout: float | None = None
     repeatable: bool = False
     on_failure: Steps = ()
-
-    @property
-    def line(self) -> int | None:
-        return min(self.lines.values(), default=None)
 
     @property
     def subject(self) -> str:
@@ -262,28 +266,22 @@ class Fail(MessageStep):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Schedule:
+class Schedule(Written):
     context: str
     cron: str
     day_offset: int | None = None
     values: Pairs = ()
     """What `with` holds."""
-    lines: Lines = field(default_factory=dict, compare=False, repr=False)
-
-    @property
-    def line(self) -> int | None:
-        return min(self.lines.values(), default=None)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job:
+class Job(Written):
     steps: Steps
     parameters: tuple[str, ...] = ()
     day: str | None = None
     concurrency: int = 1
     schedules: tuple[Schedule, ...] = ()
     description: str = ""
-    lines: Lines = field(default_factory=dict, compare=False, repr=False)
 
 
 def walk(steps: Iterable[Step]) -> Iterator[Step]:
