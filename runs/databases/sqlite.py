@@ -5,13 +5,14 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from operator import call
 from pathlib import Path
 from typing import Any
 from uuid import UUID
 
 from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names
 from runs.databases.errors import Unreachable
-from runs.language.literals import BY_TIME
+from runs.language.literals import BY_TIME, fits_sqlite
 from runs.language.statements import Statement
 from runs.language.tokens import SQLITE, code
 
@@ -112,7 +113,10 @@ class Adapter(Connection):
 
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
         insert = f"INSERT INTO {table} ({quoted_names(columns)}) VALUES ({', '.join('?' * len(columns))})"
-        self._db().executemany(insert, ([_storable(each) for each in row] for row in rows))
+        declared = self._db().execute(f"PRAGMA table_info({code(table, SQLITE)[-1].text})")
+        untyped = {name.casefold() for _, name, type, *_ in declared if type.upper() in ("", "ANY", "BLOB")}
+        writers = [_untyped if column.casefold() in untyped else _storable for column in columns]
+        self._db().executemany(insert, (list(map(call, writers, row)) for row in rows))
 
     def _commit(self) -> None:
         self._patiently("COMMIT")
@@ -133,6 +137,13 @@ def _statements(text: str) -> Iterator[str]:
             yield text[start : token.end]
             start = token.end
     yield text[start:]
+
+
+def _untyped(value: object) -> object:
+    """A column with no type converts nothing, and there any text is greater than any number."""
+    if isinstance(value, Decimal) and value.is_finite() and fits_sqlite(text := f"{value:f}"):
+        return float(text) if "." in text else int(text)
+    return _storable(value)
 
 
 def _storable(value: object) -> object:

@@ -45,7 +45,7 @@ def as_string(value: Value, dialect: str) -> str:
 def bare(value: Value, dialect: str) -> str:
     """As a literal of the value's type."""
     match value.type:
-        case Type.NUMERIC if dialect != SQLITE or _fits_sqlite(value.text):
+        case Type.NUMERIC if dialect != SQLITE or fits_sqlite(value.text):
             return f"({value.text})" if value.text[0] == "-" else value.text
         case Type.BOOLEAN if dialect in (ORACLE, MSSQL):
             return "1" if value.text == "true" else "0"
@@ -115,7 +115,7 @@ def _spelled(value: Value, dialect: str) -> str:
     return value.text
 
 
-def _fits_sqlite(number: str) -> bool:
+def fits_sqlite(number: str) -> bool:
     """Whether SQLite would keep every digit. Any other number goes to it as text."""
     if "." not in number:
         return -(2**63) <= int(number) < 2**63

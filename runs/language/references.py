@@ -95,7 +95,7 @@ def _reference(found: re.Match[str], names: Names) -> Reference | None:
     run = found[form]
     words = [run[:length] for length in range(len(run), 0, -1) if not _continues_word(run[length : length + 1])]
     for name in words:
-        if key := names.find(name):
+        if key := names.find(name) or "":
             return Reference(start, start + 1 + len(name), form, name, key)
     # The name of a variable that has gone is a mistake. As plain text it would be loaded in place of the value.
     if form == "hash" and (gone := next(filter(names.was_known, words), None)):

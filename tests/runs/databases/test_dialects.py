@@ -86,6 +86,15 @@ def test_a_copy_into_mariadb_keeps_extreme_doubles_and_refuses_arrays(url_of, op
         database.copy(source, "SELECT ARRAY[5] AS x", "u")
 
 
+def test_a_number_copied_into_an_untyped_sqlite_column_stays_a_number(url_of, opened):
+    database = opened(url_of("sqlite"))
+    database.execute_autocommit(['CREATE TABLE "u 1" (A, b, c TEXT)'])
+    query = "SELECT 1 / 3::float8 AS a, 7::numeric AS b, 1.10 AS c"
+    database.copy(opened(url_of("postgresql")), query, 'main."u 1"')
+    database.commit()
+    assert database.row('SELECT * FROM "u 1"') == {"A": 1 / 3, "b": 7, "c": "1.10"}
+
+
 def test_sqlite_reaches_no_other_file(url_of, opened, tmp_path):
     database = opened(url_of("sqlite"))
     for sql in (
