@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 from django.db import transaction
 from django.db.models import Max
@@ -17,6 +18,8 @@ from variables.errors import NotFound, Refused
 from variables.models import Revision, Variable
 from variables.records import QUERY_FIELDS, Definition
 
+T = TypeVar("T")
+
 
 def current(job: Job, written: steps.Job | None = None) -> Frozen:
     """Today's text of the job, checked against today's definitions. It saves nothing.
@@ -24,6 +27,7 @@ def current(job: Job, written: steps.Job | None = None) -> Frozen:
     `written` is the text as it was just read, which knows the line of each mistake.
     """
     jobs = catalogs.live_jobs({job.qualified: written} if written else None)
+    _still_there(jobs, job.qualified)
     definitions = catalogs.live_definitions()
     catalog = catalogs.with_callers(catalogs.today(definitions, jobs), job.qualified)
     return Frozen.checked(catalog, job.qualified, jobs.ids, definitions.ids)
@@ -33,8 +37,14 @@ def of_refresh(variable: Variable, query: Variable | Revision) -> Frozen:
     """A job of one step, which refreshes the variable with the query as `query` holds it."""
     key = variable.qualified
     job = steps.Job(steps=(steps.Refresh(path="1", variable=variable.name),))
-    definitions = catalogs.live_definitions({key: _with_query(catalogs.live_definitions()[key], query)})
+    definitions = catalogs.live_definitions({key: _with_query(_still_there(catalogs.live_definitions(), key), query)})
     return Frozen.checked(catalogs.today(definitions, {key: job}), key, {}, definitions.ids)
+
+
+def _still_there(live: Mapping[str, T], key: str) -> T:
+    if key not in live:
+        raise NotFound(f"{key} has been renamed or deleted meanwhile.")
+    return live[key]
 
 
 def regenerated(old: Frozen) -> Frozen:

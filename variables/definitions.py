@@ -120,7 +120,9 @@ def _alive(variable: Variable | None) -> bool:
 
 
 def _loaded(change: Change) -> Variable:
-    return Variable.objects.select_related("project").get(pk=change.variable_id)
+    if variable := Variable.objects.select_related("project").filter(pk=change.variable_id).first():
+        return variable
+    raise Conflict(f"{change.name} or its project has been deleted meanwhile.")
 
 
 def _lock(project: Project, names: list[str]) -> dict[str, Variable]:

@@ -1,11 +1,16 @@
 """Requests that lose a race with a removal."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from django.contrib.auth.models import User
+from django.db import OperationalError, connection, transaction
 
-from variables import entries, tokens
-from variables.errors import Conflict
-from variables.models import Context
+from runs import scenarios
+from runs.models import Job
+from variables import definitions, entries, projects, tokens
+from variables.errors import Conflict, NotFound
+from variables.models import Context, Project
 
 
 @pytest.mark.django_db(transaction=True)
@@ -26,3 +31,32 @@ def test_writing_to_a_context_that_was_just_removed_is_a_conflict(admin, define,
     Context.objects.filter(pk=dev.pk).delete()
     with pytest.raises(Conflict, match="has been removed"):
         entries.store(admin, [write])
+
+
+def test_launching_what_was_just_deleted_finds_nothing(admin, sales, define):
+    job, variable = Job(project=sales, name="GONE"), define("X")
+    definitions.delete(admin, variable)
+    for freeze in (lambda: scenarios.current(job), lambda: scenarios.of_refresh(variable, variable)):
+        with pytest.raises(NotFound, match="deleted meanwhile"):
+            freeze()
+
+
+def test_defining_in_a_project_that_was_just_removed_is_a_conflict(admin, sales):
+    Project.objects.filter(pk=sales.pk).delete()
+    with pytest.raises(Conflict, match="deleted meanwhile"):
+        definitions.create(admin, sales, "X", {})
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_context_is_not_removed_under_its_first_write(admin, define, dev, put):
+    def remove():
+        try:
+            projects.delete(admin, Context.objects.get(pk=dev.pk))
+        finally:
+            connection.close()
+
+    variable = define("X")
+    with transaction.atomic(), ThreadPoolExecutor(1) as other:
+        put(variable, dev, "1")
+        assert isinstance(other.submit(remove).exception(), OperationalError)
+    assert Context.objects.filter(pk=dev.pk).exists()

@@ -60,7 +60,7 @@ class Unpacker(ExitStack):
             archive = self.enter_context(zipfile.ZipFile(self._seekable(file)))
         except (*DAMAGE, ValueError, OSError):
             raise file.at().invalid("the zip is damaged or incomplete.") from None
-        members = [member for member in archive.infolist() if not member.is_dir()]
+        members = [member for member in archive.infolist() if not member.filename.endswith("/")]
         self.count += len(members)
         # zipfile stops at the size that a member declares, so the sum cannot be cheated.
         self.size += sum(member.file_size for member in members)

@@ -121,7 +121,11 @@ def test_no_damaged_byte_of_a_zip_is_a_server_error(api, editor, dev):
     with zipfile.ZipFile(output := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("é.env", "A=1")
     whole, client = output.getvalue(), api(editor)
-    damaged = [SimpleUploadedFile("a.zip", whole[:n] + b"\xff" + whole[n + 1 :]) for n in range(len(whole))]
+    damaged = [
+        SimpleUploadedFile("a.zip", whole[:n] + byte + whole[n + 1 :])
+        for n in range(len(whole))
+        for byte in (b"\0", b"\xff")
+    ]
     assert {send(client, files=[file]).status_code for file in damaged} <= {200, 202, 400}
 
 
