@@ -107,6 +107,9 @@ def on_worker(id: int) -> None:
         else:
             report("reading", 0, 0, attempt=1)
             _attempt(upload, report)
+    if upload.state == State.APPLIED:
+        # Until autovacuum comes round, the planner would take the new histories for empty and read them slowly.
+        sql.rows("ANALYZE (SKIP_LOCKED) variables_entry")
 
 
 def _attempt(upload: Import, progress: planner.Progress) -> None:

@@ -10,8 +10,9 @@ from django.test.utils import CaptureQueriesContext
 from variables import entries, sql
 from variables.errors import Forbidden, Invalid, Refused
 from variables.findings import evaluation
+from variables.formats.files import File
 from variables.formats.records import DefinitionRecord, HistoryRecord, Place, ProjectRecord, UsageRecord
-from variables.importing import registering, spool
+from variables.importing import imports, registering, spool, work
 from variables.importing.planner import import_records
 from variables.importing.plans import Options
 from variables.models import Consumer, Context, Entry, Event, Finding, Project, Variable
@@ -299,3 +300,14 @@ def test_names_too_long_for_an_index_are_refused_or_cut(load, sales, dev):
     load({"a.kjb": job % ("load", long)}, **IN_DEV)
     evaluation.evaluate()
     assert Finding.objects.get(rule="unknown-reference").name == long[:450]
+
+
+def test_the_database_knows_a_large_history_as_soon_as_it_is_imported(admin, sales, dev, monkeypatch):
+    monkeypatch.setattr(imports, "SMALL", 0)
+    monkeypatch.setattr(work, "send", work.on_worker)
+    table = "variable,context,value,at\n" + "".join(f"SALES.N,DEV,{n},2024-01-{n:02}\n" for n in range(1, 10))
+    imports.start(admin, [File.of_bytes("h.csv", table.encode())], Options())
+    known = (
+        "SELECT most_common_vals::text FROM pg_stats WHERE tablename = 'variables_entry' AND attname = 'variable_id'"
+    )
+    assert sql.rows(known) == [(f"{{{sales.variables.get().pk}}}",)]
