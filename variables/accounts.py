@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from variables import audit, lookup, sql, tokens
 from variables.access import Actor
 from variables.errors import Conflict, Invalid, NotFound, Refused, quoted
-from variables.models import Membership, Project, Role, Token
+from variables.models import GLOBAL_ID, Membership, Project, Role, Token
 from variables.types import storable
 
 FIRST_ADMIN = "admin"
@@ -152,8 +152,12 @@ def local_token(current: str | None = None) -> str:
 
 
 def _set_roles(actor: Actor, user: User, roles: Mapping[str, str | None] | None, reason: str) -> None:
+    # The form names every project, and most have no role before or after.
+    unheld = Project.objects.exclude(pk=GLOBAL_ID).exclude(pk__in=user.memberships.values("project"))
+    without_role = set(unheld.values_list("code", flat=True)) if roles else set()
     for code, role in (roles or {}).items():
-        set_role(actor, user, lookup.project(actor, code), role, reason=reason)
+        if role is not None or code not in without_role:
+            set_role(actor, user, lookup.project(actor, code), role, reason=reason)
 
 
 def _set_password(user: User, password: str | None) -> None:

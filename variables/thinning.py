@@ -25,7 +25,13 @@ _EXTREMES = """
     (max(ARRAY[date_part('epoch', at), version]))[2]::int
 """
 _OF_HEAD = "e.variable_id = h.variable_id AND e.context_id = h.context_id"
-_IN_STRETCH = f"{_OF_HEAD} AND e.version BETWEEN n * {STRETCH} + 1 AND (n + 1) * {STRETCH}"
+# Where most histories are short, the planner would as soon walk this one's whole index of times. So these two
+# ask for the order of versions, and for one version at a time.
+_STRETCH = f"""(
+    SELECT * FROM variables_entry e
+    WHERE {_OF_HEAD} AND e.version BETWEEN n * {STRETCH} + 1 AND (n + 1) * {STRETCH} ORDER BY version
+) e"""
+_VERSION = f"LATERAL (SELECT * FROM variables_entry e WHERE {_OF_HEAD} AND e.version = wanted LIMIT 1) e"
 
 _SUMMARISE = f"""
     INSERT INTO variables_stretch (head_id, number, first_at, last_at, lowest, highest, latest)
@@ -37,7 +43,7 @@ _SUMMARISE = f"""
          ) n,
          LATERAL (
              SELECT min(at), max(at), {_EXTREMES}
-             FROM (SELECT at, version, {_HEIGHT} height FROM variables_entry e WHERE {_IN_STRETCH} OFFSET 0) e
+             FROM (SELECT at, version, {_HEIGHT} height FROM {_STRETCH} OFFSET 0) e
          ) summary (first_at)
     WHERE h.id = ANY(%s::bigint[]) AND h.live > {WHOLE} AND summary.first_at IS NOT NULL
     ORDER BY h.id, n
@@ -64,12 +70,10 @@ _THIN = f"""
         WHERE NOT versions <@ archived AND coalesce(last_at >= %(since)s AND first_at <= %(until)s, true)
     ), candidates AS (
         SELECT h.variable_id, h.context_id, h.live, h.summarised, e.* FROM stretches h, LATERAL (
-            SELECT at, version, {_HEIGHT} height FROM variables_entry e
-            WHERE h.summarised AND {_OF_HEAD} AND e.version = ANY(kept)
+            SELECT at, version, {_HEIGHT} height FROM unnest(kept) wanted, {_VERSION} WHERE h.summarised
             UNION ALL
-            SELECT at, version, {_HEIGHT} FROM (
-                SELECT * FROM variables_entry e WHERE NOT h.summarised AND {_IN_STRETCH} OFFSET 0
-            ) e WHERE at BETWEEN %(since)s AND %(until)s AND NOT version <@ archived
+            SELECT at, version, {_HEIGHT} FROM (SELECT * FROM {_STRETCH} WHERE NOT h.summarised OFFSET 0) e
+            WHERE at BETWEEN %(since)s AND %(until)s AND NOT version <@ archived
             OFFSET 0
         ) e
     ), slices (variable_id, context_id, kept, count, summarised) AS (
@@ -80,7 +84,7 @@ _THIN = f"""
     )
     SELECT h.context_id, e.* FROM slices h, LATERAL (
         SELECT at, version, value, sealed, actor, h.summarised OR h.count > count(*) OVER ()
-        FROM variables_entry e WHERE {_OF_HEAD} AND e.version = ANY(kept)
+        FROM (SELECT DISTINCT unnest(kept) wanted) versions, {_VERSION}
     ) e
     UNION ALL
     SELECT h.context_id, e.* FROM h, LATERAL (

@@ -96,11 +96,7 @@ class Overview(InContext):
         }
 
     def _changes(self, context: str) -> list[tuple[trail.Row, str]]:
-        # Definitions and jobs belong to no context and reach every one, so the trail is narrowed here.
-        rows = trail.page(self.actor, Filters(people=True), limit=SCANNED).rows
-        if context:
-            there = trail.page(self.actor, Filters(people=True, context=context), limit=SCANNED).rows
-            rows = sorted([*there, *(row for row in rows if not row.context)], key=lambda row: row.at, reverse=True)
+        rows = trail.page(self.actor, Filters(people=True, context=context, shared=True), limit=SCANNED).rows
         changes = (row for row in rows if not row.action.startswith(_NOT_CHANGES))
         return [(row, deed(row.action)) for row in islice(changes, CHANGES_SHOWN)]
 

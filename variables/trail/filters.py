@@ -18,6 +18,7 @@ class Filters:
     people: bool = False
     project: str = ""
     context: str = ""
+    shared: bool = False  # beside `context`, also what belongs to no context, as definitions do
     variable: str = ""  # bare or qualified
     actor: str = ""
     action: str = ""  # a whole one such as value.set, or a kind such as value
@@ -63,7 +64,7 @@ class Scope:
 
     def _of_contexts(self) -> Q:
         if self.filters.context:
-            return Q(context=self.filters.context)
+            return Q(context__in=[self.filters.context, ""] if self.filters.shared else [self.filters.context])
         if self.actor.only_context is None:
             return Q()
         return Q(context__in=["", *(context.name for context in self.contexts.values())])

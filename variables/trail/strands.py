@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from variables import sql
+from variables.models import Act
 from variables.models.audit import PEOPLE
 from variables.trail.filters import Scope
 
@@ -23,17 +24,19 @@ _OF_STRAND = (
 )
 WITHIN = f"{_OF_STRAND} AND e.at >= %(since)s AND e.at < %(before)s"
 
-_ALL = f"""
-    WITH RECURSIVE strand AS (
-        (SELECT {_COLUMNS} FROM variables_entry ORDER BY {_COLUMNS} LIMIT 1)
+# Each probe finds the strand that follows the last. The first row of each project only says where to begin.
+_AMONG = f"""
+    WITH RECURSIVE strand ({_COLUMNS}) AS (
+        SELECT unnest(%(projects)s::bigint[]), %(first)s::bigint, '', '', ''
         UNION ALL
         SELECT following.* FROM strand s, LATERAL (
             SELECT {_COLUMNS} FROM variables_entry
             WHERE ({_COLUMNS}) > (s.project_id, s.context_id, s.route, s.act, s.actor)
             ORDER BY {_COLUMNS} LIMIT 1
         ) following
+        WHERE following.project_id = s.project_id AND following.context_id <= %(last)s
     )
-    SELECT * FROM strand
+    SELECT * FROM strand WHERE route <> ''
 """
 
 
@@ -47,13 +50,16 @@ class Strand(NamedTuple):
 
 def matching(scope: Scope) -> list[Strand]:
     filters = scope.filters
+    acts = {act.value for act in Act if filters.matches(f"value.{act}")}
+    if not acts or not scope.contexts:
+        return []
+    among = {"projects": list(scope.projects), "first": min(scope.contexts), "last": max(scope.contexts)}
     return [
         strand
-        for strand in map(Strand._make, sql.rows(_ALL))
-        if strand.project_id in scope.projects
-        and strand.context_id in scope.contexts
+        for strand in map(Strand._make, sql.rows(_AMONG, among))
+        if strand.context_id in scope.contexts
+        and strand.act in acts
         and filters.actor in ("", strand.actor)
-        and filters.matches(f"value.{strand.act}")
         and (strand.route in PEOPLE or not filters.people)
     ]
 
