@@ -16,6 +16,8 @@ _SECRET_TEXT = re.compile(
     r"|\Aenc:\w"  # Talend's
     r"|://[^/\s:@]{0,200}:(?!\$\{)[^/\s@]{1,200}@"
     r"|\b(?i:password|pwd)=(?!\$\{)[^\s;&]"
+    r'|(?i:password|passwd|pwd|secret|api_?key|token|(secret|access|private)_?key)"\s{0,9}:\s{0,9}"(?!\$\{)[^"]'  # JSON
+    r"|\bBearer [\w.~+/-]{20}"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY"
     r"|\b(AKIA[0-9A-Z]{16}|gh[pousr]_\w{36})\b"
 )

@@ -311,3 +311,11 @@ def test_the_database_knows_a_large_history_as_soon_as_it_is_imported(admin, sal
         "SELECT most_common_vals::text FROM pg_stats WHERE tablename = 'variables_entry' AND attname = 'variable_id'"
     )
     assert sql.rows(known) == [(f"{{{sales.variables.get().pk}}}",)]
+
+
+def test_a_credential_inside_json_or_a_header_makes_a_secret(load, sales, dev):
+    variables = {"DW": {"host": "h", "password": "hunter2"}, "HEADER": "Bearer " + "hunter2" * 4}
+    harmless = {"PLAIN": {"password": "${PW}", "token_url": "https://example.org", "secret": False}}
+    plan = load({"variables.json": json.dumps(variables | harmless)}, **IN_DEV)
+    assert "hunter2" not in str(plan.as_json())
+    assert set(Variable.objects.filter(secret=True).values_list("name", flat=True)) == variables.keys()
