@@ -151,7 +151,7 @@ class World:
         for name in ("LOAD", "BROKEN") if context.protected else ():
             releases.release(self.admin, jobs[name], context, reason=MARKUP)
         Run.objects.filter(state=State.QUEUED).update(due_at=None)
-        failed, doubtful = bench.run(jobs["BROKEN"]), bench.run(jobs["BROKEN"])
+        doubtful, failed = bench.run(jobs["BROKEN"]), bench.run(jobs["BROKEN"])
         point = Checkpoint.opened(doubtful.checkpoint)
         point.position.intent = {}
         Run.objects.filter(pk=doubtful.pk).update(state=State.IN_DOUBT, checkpoint=point.sealed())
