@@ -67,11 +67,13 @@ class Masker:
     """Hides known secrets in any text, also as SQL, an address or a traceback would have escaped them."""
 
     def __init__(self, secrets: Iterable[str | None] = ()) -> None:
+        self._secrets: set[str | None] = set()
         self._spellings: set[str] = set()
         self.add(*secrets)
 
     def add(self, *secrets: str | None) -> None:
-        self._spellings.update(*(_spellings(each) for each in secrets if each and each not in self._spellings))
+        self._spellings.update(*(_spellings(each) for each in secrets if each and each not in self._secrets))
+        self._secrets.update(secrets)
 
     def finds(self, text: str) -> list[str]:
         # A copy, because a run's heartbeat masks while its steps add.
@@ -89,6 +91,9 @@ def _spellings(secret: str) -> set[str]:
     backslashed = secret.replace("\\", "\\\\")
     return {
         secret,
+        # As databases fold a name.
+        secret.lower(),
+        secret.upper(),
         secret.replace("'", "''"),
         secret.replace('"', '""'),
         secret.replace("%", "%%"),

@@ -14,6 +14,8 @@ from runs.language.statements import Statement, committing_word, split
 from runs.language.tokens import POSTGRESQL, tokenize
 
 BATCH = 2_000
+# How much of a secret is looked for in a column's name, which the database may have cut.
+_TELLING = 20
 
 _QUERY_WORDS = {"SELECT", "WITH", "VALUES", "TABLE"}
 
@@ -57,11 +59,11 @@ class Connection(Session):
 
     def row(self, sql: Sql, *, timeout: float | None = None) -> Row:
         columns, rows = self._first_rows(sql, timeout)
-        return dict(zip(_distinct(columns), _only(rows), strict=True))
+        return dict(zip(_names(columns, sql), _only(rows), strict=True))
 
     def rows(self, sql: Sql, *, timeout: float | None = None) -> Generator[Row, None, None]:
         with self.reading(sql, timeout=timeout) as result:
-            columns = _distinct(result.columns)
+            columns = _names(result.columns, sql)
             for batch in result.batches:
                 yield from (dict(zip(columns, row, strict=True)) for row in batch)
 
@@ -224,6 +226,17 @@ def _only(rows: Batch) -> Sequence[Any]:
     if len(rows) > 1:
         raise WrongShape("The query returned more than one row, and must return one.")
     return rows[0]
+
+
+def _names(columns: list[str], sql: Sql) -> list[str]:
+    """They become the names of variables, which nothing masks. Some databases name a column after its expression."""
+    statement = _statement(sql)
+    starts = [secret[:_TELLING].casefold() for secret in statement.secrets if secret]
+    for name in map(str.casefold, columns) if starts else ():
+        quotes = any(start == name or (len(start) > 3 and start in name) for start in starts)
+        if quotes and name not in statement.shown.casefold():
+            raise WrongShape("The name of one of the query's columns holds a secret. Give the column an alias.")
+    return _distinct(columns)
 
 
 def _distinct(columns: list[str]) -> list[str]:

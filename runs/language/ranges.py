@@ -64,8 +64,8 @@ class Stride:
         start = parse(self.type, value.text)
         day = (value.day or start.day) if self.months and isinstance(start, date) else 0
         result = self.after(start, day=day)
-        text = canonical(self.type, to_text(result))
-        return Value(self.type, text, value.secret, day if day and result.day != day else 0)
+        moved = Value(Type.TEXT, to_text(result), value.secret).to(self.type)
+        return moved._replace(day=day) if day and result.day != day else moved
 
 
 class Range(Sequence[str]):

@@ -225,6 +225,23 @@ class TestSecrets:
         run = bench.run(f"steps: [{{for: N, from: 1, to: 2, do: [{body}]}}]")
         assert {step.message for step in run.steps.filter(kind="command")} == {"••••••/1", "••••••/2"}
 
+    @pytest.mark.parametrize(
+        "step",
+        [
+            '{capture: "SELECT ${KEY}, 1 AS A", source: lite}',
+            '{for: ROW, query: "SELECT 1 AS ${KEY}", source: dw, do: [log: x]}',
+            '{copy: SELECT 1 AS n, source: dw, target: dw, table: "${KEY}"}',
+            '{set: N, to: "${PIN}"}, {increment: N, by: 1e37}',
+        ],
+    )
+    def test_do_not_show_in_names_or_sums(self, bench, define, tmp_path, step):
+        define("KEY", secret=True, default="PassW0rd")
+        define("PIN", secret=True, type="numeric", default="9" * 33 + "87654")
+        bench.source("lite", f"sqlite:///{tmp_path}/lite.db")
+        run = bench.run(f"steps: [{{sql: SELECT 1, source: lite}}, {step}]")
+        record = str([run.error, *run.steps.values("message", "values"), *run.iterations.values("values")]).lower()
+        assert (run.state, "w0rd" in record, "87654" in record) == ("failed", False, False)
+
     def test_reach_the_database_intact(self, bench, define):
         define("KEY", secret=True, default=self.SECRET)
         succeeded(bench.run('steps: [{sql: "INSERT INTO loaded (note) VALUES (${KEY})", source: dw}]'))
