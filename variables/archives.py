@@ -11,7 +11,7 @@ from variables import approvals, audit, heads, sql, types
 from variables.access import Actor
 from variables.errors import Conflict, Refused
 from variables.heads import Locked
-from variables.models import Archive, Context, Entry, Variable
+from variables.models import Archive, Context, Entry, Revision, Variable
 from variables.reading import clear_value
 from variables.resolving import unarchived
 
@@ -45,7 +45,8 @@ def standing(variable: Variable, context: Context) -> QuerySet[Archive]:
 
 def unconvertible(variable_id: int, context_id: int, type: str) -> Iterator[int]:
     """The versions of the unarchived entries that are not of this type."""
-    if type != types.Type.TEXT:
+    ever_other = Revision.objects.filter(variable_id=variable_id).exclude(type=type)
+    if type != types.Type.TEXT and ever_other.exists():
         others = live_entries(variable_id, context_id).exclude(type=type).order_by()
         for version, value, sealed in others.values_list("version", "value", "sealed").iterator(10_000):
             clear = clear_value(variable_id, value, sealed)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from variables import lookup, sql
 from variables.access import Actor
@@ -77,9 +77,12 @@ def relink(project: Project, names: Iterable[str]) -> None:
     """Points uses at what their names mean now that these variables have come, gone or been renamed."""
     if not Use.objects.exists():
         return
-    spellings = [spelling for name in names for spelling in (name, f"{project.code}.{name}")]
+    names = list(names)
+    # Only in GLOBAL does a bare name mean something to other projects.
+    bare = Q(name__in=sql.texts(names)) & (Q() if project.is_global else Q(consumer__project=project))
+    qualified = Q(name__in=sql.texts(f"{project.code}.{name}" for name in names))
     by_project: Mapping[str, list[Use]] = defaultdict(list)
-    for use in Use.objects.filter(name__in=sql.texts(spellings)).select_related("consumer__project"):
+    for use in Use.objects.filter(bare | qualified).select_related("consumer__project"):
         by_project[use.consumer.project.code].append(use)
     for code, uses in by_project.items():
         variables = lookup.resolve(code, {use.name for use in uses})

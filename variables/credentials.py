@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from variables.types import TEXTUAL
 
+SEARCHED = 10_000  # characters of a stored value, which may have a million
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_ENDINGS = ("password", "passwd", "passphrase", "pwd", "secret", "apikey", "credential", "credentials")
 _SECRET_WORDS = {"pass", "pw", "psw", "token"}

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from variables import encryption, sql, types
+from variables.credentials import SEARCHED, holds_credential
 from variables.errors import Conflict, Invalid
 from variables.models import Context
 from variables.reading import clear_value
@@ -51,7 +52,7 @@ _LOCK = f"""
     FROM locked h JOIN wanted v ON (v.id, v.context_id) = (h.variable_id, h.context_id)
     JOIN variables_context c ON c.id = h.context_id
 """
-_SAVED = ["value", "sealed", *_STATE]
+_SAVED = ["value", "sealed", "credential", *_STATE]
 _SAVE = f"""
     WITH entries AS (
         INSERT INTO variables_entry ({_ENTRY})
@@ -158,6 +159,7 @@ def save(heads: Collection[Locked], entries: Collection[dict[str, Any]] = ()) ->
             "context_id": head.context.pk,
             "value": head.at_rest(head.value),
             "sealed": head.secret,
+            "credential": not head.secret and holds_credential((head.value or "")[:SEARCHED]),
         }
         for head in heads
     ]

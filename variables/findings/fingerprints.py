@@ -3,7 +3,7 @@
 A greatest id would miss a transaction that commits late. Row versions cannot, and writers pay nothing.
 """
 
-from django.db.models import Aggregate, BigIntegerField, Func, Q, Sum
+from django.db.models import Aggregate, BigIntegerField, Case, F, Func, Q, Sum, When
 from django.db.models.expressions import RawSQL
 
 from variables import sql
@@ -19,9 +19,10 @@ def contents(heads: Q) -> Aggregate:
     return Sum(RawSQL(_row_version(Head._meta.db_table), (), BigIntegerField()), filter=heads)
 
 
-def membership(heads: Q) -> Aggregate:
-    """Changes only when a head joins or leaves these."""
-    return Sum(Func("id", function="hashint8", output_field=BigIntegerField()), filter=heads)
+def membership(heads: Q, flag: str = "") -> Aggregate:
+    """Changes only when a head joins or leaves these, or when its column `flag` turns."""
+    member = Case(When(Q((flag, True)), then=-F("id")), default="id", output_field=BigIntegerField()) if flag else "id"
+    return Sum(Func(member, function="hashint8", output_field=BigIntegerField()), filter=heads)
 
 
 def structure() -> str:

@@ -141,6 +141,7 @@ class Migration(migrations.Migration):
                 ("at", models.DateTimeField(null=True)),
                 ("value", models.TextField(null=True)),
                 ("sealed", models.BooleanField(db_default=False)),
+                ("credential", models.BooleanField(db_default=False)),
                 ("actor", models.TextField(db_default="")),
                 ("checked_at", models.DateTimeField(null=True)),
                 ("rewound", models.IntegerField(db_default=0)),

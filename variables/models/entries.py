@@ -70,6 +70,8 @@ class Head(models.Model):
     # Always in today's type, and sealed exactly while the variable is secret.
     value = models.TextField(null=True)
     sealed = models.BooleanField(db_default=False)
+    # The value looks like a credential. Judged as it is written, so that no rule has to read every value.
+    credential = models.BooleanField(db_default=False)
     actor = models.TextField(db_default="")
     # When a writer last stored or confirmed the value.
     checked_at = models.DateTimeField(null=True)

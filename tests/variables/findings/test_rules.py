@@ -195,6 +195,10 @@ def test_a_credential_is_exposed_by_its_name_or_its_value_and_never_quoted(defin
     assert "hunter2" not in str(found())
     define("DB_PASSWORD", secret=True), define("DB_URL", secret=True)
     assert found("exposed-secret") == []
+    define("DB_URL", secret=False)
+    assert subjects(found("exposed-secret")) == [("SALES.DB_URL", None)]
+    put(url, dev, "postgresql://etl@db/dw")
+    assert found("exposed-secret") == []
 
 
 def test_history_without_a_variable_is_reported_once_and_not_as_unused(admin, sales, prod, imported, consumer, found):
