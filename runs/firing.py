@@ -65,7 +65,7 @@ def parameters_of(schedule: Schedule, tick: datetime, frozen: Frozen) -> dict[st
     if schedule.day_offset is not None:
         if frozen.day is None:
             raise Invalid("The schedule has a `day_offset`, and the scenario names no `day`.")
-        day = tick.astimezone(schedule.context.zone).date() + timedelta(days=schedule.day_offset)
+        day = ticks.clock_time(schedule.cron, schedule.context.zone, tick).date() + timedelta(days=schedule.day_offset)
         parameters[frozen.day] = day.isoformat()
     return parameters
 

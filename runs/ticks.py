@@ -31,10 +31,22 @@ def next_tick(cron: str, zone: tzinfo, after: datetime) -> datetime | None:
 
 def moved_tick(cron: str, old: tzinfo, new: tzinfo, due: datetime, now: datetime) -> datetime | None:
     """What becomes of the tick that is due next, once the cron is read in another zone."""
-    if cron.split()[-4].startswith("*"):
+    if not _at_fixed_hours(cron):
         return next_tick(cron, new, min(due - _SECOND, now))
     # A tick at a fixed hour keeps its day, even if that hour has passed in the new zone, or is still to come today.
-    return next_tick(cron, new, due.astimezone(old).replace(tzinfo=new) - _SECOND)
+    before = clock_time(cron, old, due) - _SECOND
+    # Where the clocks skip that time, only its second reading lies before the tick.
+    return next_tick(cron, new, min(before.replace(tzinfo=new, fold=fold).astimezone(UTC) for fold in (0, 1)))
+
+
+def clock_time(cron: str, zone: tzinfo, tick: datetime) -> datetime:
+    """The time that the tick stands for. One that the clocks skip fires later, in some zones on the next day."""
+    shown, before = (each.astimezone(zone).replace(tzinfo=None) for each in (tick, tick - _SECOND))
+    return min(shown, next(CronSim(cron, before), shown)) if _at_fixed_hours(cron) else shown
+
+
+def _at_fixed_hours(cron: str) -> bool:
+    return not cron.split()[-4].startswith("*")
 
 
 def latest_tick(cron: str, zone: tzinfo, first: datetime, now: datetime) -> datetime | None:

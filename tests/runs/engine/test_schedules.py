@@ -85,6 +85,14 @@ def test_a_new_zone_neither_skips_nor_repeats_a_day(bench, zone):
     assert [logged(run) for run in Run.objects.order_by("pk")] == [["load 2024-01-09"], ["load 2024-01-10"]]
 
 
+def test_a_tick_at_a_time_that_the_clocks_skip_keeps_its_day():
+    nuuk = ZoneInfo("America/Nuuk")
+    late = ticks.next_tick("30 23 * * *", nuuk, utc("2024-03-30 12:00"))
+    assert (late.astimezone(nuuk).day, ticks.clock_time("30 23 * * *", nuuk, late).day) == (31, 30)
+    moved = ticks.moved_tick("30 2 * * *", UTC, NEW_YORK, utc("2024-03-10 02:30"), utc("2024-03-09 12:00"))
+    assert moved == utc("2024-03-10 07:00")
+
+
 def test_a_frequent_tick_goes_on_at_once_in_a_new_zone():
     moved = ticks.moved_tick("*/5 * * * *", UTC, NEW_YORK, utc("2024-01-10 12:05"), utc("2024-01-10 12:01"))
     assert moved == utc("2024-01-10 12:05")
