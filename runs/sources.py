@@ -9,7 +9,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Prefetch, ProtectedError, QuerySet
+from django.db.models import Prefetch
 
 from etlvars.home import home_path
 from runs.databases import Connection, connect
@@ -18,8 +18,8 @@ from runs.databases.errors import Unreachable
 from runs.models.sources import Source, SourceConnection
 from variables import audit, encryption, keys
 from variables.access import Actor
-from variables.errors import Invalid, NotFound, Problem, Refused, nearest, quoted
-from variables.models import GLOBAL_ID, Context, Project, Variable
+from variables.errors import Invalid, NotFound, Problem, nearest, quoted
+from variables.models import GLOBAL_ID, Context, Project
 from variables.records import GLOBAL, checked_name
 from variables.types import storable
 
@@ -168,19 +168,6 @@ def remove_connection(actor: Actor, source: Source, context: Context, reason: st
     )
 
 
-@transaction.atomic
-def remove_source(actor: Actor, source: Source, reason: str = "") -> None:
-    actor.require_admin("remove a source")
-    if user := _refreshed_from(source).first():
-        raise Refused(f"The refresh query of {user.qualified} uses {source.name}. Change it first.")
-    before = dict(source.connections.values_list("context__name", "address"))
-    audit.record(actor, "source.delete", source.qualified, project=source.project, before=before, reason=reason)
-    try:
-        source.delete()
-    except ProtectedError:
-        raise Refused(f"A mirror reads {source.name}. Remove the mirror first.") from None
-
-
 def stored_url(connection: SourceConnection) -> str:
     """In the clear, password and all. Empty where the environment holds it."""
     return connection.sealed_url and encryption.unseal(connection.sealed_url, _SCOPE)
@@ -188,13 +175,6 @@ def stored_url(connection: SourceConnection) -> str:
 
 def reseal() -> int:
     return keys.reseal(SourceConnection.objects.all(), "sealed_url", lambda _: _SCOPE)
-
-
-def _refreshed_from(source: Source) -> QuerySet[Variable]:
-    users = Variable.objects.filter(refresh_source=source.name).select_related("project")
-    if source.project_id == GLOBAL_ID:
-        return users.exclude(project__sources__name=source.name) | users.filter(project_id=GLOBAL_ID)
-    return users.filter(project_id=source.project_id)
 
 
 def _columns(url: str, env: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from runs import previews, sources
+from runs import previews, source_removal, sources
 from runs.models import Source
 from variables import lookup
 from variables.api.base import Endpoint, Reasoned, Serializer, Text, page_of
@@ -68,7 +68,7 @@ class OneSource(Endpoint):
         """Removes a source with all its connections."""
         self.actor.require_admin("remove a source")
         found = sources.own_source(self.actor, lookup.project(self.actor, project), source)
-        sources.remove_source(self.actor, found, **self.query(Reasoned))
+        source_removal.remove_source(self.actor, found, **self.query(Reasoned))
         return Response(status=204)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse
 
-from runs import sources
+from runs import source_removal, sources
 from runs.databases.errors import SourceError
 from runs.models import Source, SourceConnection
 from variables import lookup
@@ -146,7 +146,7 @@ class RemoveSource(AboutSource, AdminAction):
         return f"Remove the source {self.source.qualified}"
 
     def act(self, data: dict[str, Any]) -> None:
-        sources.remove_source(self.actor, self.source, data["reason"])
+        source_removal.remove_source(self.actor, self.source, data["reason"])
         self.done(f"The source {self.source.name} is removed.")
 
 

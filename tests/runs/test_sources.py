@@ -4,11 +4,12 @@ import os
 import pytest
 from django.core import serializers
 
-from runs import sources
+from runs import jobs, releases, sources
 from runs.databases.errors import Unreachable
 from runs.models import SourceConnection
 from runs.previews import preview_query
-from variables import keys, lookup
+from runs.source_removal import remove_source
+from variables import definitions, keys, lookup
 from variables.errors import Forbidden, Invalid, Refused
 from variables.models import Entry, Event
 
@@ -70,7 +71,33 @@ def test_a_source_in_use_stays(admin, sales, dev, define):
     sources.save_connection(admin, sales, "dw", dev, url=URL)
     define("X", refresh_source="dw", refresh_sql="SELECT 1")
     with pytest.raises(Refused, match=r"refresh query of SALES\.X"):
-        sources.remove_source(admin, sources.find_source(admin, sales, "dw"))
+        remove_source(admin, sources.find_source(admin, sales, "dw"))
+
+
+@pytest.mark.parametrize("owner", ["SALES", "GLOBAL"])
+@pytest.mark.parametrize(
+    "step", ["sql: SELECT 1, source: dw", "copy: SELECT 1 AS n, source: erp, target: dw, table: t"]
+)
+def test_a_source_stays_while_a_job_or_its_release_uses_it(admin, sales, prod, owner, step):
+    sources.create_source(admin, sales, "erp")
+    dw, _ = sources.create_source(admin, lookup.project(admin, owner), "dw")
+    job = jobs.save_job_text(admin, sales, "LOAD", f"steps: [{{{step}}}]")
+    with pytest.raises(Refused, match=r"The job SALES\.LOAD uses dw"):
+        remove_source(admin, dw)
+    releases.release(admin, job, prod, reason="testing")
+    jobs.save_job_text(admin, sales, "LOAD", "steps: [log: done]")
+    with pytest.raises(Refused, match=r"scenario of SALES\.LOAD that PROD runs"):
+        remove_source(admin, dw)
+    releases.release(admin, job, prod, reason="testing")
+    remove_source(admin, dw)
+
+
+def test_a_source_stays_while_a_released_query_uses_it(admin, editor, sales, prod, define):
+    dw, _ = sources.create_source(admin, sales, "dw")
+    sources.create_source(admin, sales, "erp")
+    definitions.change(editor, define("X", refresh_source="dw", refresh_sql="SELECT 1"), {"refresh_source": "erp"})
+    with pytest.raises(Refused, match=r"query of SALES\.X that PROD runs"):
+        remove_source(admin, dw)
 
 
 def test_urls_follow_a_new_key(admin, sales, dev, settings):
