@@ -38,7 +38,8 @@ _JOBS = f"t.id, data::text FROM runs_job {_LIVE}"
 _KEY = "p.code || '.' || t.name"
 _CALLERS = f"""SELECT {_KEY} FROM runs_job {_LIVE}
     AND jsonb_path_exists(data, '$.**.call ? (@ == $key || @ == $name)', %s::jsonb)"""
-_FORMER = """SELECT p.code || '.' || r.name FROM variables_revision r JOIN variables_variable t ON t.id = r.variable_id
+_FORMER = """SELECT p.code || '.' || r.name, CASE WHEN t.deleted_at IS NULL THEN t.name END
+    FROM variables_revision r JOIN variables_variable t ON t.id = r.variable_id
     JOIN variables_project p ON p.id = t.project_id WHERE t.deleted_at IS NOT NULL OR r.name <> t.name"""
 
 
@@ -94,7 +95,7 @@ def live_jobs(given: Mapping[str, steps.Job] | None = None) -> Live[steps.Job]:
 
 
 def today(definitions: Mapping[str, Definition], jobs: Mapping[str, steps.Job]) -> Catalog:
-    return Catalog(definitions, jobs, sources.dialects(), former=cache(lambda: {key for (key,) in sql.rows(_FORMER)}))
+    return Catalog(definitions, jobs, sources.dialects(), former=cache(lambda: dict(sql.rows(_FORMER))))
 
 
 def live_catalog(jobs: Mapping[str, steps.Job] | None = None) -> Catalog:

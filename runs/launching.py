@@ -52,7 +52,9 @@ def _job(job: Job, context: Context) -> Frozen:
     if release is None:
         raise Refused(f"{context.name} is protected, and {job.qualified} has not been released to it.", offer="release")
     frozen = Frozen.of(release.scenario)
-    if why := scenarios.outdated(frozen):
+    today = Variable.objects.in_bulk(frozen.variable_ids.values())
+    scenarios.require_variables(frozen, today)
+    if why := scenarios.outdated(frozen, today):
         raise Refused(
             f"Scenario {release.scenario.number} of {job.qualified}, which {context.name} runs, is outdated. "
             f"{' '.join(why)} Regenerate it.",

@@ -1,6 +1,6 @@
 """Freezing jobs and refreshes into numbered scenarios."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
@@ -50,14 +50,25 @@ def _still_there(live: Mapping[str, T], key: str) -> T:
 def regenerated(old: Frozen) -> Frozen:
     """The same steps and queries with today's definitions."""
     today = Variable.objects.filter(pk__in=old.variable_ids.values()).in_bulk()
+    require_variables(old, today)
     definitions = {}
     for key, id in old.variable_ids.items():
-        if id not in today:
-            raise Refused(f"{key} has been deleted. Change the job, then release it again.")
         live = today[id].definition
         definitions[key] = _with_query(replace(live, default=None) if live.secret else live, old.definitions[key])
     catalog = Catalog(definitions, old.jobs, sources.dialects(), old.handed)
     return Frozen.checked(catalog, old.root, old.job_ids, old.variable_ids)
+
+
+def deleted_variables(frozen: Frozen, today: Container[int]) -> list[str]:
+    return [key for key, id in frozen.variable_ids.items() if id not in today]
+
+
+def require_variables(frozen: Frozen, today: Container[int]) -> None:
+    for key in deleted_variables(frozen, today):
+        raise Refused(
+            f"The released scenario of {frozen.root} uses {key}, which has been deleted. "
+            "Define it again, or change the job and release it."
+        )
 
 
 def _with_query(definition: Definition, query: Definition | Variable | Revision) -> Definition:

@@ -132,10 +132,11 @@ class _Check:
                 raise Invalid(f"A job's day must be a date, and {job.day} is {type}.")
         for schedule in job.schedules:
             with self.at(schedule.line):
+                parameters = [self.names.find(each) or each for each in job.parameters]
                 if schedule.day_offset is not None and not job.day:
                     raise Invalid("`day_offset` needs the job to name its `day`.")
                 for name, text in schedule.values:
-                    if self.names.find(name) not in [self.names.find(each) or "" for each in job.parameters]:
+                    if (self.names.find(name) or name) not in parameters:
                         raise Invalid(f"The job has no parameter {quoted(name)}.{nearest(name, job.parameters)}")
                     key = self.names.key(name)
                     Value(Type.TEXT, text, self.names.is_secret(key)).to(self.names.type(key))

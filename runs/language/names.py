@@ -38,8 +38,8 @@ class Catalog:
     """The dialects of each source's connections. With None, sources are not checked."""
     handed: Callable[[str, str], str | None] | None = None
     """For a job and a name, the key of the run variable that the job's callers hand down to it."""
-    former: Callable[[], Collection[str]] = tuple
-    """Gives the keys that variables had before they were renamed or deleted."""
+    former: Callable[[], Mapping[str, str | None]] = dict
+    """Gives the keys that variables once had, each with today's name, or None if the variable is deleted."""
 
     def variable_key(self, project: str, name: str) -> str | None:
         """Among the project's own variables and the global ones, which are those that its jobs can assign."""
@@ -90,8 +90,12 @@ class Names:
         return key
 
     def was_known(self, name: str) -> bool:
+        return bool(_resolve(self.catalog.former(), self.project, name))
+
+    def renamed_to(self, name: str, *, any_case: bool = False) -> str | None:
         former = self.catalog.former()
-        return any(key in former for key in (f"{self.project}.{name}", f"{GLOBAL}.{name}", name))
+        alike = [each for each in _visible(former, self.project) if any_case and each.casefold() == name.casefold()]
+        return former.get(_resolve(former, self.project, min(alike, default=name)) or "")
 
     def _own(self, name: str) -> str | None:
         if key := self.catalog.variable_key(self.project, name):

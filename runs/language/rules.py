@@ -38,6 +38,8 @@ class Rules:
         """Raises `Invalid`, with `key=` where the mistake is not on the step's first line."""
         for key in assigned_keys(step, self.names):
             self.assignable(key)
+            if key in self.names.run_types:
+                self._not_orphaned(key, step)
         match step:
             case steps.Refresh():
                 self._refresh(step)
@@ -71,6 +73,13 @@ class Rules:
     def assignable(self, key: str) -> None:
         if (definition := self.names.catalog.definitions.get(key)) and definition.constant:
             raise Invalid(f"{key} is a constant, so nothing can assign it.")
+
+    def _not_orphaned(self, name: str, step: Step) -> None:
+        """As a run variable, what the step assigns would no longer be stored, or reach those who read the new name."""
+        if today := self.names.renamed_to(name, any_case=isinstance(step, steps.Capture)):
+            raise Invalid(f"{name} has been renamed to {today}. Use that name, or a new one for a run variable.")
+        if isinstance(step, steps.Set) and self.names.was_known(name):
+            raise Invalid(f"{name} has been deleted. Define it again, or use a new name for a run variable.")
 
     def _literal(self, *texts: str | None) -> bool:
         return not any(self.evaluator.template(text or "").references for text in texts)

@@ -21,6 +21,7 @@ class Deployment:
     # Whether today's text differs from what is released here.
     behind: bool
     can_write: bool
+    can_regenerate: bool = False
 
     @property
     def can_launch(self) -> bool:
@@ -55,9 +56,9 @@ def standing(actor: Actor, job: Job, contexts: list[Context]) -> Standing:
         released = frozen.get(context.pk)
         outdated = scenarios.outdated(released, variables) if released else []
         behind = today is not None and (released is None or released.digest != today.digest)
-        return Deployment(
-            context, releases.get(context.pk), None if outdated else released, outdated, behind, can_write
-        )
+        mendable = bool(released and outdated and not scenarios.deleted_variables(released, variables))
+        runs = None if outdated else released
+        return Deployment(context, releases.get(context.pk), runs, outdated, behind, can_write, can_write and mendable)
 
     return Standing(today, problem, [deployment(context) for context in contexts])
 

@@ -4,9 +4,10 @@ import pytest
 
 from runs import jobs, launching, releases
 from runs.language.parsing import read_job
+from runs.pages import deployments
 from tests.runs.workbench import logged, succeeded
 from variables import definitions, lookup
-from variables.errors import Forbidden, Invalid
+from variables.errors import Forbidden, Invalid, Refused
 
 LOOP = "steps: [{for: DAY, from: 2023-01-06, to: 2023-01-07, do: [call: MIDDLE]}]"
 
@@ -117,3 +118,45 @@ def test_a_name_that_has_gone_may_stand_in_a_comment_or_mean_another_variable(be
     step = "{sql: \"INSERT INTO loaded (note) VALUES ('#YEAR #N #fff') /* #WHO */\", source: dw}"
     succeeded(bench.run(f"steps: [{{for: N, in: [1], do: [{step}]}}]"))
     assert bench.loaded("note") == ["2024 1 #fff"]
+
+
+@pytest.mark.parametrize(
+    "step",
+    ["set: MARK, to: 5", "for: MARK, in: [1], do: [log: x]", "capture: SELECT 1 AS mark, source: dw"],
+)
+def test_a_step_that_assigns_a_renamed_variable_does_not_go_on_with_a_run_variable(bench, define, admin, step):
+    mark = define("MARK", type="numeric", watermark=True)
+    job = bench.job(f"steps: [{{{step}}}]")
+    definitions.change(admin, mark, {}, name="LAST_ID")
+    with pytest.raises(Invalid, match="has been renamed to LAST_ID"):
+        bench.launch(job)
+
+
+def test_a_set_of_a_deleted_variable_is_refused_until_it_is_defined_again(bench, define, admin):
+    mark = define("MARK", type="numeric", watermark=True)
+    job = bench.job("steps: [{set: MARK, to: 5}]")
+    definitions.delete(admin, mark)
+    with pytest.raises(Invalid, match="MARK has been deleted"):
+        bench.launch(job)
+    define("MARK", type="numeric", watermark=True)
+    succeeded(bench.run(job))
+
+
+def test_a_schedule_whose_parameter_was_deleted_names_that_cause(bench, define, admin):
+    tag = define("TAG")
+    job = bench.job("parameters: [TAG]\nschedules: [{context: DEV, cron: 0 3 * * *, with: {TAG: a}}]\nsteps: [log: x]")
+    definitions.delete(admin, tag)
+    with pytest.raises(Invalid) as raised:
+        bench.launch(job)
+    assert raised.value.message == "There is no variable 'TAG'."
+
+
+def test_a_release_whose_variable_was_deleted_is_not_offered_a_regeneration(bench, define, admin, prod):
+    tag = define("TAG", default="a")
+    job = bench.job("steps: [log: '${TAG}']")
+    releases.release(admin, job, prod, reason="testing")
+    definitions.delete(admin, tag, reason="testing")
+    with pytest.raises(Refused, match=r"deleted\. Define it again, or change the job and release it\.$") as raised:
+        bench.launch(job, prod)
+    assert "offer" not in raised.value.details
+    assert [each.can_regenerate for each in deployments.standing(admin, job, [prod]).contexts] == [False]
