@@ -175,8 +175,9 @@ PERIODIC: dict[str, float] = {
     "etlvars_site.tasks.raise_alerts": 5,
 }
 
-# `variables` exports every other format itself, and cannot import `runs`.
+# What `variables` needs from `runs`, which it cannot import.
 PROJECT_FILE_WRITER = "runs.projectfile.exporting.project_yaml"
+ALTERED_QUERIES = "runs.releases.altered_queries"
 
 # The function that carries out each kind of approved request.
 APPROVALS = {

@@ -5,10 +5,9 @@ class RunsConfig(AppConfig):
     name = "runs"
 
     def ready(self) -> None:
-        from runs import consumers, releases, schedules, scrubbing
+        from runs import consumers, schedules, scrubbing
         from variables import definitions, projects
 
-        definitions.changed.connect(releases.guard_queries)
         definitions.changed.connect(consumers.register_queries)
         definitions.became_secret.connect(scrubbing.hide_variable)
         projects.zone_changed.connect(schedules.follow_zone)

@@ -1,9 +1,10 @@
 """What a protected context runs: the scenario, or the refresh query, that an operator released to it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Q
 
 from runs import catalogs, consumers, rights, scenarios
 from runs.frozen import Frozen
@@ -104,22 +105,21 @@ def released_query(variable: Variable, context: Context) -> Revision | None:
     return variable.revisions.filter(saved | Q(number__in=chosen)).order_by("number").last()
 
 
-def guard_queries(actor: Actor, project: Project, changes: list[Change], **_: object) -> None:
-    """Follows `definitions.changed`. `#NAME` in a released query is plain text only until there is such a variable."""
-    new = {f"{project.code}.{each.name}" for each in changes if each.action == "created"}
-    if not new or actor.can_operate(project.pk) or not Context.objects.filter(protected=True).exists():
-        return
-    chosen = QueryRelease.objects.filter(variable=OuterRef("variable"), revision=OuterRef("number"))
-    queries = Revision.objects.filter(
-        Q(query_released=True) | Exists(chosen),
-        variable__project=project,
-        variable__deleted_at=None,
-        refresh_sql__regex="[#:%$]",
-    )
-    names = Names(Catalog(catalogs.live_definitions()), project.code)
-    for owner, query in queries.values_list("variable__name", "refresh_sql").distinct():
-        for key in new & {use.name for use in consumers.query_uses(query, names)}:
-            actor.require_operate(project.pk, f"Creating {key} changes the released query of {owner}")
+def altered_queries(project: Project, new: list[Change], contexts: list[Context]) -> Iterator[tuple[Change, str]]:
+    """Each new variable that a query released to one of the contexts names, with the variable whose query it is.
+
+    `#NAME` in a query is plain text only until there is such a variable.
+    """
+    coming = {f"{project.code}.{each.name}": each for each in new}
+    catalog = Catalog(catalogs.live_definitions({key: each.after for key, each in coming.items()}))
+    owners = Variable.objects.all() if project.is_global else project.variables.all()
+    written = Revision.objects.filter(variable__in=owners, refresh_sql__regex="[#:%$]")
+    queries = written.values_list("variable", "variable__project__code", "refresh_sql").distinct()
+    for id, code, query in queries:
+        if named := [use.name for use in consumers.query_uses(query, Names(catalog, code)) if use.name in coming]:
+            owner = owners.get(pk=id)
+            if any((held := released_query(owner, each)) and held.refresh_sql == query for each in contexts):
+                yield from ((coming[key], owner.qualified) for key in named)
 
 
 def release_query(actor: Actor, variable: Variable, context: Context, reason: str = "") -> None:

@@ -49,7 +49,7 @@ def define(
                     actor.require_edit(project.pk)  # or "unchanged" would confirm a viewer's guess
                 guard.check(change)
             changes.append(change)
-        guard.require_approval()
+        guard.finish()
         _apply(actor, project, changes, reason)
     return changes
 
@@ -162,7 +162,7 @@ def _planned(old: Variable | None, name: str, spec: Mapping[str, Any], owner: st
 
 def _apply_one(guard: Guard, change: Change, reason: str) -> None:
     guard.check(change)
-    guard.require_approval()
+    guard.finish()
     _apply(guard.actor, guard.project, [change], reason)
 
 

@@ -5,6 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.conf import settings
+from django.utils.module_loading import import_string
+
 from variables import approvals, encryption, lookup
 from variables.access import Actor
 from variables.errors import Refused
@@ -30,19 +33,22 @@ class Unapproved(Refused):
 
 @dataclass
 class Guard:
-    """Give it each change with `check`, and then call `require_approval`."""
+    """Give it each change with `check`, and then call `finish`."""
 
     actor: Actor
     project: Project
     owner: str
     new_names: list[str]
     reaching: list[tuple[Change, str]] = field(default_factory=list)
+    created: list[Change] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         protected = Context.objects.filter(protected=True).order_by("pk")
-        self.asking = next((each for each in protected if approvals.needed(self.actor, each)), None)
-        self.limited = bool(self.asking or (protected and not self.actor.can_operate(self.project.pk)))
-        self.hidden = lookup.resolve(self.project.code, self.new_names) if self.limited else {}
+        asking = [each for each in protected if approvals.needed(self.actor, each)]
+        self.asking = next(iter(asking), None)
+        # The contexts that this actor may not reach alone.
+        self.closed = asking if self.actor.can_operate(self.project.pk) else list(protected)
+        self.hidden = lookup.resolve(self.project.code, self.new_names) if self.closed else {}
 
     def check(self, change: Change) -> None:
         if change.action == "unchanged":
@@ -53,13 +59,22 @@ class Guard:
             raise Refused(f"The mirror {change.old.owner} owns the definition of {name}. Change it in ODI.")
         if change.after.constant or (change.before and change.before.constant):
             self.actor.require_admin(f"change the constant {name}")
-        if self.limited and (what := self._reaches_protected(change)):
-            self.actor.require_operate(self.project.pk, f"{what} reaches a protected context")
-            self.reaching.append((change, what))
+        if self.closed and (what := self._reaches_protected(change)):
+            self._reach(change, what)
+        elif self.closed and change.action == "created":
+            self.created.append(change)
 
-    def require_approval(self) -> None:
+    def finish(self) -> None:
+        if self.created:
+            altering = import_string(settings.ALTERED_QUERIES)(self.project, self.created, self.closed)
+            for change, owner in {each.name: (each, owner) for each, owner in altering}.values():
+                self._reach(change, f"Creating {change.name} changes the released query of {owner}, which")
         if self.asking and self.reaching:
             raise Unapproved(self.project, self.asking, [each for each, _ in self.reaching], self.reaching[0][1])
+
+    def _reach(self, change: Change, what: str) -> None:
+        self.actor.require_operate(self.project.pk, f"{what} reaches a protected context")
+        self.reaching.append((change, what))
 
     def _reaches_protected(self, change: Change) -> str:
         before, after = change.before, change.after

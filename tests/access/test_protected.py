@@ -45,9 +45,26 @@ def test_a_new_variable_that_would_give_a_released_query_another_meaning_needs_a
     definitions.change(world.actors["operator"], world.variable("MARK"), {"refresh_sql": "SELECT length('#fff')"})
 
     definitions.create(editor, world.sales, "ff", {})
-    with pytest.raises(Forbidden, match="released query of MARK"):
+    with pytest.raises(Forbidden, match=r"released query of SALES\.MARK"):
         definitions.create(editor, world.sales, "fff", {"default": "longer"})
     assert not world.sales.variables.filter(name="fff").exists()
+
+
+@pytest.mark.parametrize("code", ["SALES", "GLOBAL"])
+def test_such_a_variable_waits_for_approval_too(world, code):
+    project = Project.objects.get(code=code)
+    mark = definitions.change(world.admin, world.variable("MARK"), {"refresh_sql": "SELECT length('#fff')"})
+    projects.save_context(world.admin, "PROD", {"approval": True})
+    definitions.change(world.admin, mark, {"refresh_sql": "SELECT length('#unreleased')"})
+
+    definitions.create(world.admin, project, "unreleased", {})
+    with pytest.raises(AwaitingApproval) as waiting:
+        definitions.create(world.admin, project, "fff", {"default": "longer"})
+    assert not project.variables.filter(name="fff").exists()
+    approvals.approve(
+        Actor.of(User.objects.create(username="second", is_superuser=True)), waiting.value.details["approval"]
+    )
+    assert project.variables.filter(name="fff").exists()
 
 
 def test_a_new_variable_that_hides_a_global_one_needs_an_operator(world):
