@@ -114,7 +114,6 @@ def follow_zone(context: Context, old: tzinfo, **_: object) -> None:
 
 
 def _add(actor: Actor, schedule: Schedule, reason: str) -> Schedule:
-    schedule.created_by = actor.name
     schedule.next_at = ticks.next_tick(schedule.cron, schedule.context.zone, sql.now())
     schedule.save()
     _record(actor, "schedule.create", schedule, reason, "after")

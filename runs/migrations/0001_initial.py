@@ -433,7 +433,6 @@ class Migration(migrations.Migration):
                 ("next_at", models.DateTimeField(db_index=True, null=True)),
                 ("fired_at", models.DateTimeField(null=True)),
                 ("problem", models.TextField(blank=True)),
-                ("created_by", models.TextField()),
                 (
                     "context",
                     models.ForeignKey(
@@ -494,7 +493,6 @@ class Migration(migrations.Migration):
                 ("definitions", models.BooleanField(default=False)),
                 ("next_at", models.DateTimeField(null=True)),
                 ("requested_at", models.DateTimeField(null=True)),
-                ("requested_by", models.TextField(blank=True)),
                 ("sent_at", models.DateTimeField(null=True)),
                 ("finished_at", models.DateTimeField(null=True)),
                 ("error", models.TextField(blank=True)),

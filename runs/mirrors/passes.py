@@ -28,7 +28,7 @@ def request(actor: Actor, mirror: Mirror) -> Mirror:
     """Asks for a pass now. It only copies what ODI holds, so it needs no reason."""
     actor.require_write(mirror.project_id, mirror.context, None)
     now = sql.now()
-    Mirror.objects.filter(pk=mirror.pk).update(requested_at=now, requested_by=actor.name, sent_at=now)
+    Mirror.objects.filter(pk=mirror.pk).update(requested_at=now, sent_at=now)
     mirror.refresh_from_db()
     transaction.on_commit(lambda: _wake(mirror))
     return mirror

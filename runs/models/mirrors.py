@@ -21,7 +21,6 @@ class Mirror(models.Model):
     # A pass is wanted once either time has come. `sent_at` is the latest wake-up call.
     next_at = models.DateTimeField(null=True)
     requested_at = models.DateTimeField(null=True)
-    requested_by = models.TextField(blank=True)
     sent_at = models.DateTimeField(null=True)
     # The latest pass, and the latest that succeeded.
     finished_at = models.DateTimeField(null=True)

@@ -19,7 +19,6 @@ class Schedule(models.Model):
     fired_at = models.DateTimeField(null=True)
     # Why the latest tick started no run.
     problem = models.TextField(blank=True)
-    created_by = models.TextField()
 
     class Meta:
         ordering = ["id"]
