@@ -12,7 +12,7 @@ from etlvars_site.alerts.news import note_news
 from etlvars_site.models import Channel, Topic
 from variables import audit, encryption, keys, lookup
 from variables.access import Actor
-from variables.errors import Invalid, NotFound, Refused, nearest, quoted
+from variables.errors import Conflict, Invalid, NotFound, Refused, nearest, quoted
 from variables.types import storable
 
 MAX_NAME = 60
@@ -40,14 +40,17 @@ def save_channel(
     topics: Sequence[str] = tuple(Topic.values),
     project: str = "",
     context: str = "",
+    new: bool = False,
     reason: str = "",
 ) -> Channel:
     """Creates or changes one. Without `url` it keeps the one that it has."""
-    channel, new = (
+    channel, created = (
         list_channels(actor).select_for_update().get_or_create(name=_checked_name(name), defaults={"topics": []})
     )
-    before = None if new else _described(channel)
-    if url or new:
+    if new and not created:
+        raise Conflict(f"There is already a channel {name}.", field="name")
+    before = None if created else _described(channel)
+    if url or created:
         channel.service = _service(url)
         channel.sealed_url = encryption.seal(url, sending.SCOPE)
         channel.failed_at = None
@@ -61,7 +64,8 @@ def save_channel(
     channel.save()
     note_news(channel, due_at=None)
     after = _described(channel) | ({"url": encryption.MASK} if url else {})
-    audit.record(actor, "channel.create" if new else "channel.change", name, before=before, after=after, reason=reason)
+    action = "channel.create" if created else "channel.change"
+    audit.record(actor, action, name, before=before, after=after, reason=reason)
     return channel
 
 

@@ -9,7 +9,6 @@ from django.urls import path
 
 from etlvars_site.alerts import channels
 from etlvars_site.models import Channel, Topic
-from variables.errors import Invalid
 from variables.pages.base import Page
 from variables.pages.forms import ReasonForm, mono
 from variables.pages.settings import AdminAction
@@ -49,9 +48,7 @@ class NewChannel(AdminAction):
         form.offer("context", self.actor.contexts(), blank="Every context")
 
     def act(self, data: dict[str, Any]) -> None:
-        if channels.list_channels(self.actor).filter(name=data["name"]).exists():
-            raise Invalid(f"There is a channel {data['name']} already.", field="name")
-        channels.save_channel(self.actor, **data)
+        channels.save_channel(self.actor, new=True, **data)
         self.done(f"Added {data['name']}. Send a test to see that it works.")
 
 

@@ -13,7 +13,7 @@ from runs.models import Launcher
 from variables import audit
 from variables.access import Actor
 from variables.credentials import holds_credential, names_credential
-from variables.errors import Invalid, NotFound, Refused
+from variables.errors import Conflict, Invalid, NotFound, Refused
 from variables.models import Context
 from variables.types import storable
 
@@ -55,11 +55,15 @@ def is_allowed(launcher: Launcher) -> bool:
 
 
 @transaction.atomic
-def save_launcher(actor: Actor, context: Context, tool: str, command: Sequence[str], reason: str = "") -> Launcher:
+def save_launcher(
+    actor: Actor, context: Context, tool: str, command: Sequence[str], reason: str = "", *, new: bool = False
+) -> Launcher:
     actor.require_admin("set a launcher")
     after = _checked(tool, command)
     before = context.launchers.filter(tool=tool).values_list("command", flat=True).first()
-    launcher, _ = Launcher.objects.update_or_create(context=context, tool=tool, defaults={"command": after})
+    launcher, created = Launcher.objects.update_or_create(context=context, tool=tool, defaults={"command": after})
+    if new and not created:
+        raise Conflict(f"{context.name} already has a launcher for {tool_named(tool).title}.", field="tool")
     if before != after:
         audit.record(
             actor, "launcher.save", tool, context=context, before=_shown(before), after=_shown(after), reason=reason

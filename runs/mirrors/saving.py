@@ -12,7 +12,7 @@ from runs.sources import find_source
 from runs.ticks import checked_cron
 from variables import audit, lookup, sql
 from variables.access import Actor
-from variables.errors import Invalid, NotFound, Refused, nearest, quoted
+from variables.errors import Conflict, Invalid, NotFound, Refused, nearest, quoted
 from variables.models import Holding, Project, Variable
 from variables.records import checked_name
 from variables.types import storable
@@ -54,11 +54,14 @@ def save_mirror(
     mapping: Mapping[str, str] | None = None,
     cron: str = "",
     definitions: bool = False,
+    new: bool = False,
     reason: str = "",
 ) -> bool:
     """Creates or changes a mirror, and says whether anything changed."""
     actor.require_read(project.pk)
     mirror = project.mirrors.filter(name=checked_name(name, "mirror")).first()
+    if new and mirror:
+        raise Conflict(f"{project.code} already has a mirror {name}.", field="name")
     before = settings_of(mirror) if mirror else None
     mirror = mirror or Mirror(project=project, name=name)
     mirror.source, mirror.context = find_source(actor, project, source), lookup.context(actor, context)

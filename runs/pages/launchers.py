@@ -9,7 +9,6 @@ from runs.launchers import commands
 from runs.launchers.tools import TOOLS
 from runs.models import Launcher
 from variables import lookup
-from variables.errors import Refused
 from variables.pages.base import Page
 from variables.pages.forms import ReasonForm, mono
 from variables.pages.settings import AdminAction
@@ -55,10 +54,8 @@ class NewLauncher(AdminAction):
 
     def act(self, data: dict[str, Any]) -> None:
         context, title = lookup.context(self.actor, data["context"]), TOOLS[data["tool"]].title
-        if context.launchers.filter(tool=data["tool"]).exists():
-            raise Refused(f"{context.name} already has a launcher for {title}. Edit that one.", field="tool")
         words = commands.split_command(data["command"])
-        commands.save_launcher(self.actor, context, data["tool"], words, data["reason"])
+        commands.save_launcher(self.actor, context, data["tool"], words, data["reason"], new=True)
         self.done(f"{context.name} can now start {title} jobs.")
 
 

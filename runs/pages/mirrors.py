@@ -9,7 +9,6 @@ from django.http import HttpRequest, HttpResponse
 from runs.mirrors import passes, saving
 from runs.models import Mirror, Source
 from variables import lookup
-from variables.errors import Refused
 from variables.importing.plans import parse_mapping
 from variables.models import GLOBAL_ID, Project
 from variables.pages.base import Page
@@ -84,16 +83,13 @@ class NewMirror(MirrorPage, AdminAction):
         form.offer("context", self.actor.contexts())
 
     def act(self, data: dict[str, Any]) -> None:
-        project = self.sources[data["source"]].project
-        if project.mirrors.filter(name=data["name"]).exists():
-            raise Refused(f"{project.code} already has a mirror of that name.", field="name")
-        self.save(project, data["name"], data)
+        self.save(self.sources[data["source"]].project, data["name"], data, new=True)
 
-    def save(self, project: Project, name: str, data: dict[str, Any]) -> None:
+    def save(self, project: Project, name: str, data: dict[str, Any], *, new: bool = False) -> None:
         self.actor.require_admin("set up a mirror")
         settings = {key: data[key] for key in ("context", "cron", "definitions", "reason")}
         source, mapping = self.sources[data["source"]].name, parse_mapping(filter(str.strip, data["map"].splitlines()))
-        saving.save_mirror(self.actor, project, name, source=source, mapping=mapping, **settings)
+        saving.save_mirror(self.actor, project, name, source=source, mapping=mapping, new=new, **settings)
         passes.request(self.actor, saving.find_mirror(self.actor, project, name))
         self.done(f"Saved the mirror {project.code}.{name}. It is being read.")
 
