@@ -5,7 +5,9 @@ from enum import StrEnum
 from typing import Self
 
 from runs import sealing
+from variables.reading import Origin, Reading
 
+PARAMETER, ORIGINAL, OVERRIDE = "parameter", "original", "override"
 # A rerun that starts with today's values, and the origin of such a value.
 CURRENT = "current"
 
@@ -28,6 +30,15 @@ class Inputs:
     # The parameter that a backfill holds still, whatever the job assigns to it.
     pinned: str | None = None
     stores: str = Stores.ALL
+
+    def starting(self, key: str, today: Reading, default: str | None) -> tuple[str | None, str]:
+        """The value that a variable starts with, and its origin. `default` is the scenario's, which keeps no secret."""
+        for texts, origin in (self.overrides, OVERRIDE), (self.parameters, PARAMETER), (self.repeated, ORIGINAL):
+            if key in texts:
+                return texts[key], origin
+        if today.origin == Origin.STORED:
+            return today.clear, Origin.STORED
+        return today.clear if today.secret else default, Origin.DEFAULT
 
     def sealed(self) -> str:
         return sealing.seal(self)

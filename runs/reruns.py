@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 from runs import backfills, firing, launching
 from runs.engine.checkpoints import Checkpoint
-from runs.engine.starting import ORIGINAL, OVERRIDE, PARAMETER
 from runs.frozen import Frozen, diff
-from runs.inputs import CURRENT, Inputs, Planned, Stores
+from runs.inputs import CURRENT, ORIGINAL, OVERRIDE, Inputs, Planned, Stores
 from runs.mirrors.relaunching import Relaunch
 from runs.models import Kind, Run
 from variables import reading, types
@@ -157,15 +156,12 @@ def _overridden(run: Run, launch: launching.Launch, overrides: Mapping[str, str]
 
 def _listed(launch: launching.Launch, key: str, then: str | None, today: reading.Reading) -> Planned:
     inputs, definition = launch.inputs, launch.frozen.definitions[key]
-    stored = today.origin == reading.Origin.STORED or today.secret
-    choices: list[tuple[Mapping[str, str | None], str]] = [
-        (inputs.overrides, OVERRIDE),
-        ({name: texts[0] for name, texts in inputs.refreshed.items() if texts[0] is not None}, "original refresh"),
-        (inputs.parameters, PARAMETER),
-        (inputs.repeated, ORIGINAL),
-        ({key: today.clear if stored else definition.default}, CURRENT),
-    ]
-    used, origin = next((texts[key], origin) for texts, origin in choices if key in texts)
+    used, origin = inputs.starting(key, today, definition.default)
+    refreshed = inputs.refreshed.get(key, [None])[0]
+    if refreshed is not None and origin != OVERRIDE:
+        used, origin = refreshed, "original refresh"
+    elif origin in (reading.Origin.STORED, reading.Origin.DEFAULT):
+        origin = CURRENT
     if today.secret:
         then, used = MASK, None if used is None else MASK
     return Planned(key, then, today.value, used, origin, today.secret, _overridable(launch, key), definition.type)

@@ -17,8 +17,6 @@ from variables.access import Actor
 from variables.models import Head, Variable
 from variables.records import Definition, Persistence
 
-PARAMETER, ORIGINAL, OVERRIDE = "parameter", "original", "override"
-
 
 class Start:
     def __init__(self, run: Run, frozen: Frozen, inputs: Inputs) -> None:
@@ -104,19 +102,8 @@ class Start:
         return {key: self._source(key, each) for key, each in readings.items()}, readings
 
     def _source(self, key: str, today: reading.Reading) -> tuple[str | None, str]:
-        inputs = self._inputs
-        given: list[tuple[Mapping[str, str | None], str]] = [
-            (inputs.overrides, OVERRIDE),
-            (inputs.parameters, PARAMETER),
-            (inputs.repeated, ORIGINAL),
-        ]
-        for texts, origin in given:
-            if key in texts:
-                return texts[key], "" if texts[key] is None else origin
-        if today.origin == reading.Origin.STORED:
-            return today.clear, today.origin
-        default = self.definitions[key].default
-        return default, "" if default is None else reading.Origin.DEFAULT
+        text, origin = self._inputs.starting(key, today, self.definitions[key].default)
+        return text, "" if text is None else origin
 
 
 def moved_watermark(run: Run) -> str:

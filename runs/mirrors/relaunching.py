@@ -6,9 +6,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from runs import launching
-from runs.engine.starting import ORIGINAL, OVERRIDE, PARAMETER
 from runs.frozen import Frozen
-from runs.inputs import CURRENT, Inputs, Planned
+from runs.inputs import CURRENT, ORIGINAL, OVERRIDE, PARAMETER, Inputs, Planned
 from runs.launchers.drafts import Passed, passed_by
 from runs.models import Kind, Run, RunValue
 from variables import reading, types

@@ -7,8 +7,7 @@ from typing import Any
 from django import forms
 
 from runs import control, reruns
-from runs.engine.starting import ORIGINAL
-from runs.inputs import CURRENT
+from runs.inputs import CURRENT, ORIGINAL
 from runs.models import Kind, State, Step
 from runs.pages.planning import PlannedAction, filled, offer_empty, value_field, with_boxes
 from runs.pages.run import AboutRun
