@@ -8,7 +8,7 @@ from variables.errors import Invalid
 from variables.formats.files import File
 from variables.formats.odi.sql import cleaning_sql, needs_odi, normalise
 from variables.formats.odi.tables import Row
-from variables.formats.records import ContextRecord, Note, Place, ProjectRecord
+from variables.formats.records import ContextRecord, Place, ProjectRecord
 
 
 def same_query(first, second, project):
@@ -155,16 +155,19 @@ def test_a_scenario_gives_away_the_code_of_its_packages_project():
     assert not found.all(ProjectRecord)
 
 
-def test_a_package_that_a_namesake_in_another_folder_replaces_is_noted():
-    tables = {
-        "SNP_PROJECT": [{"I_PROJECT": 1, "PROJECT_CODE": "SHOP", "PROJECT_NAME": "Shop"}],
-        "SNP_FOLDER": [{"I_FOLDER": folder, "I_PROJECT": 1} for folder in (2, 3)],
-        "SNP_PACKAGE": [{"I_PACKAGE": folder, "PACK_NAME": "Nightly", "I_FOLDER": folder} for folder in (2, 3)],
-    }
-    assert [note.skipped for note in Found(odi.exported(tables)).all(Note)] == ["The package Nightly"]
+@pytest.mark.parametrize(("table", "id", "name"), [("PACKAGE", "I_PACKAGE", "PACK_NAME"), ("TRT", "I_TRT", "TRT_NAME")])
+def test_namesakes_in_different_folders_are_each_a_consumer(table, id, name):
+    def names(*folders):
+        tree = [(2, "Sales", None), (3, "Load", 2), (4, "Load", None), (5, "Circle", 5)]
+        project = {
+            "SNP_PROJECT": [{"I_PROJECT": 1, "PROJECT_CODE": "SHOP", "PROJECT_NAME": "Shop"}],
+            "SNP_FOLDER": [{"I_FOLDER": n, "FOLDER_NAME": f, "PAR_I_FOLDER": up, "I_PROJECT": 1} for n, f, up in tree],
+        }
+        lone = [odi.exported({f"SNP_{table}": [{id: n, name: "Nightly", "I_FOLDER": n}]}) for n in folders]
+        return [usage.consumer.name for usage in Found(odi.exported(project), *lone).usages]
 
-    del tables["SNP_PACKAGE"][0]
-    assert not Found(odi.exported(tables), odi.exported(tables)).all(Note)
+    assert names(3, 4, 5, 9) == ["Nightly (Sales/Load)", "Nightly (Load)", "Nightly (Circle)", "Nightly (folder 9)"]
+    assert names(3, 3) == ["Nightly"]
 
 
 def test_a_lone_10g_variable_names_no_project():

@@ -44,10 +44,6 @@ class Draft:
     def identity(self) -> tuple[str | None, ...]:
         return self.repository.context, self.project, self.kind, self.name, self.version
 
-    def lies_apart_from(self, other: "Draft") -> bool:
-        designed = self.kind in ("package", "procedure")
-        return designed and self.repository is other.repository and self.row.id("i_folder") != other.row.id("i_folder")
-
     def uses(self) -> tuple[UseRecord, ...]:
         # Any variable can become a launch parameter when a scenario is generated, so a design does not say.
         uses = {name: replace(use, parameter=None) for name, use in self.flow.uses().items()}
@@ -72,9 +68,17 @@ class Consumers:
         drafts = [*self._load_plans(), *self._packages(), *self._procedures(), *self._scenarios()]
         # Oldest first, so the latest copy of an object or of a definition replaces the others.
         drafts.sort(key=lambda draft: (draft.kind == "scenario", changed_at(draft.row) or _LONG_AGO))
-        latest = {draft.identity: draft for draft in drafts}
-        self.drafts = list(latest.values())
-        self.namesakes = [draft for draft in drafts if draft.lies_apart_from(latest[draft.identity])]
+        self._tell_apart(drafts)
+        self.drafts = list({draft.identity: draft for draft in drafts}.values())
+
+    def _tell_apart(self, drafts: list[Draft]) -> None:
+        """A package's or a procedure's name is unique only in its folder, so namesakes get that added."""
+        placed = [(draft, self.directory.folder_of(draft.repository, draft.row)) for draft in drafts]
+        distinct = {(draft.identity, folder) for draft, folder in placed if folder}
+        folders = Counter(identity for identity, _ in distinct)
+        for draft, folder in placed:
+            if folder and folders[draft.identity] > 1:
+                draft.name = f"{draft.name} ({folder})"
 
     def implied_definitions(self) -> Iterator[DefinitionRecord]:
         """An execution repository has no design, so the latest frozen copy stands in for it."""
@@ -86,9 +90,6 @@ class Consumers:
         yield from implied.values()
 
     def records(self) -> Iterator[Record]:
-        for draft in self.namesakes:
-            why = "Another folder has one of the same name, and only the one that was changed last is read."
-            yield Note(draft.row.place, why, f"The {draft.kind} {draft.name}")
         newest = newest_versions((_lineage(draft), draft.version) for draft in self.drafts)
         for draft in self.drafts:
             place, uses = draft.row.place, draft.uses()

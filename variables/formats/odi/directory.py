@@ -78,6 +78,18 @@ class Directory:
             return Found(repository, package)
         return self.find(repository, scenario, "trt") or self.find(repository, scenario, "var")
 
+    def folder_of(self, repository: Repository, row: Row) -> str:
+        """The path of a package's or a procedure's folder. A folder that the files do not name goes by its id."""
+        names: dict[str, str] = {}
+        number = row.id("i_folder")
+        while number and (key := self._key(repository, "folder", number)) not in names:
+            if path := self._path(repository, "folder", number)[1:]:
+                names[key] = "/".join(path)
+                break
+            repository, folder = self._rows.get(key, (repository, Row(row.place)))
+            names[key], number = folder.word("folder_name") or f"folder {number}", folder.id("par_i_folder")
+        return "/".join(reversed(names.values()))
+
     def _key(self, repository: Repository, table: str, number: str) -> str:
         """12c ids collide between repositories, so the GUID stands for them wherever there is one."""
         for row in repository.where(f"snp_{table}", **{f"i_{table}": number}):

@@ -34,7 +34,7 @@ TABLES = {
         "var_txt last_date global_id",
     ),
     "snp_project": _table("i_project project_code", "project_name global_id"),
-    "snp_folder": _table("i_folder folder_name", "i_project global_id"),
+    "snp_folder": _table("i_folder folder_name", "i_project par_i_folder global_id"),
     "snp_context": _table("context_code context_name"),
     "snp_package": _table("i_package pack_name", "i_folder last_date"),
     "snp_step": _table("i_step i_package step_type", f"nno i_var i_trt i_txt_action {_STEP}"),
