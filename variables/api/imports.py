@@ -10,6 +10,7 @@ from rest_framework.response import Response
 
 from variables.api.base import Endpoint, Reasoned, Serializer, page_of
 from variables.api.errors import ErrorSerializer, reply
+from variables.formats.files import CODE_PAGES
 from variables.formats.readers import NAMED
 from variables.importing import imports, uploads
 from variables.importing.plans import DATE_ORDERS, DECIMAL_MARKS, Options, parse_mapping
@@ -34,6 +35,9 @@ class ImportOptionsSerializer(Reasoned):
     dates = serializers.ChoiceField(list(DATE_ORDERS), required=False, allow_blank=True)
     decimal = serializers.ChoiceField(list(DECIMAL_MARKS), required=False, allow_blank=True)
     format = serializers.ChoiceField(list(NAMED), required=False, allow_blank=True)
+    encoding = serializers.ChoiceField(
+        list(CODE_PAGES), required=False, allow_blank=True, help_text="Of text files that are not UTF-8 or UTF-16."
+    )
 
 
 @extend_schema_field(OpenApiTypes.BINARY)

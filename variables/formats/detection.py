@@ -1,6 +1,7 @@
 """Finds each file's format, and reads them all as one stream of records."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from variables.errors import Invalid
 from variables.formats.files import Each, File, Reader
@@ -21,13 +22,21 @@ EMPTY = "It holds no variables."
 
 
 def read_files(
-    files: Iterable[File], *, format: str = "", found: Callable[[File, str], None] = lambda file, title: None
+    files: Iterable[File],
+    *,
+    format: str = "",
+    encoding: str = "",
+    found: Callable[[File, str], None] = lambda file, title: None,
 ) -> Iterator[Record]:
-    """`format` names the reader of every file. `found` hears of each file that has a reader."""
+    """`format` names the reader of every file, and `encoding` the code page of those that are not Unicode.
+
+    `found` hears of each file that has a reader.
+    """
     if format and format not in NAMED:
         raise Invalid(f"The format must be one of {', '.join(NAMED)}.", field="format")
     with Unpacker() as unpacker:
-        claimed, unknown = _sorted_out(sorted(unpacker.unpacked(files), key=lambda file: file.name), format)
+        unpacked = [replace(file, code_page=encoding) for file in unpacker.unpacked(files)]
+        claimed, unknown = _sorted_out(sorted(unpacked, key=lambda file: file.name), format)
         if not claimed:
             raise _nothing_to_read(unknown)
         for reader, its_files in claimed.items():
@@ -51,8 +60,7 @@ def _sorted_out(files: list[File], format: str) -> tuple[dict[Reader, list[File]
 
 
 def _why_unread(file: File) -> str:
-    blank = file.encoding is not None and not file.opening.strip()
-    return EMPTY if blank else HINTS.get(file.suffix, UNKNOWN)
+    return HINTS.get(file.suffix, UNKNOWN) if file.opening.strip() else EMPTY
 
 
 def _nothing_to_read(unknown: list[Note]) -> Invalid:

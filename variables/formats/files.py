@@ -15,7 +15,29 @@ from variables.formats.records import Place, Record
 
 MEGABYTE = 1024 * 1024
 MAX_WHOLE_SIZE = 100 * MEGABYTE  # For formats that are parsed in memory. Tables are streamed.
-ENCODINGS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
+_UNICODE = {"utf_8": "utf_8_sig", "utf_16": "utf_16"}
+# The bytes of a few words fit many of these, so the user names one.
+CODE_PAGES = {
+    "windows-1252": "Western European",
+    "windows-1250": "Central European",
+    "windows-1251": "Cyrillic",
+    "windows-1253": "Greek",
+    "windows-1254": "Turkish",
+    "windows-1255": "Hebrew",
+    "windows-1256": "Arabic",
+    "windows-1257": "Baltic",
+    "windows-1258": "Vietnamese",
+    "iso-8859-1": "Western European",
+    "iso-8859-2": "Central European",
+    "iso-8859-9": "Turkish",
+    "iso-8859-15": "Western European",
+    "koi8-r": "Russian",
+    "cp874": "Thai",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+    "cp950": "Traditional Chinese",
+    "gb18030": "Simplified Chinese",
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +47,7 @@ class File:
     name: str
     size: int
     open: Callable[[], IO[bytes]]
+    code_page: str = ""  # Its encoding, unless it proves to be Unicode.
 
     @classmethod
     def of_bytes(cls, name: str, content: bytes) -> "File":
@@ -48,24 +71,31 @@ class File:
 
     @cached_property
     def encoding(self) -> str | None:
-        """None where the file is not text."""
+        """None where the file is not text, or is in a code page that nobody has named."""
         with self.open() as stream:
-            # By our order and not by how tidy the text looks: passwords and symbols look untidy.
+            # However untidy the text looks, as passwords and symbols do.
             fitting = from_bytes(
-                _telling_part(stream), cp_isolation=list(ENCODINGS), threshold=100, preemptive_behaviour=False
+                _telling_part(stream), cp_isolation=list(_UNICODE), threshold=100, preemptive_behaviour=False
             )
         names = {match.encoding for match in fitting}
-        return next((codec for name, codec in ENCODINGS.items() if name in names), None)
+        return next((codec for name, codec in _UNICODE.items() if name in names), self.code_page or None)
 
     def lines(self) -> Iterator[str]:
         """The text, a line at a time, with its line ends as written."""
         if self.encoding is None:
-            raise Invalid(f"{self.name}: this is not text. Save it as UTF-8.")
+            raise self._undecodable(
+                "the file is not in UTF-8, and does not show which encoding it is in. Name it (such as --encoding "
+                "windows-1252 for Western European or windows-1251 for Cyrillic), or save the file as UTF-8."
+            )
         with io.TextIOWrapper(self.open(), self.encoding, newline="") as stream:
             try:
                 yield from stream
             except UnicodeError:
-                raise Invalid(f"{self.name}: the file mixes encodings. Save it as UTF-8.") from None
+                expected = self.code_page if self.encoding == self.code_page else "one encoding"
+                raise self._undecodable(f"not all of the file is in {expected}. Save it as UTF-8.") from None
+
+    def _undecodable(self, why: str) -> Invalid:
+        return self.at().invalid(why, ambiguous="encoding")
 
     def text(self) -> str:
         self.require_small()
@@ -73,11 +103,9 @@ class File:
 
     @cached_property
     def opening(self) -> str:
-        """The start of the text, for telling formats apart. Empty where the file is not text."""
-        if self.encoding is None:
-            return ""
+        """The start of the text, for telling formats apart. ASCII is enough for that."""
         with self.open() as stream:
-            return stream.read(64 * 1024).decode(self.encoding, "ignore")
+            return stream.read(64 * 1024).decode(self.encoding or "ascii", "replace")
 
 
 def _telling_part(stream: IO[bytes]) -> bytes:

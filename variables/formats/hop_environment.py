@@ -21,6 +21,8 @@ def read(file: File) -> Iterator[Record]:
     listed = document.get("variables") or holder.get("variables")
     for number, item in enumerate(listed if isinstance(listed, list) else [], start=1):
         place = Place(file.name, number, "variable")
+        if isinstance(item, dict) and not any(item.values()):
+            continue  # A blank row of Hop's editor.
         if not isinstance(item, dict) or not isinstance(item.get("name"), str):
             raise place.invalid("it has no name.")
         if description := documents.text_of(item.get("description")):

@@ -10,6 +10,7 @@ from variables.formats.files import Each, File, Reader
 from variables.formats.grids import column_name
 from variables.formats.records import DefinitionRecord, Note, Place, Record, ValueRecord
 from variables.formats.settings import Setting, Writer
+from variables.types import Type
 
 DESCRIBED = {"value", "description", "type", "secret"}
 WRAPPERS = {"results", "variables", "rows", "data"}
@@ -35,8 +36,15 @@ def _table(rows: Iterable[tuple[Place, Any]]) -> Iterator[Record]:
         yield from layouts[keys].records(place, [documents.text_of(cell) for cell in row.values()])
 
 
+def _is_described(node: Any) -> bool:
+    """Any other object, such as {"type": "s3", "value": "bucket"}, is itself the value."""
+    if not (isinstance(node, dict) and "value" in node and node.keys() <= DESCRIBED):
+        return False
+    return (node.get("type") or Type.TEXT) in list(Type) and isinstance(node.get("secret", False), bool)
+
+
 def _variable(place: Place, name: str, node: Any) -> Iterator[Record]:
-    described = node if isinstance(node, dict) and "value" in node and node.keys() <= DESCRIBED else None
+    described = _is_described(node)
     if described and (fields := {k: documents.text_of(v) for k, v in node.items() if k != "value" and v}):
         yield DefinitionRecord(place, None, name, fields)
     value = node["value"] if described else node
@@ -72,14 +80,14 @@ def read(file: File) -> Iterator[Record]:
             yield from _variable(Place(file.name, number, "key"), name, node)
 
 
+def _described(setting: Setting) -> dict[str, Any]:
+    secret = {"secret": True} if setting.secret else {}
+    return {"value": setting.value, "description": setting.description, "type": setting.type, **secret}
+
+
 def write(settings: Sequence[Setting]) -> bytes:
-    return documents.dumps(
-        {
-            each.name: {"value": each.value, "description": each.description, "type": each.type}
-            | ({"secret": True} if each.secret else {})
-            for each in settings
-        }
-    )
+    # Where `value` is empty, Airflow takes the whole object for the value.
+    return documents.dumps({each.name: each.value and _described(each) for each in settings})
 
 
 def _stray(file: File) -> bool:

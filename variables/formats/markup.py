@@ -29,10 +29,15 @@ class _Builder(TreeBuilder):
         super().__init__(element_factory=Node)
         self.file = file
         self.open: list[Node] = []
-        self.root: Element | None = None
+        self.root_tag: str | None = None
         self.parser = DefusedXMLParser(target=self)
         self.expat = self.parser.parser
         self.expat.StartCdataSectionHandler = self._mark_cdata
+        self.expat.StartDoctypeDeclHandler = self._note_root
+
+    def _note_root(self, tag: str, *_: object) -> None:
+        """A DOCTYPE names it too, so the entities of a file that no reader wants are no error."""
+        self.root_tag = self.root_tag or tag.rpartition(":")[2]
 
     def _mark_cdata(self) -> None:
         self.open[-1].cdata = True
@@ -45,8 +50,7 @@ class _Builder(TreeBuilder):
         assert isinstance(node, Node)
         node.line = line
         self.open.append(node)
-        if self.root is None:
-            self.root = node
+        self._note_root(node.tag)
         return node
 
     def end(self, tag: str, /) -> Element:
@@ -82,9 +86,9 @@ def root_tag(file: File) -> str | None:
     try:
         with _explained(file), file.open() as stream:
             # Ever larger parts, since expat reads an unfinished tag again from its start.
-            while builder.root is None and (part := stream.read(min(512 + stream.tell(), MEGABYTE))):
+            while builder.root_tag is None and (part := stream.read(min(512 + stream.tell(), MEGABYTE))):
                 builder.parser.feed(part)
     except Invalid:
-        if builder.root is None and file.opening.lstrip().startswith("<?xml"):
+        if builder.root_tag is None and file.opening.lstrip().startswith("<?xml"):
             raise
-    return None if builder.root is None else builder.root.tag
+    return builder.root_tag

@@ -28,7 +28,8 @@ def _require_short_values(file: File) -> None:
     for number, line in enumerate(file.lines(), start=1):
         if number - first >= MAX_CONTINUED:
             raise file.at(first).invalid(f"a value may go on for at most {MAX_CONTINUED:,} lines.")
-        if not line.rstrip("\r\n").endswith("\\"):
+        text = line.rstrip("\r\n")
+        if (len(text) - len(text.rstrip("\\"))) % 2 == 0:  # Two backslashes are one of the value's own.
             first = number + 1
 
 

@@ -70,9 +70,14 @@ class Unpacker(ExitStack):
         files = []
         for member in members:
             path = member.filename.replace("\\", "/")
-            if LITTER.isdisjoint(PurePosixPath(path).parts):
+            if not _is_litter(PurePosixPath(path)):
                 files.append(File(folder + path, member.file_size, partial(_open, archive, member, folder + path)))
         return files
+
+
+def _is_litter(path: PurePosixPath) -> bool:
+    """Excel keeps `~$a.xlsx` beside an open workbook, and macOS `._a.xlsx` on a shared drive."""
+    return path.name.startswith(("~$", "._")) or not LITTER.isdisjoint(path.parts)
 
 
 def _open(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> IO[bytes]:

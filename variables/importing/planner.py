@@ -32,7 +32,9 @@ def quietly(phase: str, done: int, total: int) -> None:
 
 def import_files(actor: Actor, files: Iterable[File], options: Options, progress: Progress = quietly) -> Plan:
     plan = Plan()
-    records = read_files(files, format=options.format, found=lambda file, title: plan.formats.update([title]))
+    records = read_files(
+        files, format=options.format, encoding=options.encoding, found=lambda file, title: plan.formats.update([title])
+    )
     return import_records(actor, records, options, progress, plan)
 
 

@@ -32,6 +32,7 @@ class Options:
     dates: str = ""
     decimal: str = ""
     format: str = ""
+    encoding: str = ""
     reason: str = ""
     dry_run: bool = False
     origin: str = "import"

@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from variables import projects
 from variables.errors import Invalid
+from variables.formats.files import CODE_PAGES
 from variables.formats.zips import BUNDLE
 from variables.importing import imports, uploads
 from variables.importing.plans import Options
@@ -47,6 +48,11 @@ class OptionsForm(UploadForm):
         label="Decimal mark",
         required=False,
         choices=[("", "As the file's other numbers show"), ("point", "Point: 1,234.5"), ("comma", "Comma: 1.234,5")],
+    )
+    encoding = forms.ChoiceField(
+        label="Files that are not UTF-8 are",
+        required=False,
+        choices=[("", "Refused"), *((name, f"{script} ({name})") for name, script in CODE_PAGES.items())],
     )
 
 

@@ -20,13 +20,13 @@ from variables.formats.settings import Setting
 from variables.formats.writers import WRITERS
 
 
-def read(name, content, kind=ValueRecord):
+def read(name, content, kind=ValueRecord, **options):
     content = content.encode() if isinstance(content, str) else content
-    return [record for record in read_files([File.of_bytes(name, content)]) if isinstance(record, kind)]
+    return [record for record in read_files([File.of_bytes(name, content)], **options) if isinstance(record, kind)]
 
 
-def values(name, content):
-    return {record.name: record.value for record in read(name, content)}
+def values(name, content, **options):
+    return {record.name: record.value for record in read(name, content, **options)}
 
 
 def zipped(members):
@@ -44,7 +44,7 @@ def written(format, items, type="text"):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_properties_in_any_usual_encoding(encoding):
     text = "# café\r\ndb.host = Zürich\r\nDIR=C\\:\\\\etl\\\r\n  \\\\in\r\nOUT=${DIR}/out\r\n"
-    found = read("kettle.properties", text.encode(encoding))
+    found = read("kettle.properties", text.encode(encoding), encoding="windows-1252")
     assert [(r.name, r.value, r.place.line) for r in found] == [
         ("db.host", "Zürich", 2),
         ("DIR", "C:\\etl\\in", 3),
@@ -54,7 +54,18 @@ def test_properties_in_any_usual_encoding(encoding):
 
 def test_an_accent_after_the_first_megabyte_is_read():
     text = "# padding\n" * 120_000 + "CITY=Besançon\n"
-    assert values("kettle.properties", text.encode("cp1252")) == {"CITY": "Besançon"}
+    assert values("kettle.properties", text.encode("cp1252"), encoding="windows-1252") == {"CITY": "Besançon"}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "city"), [("windows-1251", "Москва"), ("iso-8859-2", "Łódź"), ("cp932", "表参道")]
+)
+@pytest.mark.parametrize(("name", "text"), [("a.properties", "CITY=%s"), ("a.csv", "name,value\nCITY,%s")])
+def test_a_code_page_is_never_guessed(encoding, city, name, text):
+    content = zipped({name: (text % city).encode(encoding), "b.env": "B=é", "notes.txt": city.encode(encoding)})
+    with pytest.raises(Invalid, match=f"{name}: the file is not in UTF-8.*--encoding"):
+        values("a.zip", content)
+    assert values("a.zip", content, encoding=encoding) == {"CITY": city, "B": "é"}
 
 
 def test_the_last_of_a_repeated_key_wins_and_the_other_is_reported():
@@ -197,6 +208,36 @@ def test_zips_are_folders_within_limits(monkeypatch):
     monkeypatch.setattr(zips, "MAX_UNPACKED", 10_000)
     with pytest.raises(Invalid, match="may unpack to at most"):
         read("a.zip", zipped({"a.env": "#" * 10_001}))
+
+
+def test_what_excel_and_macos_leave_beside_a_file_is_passed_over():
+    folder = {"a.xlsx": workbook(["A", "DEV", 1]), "~$a.xlsx": "\x05owner", "._a.xlsx": "\0\5\x16\7"}
+    assert values("a.zip", zipped(folder)) == {"A": "1"}
+
+
+def test_xml_of_another_program_does_not_stop_a_folder():
+    drawing = '<?xml version="1.0"?><!DOCTYPE svg [<!ENTITY ns "n">]><svg xmlns="&ns;"/>'
+    assert values("a.zip", zipped({"a.env": "A=1", "logo.svg": drawing})) == {"A": "1"}
+    with pytest.raises(Invalid, match="entities"):
+        read("a.zip", zipped({"a.env": "A=1", "load.kjb": drawing.replace("svg", "job")}))
+
+
+def test_an_airflow_value_with_a_type_of_its_own_stays_whole():
+    text = '{"type": "s3", "value": "bucket"}'
+    assert values("variables.json", f'{{"TARGET": {text}}}') == {"TARGET": text}
+
+
+def test_airflow_is_given_an_empty_value_bare():
+    assert json.loads(written("json", {"A": ""})) == {"A": ""}
+
+
+def test_a_blank_row_of_a_hop_environment_is_passed_over():
+    rows = [{"name": "A", "value": "1"}, {"name": "", "value": "", "description": ""}, {"name": None, "value": None}]
+    assert values("dev.json", json.dumps({"variables": rows})) == {"A": "1"}
+
+
+def test_many_folders_that_end_in_a_backslash_are_not_one_long_value():
+    assert len(values("a.properties", "".join(f"D{n}=C:\\\\\n" for n in range(1100)))) == 1100
 
 
 def test_a_tools_own_settings_are_not_taken_for_variables():

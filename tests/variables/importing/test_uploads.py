@@ -38,6 +38,15 @@ def test_a_small_import_is_applied_at_once(api, editor, dev, get):
     assert (get("SALES.A", "DEV").actor, UploadPart.objects.count()) == ("editor", 0)
 
 
+def test_a_file_in_a_code_page_is_imported_once_that_is_named(api, editor, dev, get):
+    def cyrillic(**fields):
+        return send(api(editor), files=[SimpleUploadedFile("a.env", "CITY=Москва".encode("cp1251"))], **fields)
+
+    assert [cyrillic().status_code, cyrillic(encoding="hex").status_code] == [400, 400]
+    assert cyrillic(encoding="windows-1251").status_code == 200
+    assert get("SALES.CITY", "DEV").value == "Москва"
+
+
 @pytest.fixture
 def on_disk(settings, monkeypatch, tmp_path):
     """Every upload counts as too large for memory. This gives what then reached temporary files."""
