@@ -12,7 +12,7 @@ from runs import releases, rights, scenarios, waking
 from runs.frozen import Frozen
 from runs.inputs import Inputs
 from runs.models import Job, Kind, Run
-from variables import audit, sql
+from variables import audit, reading, sql
 from variables.access import Actor, checked_reason
 from variables.encryption import MASK
 from variables.errors import Conflict, Invalid, Refused, nearest, quoted
@@ -33,6 +33,16 @@ class Launch:
     inputs: Inputs = field(default_factory=Inputs)
     # Further columns of the run.
     columns: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class StartingValue:
+    """One line of a launch's preview, masked if secret."""
+
+    name: str
+    value: str | None
+    origin: str
+    lacking: bool  # the job needs a value, and there is none
 
 
 def runnable(actor: Actor, owner: Job | Variable, context: Context) -> Frozen:
@@ -90,6 +100,20 @@ def launch(
         return start(actor, Launch(Kind.JOB, job, context, frozen, inputs), reason)
 
     return once(actor, key, ["job", job.pk, context.pk, parameters or {}], begin)
+
+
+def preview(actor: Actor, frozen: Frozen, context: Context, parameters: Mapping[str, str]) -> list[StartingValue]:
+    """The values that a launch would start with now."""
+    inputs = Inputs(checked_parameters(frozen, parameters))
+    keys = {id: key for key, id in frozen.variable_ids.items()}
+    needed = {each["key"] for each in frozen.content["variables"] if each["reads_first"] or each["parameter"]}
+    values = []
+    for today in sorted(reading.read_many(actor, keys, [context]), key=lambda each: each.variable):
+        key = keys[today.variable_id]
+        text, origin = inputs.starting(key, today, frozen.definitions[key].default)
+        shown = MASK if today.secret and text is not None else text
+        values.append(StartingValue(key, shown, origin, lacking=text is None and key in needed))
+    return values
 
 
 def refresh(actor: Actor, variable: Variable, context: Context, *, reason: str = "", key: str | None = None) -> Run:

@@ -12,8 +12,6 @@ from runs.frozen import Frozen
 from runs.pages.deployments import backfill_variables
 from runs.pages.job import AboutJob
 from runs.pages.planning import PlannedAction, filled, offer_empty, value_field, with_boxes
-from variables import reading
-from variables.encryption import MASK
 from variables.errors import Conflict, Invalid, Refused
 from variables.pages.forms import ReasonForm, ask_reason
 from variables.pages.links import link
@@ -89,25 +87,8 @@ class Launch(Starting):
     verb = "Launch"
 
     def plan(self, data: dict[str, Any]) -> dict[str, Any]:
-        frozen = self.frozen
-        given = launching.checked_parameters(frozen, filled(data, _GIVEN))
-        codes = {project.code for project in self.projects}
-        keys = {id: key for key, id in frozen.variable_ids.items() if key.partition(".")[0] in codes}
-        readings = sorted(reading.read_many(self.actor, keys, [self.place]), key=lambda each: each.variable)
-        needed = {each["key"] for each in frozen.content["variables"] if each["reads_first"] or each["parameter"]}
-        rows = []
-        for each in readings:
-            key = keys[each.variable_id]
-            value, origin = self._starting(key, each, given)
-            rows.append({"name": key, "value": value, "origin": origin, "lacking": value is None and key in needed})
-        return {"values": rows, "stores": frozen.assigned}
-
-    def _starting(self, key: str, today: reading.Reading, given: dict[str, str]) -> tuple[str | None, str]:
-        if key in given:
-            return MASK if today.secret else given[key], "parameter"
-        if today.origin == reading.Origin.STORED or today.secret:
-            return today.value, today.origin
-        return self.frozen.definitions[key].default, "default"
+        values = launching.preview(self.actor, self.frozen, self.place, filled(data, _GIVEN))
+        return {"values": values, "stores": self.frozen.assigned}
 
     def act(self, data: dict[str, Any]) -> str:
         self.require_unchanged(data)
