@@ -23,7 +23,7 @@ def remove_source(actor: Actor, source: Source, reason: str = "") -> None:
     sql.lock(ALL_JOBS)
     if user := next(_users(source), None):
         raise Refused(f"{user} uses {source.name}. Change it first.")
-    before = dict(source.connections.values_list("context__name", "address"))
+    before = {each.context.name: each.outline for each in source.connections.select_related("context")}
     audit.record(actor, "source.delete", source.qualified, project=source.project, before=before, reason=reason)
     try:
         source.delete()

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from django.conf import settings
@@ -18,7 +19,7 @@ from runs.databases.errors import Unreachable
 from runs.models.sources import Source, SourceConnection
 from variables import audit, encryption, keys
 from variables.access import Actor
-from variables.errors import Invalid, NotFound, Problem, nearest, quoted
+from variables.errors import Conflict, Invalid, NotFound, Problem, nearest, quoted
 from variables.models import GLOBAL_ID, Context, Project
 from variables.records import GLOBAL, checked_name
 from variables.types import storable
@@ -121,31 +122,28 @@ def create_source(actor: Actor, project: Project, name: str, *, reason: str = ""
 
 @transaction.atomic
 def save_connection(
-    actor: Actor, project: Project, name: str, context: Context, *, url: str = "", env: str = "", reason: str = ""
+    actor: Actor,
+    project: Project,
+    name: str,
+    context: Context,
+    *,
+    url: str = "",
+    env: str = "",
+    new: bool = False,
+    reason: str = "",
 ) -> bool:
     """Says where a source leads in a context, creating the source if need be. False if nothing changes."""
     actor.require_edit(project.pk)
     wanted = _columns(url.strip(), env.strip())
-    source, _ = create_source(actor, project, name, reason=reason)
+    source, created = create_source(actor, project, name, reason=reason)
+    if new and not created:
+        raise Conflict(f"{project.code} already has a source {name}.", field="name")
     old = source.connections.select_for_update().filter(context=context).first()
     if old and (old.env, stored_url(old)) == (env.strip(), url.strip()):
         return False
     actor.require_admin(f"change where the source {name} leads")
-    source.connections.update_or_create(context=context, defaults=wanted)
-    after = {"address": wanted["address"]}
-    if old and old.address == wanted["address"]:
-        after["note"] = "Its password or options changed."
-    before = {"address": old.address} if old else None
-    audit.record(
-        actor,
-        "source.connect",
-        source.qualified,
-        project=project,
-        context=context,
-        before=before,
-        after=after,
-        reason=reason,
-    )
+    saved, _ = source.connections.update_or_create(context=context, defaults=wanted)
+    _record_connection(actor, source, old, saved, reason)
     return True
 
 
@@ -156,14 +154,13 @@ def remove_connection(actor: Actor, source: Source, context: Context, reason: st
     if old is None:
         raise NotFound(f"The source {source.name} has no connection in {context.name}.")
     old.delete()
-    before = {"address": old.address}
     audit.record(
         actor,
         "source.disconnect",
         source.qualified,
         project=source.project,
         context=context,
-        before=before,
+        before={"connection": old.outline},
         reason=reason,
     )
 
@@ -175,6 +172,20 @@ def stored_url(connection: SourceConnection) -> str:
 
 def reseal() -> int:
     return keys.reseal(SourceConnection.objects.all(), "sealed_url", lambda _: _SCOPE)
+
+
+def _record_connection(
+    actor: Actor, source: Source, old: SourceConnection | None, new: SourceConnection, reason: str
+) -> None:
+    """The project's readers learn that it changed. Only admins see a row of no project, so the address goes there."""
+    record = partial(audit.record, actor, object=source.qualified, context=new.context, reason=reason)
+    moved = old is None or old.address != new.address
+    after = {"connection": new.outline}
+    if old:
+        after["note"] = "Its address changed." if moved else "Its password or options changed."
+    record("source.connect", project=source.project, before=old and {"connection": old.outline}, after=after)
+    if moved and not new.env:
+        record("source.address", before=old and {"address": old.address}, after={"address": new.address})
 
 
 def _columns(url: str, env: str) -> dict[str, str]:

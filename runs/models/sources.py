@@ -33,3 +33,8 @@ class SourceConnection(models.Model):
                 condition=models.Q(sealed_url="") ^ models.Q(env=""), name="a_url_or_an_environment_variable"
             ),
         ]
+
+    @property
+    def outline(self) -> str:
+        """What those who are not admins may know of it."""
+        return f"${self.env}" if self.env else self.dialect

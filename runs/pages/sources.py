@@ -78,11 +78,9 @@ class NewSource(AdminAction):
         form.offer("context", self.actor.contexts())
 
     def act(self, data: dict[str, Any]) -> str:
-        self.actor.require_admin("add a source")
         project, name = lookup.project(self.actor, data.pop("project")), data.pop("name")
-        if project.sources.filter(name=name).exists():
-            raise Invalid(f"{project.code} has a source {name} already. Change it in the list.", field="name")
-        sources.save_connection(self.actor, project, name, lookup.context(self.actor, data.pop("context")), **data)
+        context = lookup.context(self.actor, data.pop("context"))
+        sources.save_connection(self.actor, project, name, context, new=True, **data)
         self.done(f"The source {name} is added.")
         return link("sources", project=project.code)
 

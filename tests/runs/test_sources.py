@@ -36,8 +36,21 @@ def test_changes_are_audited_and_only_for_admins(api, admin, operator, sales, de
     assert api(operator).post(f"{ROUTE}dw/contexts/DEV/test/").status_code == 403
     assert api(admin).delete(f"{ROUTE}dw/contexts/DEV/").status_code == 204
     assert api(admin).delete(f"{ROUTE}dw/").status_code == 204
-    actions = Event.objects.filter(object="SALES.dw").order_by("pk").values_list("action", flat=True)
+    actions = Event.objects.filter(object="SALES.dw", project="SALES").order_by("pk").values_list("action", flat=True)
     assert list(actions) == ["source.create", "source.connect", "source.connect", "source.disconnect", "source.delete"]
+
+
+def test_the_trail_tells_only_admins_where_a_source_led(api, admin, operator, sales, dev, prod):
+    for context in dev, prod:
+        sources.save_connection(admin, sales, "dw", context, url="postgresql://loader@warehouse.invalid/dw")
+    source = sources.find_source(admin, sales, "dw")
+    sources.remove_connection(admin, source, dev)
+    remove_source(admin, source)
+
+    seen = api(operator).get("/api/v1/audit/").content.decode()
+    assert "source.delete" in seen
+    assert "warehouse.invalid" not in seen
+    assert "warehouse.invalid" in api(admin).get("/api/v1/audit/").content.decode()
 
 
 @pytest.mark.parametrize("env", ["DATABASE_URL", "ETLVARS_KEYS", "redis_url", URL])
