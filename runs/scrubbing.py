@@ -17,7 +17,7 @@ from runs.language.values import Value, Values
 from runs.models import Iteration, Run, RunValue, Scenario, Step
 from variables.encryption import MASK, Masker
 from variables.errors import Invalid
-from variables.models import Approval, Variable
+from variables.models import Variable
 from variables.records import Definition
 from variables.types import Type
 
@@ -36,7 +36,6 @@ def hide_variable(variable: Variable, **_: object) -> None:
                 frozen["definition"] |= {"secret": True, "default": None}
         scenario.digest = Frozen.holding(scenario.content).digest
         scenario.save(update_fields=["content", "digest"])
-    _rewrite(Approval.objects.filter(kind="release"), Masker(defaults), "changes")
     used = RunValue.objects.filter(variable=variable).values("run_id")
     ids = iter(
         Run.objects.filter(Q(scenario__in=scenarios) | Q(pk__in=used)).values_list("pk", flat=True).order_by("-pk")

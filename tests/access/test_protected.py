@@ -113,3 +113,17 @@ def test_saving_a_query_is_no_way_round_an_approval(world):
         releases.release_query(operator, mark, prod, "testing")
     approvals.approve(world.actors["release-manager"], waiting.value.details["approval"])
     assert query_in(world, prod) == "SELECT 8"
+
+
+def test_marking_a_variable_secret_masks_its_default_only_in_releases_that_use_it(world):
+    size = definitions.create(world.admin, world.sales, "SIZE", {"default": "31337"})
+    projects.save_context(world.admin, "PROD", {"approval": True})
+    prod = world.admin.contexts().get(name="PROD")
+    for name, step in ("USES", "{log: '${SIZE}'}"), ("OTHER", "{log: port 31337}"):
+        with pytest.raises(AwaitingApproval):
+            releases.release(world.admin, save_job(world.admin, world.sales, name, step), prod, reason="testing")
+    definitions.change(world.admin, size, {"secret": True})
+
+    shown = {each.object: str(each.changes) for each in approvals.requests(world.admin)}
+    assert "31337" not in shown["SALES.USES"]
+    assert "port 31337" in shown["SALES.OTHER"]
