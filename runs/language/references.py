@@ -40,6 +40,11 @@ class Reference:
     def checked(self, names: Names) -> "Reference":
         if self.form == "unclosed":
             raise Invalid("A reference starts with ${ and does not end with }.")
+        if not self.key and self.form != "braced":
+            raise Invalid(
+                f"There is no variable {quoted(self.name)}: it has been renamed or deleted. "
+                "If the text itself is meant, insert it from a constant."
+            )
         key = names.key(self.name)
         definition = names.definition(key)
         if self.format == RAW:
