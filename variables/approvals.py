@@ -115,6 +115,8 @@ def approve(actor: Actor, id: int, reason: str = "") -> Approval:
     """Carries the request out in its requester's name, with the rights that they have now."""
     request = get(actor, id)
     actor.require_write(request.project_id, request.context, None)
+    if request.kind == "definition":
+        actor.require_operate(request.project_id, "A definition reaches every context")
     if actor.user_id == request.requester_id:
         raise Forbidden("Another operator must approve your request.", project_id=request.project_id)
     with transaction.atomic():

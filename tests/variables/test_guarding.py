@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from runs.projectfile.applying import apply
@@ -66,6 +68,13 @@ def test_a_request_lapses_when_the_definition_moves_and_shows_no_secret(size, op
     definitions.change(admin, size, {"description": "Rows"})
     with pytest.raises(Conflict, match="lapsed"):
         approvals.approve(admin, request.pk)
+
+
+def test_a_token_for_one_context_cannot_approve_what_reaches_them_all(size, operator, admin, prod):
+    request = asked(lambda: definitions.change(operator, size, {"default": "9"}))
+    with pytest.raises(Forbidden, match="every context"):
+        approvals.approve(replace(admin, only_context=prod.pk), request.pk)
+    assert approvals.approve(admin, request.pk).state == "approved"
 
 
 def test_an_import_cannot_change_a_default(size, admin, sales):
