@@ -59,6 +59,7 @@ def save_mirror(
 ) -> bool:
     """Creates or changes a mirror, and says whether anything changed."""
     actor.require_read(project.pk)
+    sql.lock("mirrors", project.pk)
     mirror = project.mirrors.filter(name=checked_name(name, "mirror")).first()
     if new and mirror:
         raise Conflict(f"{project.code} already has a mirror {name}.", field="name")
