@@ -19,11 +19,13 @@ _DEFINITION = (
 
 def unarchived(entry: str, at: str = "'infinity'") -> str:
     """SQL that is true where the row aliased `entry` is not hidden at the instant `at`, itself SQL."""
-    return f"""NOT EXISTS (
-        SELECT FROM variables_archive a
-        WHERE a.variable_id = {entry}.variable_id AND a.context_id = {entry}.context_id
-          AND a.at <= {at} AND (a.undone_at IS NULL OR a.undone_at > {at}) AND {entry}.version <@ a.versions
-    )"""
+    archives = _archives(f"{entry}.variable_id", f"{entry}.context_id", at)
+    return f"NOT EXISTS (SELECT FROM {archives} AND {entry}.version <@ a.versions)"
+
+
+def _archives(variable: str, context: str, at: str) -> str:
+    return f"""variables_archive a WHERE a.variable_id = {variable} AND a.context_id = {context}
+        AND a.at <= {at} AND (a.undone_at IS NULL OR a.undone_at > {at})"""
 
 
 def now(d: str, context: str) -> str:
@@ -43,7 +45,13 @@ def then(d: str, context: str, at: str) -> str:
         for name, column in today.items()
     ]
     until = f"CASE {d}.persistence WHEN 'historize' THEN {at} ELSE 'infinity'::timestamptz END"
+    entries = f"""SELECT value, sealed, type, version, at, actor, NULL::timestamptz AS checked_at FROM variables_entry
+        WHERE variable_id = v.id AND context_id = {context} AND {_reads(d)} AND at <= {until}"""
+    newest = "ORDER BY at DESC, version DESC LIMIT 1"
+    hidden = f"(SELECT coalesce(range_agg(versions), '{{}}') FROM {_archives('v.id', context, until)})"
+    archived = "v.id IN (SELECT variable_id FROM variables_archive)"
     # Few variables have changed since, and few have an archive. Asking that first spares the others two probes.
+    # The least version that shows lets the index alone pass over a long archived history.
     return f"""
         LEFT JOIN LATERAL (
             SELECT * FROM variables_revision
@@ -52,10 +60,10 @@ def then(d: str, context: str, at: str) -> str:
         ) {d}_old ON true
         CROSS JOIN LATERAL (SELECT {", ".join(columns)}) {d}
         LEFT JOIN LATERAL (
-            SELECT value, sealed, type, version, at, actor, NULL::timestamptz AS checked_at FROM variables_entry e
-            WHERE variable_id = v.id AND context_id = {context} AND {_reads(d)} AND at <= {until}
-              AND (variable_id NOT IN (SELECT variable_id FROM variables_archive) OR {unarchived("e", until)})
-            ORDER BY at DESC, version DESC LIMIT 1
+            ({entries} AND NOT {archived} {newest})
+            UNION ALL
+            ({entries} AND {archived} AND version >= lower('{{[1,)}}' - {hidden}) AND NOT version <@ {hidden} {newest})
+            LIMIT 1
         ) {d}_stored ON true"""
 
 
