@@ -7,6 +7,8 @@ x-etlvars: &etlvars
   environment:
     DATABASE_URL: postgresql://etlvars:${POSTGRES_PASSWORD:?}@postgres/etlvars
     REDIS_URL: redis://redis:6379/0
+    # A proxy on the host arrives from the gateway of the containers' network.
+    ETLVARS_PROXIES: ${ETLVARS_PROXIES:-172.16.0.0/12,192.168.0.0/16}
     ETLVARS_KEYS: ${ETLVARS_KEYS:?}
     ETLVARS_SECRET_KEY: ${ETLVARS_SECRET_KEY:?}
   depends_on:

@@ -30,6 +30,8 @@ ALLOWED_HOSTS = [*_listed("ETLVARS_ALLOWED_HOSTS", "localhost,127.0.0.1,[::1]")]
 if _public.hostname:
     ALLOWED_HOSTS.append(_public.hostname)
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
+# Without a public address there is no proxy, and anyone could name any address.
+PROXIES = _listed("ETLVARS_PROXIES", "127.0.0.1,::1" if PUBLIC_URL else "")
 if _public.scheme == "https":
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
@@ -103,8 +105,9 @@ CSRF_FAILURE_VIEW = "etlvars_site.pages.errors.stale_form"
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "/"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesBackend", "django.contrib.auth.backends.ModelBackend"]
-# Both together, so that behind a proxy one person's mistakes do not lock everyone out.
+# Both together, so that nobody can lock out a user elsewhere, or everyone who shares an address.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_CLIENT_IP_CALLABLE = "etlvars_site.pages.signin.client_address"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False

@@ -4,15 +4,19 @@ import os
 import select
 from typing import Any
 
+from django.conf import settings
 from django.core.cache import close_caches
 from django.core.signals import request_finished, request_started
 from django.core.wsgi import get_wsgi_application
 from django.db import close_old_connections, connections, reset_queries
+from granian.utils.proxies import wrap_wsgi_with_proxy_headers
 
 from etlvars_site import bodies
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "etlvars_site.settings")
 application = bodies.guarded(get_wsgi_application())
+if settings.PROXIES:
+    application = wrap_wsgi_with_proxy_headers(application, list(settings.PROXIES))
 
 
 def _drop_dead_connection(**_: Any) -> None:

@@ -1,5 +1,7 @@
 """Signing in and out, and changing one's own password. django-axes counts the failures."""
 
+from contextlib import suppress
+from ipaddress import ip_address
 from typing import Any
 
 from django.conf import settings
@@ -40,7 +42,16 @@ class SignIn(LoginView):
 
 
 def _whence(request: HttpRequest) -> dict[str, str]:
-    return {"address": request.META.get("REMOTE_ADDR", "")}
+    return {"address": client_address(request) or ""}
+
+
+def client_address(request: HttpRequest) -> str | None:
+    """Some proxies add the client's port, and some write `unknown`."""
+    given = request.META.get("REMOTE_ADDR", "")
+    for address in (given, given.rpartition(":")[0]):
+        with suppress(ValueError):
+            return str(ip_address(address.strip("[]").partition("%")[0]))
+    return None
 
 
 def locked_out(request: HttpRequest, *_: Any) -> HttpResponse:

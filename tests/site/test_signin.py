@@ -46,6 +46,20 @@ def test_five_wrong_passwords_pause_that_name_only(client):
     assert sign_in(Client(), "wrong", username="admin").status_code == 200
 
 
+@pytest.mark.parametrize(
+    ("given", "address"),
+    [
+        ("192.0.2.1:5000", "192.0.2.1"),
+        ("[2001:db8::1]:5000", "2001:db8::1"),
+        ("fe80::1%eth0", "fe80::1"),
+        ("unknown", ""),
+    ],
+)
+def test_an_address_is_read_as_proxies_write_it(given, address):
+    assert sign_in(Client(REMOTE_ADDR=given), "wrong").status_code == 200
+    assert Event.objects.get(action="user.sign-in-failed").after == {"address": address}
+
+
 @pytest.mark.parametrize("username", ["nul\x00", "x" * 5000])
 def test_a_name_that_cannot_exist_is_only_refused(client, username):
     assert sign_in(client, username=username).status_code == 200

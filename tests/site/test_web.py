@@ -3,6 +3,7 @@
 import http.client
 import json
 import socket
+from contextlib import closing
 from urllib.parse import urlsplit
 
 import psutil
@@ -14,7 +15,7 @@ from django.http import StreamingHttpResponse
 from etlvars.errors import ApiError
 from etlvars.transport import Api
 from etlvars_site import bodies
-from tests.harness.homes import fetch
+from tests.harness.homes import fetch, free_port
 from variables.models import Entry, Variable
 
 X = "/api/v1/projects/SALES/contexts/DEV/values/X/"
@@ -76,6 +77,24 @@ def test_json_may_come_in_chunks_and_nothing_else_passes_for_empty(send, define,
     assert read(variable, dev).value == "7"
     upload = send("POST", "/api/v1/imports/", iter([b"--b--"]), {"Content-Type": "multipart/form-data; boundary=b"})
     assert "Content-Length" in json.load(upload.getresponse())["error"]
+
+
+@pytest.mark.parametrize(("proxies", "elsewhere"), [({}, 200), ({"ETLVARS_PROXIES": "192.0.2.200"}, 429)])
+def test_behind_a_known_proxy_wrong_passwords_pause_only_their_sender(stack, admin, proxies, elsewhere):
+    port, token = free_port(), "a" * 32
+    stack.add("web", "--port", str(port), "--workers", "1", env={"ETLVARS_PUBLIC_URL": "http://localhost"} | proxies)
+    stack.wait(lambda: fetch(f"http://127.0.0.1:{port}/sign-in/")[0] == 200)
+
+    def attempt(forwarded):
+        form = {"Content-Type": "application/x-www-form-urlencoded", "Cookie": f"csrftoken={token}"}
+        with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+            body = f"csrfmiddlewaretoken={token}&username=admin&password=wrong"
+            connection.request("POST", "/sign-in/", body, form | {"X-Forwarded-For": forwarded})
+            return connection.getresponse().status
+
+    # Only the last address is the proxy's own word.
+    assert [attempt(f"198.51.100.{n}, 192.0.2.1") for n in range(6)][-1] == 429
+    assert attempt("192.0.2.2") == elsewhere
 
 
 def test_a_strange_charset_is_ignored(send):
