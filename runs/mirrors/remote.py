@@ -14,6 +14,7 @@ from variables.formats.records import Place
 from variables.types import Type
 
 TIMEOUT = 1800
+TIMEOUT_WHILE_STORING = 60  # Writers of the same variables are waiting.
 
 _STANDARD = """
     SELECT table_schema AS s, table_name AS t, column_name AS c, {current} AS own
@@ -41,7 +42,7 @@ class Remote:
     """Releases differ in their tables and columns, so it asks the database which there are."""
 
     def __init__(self, connection: Connection, label: str) -> None:
-        self.connection, self.label = connection, label
+        self.connection, self.label, self.timeout = connection, label, TIMEOUT
         catalog = list(self.query(_CATALOGS[connection.dialect]))
         schema = _schema(catalog)
         self._tables: dict[str, str] = {}
@@ -69,7 +70,7 @@ class Remote:
         return as_string(Value(Type.TEXT, text), self.connection.dialect)
 
     def query(self, sql: str) -> Iterator[list[str]]:
-        for row in self.connection.rows(sql, timeout=TIMEOUT):
+        for row in self.connection.rows(sql, timeout=self.timeout):
             yield [_text(cell) for cell in row.values()]
 
     def rows(

@@ -47,7 +47,10 @@ class Sessions:
     def __init__(self, actor: Actor, mirror: Mirror, remote: Remote) -> None:
         self.actor, self.mirror, self.remote = actor, mirror, remote
         self.runs = Run.objects.filter(kind=Kind.MIRRORED, key__startswith=key_prefix(mirror))
-        self.contexts = contexts_by_name()
+        unsettled = self.runs.filter(state__in=[*ACTIVE, State.FAILED]).order_by("-id")[:WATCHED]
+        self.watched = {run.details["session"]: run for run in unsettled}
+        self.logged = remote.has(_TABLE, *_REQUIRED)
+        self.rows = {row.number("sess_no"): row for row in self._rows(self.watched)} if self.logged else {}
         self.jobs = odi_jobs()
         uses = Use.objects.filter(variable__isnull=False).select_related("variable__project")
         scenarios = Consumer.objects.filter(tool="odi", kind="scenario", context=mirror.context)
@@ -55,11 +58,9 @@ class Sessions:
 
     def follow(self) -> int:
         """Brings in new sessions and the progress of known ones, and counts both."""
-        if not self.remote.has(_TABLE, *_REQUIRED):
+        if not self.logged:
             return 0
-        unsettled = self.runs.filter(state__in=[*ACTIVE, State.FAILED]).order_by("-id")[:WATCHED]
-        watched = {run.details["session"]: run for run in unsettled}
-        rows = {row.number("sess_no"): row for row in self._rows(watched)}
+        rows, contexts = self.rows, contexts_by_name()
         named = self.scenarios.filter(name__in={row.word("scen_name") for row in rows.values()})
         scenarios = {(each.name, each.version): each for each in named}
         known = self.runs.filter(key__in=[f"{key_prefix(self.mirror)}{number}" for number in rows])
@@ -67,8 +68,9 @@ class Sessions:
         changed = 0
         for number, row in sorted(rows.items()):
             scenario = scenarios.get((row.word("scen_name"), row.word("scen_version")))
-            changed += self._record(row, runs.get(number), scenario)
-        purged = [run.pk for number, run in watched.items() if run.active and number not in rows]
+            if context := context_named(contexts, self.mirror.context_for(row.word("context_code"))):
+                changed += self._record(row, runs.get(number), context, scenario)
+        purged = [run.pk for number, run in self.watched.items() if run.active and number not in rows]
         changed += self.runs.filter(pk__in=purged).update(
             state=State.CANCELLED, error="The session left ODI's log before it was seen to end."
         )
@@ -86,10 +88,7 @@ class Sessions:
         yield from islice(fresh, FIRST_PASS if last is None else EACH_PASS)
         fresh.close()
 
-    def _record(self, row: Row, run: Run | None, scenario: Consumer | None) -> bool:
-        context = context_named(self.contexts, self.mirror.context_for(row.word("context_code")))
-        if context is None:
-            return False
+    def _record(self, row: Row, run: Run | None, context: Context, scenario: Consumer | None) -> bool:
         progress = _progress(row, context)
         if run and all(getattr(run, name) == progress[name] for name in _PROGRESS):
             return False

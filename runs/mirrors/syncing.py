@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from runs.mirrors import design
 from runs.mirrors.history import History, address
-from runs.mirrors.remote import Remote
+from runs.mirrors.remote import TIMEOUT_WHILE_STORING, Remote
 from runs.mirrors.sessions import Sessions
 from runs.models import Mirror
 from runs.sources import open_source
@@ -39,7 +39,9 @@ class Pass:
 
     def run(self, thorough: bool) -> dict[str, Any]:
         mirror = self.mirror
-        # The tallies come first: every row that they count then has its text and its variable in place.
+        # Before the history, which then has every value that they started with, and before anything is locked.
+        sessions = Sessions(self.actor, mirror, self.remote)
+        # The tallies come before the rest: every row that they count then has its text and its variable in place.
         history = History(mirror, self.remote)
         digest = design.read_outline(self.remote, self.repository)
         if mirror.definitions and "snp_var" not in self.repository.tables:
@@ -52,6 +54,7 @@ class Pass:
             design.read_commands(self.remote, self.repository)
         self.repository.history = history.rows()
         plan = import_records(self.actor, self._records(redesigned), self._options(history))
+        self.remote.timeout = TIMEOUT_WHILE_STORING
         changes = {
             "definitions": plan.counts["create", "variable"] + plan.counts["change", "variable"],
             "entries": plan.counts["create", "history"],
@@ -67,9 +70,8 @@ class Pass:
                 self.actor, "mirror.sync", str(mirror), project=mirror.project, context=mirror.context, after=changes
             )
         mirror.design_digest = digest
-        sessions = Sessions(self.actor, mirror, self.remote).follow()
         skipped = [f"{item.name}: {item.detail}" for item in plan.items if item.action == "skip"]
-        return changes | {"sessions": sessions, "skipped": skipped[:20]}
+        return changes | {"sessions": sessions.follow(), "skipped": skipped[:20]}
 
     def _options(self, history: History) -> Options:
         mirror = self.mirror

@@ -2,6 +2,7 @@ import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
+import psycopg
 import pytest
 
 from runs.mirrors import passes, saving
@@ -247,6 +248,36 @@ def test_sessions_become_runs_with_the_values_of_their_start(work):
     assert [run.state for run in Run.objects.order_by("pk")] == ["succeeded", "failed", "cancelled"]
     assert work.change("UPDATE SNP_SESSION SET SESS_STATUS = 'D'") == {"sessions": 1}
     assert third.values.count() == 3
+
+
+def meanwhile(monkeypatch, happen):
+    """Calls `happen` just before a pass asks for the sessions."""
+    query = Remote.query
+
+    def watched(remote, sql):
+        if "snp_session" in sql:
+            happen()
+        return query(remote, sql)
+
+    monkeypatch.setattr(Remote, "query", watched)
+
+
+def test_a_session_that_starts_during_a_pass_has_the_values_stored_just_before_it(work, monkeypatch):
+    def start():
+        with psycopg.connect(work.url) as connection:
+            connection.execute(row(20, VAR_N=200))
+            connection.execute(session(1, "R", "2024-03-04 02:00:00"))
+
+    meanwhile(monkeypatch, start)
+    work.sync()
+    assert Run.objects.get().values.get(name="SHOP.MAX_ID").value == "200"
+
+
+def test_a_pass_has_stored_nothing_while_it_waits_for_the_sessions(work, monkeypatch):
+    stored = []
+    meanwhile(monkeypatch, lambda: stored.append(Variable.objects.count()))
+    work.sync()
+    assert stored == [0]
 
 
 def test_the_scheduler_sends_a_due_mirror_once_and_again_if_nothing_came_of_it(work, admin, sales, monkeypatch):
