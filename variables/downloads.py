@@ -14,7 +14,7 @@ def attachment(filename: str) -> dict[str, str]:
 
 
 def values_file(export: exporting.Export) -> HttpResponse:
-    charset = "; charset=utf-8" * export.media_type.startswith("text/")
+    charset = "; charset=utf-8" * (export.media_type.startswith("text/") and ";" not in export.media_type)
     headers = attachment(export.filename) | {"Etlvars-Notes": json.dumps([note[:300] for note in export.notes])}
     return HttpResponse(export.content, content_type=export.media_type + charset, headers=headers)
 

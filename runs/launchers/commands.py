@@ -120,6 +120,9 @@ def expanded(arguments: Sequence[str], context: Context) -> list[str]:
     parameters = arguments[1 + len(named) :]
     if name == "hop" and any("," in each for each in parameters):
         raise Invalid("hop-run splits its parameters at commas, so a value with a comma cannot be passed.")
+    if name == "talend":
+        # A built job decodes backslash escapes in its parameters, which puts a tab into C:\temp.
+        parameters = [each.replace("\\", "\\\\") for each in parameters]
     command: list[str] = []
     for word in launcher.command if PARAMETERS in launcher.command else [*launcher.command, PARAMETERS]:
         command += parameters if word == PARAMETERS else [_PLACEHOLDER.sub(lambda m: named[m[0]], word)]

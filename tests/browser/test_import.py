@@ -47,6 +47,19 @@ def test_from_dropped_files_to_an_export(page, admin):
     assert download.value.path().read_text().endswith("DB_PASSWORD=hunter2\nMARK=12.5\n")
 
 
+def test_the_encoding_of_a_file_is_asked_for(page, admin):
+    page.goto("/import/")
+    table = "variable,context,value\nSALES.CITY,DEV,Москва".encode("cp1251")
+    page.get_by_label("Files to import").set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": table})
+    page.get_by_role("button", name="Show the plan").click()
+    expect(page.get_by_role("alert")).to_contain_text("not in UTF-8")
+    page.get_by_label("Files that are not UTF-8").select_option("windows-1251")
+    page.get_by_role("button", name="Update the plan").click()
+    page.get_by_role("button", name="Apply this plan").click()
+    expect(page.get_by_role("heading", name="Imported")).to_be_visible()
+    assert reading.read(admin, "SALES", "DEV", "CITY").value == "Москва"
+
+
 def test_a_large_import_shows_its_progress(page, stack):
     note = "x" * 1000
     rows = "".join(f"SALES.NOTE,DEV,{note}{n},{1_700_000_000 + n}\n" for n in range(2200))

@@ -49,11 +49,14 @@ def _item(file: File) -> Item:
 
 def _read(files: Sequence[File]) -> Iterator[Record]:
     items = [_item(file) for file in files]
-    newest = newest_versions(item.name_and_version for item in items if item.contexts or item.job is not None)
+    # A job and a context group may share a name, and neither replaces the other.
+    jobs = newest_versions(item.name_and_version for item in items if item.job is not None)
+    groups = newest_versions(item.name_and_version for item in items if item.job is None and item.contexts)
     grouped = {name for item in items if item.job is None for name in item.parameters()}
     declared = {name for item in items for name in item.parameters()}
     for item in items:
         name, version = item.name_and_version
+        newest = groups if item.job is None else jobs
         superseded = newest.get(name, version) != version
         if superseded:
             yield Note(item.file.at(), f"Version {newest[name]} replaces it.", f"The values of {name} {version}")

@@ -12,6 +12,7 @@ from variables.formats.settings import Setting, Writer
 from variables.types import Type
 
 HEADING = "#this is context properties"
+IMPLICIT_ENCODING = "iso-8859-15"  # What a job reads the file in, whatever its platform.
 IMPLICIT_SUFFIXES = ("", ".txt", ".csv", ".cfg", ".conf", ".config", ".ctx", ".context", ".talend-implicit")
 
 _FIELDS = {"yyyy": "%Y", "yy": "%y", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d", "HH": "%H"}
@@ -112,7 +113,17 @@ def write_implicit(settings: Sequence[Setting]) -> bytes:
                 f"An implicit-load file has no escapes, so it cannot hold {setting.name}, which has a line "
                 "break in its value or a sign in its name. Use the format talend."
             )
-    return "".join(f"{setting.name}={_bare(setting)}\n" for setting in settings).encode()
+    return b"".join(map(_implicit_line, settings))
+
+
+def _implicit_line(setting: Setting) -> bytes:
+    try:
+        return f"{setting.name}={_bare(setting)}\n".encode(IMPLICIT_ENCODING)
+    except UnicodeEncodeError:
+        raise Refused(
+            f"Talend reads an implicit-load file as ISO-8859-15, which lacks a character of {setting.name}. "
+            "Use the format talend."
+        ) from None
 
 
 def _implicit_caveat(setting: Setting) -> str | None:
@@ -124,4 +135,6 @@ def _implicit_caveat(setting: Setting) -> str | None:
 EXPORTED_READER = Reader("Talend context properties", claims_exported, Each(read_exported))
 IMPLICIT_READER = Reader("Talend implicit-load file", claims_implicit, Each(read_implicit))
 EXPORTED_WRITER = Writer("Talend context properties", "properties", "text/plain", write_exported, _exported_caveat)
-IMPLICIT_WRITER = Writer("Talend implicit-load file", "txt", "text/plain", write_implicit, _implicit_caveat)
+IMPLICIT_WRITER = Writer(
+    "Talend implicit-load file", "txt", f"text/plain; charset={IMPLICIT_ENCODING}", write_implicit, _implicit_caveat
+)

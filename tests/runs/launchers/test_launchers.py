@@ -83,6 +83,12 @@ def test_a_talend_job_gets_what_it_reads(transactional_db, admin, dev, imported,
     assert calls() == [["orders", "--context=Test", "--context_param", "since=2024-01-31 18:30:00"]]
 
 
+def test_only_talend_gets_its_backslashes_doubled(dev, launcher):
+    for tool, passed in [("talend", r"dir=C:\\temp\\new"), ("kettle", r"dir=C:\temp\new")]:
+        launcher(dev, tool, "{job}")
+        assert commands.expanded([f"launcher:{tool}", "load", r"dir=C:\temp\new"], dev)[-1] == passed
+
+
 def test_a_context_without_a_launcher_fails_the_run_and_says_so(transactional_db, admin, dev, load):
     job = runnable.make_runnable(admin, load, Choices(parameters=[]))
     run = finished(launching.launch(admin, job, dev))

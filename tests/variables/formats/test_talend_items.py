@@ -114,3 +114,8 @@ def test_talends_other_files_hold_no_variables():
     )
     assert not found.values
     assert "holds no variables" in found.notes
+
+
+def test_a_job_does_not_replace_the_group_of_the_same_name():
+    found = Found(group("shop_0.1.item", PROD=[parameter("host", "String", "db")]), job("shop_0.2.item", []))
+    assert found.values == {("host", "PROD"): "db"}

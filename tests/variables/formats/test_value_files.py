@@ -267,7 +267,7 @@ TEXTS = st.text(st.sampled_from("'\"\\$`#=;, \t\n\r-+@{}a1ÃéЖ€😀") | st.c
 @given(texts=st.lists(TEXTS, min_size=1, max_size=4))
 def test_any_text_reads_back(format, texts):
     if format == "talend-implicit":
-        texts = [text.replace("\n", "").replace("\r", "") for text in texts]
+        texts = [re.sub("[\r\n]", "", text).encode("ascii", "ignore").decode() for text in texts]
     items = {f"V{number}": text for number, text in enumerate(texts)}
     assert values("exported", written(format, items)) == items
 
@@ -299,6 +299,12 @@ def test_a_value_that_a_format_cannot_hold_is_refused():
         written("xlsx", {"A": "😀" * 16_384})  # Excel counts each as two.
     with pytest.raises(Refused, match="cannot hold A"):
         written("talend-implicit", {"A": "two\nlines"})
+
+
+def test_an_implicit_load_file_is_in_the_encoding_that_talend_reads():
+    assert written("talend-implicit", {"A": "Zürich €"}) == b"A=Z\xfcrich \xa4\n"
+    with pytest.raises(Refused, match="lacks a character of A"):
+        written("talend-implicit", {"A": "Москва"})
 
 
 def test_talend_dates_are_written_as_talend_parses_them():

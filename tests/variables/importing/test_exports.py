@@ -14,7 +14,7 @@ AWKWARD = {
     "NOTHING": ("alphanumeric", "null"),
     "EMPTY": ("alphanumeric", ""),
     "QUOTED": ("alphanumeric", '"quoted"'),
-    "GREETING": ("text", "Привет, C:\\new 'x' ${OTHER} "),
+    "GREETING": ("text", "Grüße €, C:\\new 'x' ${OTHER} "),
     "FORMULA": ("alphanumeric", "=1+1"),
     "RATE": ("numeric", "1.10"),
     "BIG": ("numeric", "-9007199254740993"),
@@ -35,8 +35,8 @@ def awkward(define, put, dev):
 def test_an_export_imports_back(format, awkward, admin, sales, dev, load, get):
     made = export(admin, sales, dev, format)
     files = {made.filename: made.content}
-    assert not load(files, project="SALES", context="DEV").changes_anything
-    load(files, project="SALES", context="COPY")
+    assert not load(files, project="SALES", context="DEV", encoding="iso-8859-15").changes_anything
+    load(files, project="SALES", context="COPY", encoding="iso-8859-15")
     assert {name: get(f"SALES.{name}", "COPY").value for name in AWKWARD} == {n: v for n, (_, v) in AWKWARD.items()}
 
 
