@@ -24,6 +24,7 @@ app.conf.update(
     task_publish_retry=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
+    broker_channel_error_retry=True,  # In a failover, Redis answers with errors until the worker connects again.
     # Acknowledged early, and never redelivered: leases in the database decide what runs again.
     task_acks_late=False,
     task_ignore_result=True,

@@ -1,12 +1,14 @@
 import threading
 
 from celery import shared_task
-from celery.signals import worker_ready
+from celery.signals import worker_ready, worker_shutting_down
 
 from runs import duties, pulses, waking
 from runs.engine import execution
 from runs.mirrors import passes
 from runs.models import Pulse
+
+_stopping = threading.Event()
 
 
 @shared_task(name=waking.TASK)
@@ -24,4 +26,10 @@ def start_pulse(**_: object) -> None:
     def pulse() -> None:
         pulses.beat(Pulse.Kind.WORKER)
 
-    duties.repeat_in_thread([(pulse, pulses.EVERY_SECONDS)], threading.Event())
+    duties.repeat_in_thread([(pulse, pulses.EVERY_SECONDS)], _stopping)
+
+
+@worker_shutting_down.connect
+def stop_pulse(**_: object) -> None:
+    """It may take hours to finish its runs, and takes no new ones meanwhile."""
+    _stopping.set()

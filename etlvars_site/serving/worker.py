@@ -9,10 +9,12 @@ import multiprocessing
 import os
 import signal
 import socket
+import time
 import warnings
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 from celery import signals
@@ -26,6 +28,8 @@ logger = logging.getLogger(__name__)
 
 REFRESH_PROCESSES = 1
 FOLLOW_SECONDS = 2
+RESTART_SECONDS = 1
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 # Celery would import these only after the fork, once for each process.
 SHARED_MODULES = (
     "celery.app.routes",
@@ -60,33 +64,40 @@ def load() -> None:
 def run(queues: Sequence[str] | None = None, *, processes: int, follow_contexts: bool) -> int:
     from runs.waking import DEFAULT_QUEUE
 
-    forks = multiprocessing.get_context("fork")
-    lanes = [
-        forks.Process(target=_consume, args=(name, queues or [DEFAULT_QUEUE], endings, size, follow_contexts))
-        for name, endings, size in (
-            ("runs", ("", ".refresh"), processes),
-            ("refreshes", (".refresh",), REFRESH_PROCESSES),
-        )
-    ]
-    for lane in lanes:
+    plans = {"runs": (("", ".refresh"), processes), "refreshes": ((".refresh",), REFRESH_PROCESSES)}
+
+    def start(name: str) -> BaseProcess:
+        arguments = (name, queues or [DEFAULT_QUEUE], *plans[name], follow_contexts)
+        lane = multiprocessing.get_context("fork").Process(target=_consume, args=arguments)
         lane.start()
-    untold = list(lanes)
+        return lane
 
-    def stop(*_: object) -> None:
-        while untold:
-            untold.pop().terminate()  # Celery's warm shutdown: what is running may finish.
-
-    signal.signal(signal.SIGTERM, stop)
-    signal.signal(signal.SIGINT, stop)
-    wait([lane.sentinel for lane in lanes])
-    stop()
-    for lane in lanes:
+    lanes = {name: start(name) for name in plans}
+    # A pipe and no flag, so that one wait covers both a signal and the end of a lane.
+    told, tell = multiprocessing.Pipe(duplex=False)
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: tell.send(None))
+    while told not in wait([told, *(lane.sentinel for lane in lanes.values())]):
+        ended = {name: lane.exitcode for name, lane in lanes.items() if lane.exitcode is not None}
+        if any(code >= 0 for code in ended.values()):
+            break
+        # Killed, as for lack of memory. Stopping instead would leave all new runs waiting for the other lane's.
+        for name, code in ended.items():
+            logger.warning("The worker of %s was ended by signal %s, and starts again.", name, -code)
+            time.sleep(RESTART_SECONDS)
+            lanes[name] = start(name)
+    for lane in lanes.values():
+        lane.terminate()  # Celery's warm shutdown: what is running may finish.
+    for lane in lanes.values():
         lane.join()
-    return int(any(lane.exitcode for lane in lanes))
+    return int(any(lane.exitcode for lane in lanes.values()))
 
 
 def _consume(name: str, queues: Sequence[str], endings: Sequence[str], size: int, follow: bool) -> None:
     from etlvars_site.celery import app
+
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)  # until Celery takes them over
 
     def with_endings(names: Iterable[str]) -> list[str]:
         return [queue + ending for queue in names for ending in endings]

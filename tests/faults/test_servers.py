@@ -1,11 +1,16 @@
 """Redis and PostgreSQL restart, and messages and schedulers come in pairs."""
 
+import re
 from datetime import timedelta
 
+import psutil
+import psycopg
+import redis
 from django.utils import timezone
 
-from runs import control, waking
+from runs import control, pulses, waking
 from runs.models import Run, Schedule
+from tests.harness.homes import free_port
 from tests.runs.workbench import succeeded
 
 
@@ -49,3 +54,36 @@ def test_a_loop_repeats_nothing_when_postgresql_crashes_under_it(bench, stack):
         run = bench.finish(control.decide(bench.admin, run, "done" if committed else "redo"))
     succeeded(run)
     assert bench.counted_once_to(300)
+
+
+def test_a_worker_outlasts_a_failover_of_redis(bench, stack):
+    with redis.Redis.from_url(stack.environment["REDIS_URL"]) as broker:
+        broker.replicaof("127.0.0.1", free_port())
+        try:
+            stack.wait(lambda: re.search("UNBLOCKED|read only", stack.worker.output()))
+        finally:
+            broker.replicaof("NO", "ONE")
+    succeeded(bench.run("steps: [log: woken]"))
+
+
+def test_a_worker_that_loses_one_of_its_consumers_goes_on_with_its_runs_and_takes_new_ones(bench, stack):
+    long = bench.launch("steps: [{sql: SELECT pg_sleep(600), source: dw}]")
+    consumer = psutil.Process(bench.process_of(long)).parent()
+    (other,) = set(consumer.parent().children()) - {consumer}
+    other.kill()
+    stack.wait(lambda: "starts again" in stack.worker.output())
+    succeeded(bench.run(bench.job("steps: [log: woken]", "OTHER")))
+    long = bench.finish(control.cancel(bench.admin, long))
+    assert (long.state, long.attempt) == ("cancelled", 1)
+
+
+def test_a_stopping_worker_finishes_its_run_and_no_longer_counts_as_alive(bench, stack):
+    with psycopg.connect(bench.url) as blocker:
+        blocker.execute("LOCK TABLE loaded")
+        run = bench.count_to(3)
+        bench.process_of(run)
+        stack.wait(lambda: pulses.alive()["worker"])
+        stack.worker.child.process.terminate()
+        stack.wait(lambda: not pulses.alive()["worker"])
+    assert (succeeded(bench.finish(run)).attempt, bench.counted_once_to(3)) == (1, True)
+    stack.wait(lambda: not stack.worker.child.running)
