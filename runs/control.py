@@ -101,7 +101,8 @@ def decide(actor: Actor, run: Run, decision: str, reason: str = "") -> Run:
     endings.requeue(doubtful, State.RUNNING, checkpoint=point.sealed(), resuming=not doubtful.parent_id)
     if doubtful.parent:
         doubtful.parent.iterations.filter(child_id=doubtful.pk).update(state=State.RUNNING, error="")
-        endings.change(doubtful.parent, state=State.RUNNING, error="", finished_at=None)
+        if doubtful.parent.state == State.IN_DOUBT:
+            endings.change(doubtful.parent, state=State.RUNNING, error="", finished_at=None, cancelled_by="")
     launching.record(actor, "run.decide", doubtful, reason, decision=decision)
     return endings.lock(run)
 

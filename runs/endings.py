@@ -52,8 +52,9 @@ def requeue(run: Run, state: str, **columns: Any) -> None:
 
 def advance(backfill: Run) -> None:
     """Starts as many days as `parallel` allows, or ends the backfill. No worker holds it meanwhile."""
-    states = list(backfill.iterations.filter(state__in=slots.HOLDING).values_list("state", flat=True))
-    troubled = backfill.failed or State.IN_DOUBT in states
+    found = backfill.iterations.filter(state__in=[*slots.HOLDING, State.CANCELLED]).values_list("state", flat=True)
+    states = [state for state in found if state != State.CANCELLED]
+    troubled = backfill.failed or State.IN_DOUBT in found or State.CANCELLED in found
     if not backfill.cancelled_by and not (troubled and backfill.details["on_error"] == "stop"):
         room = max(backfill.details["parallel"] - len(states), 0)
         for day in backfill.iterations.filter(state=WAITING).order_by("number")[:room]:
@@ -61,7 +62,7 @@ def advance(backfill: Run) -> None:
             states.append(State.RUNNING)
     if State.RUNNING in states:
         return
-    if states and not backfill.cancelled_by:
+    if states:
         end(backfill, State.IN_DOUBT, _first_trouble(backfill, State.IN_DOUBT))
     elif backfill.succeeded == backfill.total:
         end(backfill, State.SUCCEEDED)
@@ -109,5 +110,5 @@ def _day_ended(day: Run) -> None:
         succeeded=backfill.succeeded + (day.state == State.SUCCEEDED),
         failed=backfill.failed + (day.state == State.FAILED),
     )
-    if backfill.state in ACTIVE:
+    if backfill.state in (*ACTIVE, State.IN_DOUBT):
         advance(backfill)

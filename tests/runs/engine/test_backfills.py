@@ -111,7 +111,9 @@ def test_cancel_starts_no_later_day_and_can_be_resumed(bench, load_day):
     assert bench.loaded() == WEEK
 
 
-def test_a_day_in_doubt_is_decided_on_the_backfill(bench, load_day):
+@pytest.fixture
+def doubtful(bench, load_day):
+    """A job that is left in doubt on 8 January."""
     job = bench.job("""
         day: LOAD_DATE
         steps:
@@ -120,10 +122,37 @@ def test_a_day_in_doubt_is_decided_on_the_backfill(bench, load_day):
             autocommit: true
     """)
     bench.sql("INSERT INTO broken_days VALUES ('2023-01-08')")
-    run = backfill(bench, job)
+    return job
+
+
+def test_a_day_in_doubt_is_decided_on_the_backfill(bench, doubtful):
+    run = backfill(bench, doubtful)
     assert (run.state, counts(run)) == ("in-doubt", (7, 2, 0))
     succeeded(bench.finish(control.decide(bench.admin, run, "done")))
     assert bench.loaded() == WEEK
+
+
+def test_cancelling_the_day_in_doubt_ends_the_doubt_of_its_backfill(bench, doubtful):
+    run = backfill(bench, doubtful)
+    control.cancel(bench.admin, run.days.get(state="in-doubt"))
+    assert (bench.finish(run).state, bench.loaded()) == ("failed", WEEK[:3])
+    succeeded(backfill(bench, doubtful, WEEK[3]))
+
+
+def test_a_day_that_a_cancel_leaves_in_doubt_keeps_the_slot(bench, doubtful, monkeypatch):
+    run, conclude = start(bench, doubtful, WEEK[2]), execution._conclude
+
+    def cancelled_meanwhile(setup, stop):
+        control.cancel(bench.admin, run)
+        conclude(setup, stop)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(execution, "_conclude", cancelled_meanwhile)
+        assert bench.finish(run).state == "in-doubt"
+    later = bench.finish(start(bench, doubtful, WEEK[0], WEEK[0]))
+    assert later.state == "queued"
+    succeeded(bench.finish(control.decide(bench.admin, run, "done")))
+    assert bench.loaded() == [*WEEK[2:], WEEK[0]]
 
 
 def test_a_rerun_repeats_the_days(bench, load_day):
