@@ -1,9 +1,10 @@
 """What every database does alike: read-only queries and their shapes, transactions, and copying."""
 
 import re
+import time
 from abc import abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from enum import StrEnum
 from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
@@ -14,6 +15,7 @@ from runs.language.statements import Statement, committing_word, split
 from runs.language.tokens import POSTGRESQL, tokenize
 
 BATCH = 2_000
+IDLE_SECONDS = 1
 # How much of a secret is looked for in a column's name, which the database may have cut.
 _TELLING = 20
 
@@ -47,6 +49,14 @@ class Connection(Session):
     """For one thread, except `cancel`. Each `timeout` is in seconds and covers the whole call."""
 
     version_query: ClassVar[str] = "SELECT version()"
+    ping_query: ClassVar[str] = "SELECT 1"
+
+    def still_usable(self) -> bool:
+        """Asks the server if the connection has been idle, since servers and firewalls close those without a word."""
+        if self.ping_query and time.monotonic() - self._used_at > IDLE_SECONDS and self.usable:
+            with suppress(SourceError):
+                self.execute_autocommit([self.ping_query], timeout=10)
+        return self.usable
 
     def value(self, sql: Sql, *, timeout: float | None = None) -> object:
         """The one value that a read-only query gives."""

@@ -42,6 +42,7 @@ def _in_utc(value: object) -> object:
 
 class Adapter(Connection):
     dialect = ORACLE
+    ping_query = "SELECT 1 FROM dual"
     driver_error = oracledb.Error
 
     def _open(self) -> None:

@@ -29,6 +29,7 @@ class Session(ABC):
         self._work: object | None = None  # names the call in progress
         self._deadline: tuple[float, float] | None = None  # its end, and its length
         self._secrets: list[str] = []
+        self._used_at = time.monotonic()
         self._interrupting = threading.Lock()
         try:
             self._open()
@@ -90,6 +91,7 @@ class Session(ABC):
     def _unwatch(self, timer: threading.Timer | None) -> None:
         with self._interrupting:  # so that no late interruption hits the next call
             self._work = None
+        self._used_at = time.monotonic()
         if timer:
             timer.cancel()
 

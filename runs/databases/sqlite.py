@@ -43,6 +43,7 @@ class Adapter(Connection):
     dialect = SQLITE
     driver_error = sqlite3.Error
     version_query = "SELECT 'SQLite ' || sqlite_version() FROM (SELECT count(*) FROM sqlite_master)"
+    ping_query = ""
 
     def _open(self) -> None:
         self._opened: sqlite3.Connection | None = None

@@ -27,7 +27,7 @@ class Connections:
     def get(self, project: str, source: str, *, second: bool = False) -> Connection:
         """`second` gives another connection to the same source, for the reading side of a copy within it."""
         key = (project, source, second)
-        if key not in self._open or not self._open[key].usable:
+        if key not in self._open or not self._open[key].still_usable():
             self._close(key)
             self._open[key] = self.fresh(project, source)
             try:
@@ -41,7 +41,11 @@ class Connections:
     def admit(self, connection: Connection, texts: Iterable[str]) -> None:
         """Refuses SQL that would miss something of an earlier session."""
         if lost := self._lost[connection]:
-            self._lost[connection] = still_lost(texts, connection.dialect, lost)
+            left = still_lost(texts, connection.dialect, lost)
+            if left.stand_ins:
+                connection.execute_autocommit(left.stand_ins, timeout=10)
+            # Any other name stays lost until its step has succeeded.
+            lost -= LAST_IDS.get(connection.dialect, set()) - left.names
 
     def keep(self, project: str, source: str, step: str, traces: Traces) -> None:
         """Notes what a step has left in the session. Its latest settings replace those that it made before."""
@@ -50,6 +54,8 @@ class Connections:
         if traces.settings:
             kept["settings"][step] = traces.settings
         kept["names"] = sorted({*kept["names"], *traces.made} - {*traces.dropped})
+        if connection := self._open.get((project, source, False)):
+            self._lost[connection] -= {*traces.made, *traces.dropped}
         self._close((project, source, True))
 
     def fresh(self, project: str, source: str) -> Connection:

@@ -18,10 +18,13 @@ LAST_IDS = {MYSQL: {"last_insert_id"}, SQLITE: {"last_insert_rowid"}, MSSQL: {"@
 _SETTING = "the setting "
 # These patterns read a statement's `words`.
 _TEMPORARY = re.compile(
-    r"\b(?:(?:create(?: or replace| global| local)*|(?<!insert )into) temp(?:orary)?(?: table| view| sequence)?"
-    r"|create (?:table|view)(?=(?: if not exists)? (?:pg_)?temp \.))"
-    r"(?P<unless> if not exists)?(?: \S+ \.)? (?P<name>\S+)"
+    r"\b(?:(?:create(?: or replace| global| local)*|(?<!insert )(?<!merge )(?P<into>into))"
+    r"(?P<temp> temp(?:orary)?)(?: table| view| sequence)?|create (?:table|view))"
+    r"(?P<unless> if not exists)?(?: (?P<schema>\S+) \.)? (?P<name>\S+)"
 )
+# Elsewhere `temp` is a schema like any other.
+_TEMPORARY_SCHEMA = {POSTGRESQL: "pg_temp", SQLITE: "temp"}
+_SETS_LAST_ID = re.compile(r"\blast_insert_id \( (?!\))")
 _VARIABLE = re.compile(r"(?<!\S)@[^@\s]+")
 _ASSIGNED = re.compile(r"(?<!\S)(@[^@\s]+) : =([^,]*)")
 _SET = re.compile(r"(?:\bset|,) (@[^@\s]+) =([^,]*)")
@@ -30,7 +33,8 @@ _INTO = re.compile(r"\binto((?: ,| @\S+)+)")
 _CALL = re.compile(r"(?:^|\bbegin |\bthen )(?:call|execute)\b")
 _BLOCK = re.compile(r"^(?:if|case|while|loop|repeat|for)\b|\bbegin (?!work$)")
 _COMPUTED = re.compile(
-    r"\b(?:select |(?!concat |convert_tz )\w+ \(|current_|utc_|localtime|next value )|@@(?:identity|last_insert_id)"
+    r"\b(?:from |(?!concat |convert_tz |replace )\w+ \(|current_|utc_|localtime|next value )"
+    r"|@@(?:identity|last_insert_id)"
 )
 _REPLAYED = {
     POSTGRESQL: r"set (?!(local|constraints|transaction) ).*|reset .*|discard all"
@@ -49,6 +53,12 @@ class Traces(NamedTuple):
     settings: list[str]  # statements that do no harm when they run again
     made: list[str]
     dropped: list[str]
+
+
+class Lost(NamedTuple):
+    names: set[str]
+    # To be run first. Each makes an empty temporary table for the SQL to drop in place of a lost one.
+    stand_ins: list[str]
 
 
 class _Sql(NamedTuple):
@@ -75,16 +85,21 @@ def traces(texts: Iterable[str], dialect: str) -> Traces:
     return Traces(settings, [name for name in left if left[name]], [name for name in left if not left[name]])
 
 
-def still_lost(texts: Iterable[str], dialect: str, lost: Collection[str]) -> set[str]:
+def still_lost(texts: Iterable[str], dialect: str, lost: Collection[str]) -> Lost:
     """What the SQL does not make afresh of the `lost` names. Raises `Invalid` if it may need one of them."""
     statements, left = list(_statements(texts, dialect)), set(lost)
     last_ids = LAST_IDS.get(dialect, set())
     renewed = [_renewed(sql, dialect, statements) for sql in statements]
+    stand_ins: list[str] = []
     for index, sql in enumerate(statements):
         left -= renewed[index]
-        needed = left.intersection(sql.words.split())
+        needed = left.intersection(_SETS_LAST_ID.sub("", sql.words).split())
         if dropped := _dropped(sql):
             # In a new session, a DROP would hit the permanent table that the temporary one had hidden.
+            for table in _dropped_tables(sql, dialect):
+                if _word(table) in left:
+                    left.remove(_word(table))
+                    stand_ins.append(f"CREATE TEMPORARY TABLE IF NOT EXISTS {table.text} (lost int)")
             left -= dropped if " temporary " in sql.words else dropped & set().union(*renewed[index:])
             needed &= left
         if _CALL.search(sql.words):
@@ -97,9 +112,9 @@ def still_lost(texts: Iterable[str], dialect: str, lost: Collection[str]) -> set
                 "A session ends at a resume, a takeover or a long sleep, and a `copy` within one source reads in a "
                 "second one. Rerun the job, or keep the statements that share it in one `sql` step."
             )
-        if sql.words.startswith(("insert ", "replace ")):
+        if sql.words.startswith(("insert ", "replace ")) or _SETS_LAST_ID.search(sql.words):
             left -= last_ids
-    return left
+    return Lost(left, stand_ins)
 
 
 def _statements(texts: Iterable[str], dialect: str) -> Iterator[_Sql]:
@@ -130,9 +145,18 @@ def _settings(sql: _Sql, dialect: str, literal: set[str]) -> list[str]:
     return [] if computed else [sql.text()]
 
 
+def _temporary(sql: _Sql, dialect: str) -> Iterator[re.Match[str]]:
+    """Each place where the statement makes something temporary."""
+    for found in _TEMPORARY.finditer(sql.words):
+        if found["into"] and (dialect != POSTGRESQL or sql.words.startswith("do ")):
+            continue  # `temp` is the name of a table or a variable
+        if found["temp"] or found["schema"] == _TEMPORARY_SCHEMA.get(dialect, ""):
+            yield found
+
+
 def _made(sql: _Sql, dialect: str) -> set[str]:
     words = sql.words
-    names = set() if " on commit drop" in words else {each["name"] for each in _TEMPORARY.finditer(words)}
+    names = set() if " on commit drop" in words else {each["name"] for each in _temporary(sql, dialect)}
     if dialect == POSTGRESQL and "set_config (" in words and ", true )" not in words:
         first = next((each.text for each in sql.tokens if each.kind == "string"), "of set_config")
         names.add(_SETTING + first)
@@ -160,6 +184,18 @@ def _dropped(sql: _Sql) -> set[str]:
     return set(found[1].split()) - {",", "."} if found else set()
 
 
+def _dropped_tables(sql: _Sql, dialect: str) -> Iterator[Token]:
+    """The names in a DROP TABLE that would find a temporary table first."""
+    found = re.match(r"drop (?:temporary )?table (?:if exists )?", sql.words)
+    if not found or dialect not in (POSTGRESQL, MYSQL, SQLITE):
+        return
+    words = [*map(_word, sql.tokens), ""]
+    for index in range(found[0].count(" "), len(sql.tokens)):
+        elsewhere = words[index - 1] == "." and words[index - 2] != _TEMPORARY_SCHEMA.get(dialect)
+        if not elsewhere and words[index + 1] != ".":
+            yield sql.tokens[index]
+
+
 def _renewed(sql: _Sql, dialect: str, step: list[_Sql]) -> set[str]:
     """What the statement makes without building on what was there."""
     if sql.words.startswith("call "):
@@ -168,7 +204,7 @@ def _renewed(sql: _Sql, dialect: str, step: list[_Sql]) -> set[str]:
     building = {name for name, _ in assignments} - {
         name for name, given in assignments if f" {name} " not in f"{given} "
     }
-    for found in _TEMPORARY.finditer(sql.words):
+    for found in _temporary(sql, dialect):
         emptying = rf"(truncate( table)?|delete from) {re.escape(found['name'])}"
         if found["unless"] and not any(re.fullmatch(emptying, each.words) for each in step):
             building.add(found["name"])

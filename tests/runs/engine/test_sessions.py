@@ -101,3 +101,50 @@ def test_a_copy_sees_its_sources_session_or_fails(bench, maria, target, state, r
     copy = f"{{copy: SELECT @n AS n, source: maria, target: {target}, table: {table}}}"
     run = bench.run(f"steps: [{sql('SELECT 3 INTO @n', 'maria')}, {copy}]")
     assert (run.state, bench.loaded("n"), maria()) == (state, rows, [])
+
+
+@pytest.mark.parametrize("drop", ["DROP TABLE work, orders", "DROP TABLE IF EXISTS orders CASCADE"])
+def test_a_step_that_tidies_up_runs_and_spares_the_table_that_was_hidden(bench, drop):
+    bench.sql("INSERT INTO orders VALUES (1)")
+    after = f"{sql(drop)}, {sql('INSERT INTO loaded (n) SELECT id FROM orders')}"
+    succeeded(resumed(bench, sql("CREATE TEMP TABLE work (); CREATE TEMP TABLE orders ()"), after))
+    assert bench.loaded("n") == ["1"]
+
+
+def test_tidying_up_spares_the_hidden_table_in_mariadb(bench, maria):
+    before = sql("INSERT INTO t VALUES (1); CREATE TEMPORARY TABLE t (n int)", "maria")
+    succeeded(resumed(bench, before, "{sql: DROP TABLE `t`, source: maria, autocommit: true}"))
+    assert maria() == [1]
+
+
+def test_tidying_up_spares_the_hidden_table_in_sqlite(bench, tmp_path):
+    bench.source("lite", f"sqlite:///{tmp_path}/lite.db")
+    before = sql("CREATE TABLE t (n); CREATE TEMP TABLE t (n)", "lite")
+    read = "{capture: SELECT 1 AS ONE, source: lite}"
+    succeeded(resumed(bench, before, f"{read}, {sql('DROP TABLE t', 'lite')}, {sql('SELECT n FROM t', 'lite')}"))
+
+
+def test_a_step_that_fails_has_made_nothing_afresh(bench):
+    bench.sql("INSERT INTO orders VALUES (1)")
+    failing = "sql: CREATE TEMP TABLE orders (); SELECT nothing, source: dw"
+    resumed(bench, sql("CREATE TEMP TABLE orders ()"), f"{{{failing}, on_failure: [{sql('TRUNCATE orders')}]}}")
+    assert bench.sql("SELECT id FROM orders") == ["1"]
+
+
+def test_a_schema_called_temp_holds_ordinary_tables(bench):
+    bench.sql("CREATE SCHEMA temp")
+    copy = "{copy: SELECT n FROM temp.work, source: dw, target: dw, table: loaded}"
+    succeeded(bench.run(f"steps: [{sql('CREATE TABLE temp.work AS SELECT 7 AS n')}, {copy}]"))
+    assert bench.loaded("n") == ["7"]
+
+
+@pytest.mark.parametrize(
+    ("source", "setting"), [("dw", "SET idle_session_timeout = 1000"), ("maria", "SET wait_timeout = 1")]
+)
+def test_a_session_that_the_server_closed_while_it_was_idle_is_replaced(bench, maria, source, setting):
+    last = f"{{sql: SELECT 1, source: {source}, autocommit: true}}"
+    succeeded(bench.run(f"steps: [{sql(setting, source)}, sleep: 2, {last}]"))
+
+
+def test_an_idle_session_that_still_answers_is_kept(bench):
+    succeeded(bench.run(f"steps: [{sql('CREATE TEMP TABLE work ()')}, sleep: 2, {sql('SELECT FROM work')}]"))

@@ -5,6 +5,7 @@ from runs.language.traces import still_lost, traces
 from variables.errors import Invalid
 
 DUMP = ["SET @old = @@foreign_key_checks", "SET foreign_key_checks = 0", "SET foreign_key_checks = @old"]
+LOOSEN = "SET sql_mode = (SELECT REPLACE(@@sql_mode, 'ONLY_FULL_GROUP_BY', ''))"
 
 
 @pytest.mark.parametrize(
@@ -25,6 +26,11 @@ DUMP = ["SET @old = @@foreign_key_checks", "SET foreign_key_checks = 0", "SET fo
         (POSTGRESQL, "DO $x$ BEGIN CREATE TEMPORARY TABLE a (); END $x$", [], ["a"]),
         (POSTGRESQL, "CREATE TEMP TABLE a () ON COMMIT DROP; CREATE TEMP TABLE b (); DROP TABLE b", [], []),
         (POSTGRESQL, "INSERT INTO temp VALUES (1); INSERT INTO temp (a) SELECT 1; INSERT INTO temp.a SELECT 1", [], []),
+        (POSTGRESQL, "CREATE TABLE temp.a (); MERGE INTO temp.a USING b ON true WHEN MATCHED THEN DELETE", [], []),
+        (POSTGRESQL, "DO $$ DECLARE temp int; BEGIN SELECT 1 INTO temp FROM t; END $$", [], []),
+        (MYSQL, "CREATE TABLE temp.a (n int); INSERT IGNORE INTO temp.a SELECT 1; REPLACE INTO temp SELECT 1", [], []),
+        (SQLITE, "CREATE TABLE temp.a (n); INSERT OR REPLACE INTO temp.a VALUES (1)", [], ["a"]),
+        (MYSQL, LOOSEN, [LOOSEN], []),
         (MYSQL, "USE dw; DELETE FROM t; SET @@time_zone = '+01:00'", ["USE dw", "SET @@time_zone = '+01:00'"], []),
         (MYSQL, "; DELETE FROM t; ".join(DUMP), DUMP, []),
         (MYSQL, "SET @day = DATE '2023-01-06', @n := (-1)", ["SET @day = DATE '2023-01-06', @n := (-1)"], []),
@@ -48,7 +54,8 @@ def test_what_can_safely_run_again_is_kept_and_the_rest_is_named(dialect, sql, s
     ("lost", "sql"),
     [
         ("a", "INSERT INTO t SELECT * FROM `A`"),
-        ("a", "DROP TABLE IF EXISTS a"),
+        ("a", "DROP VIEW IF EXISTS a"),
+        ("a", "DROP TABLE IF EXISTS dw.a"),
         ("a", "CREATE TEMPORARY TABLE IF NOT EXISTS a (n int); INSERT INTO a VALUES (1)"),
         ("a", "CALL p()"),
         ("@n", "SET @n = @n + 1"),
@@ -73,11 +80,13 @@ def test_sql_that_may_need_what_is_lost_is_refused(lost, sql):
         ("@n", "SELECT @n := @n + 1 FROM t, (SELECT @n := 0) AS first"),
         ("the setting time_zone", "SET time_zone = @zone; DELETE FROM t"),
         ("last_insert_id", "CALL p(); INSERT INTO t VALUES (NULL); SELECT LAST_INSERT_ID()"),
+        ("last_insert_id", "INSERT INTO t VALUES (1) ON DUPLICATE KEY UPDATE id = LAST_INSERT_ID(id)"),
+        ("last_insert_id", "UPDATE counter SET id = LAST_INSERT_ID(id + 1); SELECT LAST_INSERT_ID()"),
     ],
 )
 def test_sql_can_make_afresh_what_is_lost(lost, sql):
-    assert still_lost([sql], MYSQL, {lost}) == set()
+    assert still_lost([sql], MYSQL, {lost}).names == set()
 
 
 def test_other_sql_runs_and_leaves_it_lost():
-    assert still_lost(["SELECT 'a', ab, '@n' FROM t -- a"], MYSQL, {"a", "@n"}) == {"a", "@n"}
+    assert still_lost(["SELECT 'a', ab, '@n' FROM t -- a"], MYSQL, {"a", "@n"}).names == {"a", "@n"}
