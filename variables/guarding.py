@@ -22,13 +22,15 @@ class Unapproved(Refused):
 
     code = "needs-approval"
 
-    def __init__(self, project: Project, context: Context, changes: list[Change], what: str) -> None:
+    def __init__(self, guard: "Guard", context: Context) -> None:
+        first, what = guard.reaching[0]
         super().__init__(
             f"{what} reaches {context.name}, so it needs a second operator's approval. "
             "Ask for that on the variable's page, or with a project file.",
-            variable=changes[0].name,
+            variable=first.name,
         )
-        self.project, self.context, self.changes = project, context, changes
+        self.project, self.context, self.effects = guard.project, context, guard.effects
+        self.changes = [change for change, _ in guard.reaching]
 
 
 @dataclass
@@ -48,7 +50,9 @@ class Guard:
         self.asking = next(iter(asking), None)
         # The contexts that this actor may not reach alone.
         self.closed = asking if self.actor.can_operate(self.project.pk) else list(protected)
-        self.hidden = lookup.resolve(self.project.code, self.new_names) if self.closed else {}
+        hidden = lookup.resolve(self.project.code, self.new_names) if self.closed else {}
+        # What a new name would do to others, which its own definition does not show.
+        self.effects = {name: f"would hide {variable.qualified}" for name, variable in hidden.items()}
 
     def check(self, change: Change) -> None:
         if change.action == "unchanged":
@@ -67,10 +71,12 @@ class Guard:
     def finish(self) -> None:
         if self.created:
             altering = import_string(settings.ALTERED_QUERIES)(self.project, self.created, self.closed)
-            for change, owner in {each.name: (each, owner) for each, owner in altering}.values():
-                self._reach(change, f"Creating {change.name} changes the released query of {owner}, which")
+            for change, owner in altering:
+                if change.name not in self.effects:
+                    self.effects[change.name] = f"would change the released query of {owner}"
+                    self._reach(change, self._reaches_protected(change))
         if self.asking and self.reaching:
-            raise Unapproved(self.project, self.asking, [each for each, _ in self.reaching], self.reaching[0][1])
+            raise Unapproved(self, self.asking)
 
     def _reach(self, change: Change, what: str) -> None:
         self.actor.require_operate(self.project.pk, f"{what} reaches a protected context")
@@ -78,8 +84,8 @@ class Guard:
 
     def _reaches_protected(self, change: Change) -> str:
         before, after = change.before, change.after
-        if change.name in self.hidden:
-            return f"{change.name} would hide {self.hidden[change.name].qualified}, which"
+        if effect := self.effects.get(change.name):
+            return f"{change.name} {effect}, which"
         if before is None:
             return ""
         if change.action in ("deleted", "renamed"):
@@ -108,7 +114,7 @@ def asking(actor: Actor, reason: str) -> Iterator[None]:
             kind="definition",
             project=project,
             object=f"{project.code}.{changes[0].name}" if len(changes) == 1 else counted(len(changes), "variable"),
-            changes=[_shown(project, each) for each in changes],
+            changes=[_shown(project, each, wanted.effects.get(each.name)) for each in changes],
             arguments={"project": project.pk, "changes": [_asked(each) for each in changes]},
             reason=reason,
         )
@@ -127,7 +133,7 @@ def _asked(change: Change) -> dict[str, Any]:
     }
 
 
-def _shown(project: Project, change: Change) -> dict[str, str | None]:
+def _shown(project: Project, change: Change, effect: str | None) -> dict[str, str | None]:
     secret = change.after.secret or bool(change.before and change.before.secret)
     names = list(dict.fromkeys(["type"] * (change.action in ("created", "deleted")) + change.fields))
 
@@ -137,10 +143,11 @@ def _shown(project: Project, change: Change) -> dict[str, str | None]:
         return "\n".join(lines + [f"{key}: {_written(data[key])}" for key in names])
 
     old = None if change.action == "created" else change.old
+    after = "deleted, with its values archived" if change.deleted else side(change.after, change.name)
     return {
         "object": f"{project.code}.{(old or change).name}",
         "before": side(old.definition, old.name) if old else None,
-        "after": "deleted, with its values archived" if change.deleted else side(change.after, change.name),
+        "after": f"{after}\nIt {effect}." if effect else after,
     }
 
 

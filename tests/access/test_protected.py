@@ -61,6 +61,7 @@ def test_such_a_variable_waits_for_approval_too(world, code):
     with pytest.raises(AwaitingApproval) as waiting:
         definitions.create(world.admin, project, "fff", {"default": "longer"})
     assert not project.variables.filter(name="fff").exists()
+    assert "would change the released query of SALES.MARK" in approvals.requests(world.admin)[0].changes[0]["after"]
     approvals.approve(
         Actor.of(User.objects.create(username="second", is_superuser=True)), waiting.value.details["approval"]
     )

@@ -3,7 +3,7 @@
 _IRREGULAR = {"set": "set", "rewind": "rewound", "cancel": "cancelled", "withdraw": "withdrew", "apply": "applied"}
 _PHRASES = {
     "value.run": "stored",
-    "source.address": "set the address of source",
+    "source.address": "set address",
     "demo.run": "ran the demo",
     "user.sign-in": "signed in",
     "user.sign-in-failed": "failed to sign in",
