@@ -14,10 +14,10 @@ from runs.inputs import Inputs
 from runs.models import Job, Kind, Run
 from variables import audit, reading, sql
 from variables.access import Actor, checked_reason
-from variables.encryption import MASK
 from variables.errors import Conflict, Invalid, Refused, nearest, quoted
 from variables.models import Context, Variable
 from variables.types import canonical
+from variables.wording import MASK
 
 MAX_KEY = 200
 

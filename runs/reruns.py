@@ -11,9 +11,9 @@ from runs.mirrors.relaunching import Relaunch
 from runs.models import Kind, Run
 from variables import reading, types
 from variables.access import Actor
-from variables.encryption import MASK
 from variables.errors import Invalid, Refused, nearest, quoted
 from variables.records import Definition
+from variables.wording import MASK
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,12 @@ from runs.language import literals, references, steps
 from runs.language.usage import sql_of, texts_of
 from runs.language.values import Value, Values
 from runs.models import Iteration, Run, RunValue, Scenario, Step
-from variables.encryption import MASK, Masker
+from variables.encryption import Masker
 from variables.errors import Invalid
 from variables.models import Variable
 from variables.records import Definition
 from variables.types import Type
+from variables.wording import MASK
 
 RUNS_AT_ONCE = 200
 

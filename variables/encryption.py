@@ -13,8 +13,7 @@ from django.conf import settings
 
 from variables.errors import Refused
 from variables.types import made_storable
-
-MASK = "••••••"
+from variables.wording import MASK
 
 
 class WrongKey(Refused):

@@ -1,6 +1,8 @@
-"""Counts, lists of names and long texts, as messages word them."""
+"""Counts, lists of names, long texts and secrets, as messages word them."""
 
 from collections.abc import Sequence
+
+MASK = "••••••"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from runs import listing
 from variables.api.base import Endpoint, Id, Paged, Serializer, Text, page_of
-from variables.encryption import MASK
+from variables.wording import MASK
 
 
 class RecordSerializer(Serializer):

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from runs.language.values import MASK
 from variables.errors import Problem
+from variables.wording import MASK
 
 MAX_MESSAGE = 4_000
 _FRAGMENT = 5

@@ -12,7 +12,7 @@ from typing import ClassVar, Self, TypeVar
 from runs.databases.addresses import Address
 from runs.databases.errors import Cancelled, SourceError, TimedOut, Unreachable, scrubbed
 from runs.language.statements import Statement
-from runs.language.values import MASK
+from variables.wording import MASK
 
 STOP_SECONDS = 5
 

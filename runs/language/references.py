@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from runs.language.names import Names
-from runs.language.values import MASK, Value, Values, value_of
+from runs.language.values import Value, Values, value_of
 from variables.errors import Invalid, quoted
 from variables.records import MAX_NAME
 from variables.types import MAX_TEXT, Type
+from variables.wording import MASK
 
 RAW = "raw"
 

@@ -8,9 +8,10 @@ from runs.language.positions import Position, Writer, positions
 from runs.language.references import RAW, Reference, candidates, pieces
 from runs.language.statements import Statement, split
 from runs.language.tokens import HOLE, SQLITE, code, tokenize
-from runs.language.values import MASK, Values
+from runs.language.values import Values
 from variables.errors import Invalid, quoted
 from variables.types import Type
+from variables.wording import MASK
 
 MAX_SQL = 1_000_000
 

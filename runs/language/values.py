@@ -6,8 +6,7 @@ from typing import NamedTuple
 from variables import types
 from variables.errors import Invalid, Problem
 from variables.types import ORDERED, Type
-
-MASK = "••••••"
+from variables.wording import MASK
 
 
 class Value(NamedTuple):

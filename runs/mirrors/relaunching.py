@@ -12,8 +12,8 @@ from runs.launchers.drafts import Passed, passed_by
 from runs.models import Kind, Run, RunValue
 from variables import reading, types
 from variables.access import Actor
-from variables.encryption import MASK
 from variables.errors import Refused
+from variables.wording import MASK
 
 
 class Relaunch:

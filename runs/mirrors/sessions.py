@@ -14,12 +14,12 @@ from runs.models import ACTIVE, Kind, Mirror, Run, RunValue, State
 from variables import lookup, reading, types
 from variables.access import Actor
 from variables.credentials import looks_like_credential
-from variables.encryption import MASK
 from variables.errors import Invalid
 from variables.formats.odi.directory import split
 from variables.formats.odi.tables import Row
 from variables.models import Consumer, Context, Use, Variable
 from variables.records import GLOBAL
+from variables.wording import MASK
 
 FIRST_PASS = 1000  # A repository's log can reach back years.
 EACH_PASS = 5000

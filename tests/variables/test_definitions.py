@@ -1,10 +1,11 @@
 import pytest
 
 from variables import archives, consumers, definitions, effects, history, keys, lookup, projects, reading, sql, values
-from variables.encryption import MASK, Masker, WrongKey
+from variables.encryption import Masker, WrongKey
 from variables.errors import Conflict, Forbidden, Invalid, NotFound, Refused
 from variables.models import Entry, Event, Head, Project, Revision, Use
 from variables.records import ConsumerRecord, UseRecord
+from variables.wording import MASK
 
 NEW_KEY = "A" * 86 + "=="
 

@@ -5,13 +5,13 @@ from typing import Any, TypeAlias
 
 from django.db.models import F, Q
 
-from variables.encryption import MASK
 from variables.errors import quoted
 from variables.findings.rule import Values
 from variables.formats.odi.sql import cleaning_sql
 from variables.models import Finding, Head, Holding
 from variables.reading import shown_value
 from variables.records import Persistence
+from variables.wording import MASK
 
 Holdings: TypeAlias = dict[tuple[int, int], list[Holding]]  # by variable and context
 

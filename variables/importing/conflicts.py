@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from variables.encryption import MASK
 from variables.formats.records import Place
 from variables.importing.plans import Disagreement
-from variables.wording import shortened
+from variables.wording import MASK, shortened
 
 MAX_ALTERNATIVES = 10
 

@@ -6,7 +6,6 @@ from typing import Any
 from variables import definitions
 from variables.access import Actor
 from variables.credentials import holds_credential, looks_like_credential, names_credential
-from variables.encryption import MASK
 from variables.errors import Invalid, Problem
 from variables.formats.spelling import Spelling, clues, type_shown_by
 from variables.importing.conflicts import Claim, settle
@@ -14,7 +13,7 @@ from variables.importing.plans import Item, Options, Plan, placed
 from variables.importing.subjects import Subject
 from variables.revisions import Change
 from variables.types import MAX_ALPHANUMERIC, TEXTUAL, Type, converted
-from variables.wording import shortened
+from variables.wording import MASK, shortened
 
 Spec = dict[str, Any]
 

@@ -7,7 +7,6 @@ from zoneinfo import ZoneInfo
 
 from variables import entries
 from variables.access import Actor
-from variables.encryption import MASK
 from variables.entries import Status, Write
 from variables.errors import Invalid, quoted
 from variables.evidence import Evidence
@@ -22,7 +21,7 @@ from variables.models import Act, Context
 from variables.reading import Origin
 from variables.records import Persistence
 from variables.types import equal
-from variables.wording import counted, shortened
+from variables.wording import MASK, counted, shortened
 
 
 def _unfit(subject: Subject, place: Place, error: Invalid) -> Invalid:

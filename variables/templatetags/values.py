@@ -8,8 +8,8 @@ from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from variables.encryption import MASK
 from variables.templatetags.badges import draw_icon
+from variables.wording import MASK
 
 register = template.Library()
 

@@ -12,11 +12,11 @@ from django.db.models import Q
 
 from variables import sql
 from variables.access import Actor
-from variables.encryption import MASK
 from variables.errors import Invalid
 from variables.reading import shown_value
 from variables.trail import strands
 from variables.trail.filters import Filters, Scope, scope_of
+from variables.wording import MASK
 
 BATCH = 2_000
 _ENTRY, _EVENT = 0, 1

@@ -5,7 +5,6 @@ from typing import Any
 from django.db.models import BooleanField, F
 from django.db.models.expressions import RawSQL
 
-from variables.encryption import MASK
 from variables.findings import fixes, heads
 from variables.findings.rule import Fix, Hit, Rule, Values
 from variables.findings.uses import ConsumerNames, Usage, current_uses, usages
@@ -13,7 +12,7 @@ from variables.formats.odi.sql import normalise
 from variables.models import Finding, Severity, Variable
 from variables.records import OURS, Persistence
 from variables.types import converted, equal
-from variables.wording import listed
+from variables.wording import MASK, listed
 
 _WORDS = {"persistence": "persistence", "type": "type", "default": "default", "refresh_sql": "refresh query"}
 
