@@ -35,7 +35,7 @@ def execute(run: Run, program: Sequence[str], *, only: Sequence[str] | None, sec
             output = Path(folder, "values")
             output.touch()
             environment = os.environ | _environment(run.read(only, secrets=secrets)) | {OUTPUT: str(output)}
-            status = _wait(run, _arguments(run, program, str(output)), environment)
+            status = _wait(run, program[0], _arguments(run, program, str(output)), environment)
             if status == 0:
                 run.assign(read_output(output))
     except BaseException as error:
@@ -88,11 +88,11 @@ def _arguments(run: Run, program: Sequence[str], output: str) -> list[str]:
     return [_REFERENCE.sub(value, argument) for argument in program]
 
 
-def _wait(run: Run, arguments: list[str], environment: Mapping[str, str]) -> int:
+def _wait(run: Run, name: str, arguments: list[str], environment: Mapping[str, str]) -> int:
     try:
         child = subprocess.Popen(arguments, env=environment)
     except OSError as error:
-        raise Error(f"The program cannot be started: {error.strerror}.") from None
+        raise Error(f"The program {name!r} cannot be started: {error.strerror}.") from None
     # Ctrl-C reaches the program by itself, and we stay to record how it ends.
     signal.signal(signal.SIGINT, lambda *_: None)
     for number in (signal.SIGTERM, signal.SIGHUP):

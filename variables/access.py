@@ -85,9 +85,11 @@ class Actor:
 
     def require_read(self, project_id: int, context_id: int | None = None) -> None:
         if not self.can_read(project_id):
+            if self.only_project not in (None, project_id):
+                raise Forbidden("This token is for another project.", project_id=project_id, context="")
             raise self._forbidden("You have no role in this project.", project_id)
         if context_id is not None and not self.can_see(context_id):
-            raise self._forbidden("This token is for another context.", project_id)
+            raise Forbidden("This token is for another context.", project_id=project_id, context="")
 
     def require_edit(self, project_id: int) -> None:
         if not self.can_edit(project_id):
@@ -126,7 +128,13 @@ class Actor:
         return Q(**{path: self.only_context}) | Q(**{f"{path}__isnull": True})
 
     def _forbidden(self, message: str, project_id: int | None = None, context: str = "") -> Forbidden:
-        note = " This token is narrowed." if self.narrowed else ""
+        bounds = {
+            "reading": self.read_only,
+            "one project": self.only_project is not None,
+            "one context": self.only_context is not None,
+        }
+        within = " and ".join(words for words, holds in bounds.items() if holds)
+        note = f" This token is narrowed to {within}." if within else ""
         return Forbidden(message + note, project_id=project_id, context=context)
 
 

@@ -64,9 +64,8 @@ def list_values(args: Args) -> None:
 
 def _write(args: Args, method: str, to: str, body: dict[str, Any]) -> None:
     answer = connect().send(method, to, body | {"reason": args.reason, "if_version": args.if_version})
-    say(
-        args, answer, f"{answer['variable']} is {answer['value']} in {answer['context']} (version {answer['version']})."
-    )
+    value = answer["value"] or '""'
+    say(args, answer, f"{answer['variable']} is {value} in {answer['context']} (version {answer['version']}).")
 
 
 def set_value(args: Args) -> None:

@@ -167,6 +167,7 @@ def test_exec_starts_nothing_on_a_mistyped_name(etlvars, define, dev):
     define("DAY", default="1")
     refused = etlvars(*EXEC, "--", "echo", "${DAYS}", status=1)
     assert (refused.stdout, "Did you mean DAY?" in refused.stderr, Run.objects.get().state) == ("", True, "failed")
+    assert "'no-such-program' cannot be started" in etlvars(*EXEC, "--", "no-such-program", status=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -103,6 +103,9 @@ def test_a_narrowed_token_stays_within_its_bounds(api, admin, sales, outsider, d
     assert [each.get(X).status_code for each in (reading, in_dev, elsewhere)] == [200, 200, 403]
     assert [each.put(X, {"value": "v"}).status_code for each in (reading, in_dev, elsewhere)] == [403, 200, 403]
     assert in_dev.get(PROD_X).status_code == 403
+    assert in_dev.get(PROD_X).json()["error"] == "This token is for another context."
+    assert elsewhere.get(X).json()["error"] == "This token is for another project."
+    assert reading.put(X, {"value": "v"}).json()["error"].endswith("This token is narrowed to reading.")
     assert in_dev.patch("/api/v1/projects/SALES/variables/X/", {"default": "e"}).status_code == 403
     for client in (reading, in_dev, elsewhere):
         assert client.post("/api/v1/tokens/", {"name": "wider"}).status_code == 403
