@@ -2,12 +2,15 @@
 
 import os
 import socket
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.db.models import Max
 
 from runs.models import Pulse
+from runs.waking import DEFAULT_QUEUE
 from variables import sql
+from variables.models import Context
 
 EVERY_SECONDS = 3
 SILENCE = timedelta(seconds=15)
@@ -16,8 +19,8 @@ _BEAT = """
     WITH forgotten AS (
         DELETE FROM runs_pulse WHERE kind = %(kind)s AND name <> %(name)s AND seen_at < now() - interval '1 day'
     )
-    INSERT INTO runs_pulse (kind, name, seen_at) VALUES (%(kind)s, %(name)s, clock_timestamp())
-    ON CONFLICT (kind, name) DO UPDATE SET seen_at = excluded.seen_at
+    INSERT INTO runs_pulse (kind, name, queues, seen_at) VALUES (%(kind)s, %(name)s, %(queues)s, clock_timestamp())
+    ON CONFLICT (kind, name) DO UPDATE SET queues = excluded.queues, seen_at = excluded.seen_at
 """
 
 
@@ -25,8 +28,8 @@ def process_name() -> str:
     return f"{socket.gethostname()}:{os.getpid()}"
 
 
-def beat(kind: str) -> None:
-    sql.rows(_BEAT, {"kind": str(kind), "name": process_name()})
+def beat(kind: str, queues: Iterable[str] = ()) -> None:
+    sql.rows(_BEAT, {"kind": str(kind), "name": process_name(), "queues": list(queues)})
 
 
 def last_seen() -> dict[str, datetime | None]:
@@ -35,5 +38,17 @@ def last_seen() -> dict[str, datetime | None]:
 
 
 def alive() -> dict[str, bool]:
-    since = sql.now() - SILENCE
-    return {kind: at is not None and at > since for kind, at in last_seen().items()}
+    """Each part that must be running. A queue that a context names needs a worker of its own."""
+    recent = list(Pulse.objects.filter(seen_at__gt=sql.now() - SILENCE))
+    served = {queue for pulse in recent for queue in pulse.queues}
+    named = Context.objects.exclude(queue="").order_by("queue").values_list("queue", flat=True)
+    return {
+        "worker": DEFAULT_QUEUE in served,
+        "scheduler": any(pulse.kind == Pulse.Kind.SCHEDULER for pulse in recent),
+        **{worker_of(queue): queue in served for queue in named},
+    }
+
+
+def worker_of(queue: str) -> str:
+    """The part that serves a context with this queue."""
+    return f"worker for the queue {queue}" if queue else "worker"

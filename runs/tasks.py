@@ -1,4 +1,5 @@
 import threading
+from typing import Any
 
 from celery import shared_task
 from celery.signals import worker_ready, worker_shutting_down
@@ -22,9 +23,9 @@ def pass_mirror(mirror_id: int) -> None:
 
 
 @worker_ready.connect
-def start_pulse(**_: object) -> None:
+def start_pulse(sender: Any, **_: object) -> None:
     def pulse() -> None:
-        pulses.beat(Pulse.Kind.WORKER)
+        pulses.beat(Pulse.Kind.WORKER, sender.app.amqp.queues.consume_from)
 
     duties.repeat_in_thread([(pulse, pulses.EVERY_SECONDS)], _stopping)
 

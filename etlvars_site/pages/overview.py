@@ -57,6 +57,7 @@ class Overview(InContext):
             "name": name,
             "pulses": [(kind, seen[kind], alive[kind]) for kind in ("worker", "scheduler")],
             "alive": alive,
+            "queues": [(each, alive.get(pulses.worker_of(each.queue))) for each in self.contexts if each.queue],
             "approvals": (waiting.filter(context=self.place) if self.place else waiting).count(),
             "changes": self._changes(name),
             "first_steps": self._first_steps(),

@@ -58,6 +58,10 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("kind", models.TextField(choices=[("worker", "Worker"), ("scheduler", "Scheduler")])),
                 ("name", models.TextField()),
+                (
+                    "queues",
+                    django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), default=list, size=None),
+                ),
                 ("seen_at", models.DateTimeField()),
             ],
             options={

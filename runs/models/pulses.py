@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 
@@ -10,6 +11,7 @@ class Pulse(models.Model):
 
     kind = models.TextField(choices=Kind.choices)
     name = models.TextField()
+    queues = ArrayField(models.TextField(), default=list)
     seen_at = models.DateTimeField()
 
     class Meta:

@@ -61,7 +61,7 @@ class RunPage(AboutRun):
             "run": run,
             "kind": KINDS[run.kind],
             "owner": self._owner(),
-            "unserved": run.active and run.scenario_id and not pulses.alive()["worker"],
+            "unserved": run.active and run.scenario_id and not pulses.alive().get(pulses.worker_of(run.context.queue)),
             "remedy": self.remedy(run.offer),
             "reruns": run.reruns.only("pk", "state", "rerun_of").order_by("-pk")[:RERUNS_SHOWN],
             "steps": steps,

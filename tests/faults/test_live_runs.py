@@ -61,7 +61,9 @@ def test_a_refresh_does_not_wait_behind_jobs_that_fill_every_worker(bench, stack
 
 def test_a_backfill_runs_in_its_contexts_queue_with_a_cap_that_holds(bench, stack, admin, define):
     context = projects.save_context(admin, "DEV", {"queue": "warehouse"})[0]
+    assert not pulses.alive()["worker for the queue warehouse"]
     worker = stack.add("worker", "--queue", "warehouse", "--workers", "4")
+    stack.wait(lambda: pulses.alive()["worker for the queue warehouse"])
     define("DAY", type="date", persistence="non-persistent")
     job = bench.job('day: DAY\nsteps: [{sql: "INSERT INTO loaded (day) SELECT ${DAY} FROM pg_sleep(0.4)", source: dw}]')
     request = backfills.Request("2023-01-01", "2023-01-09", parallel=3)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -12,6 +13,7 @@ from etlvars_site.logs import JsonFormatter
 from runs import pulses
 from runs.models import Pulse, Run
 from tests.harness.homes import fetch
+from variables import projects
 from variables.models import Finding, Severity
 
 
@@ -48,11 +50,23 @@ def test_health_needs_a_recent_worker_and_scheduler(db, client, settings):
 
     settings.SECURE_SSL_REDIRECT = True
     assert health() == (503, ["worker", "scheduler"])
-    pulses.beat("worker")
+    pulses.beat("worker", ["runs"])
     pulses.beat("scheduler")
     assert health() == (200, [])
     Pulse.objects.filter(kind="worker").update(seen_at=timezone.now() - timedelta(minutes=5))
     assert health() == (503, ["worker"])
+
+
+@pytest.mark.parametrize(
+    ("served", "missing"), [(["runs"], ["worker for the queue prod"]), (["prod"], ["worker"]), (["runs", "prod"], [])]
+)
+def test_health_needs_a_worker_for_each_queue(client, admin, prod, served, missing):
+    projects.save_context(admin, "PROD", {"queue": "prod"})
+    pulses.beat("scheduler")
+    pulses.beat("worker", served)
+    reply = client.get("/healthz")
+    assert [part for part, alive in reply.json().items() if not alive] == missing
+    assert reply.status_code == (503 if missing else 200)
 
 
 def test_health_follows_the_servers(stack):

@@ -44,6 +44,14 @@ def test_it_says_which_process_is_missing(viewer):
     assert ("No worker is running" in shown, "The scheduler is not running" in shown) == (True, False)
 
 
+def test_a_worker_of_another_queue_does_not_hide_a_missing_one(admin, viewer, prod):
+    projects.save_context(admin, "PROD", {"queue": "prod"})
+    pulses.beat("worker", ["runs"])
+    assert "until etlvars worker --queue prod is started" in Visitor(viewer).read("/")
+    pulses.beat("worker", ["runs", "prod"])
+    assert "No worker" not in Visitor(viewer).read("/")
+
+
 def test_recent_changes_include_definitions_and_leave_other_contexts_out(viewer, define, put, dev, prod):
     x = define("X")
     put(x, prod, "live value")
