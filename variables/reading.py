@@ -11,6 +11,7 @@ from variables.access import Actor
 from variables.errors import NotFound
 from variables.models import Context, Project
 from variables.records import Persistence
+from variables.wording import MASK
 
 
 class Origin(StrEnum):
@@ -83,7 +84,7 @@ def clear_value(variable_id: int, value: str | None, sealed: bool) -> str | None
 
 def shown_value(variable_id: int, value: str | None, sealed: bool, secret: bool) -> str | None:
     """The same for people. `secret` is the variable's flag today, whatever it was then."""
-    return encryption.MASK if secret and value is not None else clear_value(variable_id, value, sealed)
+    return MASK if secret and value is not None else clear_value(variable_id, value, sealed)
 
 
 def _statement(joins: str, stored: str) -> str:

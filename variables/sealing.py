@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 
 from variables import encryption, sql
 from variables.models import Approval, Entry, Event, Import, Use, Variable
+from variables.wording import MASK
 
 
 def seal_past(variable: Variable) -> None:
@@ -22,7 +23,7 @@ def seal_past(variable: Variable) -> None:
     for event in Event.objects.filter(variable_id=variable.pk, action__startswith="variable."):
         for side in (event.before, event.after):
             if side and side.get("default") is not None:
-                side["default"] = encryption.MASK
+                side["default"] = MASK
         event.save(update_fields=["before", "after"])
     for use in Use.objects.filter(variable=variable, frozen__has_key="default"):
         del use.frozen["default"]
@@ -57,7 +58,7 @@ def _mask_requests(name: str, defaults: encryption.Masker) -> None:
         for change in request.changes:
             for side in (side for side in ("before", "after") if change[side] is not None):
                 if change["object"] == name:
-                    change[side] = encryption.MASK
+                    change[side] = MASK
                 elif request.kind == "release":
                     change[side] = defaults(change[side])
         request.save(update_fields=["changes"])
@@ -68,8 +69,8 @@ def _mask_plans(name: str) -> None:
     for id, plan in Import.objects.filter(named).values_list("pk", "plan"):
         assert plan is not None
         for item in (each for each in plan["items"] if each["name"] == name):
-            item["detail"] = encryption.MASK
+            item["detail"] = MASK
         for conflict in (each for each in plan["conflicts"] if each["variable"] == name):
             for alternative in conflict["alternatives"]:
-                alternative["value"] = encryption.MASK
+                alternative["value"] = MASK
         Import.objects.filter(pk=id).update(plan=plan)

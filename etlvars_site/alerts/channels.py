@@ -14,6 +14,7 @@ from variables import audit, encryption, keys, lookup
 from variables.access import Actor
 from variables.errors import Conflict, Invalid, NotFound, Refused, nearest, quoted
 from variables.types import storable
+from variables.wording import MASK
 
 MAX_NAME = 60
 MAX_URL = 2_000
@@ -63,7 +64,7 @@ def save_channel(
     channel.changed_at = timezone.now()
     channel.save()
     note_news(channel, due_at=None)
-    after = _described(channel) | ({"url": encryption.MASK} if url else {})
+    after = _described(channel) | ({"url": MASK} if url else {})
     action = "channel.create" if created else "channel.change"
     audit.record(actor, action, name, before=before, after=after, reason=reason)
     return channel

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from variables import charts, encryption, types
+from variables import charts, types
 from variables.models import Revision
+from variables.wording import MASK
 
 LABELS = {"refresh_sql": "refresh query", "refresh_source": "source", "max_age": "overdue after"}
 
@@ -12,7 +13,7 @@ def field_changes(old: Revision, new: Revision, secret: bool) -> list[tuple[str,
     def side(revision: Revision, name: str) -> str | None:
         value = getattr(revision, name)
         if name == "default" and value is not None and (secret or revision.sealed):
-            return encryption.MASK
+            return MASK
         return written(value) if name != "default" else value
 
     return [(label(name), side(old, name), side(new, name)) for name in charts.changed_fields(old, new)]
