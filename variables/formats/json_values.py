@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
+from variables.credentials import names_credential
 from variables.errors import quoted
 from variables.formats import documents, tables
 from variables.formats.files import Each, File, Reader
@@ -48,7 +49,8 @@ def _variable(place: Place, name: str, node: Any) -> Iterator[Record]:
     if described and (fields := {k: documents.text_of(v) for k, v in node.items() if k != "value" and v}):
         yield DefinitionRecord(place, None, name, fields)
     value = node["value"] if described else node
-    if type := documents.type_of(value):
+    # Airflow exports the password 123456 as a number, and only text is recognised as a credential.
+    if (type := documents.type_of(value)) and not (type == Type.NUMERIC and names_credential(name)):
         yield DefinitionRecord(place, None, name, {"type": type}, implied=True)
     yield ValueRecord(place, None, name, None, documents.text_of(value))
 

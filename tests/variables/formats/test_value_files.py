@@ -76,6 +76,7 @@ def test_the_last_of_a_repeated_key_wins_and_the_other_is_reported():
 def test_talend_properties_take_the_context_from_the_name_and_dates_from_the_pattern():
     [value] = read("job/contexts/Production.properties", "DAY=dd/MM/yyyy;03/04/2024\n")
     assert (value.context, value.value) == ("Production", "2024-04-03")
+    assert values("contexts/DEV.properties", "A=yyyy-MM-dd HH\\:mm\\:ss;\nB=yyyyMMdd") == {"A": None, "B": "yyyyMMdd"}
 
 
 def test_an_implicit_load_file_has_no_escapes():

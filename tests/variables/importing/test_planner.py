@@ -319,3 +319,9 @@ def test_a_credential_inside_json_or_a_header_makes_a_secret(load, sales, dev):
     plan = load({"variables.json": json.dumps(variables | harmless)}, **IN_DEV)
     assert "hunter2" not in str(plan.as_json())
     assert set(Variable.objects.filter(secret=True).values_list("name", flat=True)) == variables.keys()
+
+
+def test_a_password_that_airflow_exported_as_a_number_is_secret(load, sales, dev, get):
+    plan = load({"variables.json": '{"db_password": 918273}'}, project="SALES", context="DEV")
+    assert get("SALES.db_password", "DEV").secret
+    assert "918273" not in str(plan.as_json())
