@@ -62,13 +62,13 @@ class History:
         }
 
     def _origins(self) -> dict[Key, str]:
-        """Where two repositories, or two of ODI's contexts, feed one history, each must know its own entries."""
+        """Where two repositories, contexts or spellings of a name feed one history, each must know its own entries."""
         origins = {key: holding.origin for key, holding in self.holdings.items()}
         if new := sorted(self.now.keys() - origins.keys()):
             shared = Holding.objects.filter(origin=ORIGIN).values_list("odi_name", "context__name")
-            taken = {(name, context.casefold()) for name, context in shared}
+            taken = {(address(*split(name)), context.casefold()) for name, context in shared}
             for name, code in new:
-                head = (name, self.mirror.context_for(code.strip()).casefold())
+                head = (address(*split(name)), self.mirror.context_for(code.strip()).casefold())
                 origins[name, code] = f"{ORIGIN} {self.mirror} {code}" if head in taken else ORIGIN
                 taken.add(head)
         return origins

@@ -250,6 +250,11 @@ def test_sessions_become_runs_with_the_values_of_their_start(work):
     assert third.values.count() == 3
 
 
+def test_another_spelling_of_a_name_archives_nothing(work):
+    work.sync()
+    assert work.change(row(30, "shop.MAX_ID", VAR_N=999)) == {"entries": 1}
+
+
 def meanwhile(monkeypatch, happen):
     """Calls `happen` just before a pass asks for the sessions."""
     query = Remote.query
