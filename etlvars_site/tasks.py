@@ -3,7 +3,8 @@ from celery import shared_task
 from etlvars_site.alerts import sending
 
 
-@shared_task
+# Apprise limits each wait and not the whole reply, and refreshes share this process.
+@shared_task(soft_time_limit=sending.SENDING.seconds // 2, time_limit=sending.SENDING.seconds)
 def send_alerts() -> None:
     sending.send_due()
 
