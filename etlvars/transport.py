@@ -160,6 +160,8 @@ class Api:
             raise self._lost(error) from error
         if response.status >= 300:
             self.reply(response)
+            if self.url.startswith("http:") and response.getheader("Location", "").startswith("https:"):
+                raise ApiError(f"{self.url} redirects to HTTPS. Use the public https:// address.", response.status)
             raise ApiError(f"{self.url} answered {response.status} {response.reason}.", response.status)
         return response
 

@@ -169,3 +169,18 @@ def test_a_write_whose_reply_is_lost_is_not_sent_again():
             last.sendall(b"end")
         thread.join()
     assert requests == [b"PUT", b"GET", b"GET", b"GET", b"GET"]
+
+
+def test_a_redirect_to_https_is_explained():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+
+        def redirect():
+            with listener.accept()[0] as peer:
+                peer.recv(9999)
+                peer.sendall(b"HTTP/1.1 301 Moved\r\nLocation: https://127.0.0.1/\r\nContent-Length: 0\r\n\r\n")
+
+        thread = threading.Thread(target=redirect)
+        thread.start()
+        with pytest.raises(ApiError, match="Use the public https:// address"):
+            Client("SALES", "DEV", url=f"http://127.0.0.1:{listener.getsockname()[1]}", token="t").get("X")
+        thread.join()
