@@ -11,7 +11,7 @@ from typing import Any
 from uuid import UUID
 
 from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names
-from runs.databases.errors import Unreachable
+from runs.databases.errors import SourceError, Unreachable
 from runs.language.literals import BY_TIME, fits_sqlite
 from runs.language.statements import Statement
 from runs.language.tokens import SQLITE, code
@@ -99,6 +99,10 @@ class Adapter(Connection):
         before = self._db().total_changes
         for statement in _statements(text):
             self._refuse_if_stopped()
+            if _sets_foreign_keys(statement) and self._in_transaction():
+                raise SourceError(
+                    "SQLite ignores PRAGMA foreign_keys in a transaction. Give it a step with `autocommit: true`."
+                )
             for _ in self._patiently(statement):
                 pass
         return self._db().total_changes - before
@@ -138,6 +142,11 @@ def _statements(text: str) -> Iterator[str]:
             yield text[start : token.end]
             start = token.end
     yield text[start:]
+
+
+def _sets_foreign_keys(statement: str) -> bool:
+    words = [token.word for token in code(statement, SQLITE)] if "foreign_keys" in statement.lower() else []
+    return words[:3] in (["PRAGMA", "FOREIGN_KEYS", "="], ["PRAGMA", "FOREIGN_KEYS", "("])
 
 
 def _untyped(value: object) -> object:

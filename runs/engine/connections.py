@@ -58,6 +58,14 @@ class Connections:
             self._lost[connection] -= {*traces.made, *traces.dropped}
         self._close((project, source, True))
 
+    def replaceable(self) -> bool:
+        """Whether new sessions could be given all that steps have left in the open ones."""
+        sessions = self._checkpoint.position.sessions
+        return all(
+            self._lost[connection].issuperset(sessions[f"{project}.{source}"]["names"])
+            for (project, source, _), connection in self._open.items()
+        )
+
     def fresh(self, project: str, source: str) -> Connection:
         """A connection that the caller closes, and that a cancel does not reach."""
         return open_source(project, source, self._run.context)

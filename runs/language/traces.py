@@ -36,9 +36,10 @@ _COMPUTED = re.compile(
     r"\b(?:from |(?!concat |convert_tz |replace )\w+ \(|current_|utc_|localtime|next value )"
     r"|@@(?:identity|last_insert_id)"
 )
+_SET_CONFIG = r"(pg_catalog \. )?set_config \( '' , ((date )?''|\d+)( : : \w+)* , false \)"
 _REPLAYED = {
     POSTGRESQL: r"set (?!(local|constraints|transaction) ).*|reset .*|discard all"
-    r"|select (pg_catalog \. )?set_config \( '' , '' , false \)",
+    rf"|select {_SET_CONFIG}( , {_SET_CONFIG})*",
     MYSQL: r"use \S+|set (?!(default|global|password|persist|persist_only|statement|transaction|@@global) ).*",
     SQLITE: r"pragma (case_sensitive_like|foreign_keys|ignore_check_constraints|recursive_triggers) [=(].*",
 }
@@ -81,7 +82,7 @@ def traces(texts: Iterable[str], dialect: str) -> Traces:
         replayed, names = _settings(sql, dialect, literal), _made(sql, dialect)
         settings += replayed
         literal = literal | names if replayed else literal - names
-        left |= dict.fromkeys(names, not replayed) | dict.fromkeys(_dropped(sql), False)
+        left |= dict.fromkeys(names, not replayed) | dict.fromkeys(_dropped(sql, dialect), False)
     return Traces(settings, [name for name in left if left[name]], [name for name in left if not left[name]])
 
 
@@ -94,7 +95,7 @@ def still_lost(texts: Iterable[str], dialect: str, lost: Collection[str]) -> Los
     for index, sql in enumerate(statements):
         left -= renewed[index]
         needed = left.intersection(_SETS_LAST_ID.sub("", sql.words).split())
-        if dropped := _dropped(sql):
+        if dropped := _dropped(sql, dialect):
             # In a new session, a DROP would hit the permanent table that the temporary one had hidden.
             for table in _dropped_tables(sql, dialect):
                 if _word(table) in left:
@@ -142,7 +143,11 @@ def _settings(sql: _Sql, dialect: str, literal: set[str]) -> list[str]:
         return []
     read = _VARIABLE.findall(re.sub(r"(set|,) @\S+ (: )?=", "", sql.words))
     computed = dialect == MYSQL and (_COMPUTED.search(sql.words) or not literal.issuperset(read))
-    return [] if computed else [sql.text()]
+    if computed:
+        return []
+    if sql.words.endswith(" * /") and "/*" not in sql.text():  # `/*!40101 SET ... */`, as dumps write it
+        return [sql.source[sql.source.rfind("/*", 0, sql.tokens[0].start) : sql.tokens[-1].end]]
+    return [sql.text()]
 
 
 def _temporary(sql: _Sql, dialect: str) -> Iterator[re.Match[str]]:
@@ -160,6 +165,8 @@ def _made(sql: _Sql, dialect: str) -> set[str]:
     if dialect == POSTGRESQL and "set_config (" in words and ", true )" not in words:
         first = next((each.text for each in sql.tokens if each.kind == "string"), "of set_config")
         names.add(_SETTING + first)
+    if trigger := re.match(r"create temp(?:orary)? trigger (?:if not exists )?(\S+)", words):
+        return {f"{_SETTING}made by the trigger {trigger[1]}"}  # it acts on SQL that does not name it
     if words.startswith("do "):
         names |= {_SETTING + name for name in _SET_IN_BODY.findall(words)}
     if dialect != MYSQL:
@@ -179,9 +186,12 @@ def _assignments(words: str) -> list[tuple[str, str]]:
     return found + [(name, query) for name in into]
 
 
-def _dropped(sql: _Sql) -> set[str]:
+def _dropped(sql: _Sql, dialect: str) -> set[str]:
     found = re.fullmatch(r"drop (?:temporary )?(?:table|view|sequence)(?: if exists)? (.*)", sql.words)
-    return set(found[1].split()) - {",", "."} if found else set()
+    names = found[1] if found else ""
+    if schema := _TEMPORARY_SCHEMA.get(dialect):  # one in any other schema is not the temporary one
+        names = re.sub(rf"(?<!\S)(?!{schema} )\S+ \. \S+", "", names)
+    return set(names.split()) - {",", "."}
 
 
 def _dropped_tables(sql: _Sql, dialect: str) -> Iterator[Token]:

@@ -7,7 +7,7 @@ from runs.engine.journal import Line
 from runs.engine.stops import Failed, LeaveLoop, Parked
 from runs.language import steps
 
-# A longer sleep gives its worker back.
+# A longer sleep gives its worker back, unless that would lose something such as a temporary table.
 MAX_SLEEP_ON_WORKER = 30
 MAX_PARKING = 365 * 86_400
 
@@ -32,7 +32,7 @@ def sleep(run: Interpreter, step: steps.Sleep, line: Line) -> None:
     if "until" not in frame:
         frame["until"] = time.time() + run.job.evaluator.seconds(step.duration, run.values)
     seconds = frame["until"] - time.time()
-    if seconds > MAX_SLEEP_ON_WORKER and run.time_left() is None:
+    if seconds > MAX_SLEEP_ON_WORKER and run.time_left() is None and run.setup.connections.replaceable():
         raise Parked(min(seconds, MAX_PARKING))
     run.pause(seconds)
 

@@ -3,6 +3,7 @@
 import pytest
 
 from runs import sources
+from runs.engine.steps import flow
 from tests.runs.workbench import succeeded
 
 GATE = "{sql: \"SELECT checked('2000-01-01')\", source: dw}"
@@ -148,3 +149,18 @@ def test_a_session_that_the_server_closed_while_it_was_idle_is_replaced(bench, m
 
 def test_an_idle_session_that_still_answers_is_kept(bench):
     succeeded(bench.run(f"steps: [{sql('CREATE TEMP TABLE work ()')}, sleep: 2, {sql('SELECT FROM work')}]"))
+
+
+def test_a_long_sleep_keeps_its_worker_only_while_it_would_lose_something(bench, monkeypatch):
+    monkeypatch.setattr(flow, "MAX_SLEEP_ON_WORKER", 0)
+    use = sql("INSERT INTO loaded (n) SELECT n FROM work; DROP TABLE work")
+    run = bench.run(f"steps: [{sql('CREATE TEMP TABLE work AS SELECT 7 AS n')}, sleep: 1, {use}, sleep: 1 hour]")
+    assert (run.state, run.attempt, run.lease_until, bench.loaded("n")) == ("running", 1, None, ["7"])
+
+
+@pytest.mark.parametrize(("autocommit", "error"), [("true", "FOREIGN KEY constraint"), ("false", "ignores PRAGMA")])
+def test_sqlite_checks_foreign_keys_once_asked_or_says_why_not(bench, tmp_path, autocommit, error):
+    bench.source("lite", f"sqlite:///{tmp_path}/lite.db")
+    pragma = f"{{sql: PRAGMA foreign_keys = ON, source: lite, autocommit: {autocommit}}}"
+    orphan = sql("CREATE TABLE t (id INTEGER PRIMARY KEY, up REFERENCES t); INSERT INTO t VALUES (1, 2)", "lite")
+    assert error in bench.run(f"steps: [{pragma}, {orphan}]").error

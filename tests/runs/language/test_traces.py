@@ -5,6 +5,7 @@ from runs.language.traces import still_lost, traces
 from variables.errors import Invalid
 
 DUMP = ["SET @old = @@foreign_key_checks", "SET foreign_key_checks = 0", "SET foreign_key_checks = @old"]
+CONFIGS = "SELECT set_config('a.n', 7::text, false), set_config('a.day', DATE '2023-01-06'::text, false)"
 LOOSEN = "SET sql_mode = (SELECT REPLACE(@@sql_mode, 'ONLY_FULL_GROUP_BY', ''))"
 
 
@@ -30,6 +31,10 @@ LOOSEN = "SET sql_mode = (SELECT REPLACE(@@sql_mode, 'ONLY_FULL_GROUP_BY', ''))"
         (POSTGRESQL, "DO $$ DECLARE temp int; BEGIN SELECT 1 INTO temp FROM t; END $$", [], []),
         (MYSQL, "CREATE TABLE temp.a (n int); INSERT IGNORE INTO temp.a SELECT 1; REPLACE INTO temp SELECT 1", [], []),
         (SQLITE, "CREATE TABLE temp.a (n); INSERT OR REPLACE INTO temp.a VALUES (1)", [], ["a"]),
+        (POSTGRESQL, CONFIGS, [CONFIGS], []),
+        (POSTGRESQL, "CREATE TEMP TABLE a (); CREATE TEMP TABLE b (); DROP TABLE other.a, pg_temp.b", [], ["a"]),
+        (SQLITE, "CREATE TEMP TRIGGER g DELETE ON t BEGIN SELECT 1; END", [], ["the setting made by the trigger g"]),
+        (MYSQL, "/* a */ /*!40101 SET NAMES utf8 */; SELECT 1", ["/*!40101 SET NAMES utf8 */"], []),
         (MYSQL, LOOSEN, [LOOSEN], []),
         (MYSQL, "USE dw; DELETE FROM t; SET @@time_zone = '+01:00'", ["USE dw", "SET @@time_zone = '+01:00'"], []),
         (MYSQL, "; DELETE FROM t; ".join(DUMP), DUMP, []),
