@@ -40,7 +40,8 @@ _CALLERS = f"""SELECT {_KEY} FROM runs_job {_LIVE}
     AND jsonb_path_exists(data, '$.**.call ? (@ == $key || @ == $name)', %s::jsonb)"""
 _FORMER = """SELECT p.code || '.' || r.name, CASE WHEN t.deleted_at IS NULL THEN t.name END
     FROM variables_revision r JOIN variables_variable t ON t.id = r.variable_id
-    JOIN variables_project p ON p.id = t.project_id WHERE t.deleted_at IS NOT NULL OR r.name <> t.name"""
+    JOIN variables_project p ON p.id = t.project_id
+    WHERE t.revision > 1 AND (t.deleted_at IS NOT NULL OR r.name <> t.name)"""
 
 
 class Live(Mapping[str, T], Generic[T]):

@@ -79,7 +79,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> Invalid:
     message = f"This is not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         message += f", {error.context} from line {error.context_mark.line + 1}"
-    if re.search(r"\$\{|%%", "".join(text.split("\n", line)[line - 1 : line])):
+    # A reference's braces end a `{...}` or `[...]`, and no plain text may begin with %.
+    if re.search("flow|any token", message) and re.search(r"\$\{|%%", "".join(text.split("\n", line)[line - 1 : line])):
         message += ". Put quotes round text that holds a reference"
     return located(Invalid(f"{message}."), line)
 

@@ -36,6 +36,7 @@ DEEP_ALIASES = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in
     [
         ("a: 1\nb: 2\na: 3", "Line 3: 'a' is here twice; the first is on line 1"),
         ("a: 1\nb: {x: ${DAY}}", "Line 2: .*Put quotes round"),
+        ("a:\n  - log: x\n   sql: ${X}", r"Line 3: .*from line 2\.$"),
         ("a: !!python/object:os.system x", "Line 1: Tags"),
         ("a: &a [*a]", "names no anchor"),
         ("a: 1\n---\nb: 2", "Line 2: A second YAML document"),
