@@ -36,7 +36,11 @@ class ImportOptionsSerializer(Reasoned):
     decimal = serializers.ChoiceField(list(DECIMAL_MARKS), required=False, allow_blank=True)
     format = serializers.ChoiceField(list(NAMED), required=False, allow_blank=True)
     encoding = serializers.ChoiceField(
-        list(CODE_PAGES), required=False, allow_blank=True, help_text="Of text files that are not UTF-8 or UTF-16."
+        list(CODE_PAGES),
+        required=False,
+        allow_blank=True,
+        help_text="Of text files that are not UTF-8 or UTF-16.",
+        error_messages={"invalid_choice": f"Choose from {', '.join(CODE_PAGES)}."},
     )
 
 
