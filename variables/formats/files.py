@@ -1,6 +1,7 @@
 """A file to import, wherever its bytes are kept, and what a reader of one format looks like."""
 
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +17,11 @@ from variables.formats.records import Place, Record
 MEGABYTE = 1024 * 1024
 MAX_WHOLE_SIZE = 100 * MEGABYTE  # For formats that are parsed in memory. Tables are streamed.
 _UNICODE = {"utf_8": "utf_8_sig", "utf_16": "utf_16"}
-# The bytes of a few words fit many of these, so the user names one.
+_WESTERN = "cp1252"
+# What another script looks like when it is taken for Western: a row of strange letters, or a sign in a word.
+_GARBLED = re.compile(r"[À-ÿ]{3}|[A-Za-zÀ-ÿ][£¥³¹¿¡¯¼¾][A-Za-zÀ-ÿ]|[£¥][À-ÿ]|([^\0-\x7f]\S?){4}")
+_NAME_IT = "Name its encoding (such as --encoding windows-1251 for Cyrillic), or save it as UTF-8."
+# The bytes of a few words fit many of these, so the user names any but the first.
 CODE_PAGES = {
     "windows-1252": "Western European",
     "windows-1250": "Central European",
@@ -47,7 +52,7 @@ class File:
     name: str
     size: int
     open: Callable[[], IO[bytes]]
-    code_page: str = ""  # Its encoding, unless it proves to be Unicode.
+    code_page: str = ""  # Its encoding as the user names it, unless it proves to be Unicode.
 
     @classmethod
     def of_bytes(cls, name: str, content: bytes) -> "File":
@@ -75,24 +80,30 @@ class File:
         with self.open() as stream:
             # However untidy the text looks, as passwords and symbols do.
             fitting = from_bytes(
-                _telling_part(stream), cp_isolation=list(_UNICODE), threshold=100, preemptive_behaviour=False
+                _telling_part(stream), cp_isolation=[*_UNICODE, _WESTERN], threshold=100, preemptive_behaviour=False
             )
         names = {match.encoding for match in fitting}
-        return next((codec for name, codec in _UNICODE.items() if name in names), self.code_page or None)
+        other = self.code_page or (_WESTERN if _WESTERN in names else None)
+        return next((codec for name, codec in _UNICODE.items() if name in names), other)
 
     def lines(self) -> Iterator[str]:
         """The text, a line at a time, with its line ends as written."""
         if self.encoding is None:
-            raise self._undecodable(
-                "the file is not in UTF-8, and does not show which encoding it is in. Name it (such as --encoding "
-                "windows-1252 for Western European or windows-1251 for Cyrillic), or save the file as UTF-8."
-            )
+            raise self._undecodable(f"the file is not in UTF-8 or Windows-1252. {_NAME_IT}")
         with io.TextIOWrapper(self.open(), self.encoding, newline="") as stream:
             try:
-                yield from stream
+                yield from self._western(stream) if self.encoding == _WESTERN else stream
             except UnicodeError:
                 expected = self.code_page if self.encoding == self.code_page else "one encoding"
                 raise self._undecodable(f"not all of the file is in {expected}. Save it as UTF-8.") from None
+
+    def _western(self, lines: Iterable[str]) -> Iterator[str]:
+        for number, line in enumerate(lines, 1):
+            if not line.isascii() and _GARBLED.search(line):
+                raise self._undecodable(
+                    f"the file is not in UTF-8, and line {number} does not look Western. {_NAME_IT}"
+                )
+            yield line
 
     def _undecodable(self, why: str) -> Invalid:
         return self.at().invalid(why, ambiguous="encoding")

@@ -52,7 +52,10 @@ class OptionsForm(UploadForm):
     encoding = forms.ChoiceField(
         label="Files that are not UTF-8 are",
         required=False,
-        choices=[("", "Refused"), *((name, f"{script} ({name})") for name, script in CODE_PAGES.items())],
+        choices=[
+            ("", "Western European, if they look it"),
+            *((name, f"{script} ({name})") for name, script in CODE_PAGES.items()),
+        ],
     )
 
 

@@ -44,7 +44,7 @@ def written(format, items, type="text"):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_properties_in_any_usual_encoding(encoding):
     text = "# café\r\ndb.host = Zürich\r\nDIR=C\\:\\\\etl\\\r\n  \\\\in\r\nOUT=${DIR}/out\r\n"
-    found = read("kettle.properties", text.encode(encoding), encoding="windows-1252")
+    found = read("kettle.properties", text.encode(encoding))
     assert [(r.name, r.value, r.place.line) for r in found] == [
         ("db.host", "Zürich", 2),
         ("DIR", "C:\\etl\\in", 3),
@@ -54,14 +54,26 @@ def test_properties_in_any_usual_encoding(encoding):
 
 def test_an_accent_after_the_first_megabyte_is_read():
     text = "# padding\n" * 120_000 + "CITY=Besançon\n"
-    assert values("kettle.properties", text.encode("cp1252"), encoding="windows-1252") == {"CITY": "Besançon"}
+    assert values("kettle.properties", text.encode("cp1252")) == {"CITY": "Besançon"}
+
+
+@pytest.mark.parametrize("text", ["Größe", "São João, ação", "£5 / 3 m³", "¿Año?", "jäätelö", "„Maß“ – 5 €", "l’été"])
+def test_western_text_needs_no_option(text):
+    assert values("a.csv", f"name;value\nX;{text}".encode("cp1252")) == {"X": text}
 
 
 @pytest.mark.parametrize(
-    ("encoding", "city"), [("windows-1251", "Москва"), ("iso-8859-2", "Łódź"), ("cp932", "表参道")]
+    ("encoding", "city"),
+    [
+        ("windows-1251", "Москва"),
+        ("iso-8859-2", "Łódź"),
+        ("cp932", "表参道"),
+        ("gb18030", "北京"),
+        ("windows-1253", "Αθήνα"),
+    ],
 )
 @pytest.mark.parametrize(("name", "text"), [("a.properties", "CITY=%s"), ("a.csv", "name,value\nCITY,%s")])
-def test_a_code_page_is_never_guessed(encoding, city, name, text):
+def test_another_script_is_refused_until_its_code_page_is_named(encoding, city, name, text):
     content = zipped({name: (text % city).encode(encoding), "b.env": "B=é", "notes.txt": city.encode(encoding)})
     with pytest.raises(Invalid, match=f"{name}: the file is not in UTF-8.*--encoding"):
         values("a.zip", content)
