@@ -69,14 +69,16 @@ def run(queues: Sequence[str] | None = None, *, processes: int, follow_contexts:
     def start(name: str) -> BaseProcess:
         arguments = (name, queues or [DEFAULT_QUEUE], *plans[name], follow_contexts)
         lane = multiprocessing.get_context("fork").Process(target=_consume, args=arguments)
+        signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # or the lane could lose one that comes at once
         lane.start()
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
         return lane
 
-    lanes = {name: start(name) for name in plans}
     # A pipe and no flag, so that one wait covers both a signal and the end of a lane.
     told, tell = multiprocessing.Pipe(duplex=False)
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: tell.send(None))
+    lanes = {name: start(name) for name in plans}
     while told not in wait([told, *(lane.sentinel for lane in lanes.values())]):
         ended = {name: lane.exitcode for name, lane in lanes.items() if lane.exitcode is not None}
         if any(code >= 0 for code in ended.values()):
@@ -98,6 +100,7 @@ def _consume(name: str, queues: Sequence[str], endings: Sequence[str], size: int
 
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_DFL)  # until Celery takes them over
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
 
     def with_endings(names: Iterable[str]) -> list[str]:
         return [queue + ending for queue in names for ending in endings]

@@ -87,3 +87,10 @@ def test_a_stopping_worker_finishes_its_run_and_no_longer_counts_as_alive(bench,
         stack.wait(lambda: not pulses.alive()["worker"])
     assert (succeeded(bench.finish(run)).attempt, bench.counted_once_to(3)) == (1, True)
     stack.wait(lambda: not stack.worker.child.running)
+
+
+def test_a_worker_stops_when_told_while_it_replaces_a_consumer(bench, stack):
+    psutil.Process(stack.worker.child.process.pid).children()[0].kill()
+    stack.wait(lambda: "starts again" in stack.worker.output())
+    stack.worker.child.process.terminate()
+    stack.wait(lambda: not stack.worker.child.running)
