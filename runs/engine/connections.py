@@ -53,9 +53,13 @@ class Connections:
         kept["settings"].pop(step, None)
         if traces.settings:
             kept["settings"][step] = traces.settings
-        kept["names"] = sorted({*kept["names"], *traces.made} - {*traces.dropped})
+        made = {*traces.made}
+        for old, new in traces.renamed:
+            if old in made or old in kept["names"]:
+                made.add(new)
+        kept["names"] = sorted({*kept["names"], *made} - {*traces.dropped})
         if connection := self._open.get((project, source, False)):
-            self._lost[connection] -= {*traces.made, *traces.dropped}
+            self._lost[connection] -= {*made, *traces.dropped}
         self._close((project, source, True))
 
     def replaceable(self) -> bool:

@@ -24,6 +24,7 @@ _TEMPORARY = re.compile(
 )
 # Elsewhere `temp` is a schema like any other.
 _TEMPORARY_SCHEMA = {POSTGRESQL: "pg_temp", SQLITE: "temp"}
+_RENAMED = re.compile(r"(?<!\S)(\S+) (?:rename (?:to |as )?|to )(?:\S+ \. )?(\S+)(?= ,|$)")
 _SETS_LAST_ID = re.compile(r"\blast_insert_id \( (?!\))")
 _VARIABLE = re.compile(r"(?<!\S)@[^@\s]+")
 _ASSIGNED = re.compile(r"(?<!\S)(@[^@\s]+) : =([^,]*)")
@@ -54,6 +55,7 @@ class Traces(NamedTuple):
     settings: list[str]  # statements that do no harm when they run again
     made: list[str]
     dropped: list[str]
+    renamed: list[tuple[str, str]]  # any tables, since an earlier step may have made them temporary
 
 
 class Lost(NamedTuple):
@@ -77,13 +79,17 @@ class _Sql(NamedTuple):
 def traces(texts: Iterable[str], dialect: str) -> Traces:
     settings: list[str] = []
     left: dict[str, bool] = {}
+    renamed: list[tuple[str, str]] = []
     literal: set[str] = set()  # the @variables that `settings` would give their values again
     for sql in _statements(texts, dialect):
         replayed, names = _settings(sql, dialect, literal), _made(sql, dialect)
         settings += replayed
         literal = literal | names if replayed else literal - names
         left |= dict.fromkeys(names, not replayed) | dict.fromkeys(_dropped(sql, dialect), False)
-    return Traces(settings, [name for name in left if left[name]], [name for name in left if not left[name]])
+        for old, new in _RENAMED.findall(sql.words) if re.match("(alter|rename) table ", sql.words) else ():
+            renamed.append((old, new))
+            left = {name: made for name, made in left.items() if made or name != new}
+    return Traces(settings, [name for name in left if left[name]], [name for name in left if not left[name]], renamed)
 
 
 def still_lost(texts: Iterable[str], dialect: str, lost: Collection[str]) -> Lost:

@@ -76,6 +76,25 @@ def test_a_table_does_not_stand_in_for_the_temporary_one_that_hid_it(bench, step
     assert "may need orders" in run.error
 
 
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["CREATE TEMP TABLE a (id int)", "ALTER TABLE a RENAME TO orders"],
+        ["CREATE TEMP TABLE a (id int); DROP TABLE IF EXISTS pg_temp.orders; ALTER TABLE a RENAME TO orders"],
+    ],
+)
+def test_a_temporary_table_is_missed_under_its_new_name(bench, steps):
+    run = resumed(bench, ", ".join(map(sql, steps)), sql("INSERT INTO orders VALUES (1)"))
+    assert (run.state, bench.sql("SELECT id FROM orders")) == ("failed", [])
+    assert "may need orders" in run.error
+
+
+def test_a_permanent_table_may_be_renamed(bench):
+    swap = sql("CREATE TABLE fresh (id int); DROP TABLE orders; ALTER TABLE fresh RENAME TO orders")
+    succeeded(resumed(bench, swap, sql("INSERT INTO orders VALUES (1)")))
+    assert bench.sql("SELECT id FROM orders") == ["1"]
+
+
 def test_a_temporary_table_that_is_made_again_is_not_missed(bench):
     make = sql("DROP TABLE IF EXISTS work; CREATE TEMP TABLE work AS SELECT 7 AS n")
     succeeded(resumed(bench, make, f"{make}, {sql('INSERT INTO loaded (n) SELECT n FROM work')}"))
