@@ -116,6 +116,8 @@ def altered_queries(project: Project, new: list[Change], contexts: list[Context]
     written = Revision.objects.filter(variable__in=owners, refresh_sql__regex="[#:%$]")
     queries = written.values_list("variable", "variable__project__code", "refresh_sql").distinct()
     for id, code, query in queries:
+        if len(new) < 100 and not any(each.name in query for each in new):
+            continue  # Looking for a few names is far quicker than reading the SQL.
         if named := [use.name for use in consumers.query_uses(query, Names(catalog, code)) if use.name in coming]:
             owner = owners.get(pk=id)
             if any((held := released_query(owner, each)) and held.refresh_sql == query for each in contexts):
