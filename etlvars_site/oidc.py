@@ -19,6 +19,7 @@ from django.utils import timezone
 from mozilla_django_oidc.auth import OIDCAuthenticationBackend
 from mozilla_django_oidc.views import OIDCAuthenticationCallbackView, OIDCAuthenticationRequestView
 
+from etlvars_site.pages import signin
 from variables import accounts
 from variables.access import Actor
 from variables.errors import Forbidden, Problem, quoted
@@ -82,10 +83,12 @@ def _user_for(claims: dict[str, Any]) -> User:
     if user is None and settings.OIDC_CREATE_USER:
         return accounts.create_user(Actor.system(), name, password=None, reason="First sign-in")
     if user is None or not user.is_active:
-        raise Forbidden(f"There is no active user {quoted(name)} here. Ask an admin to add one.")
+        raise Forbidden(
+            f"There is no active user {quoted(name)} here. Ask an admin to add one.", user=user and user.username
+        )
     if user.has_usable_password() and not by_email:
         # At many providers people choose their own names, and could choose `admin`.
-        raise Forbidden(f"The user {quoted(name)} signs in with a password.")
+        raise Forbidden(f"The user {quoted(name)} signs in with a password.", user=user.username)
     return user
 
 
@@ -113,12 +116,14 @@ class Callback(OIDCAuthenticationCallbackView):  # type: ignore[misc]
         try:
             return super().get(request)
         except Problem as problem:
+            signin.record(request, "user.sign-in-failed", problem.details.get("user"))
             return _back_to_sign_in(request, problem.message)
         except PROVIDER_ERRORS as error:
             logger.warning("OpenID Connect sign-in failed: %r", error)
             return _back_to_sign_in(request, UNUSABLE)
 
     def login_success(self) -> Any:
+        signin.record(self.request, "user.sign-in", self.user.username)
         response = super().login_success()
         self.request.session.set_expiry(timezone.now() + SESSION)
         return response

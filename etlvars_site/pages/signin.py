@@ -29,20 +29,19 @@ class SignIn(LoginView):
     extra_context = {"title": "Sign in"}
 
     def form_valid(self, form: AuthenticationForm) -> HttpResponse:
-        actor = Actor.of(form.get_user())
-        audit.record(actor, "user.sign-in", actor.name, after=_whence(self.request))
+        record(self.request, "user.sign-in", form.get_user().username)
         return super().form_valid(form)
 
     def form_invalid(self, form: AuthenticationForm) -> HttpResponse:
         # An unknown name may be a password typed into the wrong field, so it is not kept.
         known = User.objects.filter(username=form.cleaned_data.get("username", "")).first()
-        name = known.username if known else "unknown"
-        audit.record(Actor(name, Route.PAGE), "user.sign-in-failed", name, after=_whence(self.request))
+        record(self.request, "user.sign-in-failed", known.username if known else None)
         return super().form_invalid(form)
 
 
-def _whence(request: HttpRequest) -> dict[str, str]:
-    return {"address": client_address(request) or ""}
+def record(request: HttpRequest, action: str, username: str | None) -> None:
+    name = username or "unknown"
+    audit.record(Actor(name, Route.PAGE), action, name, after={"address": client_address(request) or ""})
 
 
 def client_address(request: HttpRequest) -> str | None:
@@ -86,6 +85,6 @@ class Password(ActionPage):
         form.fields["new_password2"].label = "New password again"
 
     def act(self, data: dict[str, Any]) -> None:
-        update_session_auth_hash(self.request, self.form.save())
-        audit.record(self.actor, "user.password", self.actor.name)
+        accounts.change_own_password(self.actor, self.form.user, data["new_password1"])
+        update_session_auth_hash(self.request, self.form.user)
         self.done("Your password is changed, and your other sessions are signed out.")

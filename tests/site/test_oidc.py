@@ -15,6 +15,7 @@ from django.urls import include, path, reverse
 
 from etlvars_site import oidc, urls
 from tests.site.loopback import serving
+from variables.models import Event
 
 KEY, OTHER_KEY = (rsa.generate_private_key(public_exponent=65537, key_size=2048) for _ in range(2))
 ADDRESS = "operator@example.org"
@@ -85,6 +86,20 @@ def test_a_known_user_signs_in_until_deactivated(client, provider, user):
     assert client.session.get_expiry_age() <= 12 * 3600
     User.objects.update(is_active=False)
     assert not get_user(client).is_authenticated
+
+
+def test_sign_ins_and_refusals_are_audited(client, provider, user):
+    provider.sign_in(client)
+    User.objects.update(is_active=False)
+    provider.sign_in(client)
+    provider.person["email"] = "stranger@example.org"
+    provider.sign_in(client)
+    whence = {"address": "127.0.0.1"}
+    assert list(Event.objects.order_by("pk").values_list("action", "actor", "after")) == [
+        ("user.sign-in", ADDRESS, whence),
+        ("user.sign-in-failed", ADDRESS, whence),
+        ("user.sign-in-failed", "unknown", whence),
+    ]
 
 
 def test_a_stranger_is_refused_unless_users_are_to_be_created(client, provider, settings):
