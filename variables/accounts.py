@@ -96,6 +96,17 @@ def change_user(
     return user
 
 
+def change_own_password(actor: Actor, user: User, password: str) -> None:
+    """`user` is the actor as they were when they proved their old password."""
+    # Hashing takes long enough for an admin to disable them, or to reset the password, meanwhile.
+    unchanged = User.objects.filter(pk=actor.user_id or 0, is_active=True, password=user.password)
+    _set_password(user, password)
+    with transaction.atomic():
+        if not unchanged.update(password=user.password):
+            raise Conflict("Your account has changed meanwhile. Sign in again.")
+        audit.record(actor, "user.password", actor.name)
+
+
 def delete_user(actor: Actor, user: User, *, reason: str = "") -> None:
     """Removes the user with their roles and tokens. The audit trail keeps their name."""
     actor.require_admin("manage users")

@@ -12,7 +12,7 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from variables import audit
+from variables import accounts, audit
 from variables.access import Actor
 from variables.models import Route
 from variables.pages.base import ActionPage

@@ -73,3 +73,20 @@ def test_changing_the_password_signs_other_sessions_out(viewer, user):
     assert (here.get("/variables/").status_code, elsewhere.get("/variables/").status_code) == (200, 302)
     user.refresh_from_db()
     assert user.check_password("another long password")
+
+
+@pytest.mark.parametrize(
+    "meanwhile", [{"is_active": False}, {"password": "reset by an admin"}, {"is_superuser": False}]
+)
+def test_changing_the_password_undoes_nothing_that_an_admin_did_meanwhile(viewer, user, monkeypatch, meanwhile):
+    User.objects.filter(pk=user.pk).update(is_superuser=True)
+    visitor, set_password = Visitor(viewer), User.set_password
+
+    def slowly(self, password):
+        User.objects.filter(pk=user.pk).update(**meanwhile)
+        set_password(self, password)
+
+    monkeypatch.setattr(User, "set_password", slowly)
+    new = dict.fromkeys(["new_password1", "new_password2"], "another long password")
+    visitor.send("/password/", old_password=PASSWORD, **new)
+    assert User.objects.values(*meanwhile).get(pk=user.pk) == meanwhile
