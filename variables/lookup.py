@@ -75,7 +75,7 @@ def variable(actor: Actor, project_code: str, name: str) -> Variable:
 
 
 def own_variable(actor: Actor, project_code: str, name: str) -> Variable:
-    """As `variable`, for a change of definition, which must not land on GLOBAL's by a slip."""
+    """As `variable`, for a form or a change of definition, which must not land on GLOBAL's by a slip."""
     found = variable(actor, project_code, name)
     if found.project.code != project_code:
         raise NotFound(f"{project_code} has no variable {quoted(name)}. Did you mean {found.qualified}?")

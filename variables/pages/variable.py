@@ -16,7 +16,7 @@ from variables.findings import evaluation, listing
 from variables.findings.rules import RULES
 from variables.models import Context, Entry, Head, Revision, Variable
 from variables.pages import offers
-from variables.pages.base import Page
+from variables.pages.base import ActionPage, Page
 from variables.pages.field_changes import field_changes
 from variables.pages.forms import FilterForm, InstantField
 from variables.pages.links import same_page
@@ -32,7 +32,8 @@ class AboutVariable(Page):
 
     @cached_property
     def variable(self) -> Variable:
-        return lookup.variable(self.actor, self.kwargs["project"], self.kwargs["name"])
+        find = lookup.own_variable if isinstance(self, ActionPage) else lookup.variable
+        return find(self.actor, self.kwargs["project"], self.kwargs["name"])
 
     @cached_property
     def place(self) -> Context:

@@ -5,7 +5,7 @@ import pytest
 from django.test import Client
 
 from tests.visiting import Visitor, fields, words
-from variables import projects
+from variables import definitions, lookup, projects
 from variables.models import Approval, Entry, Event
 
 SET = "/variables/SALES/X/set/?context=DEV"
@@ -125,3 +125,14 @@ def test_a_link_to_the_same_page_keeps_the_signs_in_a_name(define, dev, editor):
     define("A?#")
     page = Visitor(editor).open("/variables/SALES/A%3F%23/?at=2999-01-01").text
     assert re.search(r'href="/variables/SALES/A%3F%23/[^"]*">Back to now', page)
+
+
+@pytest.mark.parametrize("action", ["set/?context=DEV", "edit/", "rename/", "delete/"])
+def test_a_form_of_a_deleted_variable_does_not_land_on_its_namesake_in_global(x, admin, define, action):
+    namesake = define("X", project=lookup.project(admin, "GLOBAL"), type="numeric")
+    visitor = Visitor(admin)
+    stale = visitor.open(f"/variables/SALES/X/{action}")
+    definitions.delete(admin, x)
+    reply = visitor.send(stale, value="1", name="Y", description="Of SALES")
+    assert (reply.status_code, namesake.revisions.count(), Entry.objects.count()) == (404, 1, 0)
+    assert "Did you mean GLOBAL.X?" in words(reply)
