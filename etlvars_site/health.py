@@ -29,9 +29,12 @@ def _from_database() -> dict[str, bool]:
     if connection.connection and not connection.is_usable():
         connection.close()  # It dates from before a restart, and says nothing of the server that runs now.
     try:
-        return {"database": True, **pulses.alive()}
+        alive = pulses.alive()
     except DatabaseError:
-        return {"database": False, "worker": False, "scheduler": False}
+        return dict.fromkeys(("database", "worker", "scheduler", "queues"), False)
+    parts = {part: alive.pop(part) for part in ("worker", "scheduler")}
+    # Anyone may ask, so the queues go unnamed.
+    return {"database": True, **parts, "queues": all(alive.values())}
 
 
 def broker_answers() -> bool:

@@ -92,7 +92,8 @@ def patiently(ask: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
 def _warn_of_dead_parts(api: "Api") -> bool:
     with suppress(Unreachable, ApiError):  # The wait goes on without the hint.
         if dead := api.dead_parts():
-            print(f"Still waiting. The server sees no {' and no '.join(map(harmless, dead))}.", file=sys.stderr)
+            parts = ["worker for one of its queues" if part == "queues" else harmless(part) for part in dead]
+            print(f"Still waiting. The server sees no {' and no '.join(parts)}.", file=sys.stderr)
             return True
     return False
 

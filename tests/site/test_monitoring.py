@@ -58,7 +58,7 @@ def test_health_needs_a_recent_worker_and_scheduler(db, client, settings):
 
 
 @pytest.mark.parametrize(
-    ("served", "missing"), [(["runs"], ["worker for the queue prod"]), (["prod"], ["worker"]), (["runs", "prod"], [])]
+    ("served", "missing"), [(["runs"], ["queues"]), (["prod"], ["worker"]), (["runs", "prod"], [])]
 )
 def test_health_needs_a_worker_for_each_queue(client, admin, prod, served, missing):
     projects.save_context(admin, "PROD", {"queue": "prod"})
@@ -67,6 +67,7 @@ def test_health_needs_a_worker_for_each_queue(client, admin, prod, served, missi
     reply = client.get("/healthz")
     assert [part for part, alive in reply.json().items() if not alive] == missing
     assert reply.status_code == (503 if missing else 200)
+    assert "prod" not in reply.text
 
 
 def test_health_follows_the_servers(stack):
