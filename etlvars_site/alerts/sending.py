@@ -15,6 +15,8 @@ SCOPE = "alert-channel"
 # After a failure. They add up to about a day, and then the alert is given up.
 RETRY_DELAYS = [timedelta(minutes=minutes) for minutes in (1, 5, 15, 60, 240, 1080)]
 SENDING = timedelta(minutes=2)
+# For one message, however the service stalls. A test waits in a web thread.
+PATIENCE_SECONDS = 20
 MAX_LINES = 20
 
 
@@ -39,7 +41,7 @@ def send(channel: Channel, title: str, body: str) -> bool:
 
     sender = apprise.Apprise()
     sender.add([encryption.unseal(channel.sealed_url, SCOPE)])
-    sent = bool(sender.notify(title=title, body=body, body_format=apprise.NotifyFormat.TEXT))
+    sent = bool(sender.notify(title=title, body=body, body_format=apprise.NotifyFormat.TEXT, timeout=PATIENCE_SECONDS))
     outcome = {"sent_at": timezone.now(), "failed_at": None} if sent else {"failed_at": timezone.now()}
     Channel.objects.filter(pk=channel.pk).update(**outcome)
     return sent

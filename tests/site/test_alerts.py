@@ -1,4 +1,5 @@
 import json
+import threading
 from datetime import timedelta
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -150,6 +151,17 @@ def test_the_url_is_kept_secret_and_survives_key_rotation(admin, api, hook, sett
     assert hook.messages[0]["title"] == "etlvars: A test"
     assert client.delete("/api/v1/channels/team/").status_code == 204
     assert client.get("/api/v1/channels/team/").status_code == 404
+
+
+def test_a_test_gives_up_on_a_service_that_stalls(admin, api, monkeypatch):
+    monkeypatch.setattr(sending, "PATIENCE_SECONDS", 0.2)
+    answered = threading.Event()
+    with serving(lambda *_: (answered.wait(10), (200, "{}"))[1]) as address:
+        channels.save_channel(admin, "slow", url=f"{address.replace('http', 'json')}/?rto=600")
+        reply = api(admin).post("/api/v1/channels/slow/test/")
+        answered.set()
+    assert "did not take the message" in reply.json()["error"]
+    assert Channel.objects.get().failed_at
 
 
 @pytest.mark.parametrize("url", ["", "nonsense", "nothing://here", "json://", "json://[", "json://" + "x" * 3000])
