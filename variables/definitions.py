@@ -10,7 +10,7 @@ from django.dispatch import Signal
 from variables import archives, consumers, heads, revisions, sealing, sql
 from variables.access import Actor
 from variables.errors import Conflict, Problem
-from variables.guarding import Guard, asking
+from variables.guarding import Guard, Unapproved, asking
 from variables.models import Context, Project, Variable
 from variables.records import PLAIN, Definition, Persistence, checked_name
 from variables.revisions import Change
@@ -91,6 +91,18 @@ def delete(actor: Actor, variable: Variable, *, reason: str = "", if_revision: i
         current = _current(variable, if_revision)
         planned = Change(current.name, current, current.definition, current.definition, deleted=True)
         _apply_one(Guard(actor, variable.project, current.owner if actor.trusted else "", []), planned, reason)
+
+
+def needs_approval(actor: Actor, project: Project, name: str, spec: Mapping[str, Any]) -> bool:
+    """Whether creating or changing the variable would only file a request."""
+    old = Variable.with_deleted.filter(project=project, name=checked_name(name)).first()
+    guard = Guard(actor, project, "", [] if _alive(old) else [name])
+    try:
+        guard.check(_planned(old, name, spec, "", False))
+        guard.finish()
+    except Unapproved:
+        return True
+    return False
 
 
 def change_approved(actor: Actor, _: Context, arguments: dict[str, Any], reason: str) -> None:

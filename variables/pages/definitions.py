@@ -7,7 +7,7 @@ from django import forms
 from django.http import HttpResponse
 from django.utils.crypto import salted_hmac
 
-from variables import definitions, effects, lookup
+from variables import approvals, definitions, effects, lookup
 from variables.encryption import masked
 from variables.errors import Conflict
 from variables.models import Project
@@ -38,6 +38,15 @@ class Defining(ActionPage):
         self.form = form
         form.fields["constant"].disabled = not self.actor.is_admin
 
+    def pause(self, data: dict[str, Any], plan: object, shown: dict[str, Any]) -> HttpResponse | None:
+        """The form again with what it would do, unless that is what the user has just seen."""
+        digest = salted_hmac("definition preview", repr(plan)).hexdigest()
+        if data["previewed"] == digest:
+            return None
+        submissions.release(self.request.POST.get("once", ""))
+        self.form.data["previewed"] = digest  # type: ignore[index]
+        return self.render({**self.context(), "form": self.form, **shown})
+
 
 class NewVariable(Defining):
     submit = "Create variable"
@@ -57,8 +66,13 @@ class NewVariable(Defining):
         self.actor.require_edit(self.project.pk)
         return {"project": self.project}
 
-    def act(self, data: dict[str, Any]) -> str:
-        variable = definitions.create(self.actor, self.project, data["name"], self.form.spec(), reason=data["reason"])
+    def act(self, data: dict[str, Any]) -> str | HttpResponse:
+        name, spec = data["name"], self.form.spec()
+        taken = self.project.variables.filter(name=name, deleted_at=None).exists()
+        asks = not taken and definitions.needs_approval(self.actor, self.project, name, spec)
+        if asks and (paused := self.pause(data, (name, spec), {"asks": True})):
+            return paused
+        variable = definitions.create(self.actor, self.project, name, spec, reason=data["reason"])
         self.done(f"Created {variable.qualified}.")
         return link("variable", self.project.code, variable.name)
 
@@ -110,11 +124,11 @@ class EditVariable(AboutVariable, Defining):
         # A preview whose kind of effect has changed is shown again. Counts may move, or a busy variable
         # could never be changed.
         touched = [(each.context, bool(each.archived), bool(each.left)) for each in shown.contexts]
-        digest = salted_hmac("definition preview", repr((spec, touched, shown.consumers))).hexdigest()
-        if _WEIGHTY & {*shown.fields} and data["previewed"] != digest and data["if_revision"] == variable.revision:
-            submissions.release(self.request.POST.get("once", ""))
-            self.form.data["previewed"] = digest  # type: ignore[index]
-            return self.render({**self.context(), "form": self.form, "effects": shown, "changes": self._changes()})
+        asks = definitions.needs_approval(self.actor, variable.project, variable.name, spec)
+        if (asks or _WEIGHTY & {*shown.fields}) and data["if_revision"] == variable.revision:
+            preview = {"effects": shown, "changes": self._changes(), "asks": asks}
+            if paused := self.pause(data, (spec, touched, shown.consumers, asks), preview):
+                return paused
         definitions.change(self.actor, variable, spec, reason=data["reason"], if_revision=data["if_revision"])
         self.done(f"Saved the definition of {variable.qualified}." if shown.fields else "Nothing was changed.")
         ours = any(each.tool == OURS and each.kind == "scenario" and each.context for each in shown.consumers)
@@ -131,10 +145,21 @@ class RenameForm(RevisionForm):
     name = forms.CharField(label="New name", widget=DefinitionForm.base_fields["name"].widget)
 
 
-class RenameVariable(AboutVariable, ActionPage):
+class Reaching(AboutVariable, ActionPage):
+    """A change that every context feels."""
+
+    verb = ""
+
+    @property
+    def submit(self) -> str:
+        asks = any(approvals.needed(self.actor, each) for each in self.contexts)
+        return "Ask for approval" if asks else self.verb
+
+
+class RenameVariable(Reaching):
     template_name = "variables/definitions/rename.html"
     form_class = RenameForm
-    submit = "Rename"
+    verb = "Rename"
 
     @property
     def title(self) -> str:
@@ -154,10 +179,10 @@ class RenameVariable(AboutVariable, ActionPage):
         return link("variable", renamed.project.code, renamed.name)
 
 
-class DeleteVariable(AboutVariable, ActionPage):
+class DeleteVariable(Reaching):
     template_name = "variables/definitions/delete.html"
     form_class = RevisionForm
-    submit = "Delete variable"
+    verb = "Delete variable"
     danger = True
 
     @property

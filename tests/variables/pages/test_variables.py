@@ -4,8 +4,8 @@ import pytest
 from django.utils import timezone
 
 from tests.visiting import Visitor, fields, words
-from variables import definitions
-from variables.models import Event
+from variables import definitions, lookup, projects
+from variables.models import Approval, Event
 from variables.pages.links import link
 
 X = "/variables/SALES/X/"
@@ -214,3 +214,23 @@ def test_rename_keeps_the_history_and_delete_hides_the_variable(editor, define, 
     assert "kept" in visitor.read(renamed)
     visitor.send(f"{renamed}delete/")
     assert visitor.get(renamed).status_code == 404
+
+
+def test_a_definition_dialog_says_when_it_only_asks_for_approval(admin, operator, define, prod):
+    define("X", default="1")
+    define("YEAR", project=lookup.project(admin, "GLOBAL"))
+    visitor, new = Visitor(operator), "/variables/new/?project=SALES"
+    assert "Ask for approval" not in visitor.read(f"{X}rename/")
+    projects.save_context(admin, "PROD", {"approval": True})
+    assert visitor.send(f"{X}edit/", description="harmless").status_code == 302
+    assert visitor.send(new, name="HARMLESS").status_code == 302
+    asking = [
+        (visitor.send(f"{X}edit/", default="2"), {}),
+        (visitor.send(new, name="YEAR"), {}),
+        (visitor.open(f"{X}rename/"), {"name": "Y"}),
+        (visitor.open(f"{X}delete/"), {}),
+    ]
+    for filed, (dialog, typed) in enumerate(asking):
+        assert ("Ask for approval" in words(dialog), Approval.objects.count()) == (True, filed)
+        assert visitor.send(dialog, reason="wanted", **typed).status_code == 302
+    assert Approval.objects.count() == len(asking)
