@@ -106,7 +106,7 @@ def values(actor: Actor, run: Run) -> list[Used]:
 def _used(row: RunValue, today: reading.Reading | None) -> Used:
     if today is None:
         return Used(row, None, False)
-    same = today.version == row.version if row.secret else today.value == row.value
+    same = today.version == row.known_version if row.secret else today.value == row.reading["value"]
     return Used(row, today.value, not same)
 
 

@@ -61,6 +61,7 @@ def _scrub(ids: list[int], variable_id: int, keys: set[str], known: list[str | N
     own = values.filter(variable_id=variable_id)
     names = {key.partition(".")[2] for key in keys}
     secrets = {*known, *(text for pair in own.values_list("value", "assigned") for text in pair)}
+    secrets |= {each["value"] for resumed in own.values_list("resumed", flat=True) for each in resumed}
     secrets |= {*_held(runs, "parameters", names), *_held(lines, "values", keys), *_held(iterations, "values", keys)}
     plain = {text for text in secrets - {MASK} if text}
     texts = set(plain)
@@ -79,6 +80,9 @@ def _scrub(ids: list[int], variable_id: int, keys: set[str], known: list[str | N
     for rows, column in ((runs, "error"), (lines, "message"), (iterations, "error")):
         _rewrite(rows.exclude(**{column: ""}), in_pieces, column)
     _rewrite(values.filter(run__in=ids).exclude(variable_id=variable_id), mask, "assigned")
+    for row in own.filter(run__in=ids).exclude(resumed=[]):
+        row.resumed = [each | {"value": None} for each in row.resumed]
+        row.save(update_fields=["resumed"])
     own.filter(run__in=ids).update(secret=True, value=None, assigned=None)
 
 

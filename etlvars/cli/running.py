@@ -21,7 +21,7 @@ def add_commands(commands: Commands) -> None:
         return parser
 
     refreshing = named("refresh", refresh, "run a variable's query and store the result", "variable")
-    running = named("run", run, "run a job", "job")
+    running = named("run", run, "run a job", "job", "dry-run")
     filling = named("backfill", backfill, "run a daily job for each day of a range", "job", "dry-run")
     filling.add_argument("--from", dest="start", required=True, metavar="DAY")
     filling.add_argument("--to", dest="end", required=True, metavar="DAY", help="the last day, which is included")
@@ -74,7 +74,14 @@ def refresh(args: Args) -> int:
 
 def run(args: Args) -> int:
     body = {"job": _name(args), "context": args.context, "parameters": pairs(args.param, "--param")}
-    return _start(args, "runs/", body)
+    if not args.dry_run:
+        return _start(args, "runs/", body)
+    plan = connect().send("POST", "runs/preview/", body)
+    if args.json:
+        print_json(plan)
+    else:
+        show_list(args, plan["values"], "name value origin lacking", "It uses no values.")
+    return 0
 
 
 def backfill(args: Args) -> int:
@@ -126,10 +133,16 @@ def show(args: Args) -> None:
         print_json(found | lists)
         return
     report(args, found)
+    lists["values"] = [line for each in lists["values"] for line in _readings(each)]
     for key, items in lists.items():
         if items:
             print()
             show_list(args, items, parts[key][1])
+
+
+def _readings(used: dict[str, Any]) -> list[dict[str, Any]]:
+    """A line for the start, and one for each resume that read another value."""
+    return [used, *(used | {"value": each["value"], "origin": "after a resume"} for each in used["resumed"])]
 
 
 def wait(args: Args) -> int:

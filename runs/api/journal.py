@@ -41,14 +41,21 @@ class IterationSerializer(RecordSerializer):
     )
 
 
+class ResumedValueSerializer(Serializer):
+    value = Text(allow_null=True)
+    origin = Text()
+    version = serializers.IntegerField()
+
+
 class UsedValueSerializer(Serializer):
     variable = Text(source="name")
     type = Text()
     secret = serializers.BooleanField()
-    value = Text(allow_null=True)
+    value = Text(allow_null=True, help_text="What the run started with.")
     origin = Text()
     version = serializers.IntegerField()
     at = serializers.DateTimeField(allow_null=True)
+    resumed = ResumedValueSerializer(many=True, help_text="What each resume read in its place, if that differed.")
     assigned = Text(allow_null=True)
     fate = Text(help_text="stored, not-stored or overtaken, or empty if the run assigned nothing.")
     today = Text(allow_null=True)
@@ -75,6 +82,7 @@ def _used_value(used: listing.Used) -> dict[str, Any]:
     return UsedValueSerializer.of(
         row,
         value=MASK if row.secret and row.origin else row.value,
+        resumed=[each | {"value": MASK} if row.secret and each["origin"] else each for each in row.resumed],
         assigned=MASK if row.secret and row.fate else row.assigned,
         today=used.today,
         changed=used.changed,

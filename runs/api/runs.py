@@ -101,6 +101,23 @@ class LaunchSerializer(Reasoned):
     parameters = serializers.DictField(child=Text(), default=dict)
 
 
+class LaunchChoiceSerializer(Serializer):
+    job = serializers.CharField()
+    context = serializers.CharField()
+    parameters = serializers.DictField(child=Text(), default=dict)
+
+
+class StartingValueSerializer(Serializer):
+    name = Text()
+    value = Text(allow_null=True)
+    origin = Text()
+    lacking = serializers.BooleanField(help_text="The job needs a value, and there is none.")
+
+
+class LaunchPreviewSerializer(Serializer):
+    values = StartingValueSerializer(many=True)
+
+
 class RunFilter(Paged):
     project = serializers.CharField(required=False)
     context = serializers.CharField(required=False)  # type: ignore[assignment]
@@ -149,6 +166,17 @@ class Runs(RunEndpoint):
                 self.actor, lookup.qualified_variable(self.actor, body["variable"]), context, **options
             )
         return self.reply(run, 201)
+
+
+class LaunchPreview(Endpoint):
+    @extend_schema(request=LaunchChoiceSerializer, responses=LaunchPreviewSerializer)
+    def post(self, request: Request) -> Response:
+        """The values that a launch would start with now."""
+        body = self.body(LaunchChoiceSerializer)
+        context = lookup.context(self.actor, body["context"])
+        frozen = launching.runnable(self.actor, jobs.qualified_job(self.actor, body["job"]), context)
+        values = launching.preview(self.actor, frozen, context, body["parameters"])
+        return Response({"values": list(map(StartingValueSerializer.of, values))})
 
 
 class OneRun(RunEndpoint):

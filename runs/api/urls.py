@@ -20,6 +20,7 @@ _JOB = "projects/<str:project>/jobs/<str:name>/"
 
 urlpatterns = [
     path("runs/", runs.Runs.as_view()),
+    path("runs/preview/", runs.LaunchPreview.as_view()),
     path("runs/<int:id>/", runs.OneRun.as_view()),
     path("runs/<int:id>/steps/", journal.Steps.as_view()),
     path("runs/<int:id>/iterations/", journal.Iterations.as_view()),

@@ -105,7 +105,7 @@ def _prepare(lease: Lease) -> Setup:
     values = start.values()
     defaults = [each.default for each in start.definitions.values() if each.secret]
     mask = Masker([*(value.text for value in values.values() if value.secret), *defaults])
-    stored = {key for key, row in start.rows.items() if row.origin == Origin.STORED}
+    stored = {key for key, row in start.rows.items() if row.reading["origin"] == Origin.STORED}
     journal = Journal(lease, point, mask)
     connections = Connections(run, point)
     return Setup(lease, frozen, inputs, start.definitions, values, stored, point, journal, connections, mask)

@@ -56,13 +56,13 @@ class Start:
             and key not in assigned
             and not definition.watermark
         ]
-        for key, row in self._rows(stale).items():
-            row.pk = self.rows[key].pk
-            row.save()
-            self.rows[key] = row
+        for key, today in self._rows(stale).items():
+            if today.reading != (row := self.rows[key]).reading:
+                row.resumed.append(today.reading)
+                row.save(update_fields=["resumed"])
 
     def values(self) -> dict[str, Value]:
-        texts = {key: row.value for key, row in self.rows.items()}
+        texts = {key: row.reading["value"] for key, row in self.rows.items()}
         secrets = [key for key, row in self.rows.items() if row.secret or self.definitions[key].secret]
         texts |= {key: text for key, (text, _) in self._sources(secrets)[0].items()} | self._inputs.parameters
         return {
@@ -112,7 +112,7 @@ def moved_watermark(run: Run) -> str:
     for head in (
         Head.objects.filter(variable_id__in=[id for id in marks if id], context_id=run.context_id) if marks else ()
     ):
-        if head.version != marks[head.variable_id].version:
+        if head.version != marks[head.variable_id].known_version:
             return (
                 f"The watermark {marks[head.variable_id].name} has moved since this run read it, "
                 "so going on could load rows twice. Rerun it instead."

@@ -24,7 +24,7 @@ def store(setup: Setup, values: Mapping[str, Value]) -> list[str]:
     run = setup.lease.run
     rows = list(run.values.filter(name__in=values)) if values else []
     writes = [
-        entries.Write(setup.frozen.variable_ids[row.name], run.context_id, values[row.name].text, row.version)
+        entries.Write(setup.frozen.variable_ids[row.name], run.context_id, values[row.name].text, row.known_version)
         for row in rows
     ]
     if not writes:
@@ -35,11 +35,11 @@ def store(setup: Setup, values: Mapping[str, Value]) -> list[str]:
         outcome = stored.outcomes[write.variable_id, write.context_id]
         row.assigned = _shown(setup, row.name, values[row.name])
         if outcome.status == entries.Status.NOT_STORED:
-            row.fate = Fate.NOT_STORED if outcome.head.version == row.version else Fate.OVERTAKEN
+            row.fate = Fate.NOT_STORED if outcome.head.version == row.known_version else Fate.OVERTAKEN
             notes.append(setup.mask(f"{row.name} was not stored. {outcome.note}"))
         else:
-            row.fate, row.version = Fate.STORED, outcome.head.version
-        row.save(update_fields=["assigned", "fate", "version"])
+            row.fate, row.published = Fate.STORED, outcome.head.version
+        row.save(update_fields=["assigned", "fate", "published"])
     return notes
 
 

@@ -326,6 +326,8 @@ class Migration(migrations.Migration):
                 ("origin", models.TextField(blank=True)),
                 ("version", models.IntegerField(default=0)),
                 ("at", models.DateTimeField(null=True)),
+                ("resumed", models.JSONField(db_default=[], default=list)),
+                ("published", models.IntegerField(null=True)),
                 ("assigned", models.TextField(null=True)),
                 (
                     "fate",

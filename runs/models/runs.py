@@ -1,4 +1,5 @@
 from datetime import timedelta
+from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -136,12 +137,27 @@ class RunValue(models.Model):
     value = models.TextField(null=True)
     # stored, default, parameter, original (repeated by a rerun), override, or empty where it had no value.
     origin = models.TextField(blank=True)
-    # The stored version that the run knows of: the one that it read, or published. 0 means none.
+    # The stored version at the start. 0 means none.
     version = models.IntegerField(default=0)
     at = models.DateTimeField(null=True)
+    # What each resume read in its place, if that differed: a `value`, an `origin` and a `version`.
+    resumed = models.JSONField(default=list, db_default=[])
+    # The version that the run last stored.
+    published = models.IntegerField(null=True)
     # The last value that the run assigned. `fate` is empty where it assigned none.
     assigned = models.TextField(null=True)
     fate = models.TextField(choices=Fate.choices, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "name"], name="one_run_value_a_name")]
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """What the run read last."""
+        start = {"value": self.value, "origin": self.origin, "version": self.version}
+        return self.resumed[-1] if self.resumed else start
+
+    @property
+    def known_version(self) -> int:
+        """The stored version that the run last read or wrote."""
+        return max(self.published or 0, int(self.reading["version"]))

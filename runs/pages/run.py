@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from django.db.models import F
+from django.db.models.functions import Coalesce
 
 from runs import control, listing, pulses
 from runs.endings import WAITING
@@ -38,7 +38,8 @@ class AboutRun(Page):
         run, action = self.run, (offer or {}).get("action")
         if not offer or not self.actor.can_write(run.project_id, run.context):
             return None
-        unmoved = run.values.filter(variable__heads__context=run.context, variable__heads__version=F("version"))
+        known = Coalesce("published", "version")
+        unmoved = run.values.filter(variable__heads__context=run.context, variable__heads__version=known)
         # Once the mark has moved again, the old refresh's value would undo that.
         if action == "rewind" and unmoved.filter(name=offer["variable"]).exists():
             address = link(

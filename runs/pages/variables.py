@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from runs import launching, previews, releases, schedules, sources
@@ -19,6 +19,7 @@ from variables.pages.forms import ReasonForm
 from variables.pages.links import link
 from variables.pages.values import ActionInContext
 from variables.pages.variable import AboutVariable
+from variables.reading import Origin
 
 RUNS_SHOWN = 10
 
@@ -32,7 +33,10 @@ class RunsThatRead(AboutVariable):
         )
         at = types.parse_instant(text) if (text := self.request.GET.get("at")) else None
         if self.entry:
-            used = used.filter(version=self.entry.version)
+            version = self.entry.version
+            # Only a value that came from an entry has a time. A parameter may have stood in for it.
+            at_start = Q(version=version, at__isnull=False)
+            used = used.filter(at_start | Q(resumed__contains=[{"version": version, "origin": Origin.STORED}]))
         rows = self._around(used.select_related("run").defer("run__inputs", "run__checkpoint"), at)
         return {"rows": rows, "variable": self.variable, "place": self.place, "at": at}
 
@@ -115,7 +119,13 @@ class Regenerate(AboutVariable, ActionPage):
 
     template_name = "runs/variables/regenerate.html"
     title = "Regenerate the released scenarios"
-    submit = "Regenerate"
+
+    @property
+    def submit(self) -> str:
+        asking = {approvals.needed(self.actor, each.context) for each in self.outdated}
+        if True not in asking:
+            return "Regenerate"
+        return "Regenerate, and ask for approval" if False in asking else "Ask for approval"
 
     @property
     def back_url(self) -> str:

@@ -151,3 +151,10 @@ def test_a_refresh_is_released_scheduled_and_launched(mark, api, operator, outsi
     path = f"/api/v1/schedules/{schedule['id']}/"
     assert client.patch(path, {"paused": True, "reason": "outage"}).json()["next_at"] is None
     assert client.delete(f"{path}?reason=done").status_code == 204
+
+
+def test_a_launch_can_be_previewed(hello, api, editor):
+    body = {"job": "SALES.JOB", "context": "DEV", "parameters": {"NAME": "007"}}
+    shown = api(editor).post(f"{RUNS}preview/", body).json()["values"]
+    assert shown == [{"name": "SALES.NAME", "value": "007", "origin": "parameter", "lacking": False}]
+    assert not Run.objects.exists()

@@ -1,8 +1,11 @@
+import re
+
 from runs import backfills, launching, outside
 from runs.models import Iteration, Run
 from runs.pages import journal
 from tests.runs.workbench import RECOVER, logged
 from tests.visiting import dialogs, words
+from variables.wording import MASK
 
 FAILING = "steps:\n  - log: size ${SIZE}\n  - if: SIZE = 1\n    then:\n      - fail: too small\n"
 
@@ -191,3 +194,37 @@ def test_a_launch_and_a_rerun_can_give_the_empty_string(site, bench, define):
     assert log_after(launch) == ["t_old."]
     rerun = f"/runs/{Run.objects.latest('pk').pk}/rerun/"
     assert log_after(rerun, values="original", **{"empty:override:SALES.SUFFIX": "on"}) == ["t."]
+
+
+def test_a_resumed_run_shows_each_value_that_it_used(site, bench, api, admin, define, put, dev):
+    size = define("SIZE", persistence="last-value")
+    put(size, dev, "tiny")
+    run = bench.run('steps: [log: "${SIZE}", {if: SIZE = tiny, then: [{sql: "SELECT ${SIZE}::int", source: dw}]}]')
+    put(size, dev, "90210")
+    assert bench.resume(run).state == "succeeded"
+
+    def used():
+        [row] = api(admin).get(f"/api/v1/runs/{run.pk}/values/").json()["results"]
+        return [(each["value"], each["version"]) for each in (row, *row["resumed"])]
+
+    assert used() == [("tiny", 1), ("90210", 2)]
+    assert re.search("SALES.SIZE tiny stored .* after a resume 90210", site.read(f"/runs/{run.pk}/"))
+    for version in 1, 2:
+        assert f"run {run.pk}" in site.read(f"/variables/SALES/SIZE/runs/?context=DEV&version={version}")
+    define("SIZE", secret=True)
+    assert used() == [(MASK, 1), (MASK, 2)]
+    assert "90210" not in str([*run.values.values(), *run.steps.values()])
+
+
+def test_a_version_lists_the_runs_that_read_it(site, bench, api, admin, define, put, dev):
+    put(define("N", type="numeric"), dev, "5")
+    job = bench.job("parameters: [N]\nsteps: [increment: N]")
+    first, second = bench.run(job), bench.run(job)
+    bench.finish(launching.launch(admin, job, dev, parameters={"N": "1"}))
+
+    def readers(version):
+        return [row.run for row in site.open(f"/variables/SALES/N/runs/?context=DEV&version={version}").context["rows"]]
+
+    assert [readers(version) for version in (1, 2, 3)] == [[first], [second], []]
+    [row] = api(admin).get(f"/api/v1/runs/{first.pk}/values/").json()["results"]
+    assert (row["value"], row["version"]) == ("5", 1)
