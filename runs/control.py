@@ -107,9 +107,15 @@ def decide(actor: Actor, run: Run, decision: str, reason: str = "") -> Run:
     return endings.lock(run)
 
 
+def in_doubt(run: Run) -> list[Run]:
+    """The run if it is in doubt or, of a backfill, the days that are."""
+    if run.kind == Kind.BACKFILL:
+        return list(run.days.filter(state=State.IN_DOUBT).order_by("pk"))
+    return [run] if run.state == State.IN_DOUBT else []
+
+
 def _doubtful(run: Run) -> Run:
-    found = list(run.days.filter(state=State.IN_DOUBT).order_by("pk")) if run.kind == Kind.BACKFILL else [run]
-    if not found or found[0].state != State.IN_DOUBT:
+    if not (found := in_doubt(run)):
         raise Refused(f"Run {run.pk} is not in doubt.")
     if len(found) > 1:
         ids = ", ".join(str(day.pk) for day in found)

@@ -42,8 +42,15 @@ def qualified_job(actor: Actor, qualified: str) -> Job:
     return find_job(actor, lookup.project(actor, code), name)
 
 
-def has_command(job: steps.Job) -> bool:
-    """Only an admin saves such a job."""
+def callers(actor: Actor, job: Job) -> QuerySet[Job]:
+    return list_jobs(actor).filter(calls__contains=[job.qualified])
+
+
+def can_save(actor: Actor, job: Job) -> bool:
+    return actor.can_edit(job.project_id) and (actor.is_admin or not _has_command(job.parsed))
+
+
+def _has_command(job: steps.Job) -> bool:
     return any(isinstance(step, steps.Command) for step in steps.walk(job.steps))
 
 
@@ -140,7 +147,7 @@ def _write(actor: Actor, job: Job, parsed: steps.Job, text: str | None, reason: 
     if existed and job.data == data and text in (None, job.text):
         return None
     actor.require_edit(job.project_id)
-    if has_command(parsed):
+    if _has_command(parsed):
         actor.require_admin(f"save {job.name}, because a `command` step acts with the worker's rights")
     before = {"text": job.text} if existed else None
     job.text, job.data, job.parsed = text or job_text(parsed), data, parsed
@@ -159,7 +166,7 @@ def _index(job: Job, frozen: Frozen) -> None:
 
 def _index_callers(changed: list[Job]) -> None:
     """What a job uses includes what its callees use."""
-    callers = Job.objects.filter(calls__overlap=[job.qualified for job in changed], deleted_at=None)
-    for caller in callers.exclude(pk__in=[job.pk for job in changed]).select_related("project"):
+    calling = Job.objects.filter(calls__overlap=[job.qualified for job in changed], deleted_at=None)
+    for caller in calling.exclude(pk__in=[job.pk for job in changed]).select_related("project"):
         with suppress(Invalid):  # Its next launch says what is wrong.
             _index(caller, scenarios.current(caller))

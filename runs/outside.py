@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from runs import launching, sealing
+from runs.inputs import ORIGINAL
 from runs.models import Kind, Run, RunValue, State
 from variables import entries, heads, lookup, reading, sql, types, values
 from variables.access import Actor, checked_reason
@@ -21,7 +22,6 @@ from variables.records import Persistence
 
 LEASE = timedelta(seconds=60)
 SILENT = "It went silent, so nothing that it set was stored. If it reports again, it goes on."
-REPEATED = "original"
 Fate = RunValue.Fate
 
 
@@ -201,7 +201,7 @@ def _repeat(actor: Actor, earlier: Run, found: dict[int, Reading]) -> None:
     for id, value in then.items():
         each = found[id]
         each.clear = None if value is None else types.canonical(each.type, value)
-        each.origin, each.at = REPEATED, None
+        each.origin, each.at = ORIGINAL, None
 
 
 def _row(run: Run, each: Reading) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from rest_framework.response import Response
 
 from runs import control, listing, reruns
 from runs.api.runs import IDEMPOTENCY_KEY, RunEndpoint, RunSerializer, Waiting
+from runs.inputs import CURRENT, ORIGINAL
 from variables.api.base import Endpoint, Reasoned, Serializer, Text
 
 
@@ -21,7 +22,7 @@ class DecisionSerializer(Reasoned):
 
 
 class RerunChoiceSerializer(Serializer):
-    values = serializers.ChoiceField(["original", "current"], default="original")
+    values = serializers.ChoiceField([ORIGINAL, CURRENT], default=ORIGINAL)
     overrides = serializers.DictField(child=Text(), default=dict)
 
 

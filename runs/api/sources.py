@@ -66,7 +66,6 @@ class OneSource(Endpoint):
     @extend_schema(parameters=[Reasoned], responses={204: None})
     def delete(self, request: Request, project: str, source: str) -> Response:
         """Removes a source with all its connections."""
-        self.actor.require_admin("remove a source")
         found = sources.own_source(self.actor, lookup.project(self.actor, project), source)
         source_removal.remove_source(self.actor, found, **self.query(Reasoned))
         return Response(status=204)
@@ -76,7 +75,7 @@ class OneConnection(Endpoint):
     @extend_schema(request=ConnectionChange, responses=SourceSerializer)
     def put(self, request: Request, project: str, source: str, context: str) -> Response:
         """Says where the source leads in this context, and creates the source if it is new."""
-        self.actor.require_admin("manage sources")
+        self.actor.require_admin("manage sources")  # `save_connection` lets a project file repeat what is there.
         owner, place = lookup.project(self.actor, project), lookup.context(self.actor, context)
         sources.save_connection(self.actor, owner, source, place, **self.body(ConnectionChange))
         return Response(_source(sources.own_source(self.actor, owner, source), addresses=True))
@@ -84,7 +83,6 @@ class OneConnection(Endpoint):
     @extend_schema(parameters=[Reasoned], responses={204: None})
     def delete(self, request: Request, project: str, source: str, context: str) -> Response:
         """Removes the source's connection in this context."""
-        self.actor.require_admin("manage sources")
         found = sources.own_source(self.actor, lookup.project(self.actor, project), source)
         sources.remove_connection(self.actor, found, lookup.context(self.actor, context), **self.query(Reasoned))
         return Response(status=204)
@@ -94,7 +92,6 @@ class TryConnection(Endpoint):
     @extend_schema(request=None, responses=ConnectionTest)
     def post(self, request: Request, project: str, source: str, context: str) -> Response:
         """Connects from the web server, and gives the database's version."""
-        self.actor.require_admin("test a source's connection")
         found = sources.find_source(self.actor, lookup.project(self.actor, project), source)
         return Response({"version": sources.try_connection(self.actor, found, lookup.context(self.actor, context))})
 

@@ -9,7 +9,7 @@ from django import forms
 from django.utils import timezone
 
 from runs import ticks
-from runs.jobs import has_command
+from runs.jobs import can_save
 from runs.models import Schedule
 from runs.pages.planning import with_boxes
 from variables.access import Actor
@@ -62,9 +62,9 @@ def schedule_rows(actor: Actor, schedules: Iterable[Schedule]) -> list[ScheduleR
     rows = []
     for each in schedules:
         can_pause = actor.can_write(each.target.project_id, each.context)
-        # A job's schedules are in its text, which only an admin saves where it holds a command.
-        can_save = actor.is_admin or not (each.job and has_command(each.job.parsed))
-        rows.append(ScheduleRow(each, in_words(each.cron), can_pause, can_pause and can_save))
+        # A job's schedules are in its text.
+        can_remove = can_pause and (each.job is None or can_save(actor, each.job))
+        rows.append(ScheduleRow(each, in_words(each.cron), can_pause, can_remove))
     return rows
 
 

@@ -8,7 +8,7 @@ from django import forms
 
 from runs import control, reruns
 from runs.inputs import CURRENT, ORIGINAL
-from runs.models import Kind, State, Step
+from runs.models import State, Step
 from runs.pages.planning import PlannedAction, filled, offer_empty, value_field, with_boxes
 from runs.pages.run import AboutRun
 from variables.errors import Conflict, Invalid, Refused
@@ -83,7 +83,7 @@ class Decide(RunAction):
 
     def context(self) -> dict[str, Any]:
         run, shown = self.run, super().context()
-        doubtful = list(run.days.filter(state=State.IN_DOUBT).order_by("pk")) if run.kind == Kind.BACKFILL else [run]
+        doubtful = control.in_doubt(run)
         step = Step.objects.filter(run__in=doubtful[:1], state=State.IN_DOUBT).order_by("number").last()
         return shown | {"step": step, "days": doubtful, "blocked": run.state != State.IN_DOUBT or len(doubtful) != 1}
 

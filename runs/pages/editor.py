@@ -129,7 +129,7 @@ class DeleteJob(AboutJob, ActionPage):
 
     def context(self) -> dict[str, Any]:
         self.actor.require_edit(self.job.project_id)
-        callers = jobs.list_jobs(self.actor).filter(calls__contains=[self.job.qualified])
+        callers = jobs.callers(self.actor, self.job)
         return {"releases": self.job.releases.select_related("context"), "callers": callers, "blocked": bool(callers)}
 
     def act(self, data: dict[str, Any]) -> str:

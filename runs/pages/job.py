@@ -37,12 +37,8 @@ class AboutJob(Page):
         return min(self.writable or self.contexts, key=lambda each: each.protected)
 
     @property
-    def can_edit(self) -> bool:
-        return self.actor.can_edit(self.job.project_id)
-
-    @property
     def can_save(self) -> bool:
-        return self.can_edit and (self.actor.is_admin or not jobs.has_command(self.job.parsed))
+        return jobs.can_save(self.actor, self.job)
 
     def address(self, route: str = "job", **query: object) -> str:
         return link(route, self.job.project.code, self.job.name, **query)
@@ -63,7 +59,7 @@ class JobTab(AboutJob):
         """Its releases and schedules go with it, which takes the right to have made them."""
         scheduled = {each.context for each in self.job.parsed.schedules}
         reached = [each for each in self.standing.contexts if each.release or each.context.name in scheduled]
-        return self.can_edit and all(each.can_write for each in reached)
+        return self.actor.can_edit(self.job.project_id) and all(each.can_write for each in reached)
 
     @cached_property
     def offered(self) -> dict[str, Context | None]:
@@ -86,7 +82,7 @@ class JobPage(JobTab):
         shown: dict[str, Any] = {
             "nodes": diagram.nodes(job.parsed.steps, job.project.code, job.calls),
             "schedules": schedule_rows(self.actor, schedules.list_schedules(self.actor, job=job)),
-            "callers": jobs.list_jobs(self.actor).filter(calls__contains=[job.qualified]),
+            "callers": jobs.callers(self.actor, job),
             "variables": [key.split(".", 1) for key in self.standing.today.definitions] if self.standing.today else [],
             "runs": runs,
         }

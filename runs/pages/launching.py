@@ -93,9 +93,8 @@ class Launch(Starting):
     def act(self, data: dict[str, Any]) -> str:
         self.require_unchanged(data)
         given = filled(data, _GIVEN)
-        return link(
-            "run", launching.launch(self.actor, self.job, self.place, parameters=given, reason=data["reason"]).pk
-        )
+        run = launching.launch(self.actor, self.job, self.place, parameters=given, reason=data["reason"])
+        return link("run", run.pk)
 
 
 class BackfillForm(LaunchForm):
