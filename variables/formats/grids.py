@@ -35,20 +35,27 @@ class Grid:
     source: Callable[[], Rows]
     unit: str = "line"
 
-    def rows(self) -> Rows:
-        """Each row's line and cells, as many as there are columns. Blank rows and repeated headers go."""
+    def rows(self, needed: Collection[int]) -> Rows:
+        """Each row's line and cells, as many as there are columns. Blank rows and repeated headers go.
+
+        A line of text may end early only after the `needed` columns.
+        """
         width = len(self.columns)
         header: list[str] = []
         for line, cells in self.source():
             if line <= self.header_line:
                 header = cells
             elif cells != header and "".join(cells).strip():
-                yield line, cells if len(cells) == width else self._fitted(line, cells)
+                yield line, cells if len(cells) == width else self._fitted(line, cells, needed)
 
-    def _fitted(self, line: int, cells: list[str]) -> list[str]:
+    def _fitted(self, line: int, cells: list[str], needed: Collection[int]) -> list[str]:
         width = len(self.columns)
         if len(cells) == 1 and self.unit == "line":
             raise self.file.at(line).invalid("the line has no separator, so it is no row of the table.")
+        if self.unit == "line" and (missing := [column for column in needed if column >= len(cells)]):
+            raise self.file.at(line).invalid(
+                f"the row ends before the column {self.columns[min(missing)]}. An empty cell needs its separator."
+            )
         if "".join(cells[width:]).strip():
             raise self.file.at(line).invalid(
                 f"the row has {len(cells)} cells and the header {width}. Quote cells that hold the separator."

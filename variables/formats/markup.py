@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
-from variables.errors import Invalid
+from variables.errors import Invalid, quoted
 from variables.formats.files import MEGABYTE, File
 
 MAX_DEPTH = 100
@@ -30,10 +30,15 @@ class _Builder(TreeBuilder):
         self.file = file
         self.open: list[Node] = []
         self.root_tag: str | None = None
+        self.encoding: str | None = None
         self.parser = DefusedXMLParser(target=self)
         self.expat = self.parser.parser
         self.expat.StartCdataSectionHandler = self._mark_cdata
         self.expat.StartDoctypeDeclHandler = self._note_root
+        self.expat.XmlDeclHandler = self._note_encoding
+
+    def _note_encoding(self, _version: str, encoding: str | None, _standalone: int) -> None:
+        self.encoding = encoding
 
     def _note_root(self, tag: str, *_: object) -> None:
         """A DOCTYPE names it too, so the entities of a file that no reader wants are no error."""
@@ -59,19 +64,26 @@ class _Builder(TreeBuilder):
 
 
 @contextmanager
-def _explained(file: File) -> Iterator[None]:
+def _explained(builder: _Builder) -> Iterator[None]:
+    file = builder.file
     try:
         yield
     except DefusedXmlException:
         raise file.at().invalid("XML that declares entities is not read.") from None
     except (ParseError, LookupError, ValueError) as error:
+        # Expat takes the name UTF8 for a code page, and then stumbles over the first accent.
+        if builder.encoding and (not isinstance(error, ParseError) or builder.encoding.upper() == "UTF8"):
+            raise file.at().invalid(
+                f"the XML declares the encoding {quoted(builder.encoding)}, which is not read. "
+                'Save it as UTF-8, with encoding="UTF-8" in its first line.'
+            ) from None
         raise file.at().invalid(f"the XML is not well formed ({error}).") from None
 
 
 def read_xml(file: File) -> Element:
     file.require_small()
     builder = _Builder(file)
-    with _explained(file), file.open() as stream:
+    with _explained(builder), file.open() as stream:
         while part := stream.read(MEGABYTE):
             builder.parser.feed(part)
         root: Element = builder.parser.close()
@@ -84,7 +96,7 @@ def root_tag(file: File) -> str | None:
         return None
     builder = _Builder(file)
     try:
-        with _explained(file), file.open() as stream:
+        with _explained(builder), file.open() as stream:
             # Ever larger parts, since expat reads an unfinished tag again from its start.
             while builder.root_tag is None and (part := stream.read(min(512 + stream.tell(), MEGABYTE))):
                 builder.parser.feed(part)

@@ -50,6 +50,8 @@ class Layout:
         self.dated = found["at"] is not None
         self.fields = {name: columns.index(name) for name in FIELDS if name in columns}
         self.clock = columns.index("time") if found["at"] == "date" and "time" in columns else None
+        self.used += [] if self.clock is None else [self.clock]
+        self.needed = [n for n in self.used if columns[n] not in ("description", found["actor"])]
         # A column that is missing reads the None that `records` puts after the last cell.
         self.pick = itemgetter(*(columns.index(heading) if heading else -1 for heading in found.values()))
         self._defined: set[tuple[str | None, ...]] = set()
@@ -89,7 +91,7 @@ def _records(grid: Grid, *, guarded: bool = False) -> Iterator[Record]:
     name, unit = grid.file.name, grid.unit
     layout = Layout(grid.columns, Place(name, grid.header_line, unit))
     yield from layout.notes()
-    for line, cells in grid.rows():
+    for line, cells in grid.rows(layout.needed):
         if Unknown in map(type, cells) and (unknown := [n for n in layout.used if type(cells[n]) is Unknown]):
             raise Place(name, line, unit).invalid(cells[unknown[0]])
         row = [spreadsheets.unguarded(cell) for cell in cells] if guarded else cells

@@ -189,6 +189,13 @@ def test_typed_cells_of_a_workbook_become_text():
         ("t.csv", "variable,value\nA,1\nB,1,5\n", "t.csv, line 3: the row has 3 cells"),
         ("t.csv", 'variable,value\nA,"1\nB,2\n', "t.csv, line 2: the row cannot be read"),
         ("t.csv", "variable,value\nA,1\n1 row selected\n", "line 3: the line has no separator"),
+        ("t.csv", "variable,context,value\nA,DEV,\nB,DEV", "line 3: the row ends before the column value"),
+        ("t.csv", "variable,value,context\nA,1\n", "line 2: the row ends before the column context"),
+        ("t.csv", "variable,value,date,time\nA,1,2024-03-01\n", "the row ends before the column time"),
+        ("SNP_VAR_DATA.csv", "VAR_NAME,CONTEXT_CODE,I_VAL,LAST_DATE,VAR_V\nS.A,DEV,1,2024-03-01", "column var_v"),
+        ("a.kjb", '<?xml version="1.0" encoding="Shift_JIS"?><job/>', "declares the encoding 'Shift_JIS'"),
+        ("a.kjb", '<?xml version="1.0" encoding="UTF8"?><job>é</job>', "declares the encoding 'UTF8'"),
+        ("a.kjb", '<?xml version="1.0" encoding="none"?><job/>', "declares the encoding 'none'"),
         ("t.csv", "variable,value,at\nA,1,\n", "line 2: the row has no time"),
         ("t.csv", "variable,value,value\nA,1,2\n", "two columns are named value"),
         ("t.csv", "id;name;amount\nx;y;1\n", "No variables were found in t.csv. It has no header"),
@@ -210,6 +217,10 @@ def test_typed_cells_of_a_workbook_become_text():
 def test_a_bad_file_is_named_with_the_cause(name, content, message):
     with pytest.raises(Invalid, match=message):
         read(name, content)
+
+
+def test_a_row_may_leave_out_its_remarks():
+    assert values("t.csv", "variable,value,description,notes\nA,1\n") == {"A": "1"}
 
 
 def test_zips_are_folders_within_limits(monkeypatch):

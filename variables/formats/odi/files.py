@@ -69,7 +69,7 @@ def _grid(file: File) -> Grid | None:
 
 def _saved_rows(grid: Grid, table: str) -> Iterator[Row]:
     wanted = [(column, grid.columns.index(column)) for column in TABLES[table].columns if column in grid.columns]
-    for line, cells in grid.rows():
+    for line, cells in grid.rows([position for _, position in wanted]):
         # A tool that spells NULL out leaves no cell empty. In any other row the word is a value.
         if "" not in cells:
             cells = ["" if cell in _NULL_WORDS else cell for cell in cells]
