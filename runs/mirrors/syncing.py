@@ -91,7 +91,8 @@ class Pass:
             elif isinstance(record, UsageRecord):
                 consumer = replace(record.consumer, origin=self.mirror.qualified)
                 self.consumers.add((*address(record.project, consumer.name), consumer.kind, consumer.version))
-                yield replace(record, context=None, consumer=consumer)
+                # It sees the whole repository, so its names are final.
+                yield replace(record, context=None, consumer=consumer, within="")
             else:
                 yield record
 

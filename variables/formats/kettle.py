@@ -57,10 +57,13 @@ def _named_in(text: str) -> list[str]:
 class Graph:
     """One job or transformation."""
 
-    def __init__(self, file: File, root: Element) -> None:
+    def __init__(self, file: File, root: Element, *, alone: bool) -> None:
         self.file, self.root, self.layout = file, root, LAYOUTS[root.tag]
         self.place = file.at(line_of(root))
         self.name = _text(root, f"{self.layout.header}/name") or file.path.stem
+        # What tells it from a namesake. Each import may reach a file by another path.
+        self.within = file.name if alone else _text(root, f"{self.layout.header}/directory") or file.name
+        self.known_by = [f"{self.name} ({file.path.name})"] if alone else []
         self.parameters = {
             _text(each, "name"): each
             for each in root.iterfind(f"{self.layout.header}/parameters/parameter")
@@ -171,7 +174,8 @@ def _graphs(file: File) -> list[Graph]:
     root = read_xml(file)
     # Kettle exports a whole repository as one file.
     roots = [root] if root.tag in LAYOUTS else [*root.iterfind("jobs/job"), *root.iterfind("*/transformation")]
-    return [graph for graph in (Graph(file, each) for each in roots) if graph.nodes or graph.parameters]
+    graphs = (Graph(file, each, alone=each is root) for each in roots)
+    return [graph for graph in graphs if graph.nodes or graph.parameters]
 
 
 def _read(files: Sequence[File]) -> Iterator[Record]:
@@ -181,14 +185,14 @@ def _read(files: Sequence[File]) -> Iterator[Record]:
     namesakes = Counter((graph.root.tag, graph.name) for graph in graphs)
     yield from _implied(graphs)
     for graph in graphs:
-        name = graph.name if namesakes[graph.root.tag, graph.name] == 1 else f"{graph.name} ({graph.file.name})"
+        name = graph.name if namesakes[graph.root.tag, graph.name] == 1 else f"{graph.name} ({graph.within})"
         loops = graph.flow.loops + [_text(node, "name") for node in graph.of_type("Repeat")]
-        details = graph.flow.details() | {"loops": loops, "file": graph.file.path.name}
+        details = graph.flow.details() | {"loops": loops, "file": graph.file.path.name, "known_by": graph.known_by}
         uses = tuple(_uses(graph, supplied))
         consumer = ConsumerRecord(
             graph.layout.tool, graph.root.tag, name, uses=uses, origin=graph.file.name, details=details
         )
-        yield UsageRecord(graph.place, None, None, consumer)
+        yield UsageRecord(graph.place, None, None, consumer, graph.within)
         yield from _refresh_queries(graph)
         for title in loops:
             yield Note(graph.place, f"{graph.name} loops at {title!r}. The loop is reported, not converted.")

@@ -95,6 +95,9 @@ class UsageRecord:
     project: str | None
     context: str | None
     consumer: ConsumerRecord
+    # Where a name is unique only in a folder or a file, that place. The consumer's details then have `known_by`:
+    # its name with each of its ids or the like. Any one shows that a stored consumer is this very job.
+    within: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from variables.access import Actor
 from variables.errors import Invalid
 from variables.formats.records import UsageRecord
 from variables.formats.spelling import Spelling
+from variables.importing.namesakes import named_apart
 from variables.importing.plans import Item, Options, Plan
 from variables.importing.targets import Contexts, Projects
 from variables.models import Context, Project
@@ -26,19 +27,21 @@ def register(
     options: Options,
     plan: Plan,
 ) -> None:
-    by_project: dict[Project, list[ConsumerRecord]] = defaultdict(list)
+    by_project: dict[Project, list[UsageRecord]] = defaultdict(list)
     for usage in usages:
-        if len(usage.consumer.name + usage.consumer.version) > MAX_INDEXED:
-            raise usage.place.invalid(f"a name and its version may have at most {MAX_INDEXED} characters.")
         named, context = usage.context or usage.consumer.context, None
         if (named or options.context) and not (context := contexts.get(named, usage.place)):
             plan.counts["skip", "consumer"] += 1
             continue
         uses = tuple(_tidied(use, projects, spellings[usage.place.file]) for use in usage.consumer.uses)
         record = replace(usage.consumer, context=context.name if context else None, uses=uses)
-        by_project[projects.get(usage.project, usage.place)].append(record)
-    for project, records in sorted(by_project.items(), key=lambda pair: pair[0].pk):
+        by_project[projects.get(usage.project, usage.place)].append(replace(usage, consumer=record))
+    for project, its_usages in sorted(by_project.items(), key=lambda pair: pair[0].pk):
         actor.require_edit(project.pk)
+        records = list(named_apart(project, its_usages))
+        for usage, record in zip(its_usages, records, strict=True):
+            if len(record.name + record.version) > MAX_INDEXED:
+                raise usage.place.invalid(f"a name and its version may have at most {MAX_INDEXED} characters.")
         _require_contexts(actor, project, records)
         _register(project, records, plan)
 

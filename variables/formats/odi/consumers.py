@@ -17,6 +17,8 @@ from variables.records import COPIED_FIELDS, GLOBAL, ConsumerRecord, UseRecord
 
 TOOL = "odi"
 _PARAMETER = {"1": True, "0": False}
+_NAMES = {"package": "pack_name", "procedure": "trt_name"}  # Of the kinds that live in folders.
+_IDS = ("i_folder", "i_package", "i_trt", "global_id")
 _PROCEDURE = "U"  # The other rows of SNP_TRT are knowledge modules.
 
 
@@ -39,10 +41,19 @@ class Draft:
     flow: Flow
     version: str = ""
     copies: dict[str, Copy] = field(default_factory=dict)
+    folder: str = ""
 
     @property
     def identity(self) -> tuple[str | None, ...]:
         return self.repository.context, self.project, self.kind, self.name, self.version
+
+    def known_by(self) -> dict[str, list[str]]:
+        """It keeps its ids when it is moved, and its folder when it is made anew."""
+        if not self.folder or self.kind not in _NAMES:
+            return {}
+        ids = [f"{column} {self.row.id(column)}" for column in _IDS if self.row.id(column)]
+        name = self.row.word(_NAMES[self.kind])
+        return {"known_by": [f"{name} ({mark})" for mark in (self.folder, *ids)]}
 
     def uses(self) -> tuple[UseRecord, ...]:
         # Any variable can become a launch parameter when a scenario is generated, so a design does not say.
@@ -73,12 +84,13 @@ class Consumers:
 
     def _tell_apart(self, drafts: list[Draft]) -> None:
         """A package's or a procedure's name is unique only in its folder, so namesakes get that added."""
-        placed = [(draft, self.directory.folder_of(draft.repository, draft.row)) for draft in drafts]
-        distinct = {(draft.identity, folder) for draft, folder in placed if folder}
+        for draft in drafts:
+            draft.folder = self.directory.folder_of(draft.repository, draft.row)
+        distinct = {(draft.identity, draft.folder) for draft in drafts if draft.folder}
         folders = Counter(identity for identity, _ in distinct)
-        for draft, folder in placed:
-            if folder and folders[draft.identity] > 1:
-                draft.name = f"{draft.name} ({folder})"
+        for draft in drafts:
+            if draft.folder and folders[draft.identity] > 1:
+                draft.name = f"{draft.name} ({draft.folder})"
 
     def implied_definitions(self) -> Iterator[DefinitionRecord]:
         """An execution repository has no design, so the latest frozen copy stands in for it."""
@@ -104,9 +116,9 @@ class Consumers:
                 uses=uses,
                 superseded=draft.version != newest[_lineage(draft)],
                 origin=place.file,
-                details=draft.flow.details(),
+                details=draft.flow.details() | draft.known_by(),
             )
-            yield UsageRecord(place, draft.project, draft.repository.context, consumer)
+            yield UsageRecord(place, draft.project, draft.repository.context, consumer, draft.folder)
 
     def _packages(self) -> Iterator[Draft]:
         for repository, row in self.directory.each("snp_package"):

@@ -36,7 +36,7 @@ TABLES = {
     "snp_project": _table("i_project project_code", "project_name global_id"),
     "snp_folder": _table("i_folder folder_name", "i_project par_i_folder global_id"),
     "snp_context": _table("context_code context_name"),
-    "snp_package": _table("i_package pack_name", "i_folder last_date"),
+    "snp_package": _table("i_package pack_name", "i_folder last_date global_id"),
     "snp_step": _table("i_step i_package step_type", f"nno i_var i_trt i_txt_action {_STEP}"),
     "snp_trt": _table("i_trt trt_name", "trt_type i_project i_folder last_date global_id"),
     "snp_line_trt": _table("i_trt ord_trt", "sql_name def_i_txt col_i_txt"),
