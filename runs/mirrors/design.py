@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable
 
 from runs.mirrors.remote import Remote
+from runs.mirrors.screening import Screen
 from variables.formats.odi.tables import HISTORY, TABLES, Repository
 
 # Scenarios' commands are most of a repository, and change only when SNP_SCEN does.
@@ -30,9 +31,9 @@ _POINTERS = {
 }
 
 
-def read_outline(remote: Remote, repository: Repository) -> str:
+def read_outline(remote: Remote, repository: Repository, screen: Screen) -> str:
     """Reads all but the bulky tables, and gives a digest that changes when the design or a scenario does."""
-    _read(remote, repository, (table for table in TABLES if table not in (*_BULKY, *_UNREAD)))
+    _read(remote, repository, screen, (table for table in TABLES if table not in (*_BULKY, *_UNREAD)))
     digest = hashlib.sha256()
     for table, rows in repository.tables.items():
         if _POINTERS.get(table) is not _RUNTIME_TEXTS:  # They grow with the history.
@@ -40,14 +41,15 @@ def read_outline(remote: Remote, repository: Repository) -> str:
     return digest.hexdigest()
 
 
-def read_commands(remote: Remote, repository: Repository) -> None:
-    _read(remote, repository, _BULKY)
+def read_commands(remote: Remote, repository: Repository, screen: Screen) -> None:
+    _read(remote, repository, screen, _BULKY)
 
 
-def _read(remote: Remote, repository: Repository, tables: Iterable[str]) -> None:
+def _read(remote: Remote, repository: Repository, screen: Screen, tables: Iterable[str]) -> None:
     for table in tables:
         if remote.has(table, *TABLES[table].required):
-            repository.add(table, remote.rows(table, TABLES[table].columns, _wanted(remote, table)))
+            rows = remote.rows(table, TABLES[table].columns, _wanted(remote, table))
+            repository.add(table, screen.rows(table, rows))
 
 
 def _wanted(remote: Remote, table: str) -> str:

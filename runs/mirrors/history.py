@@ -4,18 +4,20 @@ A tally of each variable's rows in each context shows whether the new rows expla
 Only where they do not are that variable's rows read again.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from runs.mirrors.remote import Remote
+from runs.mirrors.screening import Screen
 from runs.models import Mirror
 from variables import archives, sql
 from variables.access import Actor
-from variables.errors import Refused
+from variables.errors import Invalid, Refused
 from variables.formats.odi.directory import split
-from variables.formats.odi.history import ORIGIN
-from variables.formats.odi.tables import HISTORY, TABLES, Row
+from variables.formats.odi.history import ORIGIN, entry
+from variables.formats.odi.tables import HISTORY, TABLES, Repository, Row
 from variables.formats.records import Place
 from variables.models import Archive, Context, Entry, Head, Holding, Variable
 from variables.records import Persistence
@@ -38,10 +40,10 @@ class Tally(NamedTuple):
 
 
 class History:
-    def __init__(self, mirror: Mirror, remote: Remote) -> None:
+    def __init__(self, mirror: Mirror, remote: Remote, screen: Screen) -> None:
         if not remote.has(HISTORY, *TABLES[HISTORY].required):
             raise Refused("SNP_VAR_DATA lacks one of the columns VAR_NAME, CONTEXT_CODE and I_VAL.")
-        self.mirror, self.remote, self.began = mirror, remote, sql.now()
+        self.mirror, self.remote, self.screen, self.began = mirror, remote, screen, sql.now()
         self.number = remote.number(HISTORY, "i_val")
         self.name, self.code = (remote.column(HISTORY, each) for each in ("var_name", "context_code"))
         self.holdings = _holdings(mirror)
@@ -49,6 +51,7 @@ class History:
         self.now = self._tallies()
         self.origins = self._origins()
         self.disturbed: set[Key] = set()
+        self.unread: Counter[Key] = Counter()
 
     def _tallies(self) -> dict[Key, Tally]:
         found = self.remote.query(
@@ -58,7 +61,7 @@ class History:
         return {
             (name, code): Tally(*(int(number or 0) for number in numbers))
             for name, code, *numbers in found
-            if self.mirror.context_for(code.strip())
+            if (context := self.mirror.context_for(code.strip())) and self.screen.history_key(name, context)
         }
 
     def _origins(self) -> dict[Key, str]:
@@ -73,7 +76,17 @@ class History:
                 taken.add(head)
         return origins
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self, repository: Repository) -> Iterator[Row]:
+        for row in self._candidates():
+            try:
+                entry(repository, row, None)
+            except Invalid as error:
+                self.screen.report(f"a row of {row['var_name']}", error.message)
+                self.unread[row["var_name"], row["context_code"]] += 1
+            else:
+                yield row
+
+    def _candidates(self) -> Iterator[Row]:
         """The rows that may be new. Each newest row is among them, since people correct those in place."""
         cursor = max((tally.newest for tally in self.before.values()), default=-1)
         ceiling = max((tally.newest for tally in self.now.values()), default=-1)
@@ -107,6 +120,9 @@ class History:
 
     def settle(self, actor: Actor) -> int:
         """Once `rows` are imported: records what ODI holds, archives what it does not, and counts those."""
+        for key, count in self.unread.items():
+            # A total that does not add up has the rows read again, until ODI or the user's rights are mended.
+            self.now[key] = self.now[key]._replace(total=self.now[key].total - count)
         self._show_again(actor)
         new = self._new_holdings()
         arrivals = Head.objects.filter(variable__in=[holding.variable for holding in new.values()])

@@ -10,6 +10,7 @@ from django.db.models import Prefetch
 from runs.launchers.runnable import odi_jobs
 from runs.mirrors.history import context_named, contexts_by_name
 from runs.mirrors.remote import Remote
+from runs.mirrors.screening import Screen
 from runs.models import ACTIVE, Kind, Mirror, Run, RunValue, State
 from variables import lookup, reading, types
 from variables.access import Actor
@@ -44,13 +45,14 @@ def key_prefix(mirror: Mirror) -> str:
 
 
 class Sessions:
-    def __init__(self, actor: Actor, mirror: Mirror, remote: Remote) -> None:
-        self.actor, self.mirror, self.remote = actor, mirror, remote
+    def __init__(self, actor: Actor, mirror: Mirror, remote: Remote, screen: Screen) -> None:
+        self.actor, self.mirror, self.remote, self.screen = actor, mirror, remote, screen
         self.runs = Run.objects.filter(kind=Kind.MIRRORED, key__startswith=key_prefix(mirror))
         unsettled = self.runs.filter(state__in=[*ACTIVE, State.FAILED]).order_by("-id")[:WATCHED]
         self.watched = {run.details["session"]: run for run in unsettled}
         self.logged = remote.has(_TABLE, *_REQUIRED)
-        self.rows = {row.number("sess_no"): row for row in self._rows(self.watched)} if self.logged else {}
+        rows = screen.rows(_TABLE, self._rows(self.watched)) if self.logged else ()
+        self.rows = {row.number("sess_no"): row for row in rows}
         self.jobs = odi_jobs()
         uses = Use.objects.filter(variable__isnull=False).select_related("variable__project")
         scenarios = Consumer.objects.filter(tool="odi", kind="scenario", context=mirror.context)
@@ -69,7 +71,8 @@ class Sessions:
         for number, row in sorted(rows.items()):
             scenario = scenarios.get((row.word("scen_name"), row.word("scen_version")))
             if context := context_named(contexts, self.mirror.context_for(row.word("context_code"))):
-                changed += self._record(row, runs.get(number), context, scenario)
+                with self.screen.skipping(f"the session {number}"):
+                    changed += self._record(row, runs.get(number), context, scenario)
         purged = [run.pk for number, run in self.watched.items() if run.active and number not in rows]
         changed += self.runs.filter(pk__in=purged).update(
             state=State.CANCELLED, error="The session left ODI's log before it was seen to end."
@@ -138,7 +141,7 @@ def _instant(row: Row, column: str, context: Context) -> datetime | None:
     try:
         return types.parse_instant(row.word(column), context.zone) if row.word(column) else None
     except Invalid as error:
-        raise row.place.invalid(f"session {row.id('sess_no')}, {column.upper()}: {error.message}") from None
+        raise row.place.invalid(f"{column.upper()}: {error.message}") from None
 
 
 def _values(actor: Actor, run: Run, row: Row, scenario: Consumer | None) -> list[RunValue]:

@@ -9,6 +9,7 @@ from django.db.models import Q
 from runs.mirrors import design
 from runs.mirrors.history import History, address
 from runs.mirrors.remote import TIMEOUT_WHILE_STORING, Remote
+from runs.mirrors.screening import Screen
 from runs.mirrors.sessions import Sessions
 from runs.models import Mirror
 from runs.sources import open_source
@@ -34,16 +35,17 @@ class Pass:
     def __init__(self, actor: Actor, mirror: Mirror, remote: Remote) -> None:
         self.actor, self.mirror, self.remote = actor, mirror, remote
         self.repository = Repository(mirror.qualified)
+        self.screen = Screen()
         self.designed: set[tuple[str, str]] = set()
         self.consumers: set[tuple[str, ...]] = set()
 
     def run(self, thorough: bool) -> dict[str, Any]:
         mirror = self.mirror
         # Before the history, which then has every value that they started with, and before anything is locked.
-        sessions = Sessions(self.actor, mirror, self.remote)
+        sessions = Sessions(self.actor, mirror, self.remote, self.screen)
         # The tallies come before the rest: every row that they count then has its text and its variable in place.
-        history = History(mirror, self.remote)
-        digest = design.read_outline(self.remote, self.repository)
+        history = History(mirror, self.remote, self.screen)
+        digest = design.read_outline(self.remote, self.repository, self.screen)
         if mirror.definitions and "snp_var" not in self.repository.tables:
             raise Refused(
                 "The repository has no table SNP_VAR, as an execution repository has none. "
@@ -51,8 +53,8 @@ class Pass:
             )
         redesigned = thorough or digest != mirror.design_digest
         if redesigned:
-            design.read_commands(self.remote, self.repository)
-        self.repository.history = history.rows()
+            design.read_commands(self.remote, self.repository, self.screen)
+        self.repository.history = history.rows(self.repository)
         plan = import_records(self.actor, self._records(redesigned), self._options(history))
         self.remote.timeout = TIMEOUT_WHILE_STORING
         changes = {
@@ -70,8 +72,10 @@ class Pass:
                 self.actor, "mirror.sync", str(mirror), project=mirror.project, context=mirror.context, after=changes
             )
         mirror.design_digest = digest
-        skipped = [f"{item.name}: {item.detail}" for item in plan.items if item.action == "skip"]
-        return changes | {"sessions": sessions.follow(), "skipped": skipped[:20]}
+        for item in plan.items:
+            if item.action == "skip":
+                self.screen.report(item.name, item.detail)
+        return changes | {"sessions": sessions.follow(), "skipped": self.screen.skipped}
 
     def _options(self, history: History) -> Options:
         mirror = self.mirror
@@ -80,10 +84,12 @@ class Pass:
             mapping={code.strip(): mirror.context_for(code.strip()) for _, code in history.now},
             reason=f"Mirrored from the source {mirror.source.name}",
             owner=mirror.qualified if mirror.definitions else "",
+            skip_bad_history=True,
         )
 
     def _records(self, consumers: bool) -> Iterator[Record]:
-        for record in reading.records([self.repository], home=self.mirror.project.code, consumers=consumers):
+        records = reading.records([self.repository], home=self.mirror.project.code, consumers=consumers)
+        for record in self.screen.records(records):
             if isinstance(record, DefinitionRecord) and not record.implied:
                 self.designed.add(address(record.project, record.name))
                 # A design that the mirror does not own must not overwrite the one that another does.

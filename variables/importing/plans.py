@@ -37,6 +37,8 @@ class Options:
     dry_run: bool = False
     origin: str = "import"
     owner: str = ""
+    # For a mirror, whose user cannot mend the source: a bad value or time skips its row.
+    skip_bad_history: bool = False
 
     def check(self) -> None:
         checked_reason(self.reason)

@@ -1,7 +1,7 @@
 """The values and the history of an import, on their way to `entries.store`."""
 
 from collections.abc import Callable, Iterable, Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from zoneinfo import ZoneInfo
 
@@ -100,8 +100,8 @@ class Storer:
                     detail = counted(new, "entry", "entries")
                     self.plan.add(Item("create", "history", subject.qualified, context.name, detail, file, new))
         for stream in streams.values():
-            if stream.unfit:
-                self.plan.add(stream.skipped())
+            for item in stream.skipped():
+                self.plan.add(item)
 
 
 class _Stream:
@@ -116,9 +116,22 @@ class _Stream:
         self.origin = series.origin or options.origin
         zone = options.timezone or context.timezone
         self.zone = UTC if zone == "UTC" else ZoneInfo(zone)  # The built-in one needs no converting.
-        self.unfit = 0
+        self.unfit = self.bad = 0
+        self.first_fault = ""
+        self.lenient = options.skip_bad_history
+        # No wrong zone explains a later time.
+        self.latest = datetime.now(UTC) + timedelta(days=2)
 
     def write(self, row: Row) -> Write | None:
+        try:
+            return self._write(row)
+        except Invalid as error:
+            if not self.lenient or "ambiguous" in error.details:
+                raise
+            self.bad, self.first_fault = self.bad + 1, self.first_fault or error.message
+            return None
+
+    def _write(self, row: Row) -> Write | None:
         _, line, text, time, source_key, actor = row
         file, _, unit = self.series.place
         try:
@@ -136,14 +149,19 @@ class _Stream:
             raise Place(file, line, unit).invalid(error.message, **error.details) from None
         if at.tzinfo is None:
             at = datetime.combine(at, at.time(), self.zone)  # several times quicker than replace()
+        if self.lenient and at > self.latest:
+            raise Place(file, line, unit).invalid(f"{quoted(time)} is in the future.")
         where = f"{file}, {unit} {line}" if line else file
         return Write(*self.key, value, None, Evidence(at, self.origin, source_key, actor), where)
 
-    def skipped(self) -> Item:
-        why = f"{self.unfit:,} of its rows are {self.series.type}, and do not fit its type, {self.type}."
-        return Item(
-            "skip", "history", self.subject.qualified, self.context.name, why, self.series.place.file, self.unfit
-        )
+    def skipped(self) -> Iterator[Item]:
+        item = partial(Item, "skip", "history", self.subject.qualified, self.context.name)
+        if self.unfit:
+            why = f"{self.unfit:,} of its rows are {self.series.type}, and do not fit its type, {self.type}."
+            yield item(why, self.series.place.file, self.unfit)
+        if self.bad:
+            why = f"{self.bad:,} of its rows cannot be stored. {self.first_fault}"
+            yield item(why, self.series.place.file, self.bad)
 
 
 def _writes(streams: dict[int, _Stream], spool: Spool, progress: Callable[[int], None]) -> Iterator[Write]:

@@ -1,3 +1,4 @@
+import re
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -18,6 +19,7 @@ from variables.importing.planner import import_files
 from variables.importing.plans import Options
 from variables.models import Consumer, Entry, Event, Finding, Variable
 
+SOON = f"{datetime.now(UTC) + timedelta(hours=9):%F %T}"
 CLEAN_DATE = "DELETE FROM SNP_VAR_DATA WHERE VAR_NAME = 'SHOP.LOAD_DATE' AND CONTEXT_CODE IN ('GLOBAL');"
 
 
@@ -213,7 +215,7 @@ def test_contexts_are_mapped_skipped_or_kept(admin, sales, dev, prod, source_dat
     [
         ({"SNP_PROJECT": odi.design()["SNP_PROJECT"]}, "no table SNP_VAR_DATA"),
         (odi.runtime(), "Turn `definitions` off"),
-        (odi.design() | {"SNP_VAR_DATA": [odi.stored(1, "SHOP.REGION", at="2999-01-01", VAR_V="a")]}, "time zone"),
+        (odi.design() | {"SNP_VAR_DATA": [odi.stored(1, "SHOP.REGION", at=SOON, VAR_V="a")]}, "time zone"),
     ],
 )
 def test_a_failed_pass_says_why_and_changes_nothing(tables, error, admin, sales, dev, source_database):
@@ -222,6 +224,48 @@ def test_a_failed_pass_says_why_and_changes_nothing(tables, error, admin, sales,
     assert mirror.state == "failed"
     assert error in mirror.error
     assert not Variable.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("statement", "reported"),
+    [
+        (row(20, "SHOP.A:B", VAR_V="x"), "cannot be the name of a variable"),
+        (row(20, "", VAR_V="x"), "cannot be the name of a variable"),
+        (row(20, context="A/B", VAR_N=1), "cannot be the name of a context"),
+        (row(20, at=None, VAR_N=1), "I_VAL 20: the row has no time"),
+        (row(20, at="2999-01-01", VAR_N=1), "I_VAL 20: .* is in the future"),
+        (row(20, at="0001-01-01", VAR_N=1), "outside the years"),
+        (row(20, VAR_N="9" * 39), "I_VAL 20: SHOP.MAX_ID is of the type numeric"),
+        (row(20, "SHOP.REGION", VAR_V="a").replace("'a'", "char(97, 0, 98)"), "NUL"),
+        ("UPDATE SNP_VAR SET IND_STORE = '?' WHERE I_VAR = 1", "IND_STORE of 'MAX_ID'"),
+        ("UPDATE SNP_VAR SET DEF_N = 'none' WHERE I_VAR = 1", "the default of MAX_ID"),
+        ("UPDATE SNP_TXT SET TXT = char(97, 0, 98)", "the refresh sql of MAX_ID"),
+        (insert("SNP_VAR", odi.variable(9, "A$B")), "cannot be the name of a variable"),
+        ("UPDATE SNP_SCEN SET SCEN_NAME = ''", "SCEN_NAME is empty"),
+        ("UPDATE SNP_SCEN_STEP SET VAR_NAME = char(0)", "VAR_NAME of a row in SNP_SCEN_STEP"),
+        (session(1, start="soon"), "the session 1"),
+    ],
+    ids=lambda each: each[-30:],
+)
+def test_an_unusable_row_is_reported_and_the_rest_is_mirrored(statement, reported, admin, sales, dev, read, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "odi.db")) as connection:
+        connection.executescript(";".join([*statements(odi.design() | odi.runtime(), lambda _: "TEXT"), statement]))
+    mirrored = Mirrored(admin, sales, dev, f"sqlite:///{tmp_path}/odi.db", definitions=True)
+
+    changes = mirrored.sync()
+    assert re.search(reported, changes["skipped"][0])
+    assert (changes["entries"], read(shop("MAX_ID"), dev).value, shop("MAX_ID").orphan) == (4, "150", False)
+    assert mirrored.sync().keys() <= {"skipped"}
+
+
+def test_a_row_whose_text_was_missing_arrives_once_the_text_can_be_read(execution):
+    long = row(20, "SHOP.REGION", I_TXT_VAR_T=5)
+    changes = execution.change("ALTER TABLE SNP_VAR_DATA ADD I_TXT_VAR_T int", long, row(21, "SHOP.REGION", VAR_V="b"))
+    assert "SNP_EXP_TXT" in changes["skipped"][0]
+    assert execution.sync() == {"skipped": changes["skipped"]}
+
+    granted = "CREATE TABLE SNP_EXP_TXT AS SELECT 5 AS i_txt, 0 AS txt_ord, 'long' AS txt"
+    assert (execution.change(granted), execution.sync()) == ({"entries": 1}, {})
 
 
 def test_sessions_become_runs_with_the_values_of_their_start(work):

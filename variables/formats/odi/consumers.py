@@ -216,7 +216,8 @@ def _scenario_copies(repository: Repository, scenario: Row) -> dict[str, Copy]:
             fields["description"] = description
         copies[qualified(row)] = Copy(row, fields, _PARAMETER.get(row.id("var_param")))
     for step in repository.where("snp_scen_step", scen_no=scenario.id("scen_no")):
-        if step.word("step_type") == steps.REFRESH and (copy := copies.get(qualified(step))):
+        refreshes = step.word("step_type") == steps.REFRESH and step.word("var_name")
+        if refreshes and (copy := copies.get(qualified(step))):
             for task, sql in steps.task_texts(repository, step):
                 copy.fields = _with_source(copy.fields | {"refresh_sql": sql}, task)
     return copies

@@ -20,6 +20,7 @@ PERSISTENCES = {
     "H": Persistence.HISTORIZE,
     SECURE: Persistence.NON_PERSISTENT,
 }
+CODES: dict[str, dict[str, Any]] = {"ind_store": PERSISTENCES, "var_datatype": TYPES}
 _DEFAULT_COLUMNS = {Type.ALPHANUMERIC: "def_v", Type.NUMERIC: "def_n", Type.TIMESTAMP: "def_date"}
 
 Fields = dict[str, Any]
@@ -64,11 +65,11 @@ def _design_fields(repository: Repository, row: Row) -> Fields:
 def _common_fields(row: Row, long_default: str | None) -> Fields:
     fields: Fields = {}
     if store := row.word("ind_store").upper():
-        fields["persistence"] = _decoded(row, "ind_store", PERSISTENCES).value
+        fields["persistence"] = decoded(row, "ind_store").value
     if store == SECURE:
         fields["secret"] = True
     if row.word("var_datatype"):
-        type = _decoded(row, "var_datatype", TYPES)
+        type = decoded(row, "var_datatype")
         fields["type"] = type.value
         # The type chooses the column: 10g fills DEF_DATE whatever the type is.
         default = long_default if type == Type.TEXT else row.get(_DEFAULT_COLUMNS[type])
@@ -77,11 +78,11 @@ def _common_fields(row: Row, long_default: str | None) -> Fields:
     return fields
 
 
-def _decoded(row: Row, column: str, meanings: dict[str, Any]) -> Any:
+def decoded(row: Row, column: str) -> Any:
     try:
-        return meanings[row.word(column).upper()]
+        return CODES[column][row.word(column).upper()]
     except KeyError:
-        raise row.place.invalid(f"{column.upper()} must be one of {', '.join(meanings)}.") from None
+        raise row.place.invalid(f"{column.upper()} must be one of {', '.join(CODES[column])}.") from None
 
 
 def _given(**fields: str | None) -> Fields:
