@@ -93,7 +93,11 @@ def _connection(project_code: str, name: str, context: Context) -> tuple[str, st
 
 
 def open_source(project_code: str, name: str, context: Context) -> Connection:
-    return open_url(source_url(project_code, name, context))
+    url = source_url(project_code, name, context)
+    try:
+        return open_url(url)
+    except Unreachable as error:
+        raise Unreachable(f"Cannot connect to the source {name}: {error.message}") from None
 
 
 def open_url(url: str) -> Connection:

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from runs.language.tokens import DIALECTS, MSSQL, MYSQL, ORACLE, POSTGRESQL, SQLITE
 from variables.errors import Invalid, nearest, quoted
+from variables.wording import MASK
 
 MAX_URL = 4_000
 CONNECT_SECONDS = 10
@@ -24,6 +25,8 @@ _OPTIONS: dict[str, Collection[str]] = {
     ORACLE: ("service_name", "protocol"),
     MSSQL: ("tds_version", "encryption"),
 }
+# How drivers spell the parts of an address, with those that they looked up or took from the environment.
+_PLACES = r"""(?<!\w)'[^']*'|"[^"]*"|\([\da-f]*[.:][\da-f.:]+\)|(?<=port )\d+"""
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,11 @@ class Address:
     @property
     def secrets(self) -> list[str]:
         return [self.password, *(value for name, value in self.options.items() if "password" in name)]
+
+    def hidden_in(self, message: str) -> str:
+        """A failure to connect is shown to everyone who can read the run, and only admins may see the address."""
+        parts = sorted(filter(None, [*self.host.split(","), self.user, self.database]), key=len, reverse=True)
+        return re.sub("|".join([_PLACES, *(rf"(?<!\w){re.escape(part)}(?!\w)" for part in parts)]), MASK, message)
 
     def __str__(self) -> str:
         """Where it leads, without the password."""

@@ -87,6 +87,10 @@ class Connection(Session):
                 raise WrongShape("The SQL is not a query: it returned no columns.")
             yield Result(columns, self._own_errors(read))
 
+    def rolls_back(self, texts: Iterable[str], *, timeout: float | None = None) -> bool:
+        """Whether a transaction would undo all that this SQL changes, as far as its text shows."""
+        return True
+
     def execute(self, statements: Sequence[Sql], *, timeout: float | None = None) -> Pending:
         """Run the statements in a new transaction, which is left open unless they fail."""
         prepared = [_statement(each) for each in statements]
@@ -121,7 +125,7 @@ class Connection(Session):
 
     def commit(self) -> None:
         """It has what is left of the time limit of the work that it commits."""
-        timer = self._watch(committing=True)
+        timer = self._watch(ending=True)
         try:
             self._commit()
         except (self.driver_error, SourceError) as error:

@@ -14,7 +14,7 @@ class SourceError(Problem):
 
     code = "source-error"
     status = 409
-    # Outside a transaction: the server did not answer, or had just finished when it was told to stop.
+    # For work that no transaction undoes: the server did not answer, or had just finished when it was told to stop.
     may_have_committed = False
 
 

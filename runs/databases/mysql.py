@@ -1,7 +1,9 @@
 """MariaDB and MySQL, on PyMySQL."""
 
 import math
-from collections.abc import Generator, Iterator
+import re
+import socket
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from decimal import Decimal
@@ -14,12 +16,22 @@ from pymysql.cursors import SSCursor
 
 from runs.databases.addresses import CONNECT_SECONDS
 from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names
-from runs.databases.errors import OutcomeUnknown, SourceError
+from runs.databases.errors import OutcomeUnknown, SourceError, WrongShape
 from runs.databases.session import hang_up
 from runs.language.literals import timestamp
-from runs.language.tokens import MYSQL
+from runs.language.tokens import MYSQL, code
 
 _MAX_DECIMAL = 67  # 65 digits, a sign and a point
+_ANY_SCALE = 31  # what the protocol gives for a FLOAT that declares no number of decimals
+_KEEPALIVE = {socket.TCP_KEEPIDLE: 30, socket.TCP_KEEPINTVL: 10, socket.TCP_KEEPCNT: 3}
+# After these, a name may mean another table.
+_REDEFINING = re.compile(r"\b(ALTER|CALL|CREATE|EXECUTE|RENAME|USE)\b", re.IGNORECASE)
+_WITHOUT_TRANSACTIONS = """
+    SELECT 1 FROM information_schema.tables WHERE CONVERT(table_name USING utf8mb4) IN %(names)s
+    AND (table_schema = DATABASE() OR CONVERT(table_schema USING utf8mb4) IN %(names)s)
+    AND table_schema NOT IN ('information_schema', 'performance_schema')
+    AND engine IN (SELECT engine FROM information_schema.engines WHERE transactions = 'NO')
+"""
 
 
 def _number(number: Decimal, mapping: object) -> str:
@@ -68,9 +80,15 @@ class Adapter(Connection):
 
     def _open(self) -> None:
         self._db = self._connect()
+        self._known_to_roll_back: set[frozenset[str]] = set()  # the names in each such step
+        if "unix_socket" not in self.address.options:  # or a server that has vanished is waited for two hours
+            for option, value in _KEEPALIVE.items():
+                self._db._sock.setsockopt(socket.IPPROTO_TCP, option, value)
         with self._db.cursor() as cursor:
             cursor.execute("SELECT @@session.sql_mode")
             modes = set(cursor.fetchone()[0].split(",")) - _OTHER_QUOTING
+            if "STRICT_TRANS_TABLES" in modes:  # which lets MyISAM cut the values of any row but the first to fit
+                modes.add("STRICT_ALL_TABLES")
             cursor.execute("SET SESSION sql_mode = %s", [",".join(filter(None, modes))])
         self._db._read_timeout = None  # PyMySQL has no public way to lift it
 
@@ -104,6 +122,11 @@ class Adapter(Connection):
         cursor = self._db.cursor(SSCursor)
         try:
             cursor.execute(query)
+            columns = cursor.description or ()
+            if any(kind == FIELD_TYPE.FLOAT and scale >= _ANY_SCALE for _, kind, *_, scale, _ in columns):
+                raise WrongShape(
+                    "The server would round a FLOAT column to six digits. Select it as CAST(... AS DOUBLE)."
+                )
             yield from fetched(cursor, batch)
         finally:
             with suppress(pymysql.Error):
@@ -123,6 +146,16 @@ class Adapter(Connection):
         finally:
             if self._db._result:  # or PyMySQL would wait for the rest of a result that an error has ended
                 self._db._result.unbuffered_active = False
+
+    def rolls_back(self, texts: Iterable[str], *, timeout: float | None = None) -> bool:
+        tokens = (token for text in texts for token in code(text, MYSQL) if token.kind in ("word", "quoted"))
+        names = frozenset(token.text.strip("`") for token in tokens if not token.text.isdigit())
+        if names and names not in self._known_to_roll_back:
+            with self._working(timeout), self._db.cursor() as cursor:
+                if cursor.execute(_WITHOUT_TRANSACTIONS, {"names": tuple(names)}):
+                    return False
+            self._known_to_roll_back.add(names)
+        return True
 
     def _execute(self, texts: list[str], timeout: float | None) -> Pending:
         try:
@@ -146,6 +179,7 @@ class Adapter(Connection):
                 raise OutcomeUnknown(
                     f"It changed a table that has no transactions, as MyISAM's. Then it failed: {error.message}"
                 ) from None
+            error.may_have_committed = not self._answers()
             raise
 
     def _refuse_if_committed(self, more: str = "") -> None:
@@ -163,6 +197,8 @@ class Adapter(Connection):
     def _run(self, text: str) -> int:
         if self._db.open and self._db.server_status & SERVER_STATUS.SERVER_STATUS_NO_BACKSLASH_ESCAPES:
             raise SourceError("NO_BACKSLASH_ESCAPES was turned on, so values cannot be written safely.")
+        if _REDEFINING.search(text):
+            self._known_to_roll_back.clear()
         with self._db.cursor() as cursor:
             cursor.execute(text)
             rows = 0
@@ -186,7 +222,7 @@ class Adapter(Connection):
         with self._db.cursor() as cursor:
             cursor.execute("ROLLBACK")
             warnings = self._db.show_warnings() if cursor.warning_count else ()
-        self._kept_changes = any(code == ER.WARNING_NOT_COMPLETE_ROLLBACK for _, code, _ in warnings)
+        self._kept_changes = any(number == ER.WARNING_NOT_COMPLETE_ROLLBACK for _, number, _ in warnings)
 
     def _in_transaction(self) -> bool:
         return bool(self._db.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS)

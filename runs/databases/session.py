@@ -25,7 +25,7 @@ class Session(ABC):
 
     def __init__(self, address: Address) -> None:
         self.address = address
-        self._cancelled = self._closed = self._abandoned = self._committing = False
+        self._cancelled = self._closed = self._abandoned = self._ending = False
         self._work: object | None = None  # names the call in progress
         self._deadline: tuple[float, float] | None = None  # its end, and its length
         self._secrets: list[str] = []
@@ -34,7 +34,7 @@ class Session(ABC):
         try:
             self._open()
         except (self.driver_error, OSError, ValueError) as error:
-            raise Unreachable(f"Cannot connect to {address}: {self._message(error)}") from None
+            raise Unreachable(address.hidden_in(self._message(error))) from None
 
     def cancel(self) -> None:
         """Stop the call in progress, in the database too, and refuse later ones. Any thread may call it."""
@@ -78,9 +78,9 @@ class Session(ABC):
         finally:
             self._unwatch(timer)
 
-    def _watch(self, *, committing: bool = False) -> threading.Timer | None:
-        """From now on, a cancel or the deadline stops the call. A commit is never interrupted, only given up on."""
-        self._work, self._committing = object(), committing
+    def _watch(self, *, ending: bool = False) -> threading.Timer | None:
+        """From now on, a cancel or the deadline stops the call. A commit or a rollback is only given up on."""
+        self._work, self._ending = object(), ending
         if self._deadline is None:
             return None
         timer = threading.Timer(self._deadline[0] - time.monotonic(), self._stop, [self._work])
@@ -112,7 +112,11 @@ class Session(ABC):
         try:
             yield
         except BaseException:
-            self.rollback()
+            timer = self._watch(ending=True)
+            try:
+                self.rollback()
+            finally:
+                self._unwatch(timer)
             raise
 
     def _refuse_if_stopped(self) -> None:
@@ -133,7 +137,7 @@ class Session(ABC):
             with self._interrupting, suppress(self.driver_error, OSError):
                 if work is None or self._work is not work or self._closed:
                     return
-                if not self._committing:
+                if not self._ending:
                     self._interrupt()
             time.sleep(0.1)
         with self._interrupting, suppress(self.driver_error, OSError):

@@ -53,7 +53,7 @@ class Adapter(Connection):
         if self._opened is None:
             path = Path(self.address.database)
             if not (path.is_file() or (create and not path.exists() and path.parent.is_dir())):
-                raise Unreachable(f"There is no SQLite database at {path}.")
+                raise Unreachable("There is no SQLite database at the source's path.")
             # A wait for a lock cannot be interrupted, so each is short and `_patiently` repeats it.
             self._opened = sqlite3.connect(path, timeout=0.1, isolation_level=None, check_same_thread=False)
             self._opened.set_authorizer(_authorize)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from runs.databases import Connection
 from runs.engine.checkpoints import Checkpoint
-from runs.language.traces import LAST_IDS, Traces, still_lost
+from runs.language.traces import LAST_IDS, LOCK, Traces, still_lost
 from runs.models import Run
 from runs.sources import open_source
 from variables.errors import Problem
@@ -36,6 +36,8 @@ class Connections:
             except Problem:
                 self._close(key)
                 raise
+            if second:
+                self._lost[self._open[key]].discard(LOCK)  # the first session holds it for both
         return self._open[key]
 
     def admit(self, connection: Connection, texts: Iterable[str]) -> None:

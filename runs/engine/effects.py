@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from runs import pulses
 from runs.databases import Connection, Outcome, Pending
-from runs.databases.errors import OutcomeUnknown
+from runs.databases.errors import OutcomeUnknown, SourceError
 from runs.engine.interpreter import Interpreter
 from runs.engine.journal import Line
 from runs.engine.stops import Failed, InDoubt, Stop
@@ -33,17 +34,20 @@ def settling(run: Interpreter, step: Step, line: Line, source: str = "") -> Iter
 
 
 def in_transaction(
-    run: Interpreter, step: Step, line: Line, source: str, work: Callable[[Connection], Pending]
+    run: Interpreter, step: Step, line: Line, source: str, texts: list[str], work: Callable[[Connection], Pending]
 ) -> None:
-    """`work` leaves a transaction open in the source, and this commits it."""
+    """`work` leaves a transaction open in the source, and this commits it. `texts` name the tables that it changes."""
 
     def attempt() -> None:
         connection = run.setup.connections.get(run.job.project, source)
         run.journal.stage()
+        if not connection.rolls_back(texts, timeout=run.time_left()):
+            _as_it_goes(run, line, lambda: _without_rollback(connection, work))
+            return
         pending = work(connection)
         report = count_of(pending.rows)
         run.lease.crash_point("before-intent")
-        _intend(run, {"transaction": pending.transaction, "report": report})
+        _intend(run, _intent(pending.transaction, report))
         _carry_out(run, line, lambda: _committed(connection, report))
 
     _once(run, step, line, source, attempt)
@@ -51,17 +55,28 @@ def in_transaction(
 
 def at_once(run: Interpreter, step: Step, line: Line, work: Callable[[], str], source: str = "") -> None:
     """For `work` that takes effect as it goes. It returns what the journal should say of it."""
+    _once(run, step, line, source, lambda: _as_it_goes(run, line, work))
 
-    def attempt() -> None:
-        _intend(run, {"transaction": None, "report": ""})
-        run.journal.stage()
-        _carry_out(run, line, work)
 
-    _once(run, step, line, source, attempt)
+def _as_it_goes(run: Interpreter, line: Line, work: Callable[[], str]) -> None:
+    _intend(run, _intent())
+    run.journal.stage()
+    _carry_out(run, line, work)
+
+
+def _without_rollback(connection: Connection, work: Callable[[Connection], Pending]) -> str:
+    try:
+        pending = work(connection)
+    except SourceError as error:
+        if error.may_have_committed:
+            raise OutcomeUnknown(f"It may have changed a table that has no transactions: {error.message}") from None
+        raise
+    return _committed(connection, count_of(pending.rows))
 
 
 def _once(run: Interpreter, step: Step, line: Line, source: str, attempt: Callable[[], None]) -> None:
-    why = "Its worker was lost, and what it started may still be going on."
+    worker = (run.position.intent or {}).get("worker")
+    why = f"Its worker {worker} was lost. If that is only frozen or cut off, the step may still be going on."
     for _ in range(ATTEMPTS):
         if _happened(run, step, line, source, why):
             return
@@ -72,7 +87,7 @@ def _once(run: Interpreter, step: Step, line: Line, source: str, attempt: Callab
         except OutcomeUnknown as unknown:
             why = unknown.message
             # With no intent on record, the step has committed by itself.
-            run.position.intent = run.position.intent or {"transaction": None, "report": ""}
+            run.position.intent = run.position.intent or _intent()
     if not _happened(run, step, line, source, why):
         raise Failed(why)
 
@@ -84,6 +99,10 @@ def count_of(rows: int) -> str:
 def _committed(connection: Connection, report: str) -> str:
     connection.commit()
     return report
+
+
+def _intent(transaction: dict[str, Any] | None = None, report: str = "") -> dict[str, Any]:
+    return {"transaction": transaction, "report": report, "worker": pulses.process_name()}
 
 
 def _intend(run: Interpreter, intent: dict[str, Any]) -> None:

@@ -1,7 +1,7 @@
 """What SQL leaves behind in its session, and whether later SQL would miss it in a new one.
 
 A setting that is written with literals can be made again. Of anything else only the name is kept: a temporary table,
-MySQL's `@variable`, or a computed setting. Without those, SQL would often run and give another result.
+MySQL's `@variable`, a computed setting, or a lock. Without those, SQL would often run and give another result.
 """
 
 import re
@@ -14,6 +14,7 @@ from variables.errors import Invalid
 
 # What a session knows of its latest insert.
 LAST_IDS = {MYSQL: {"last_insert_id"}, SQLITE: {"last_insert_rowid"}, MSSQL: {"@@identity", "scope_identity"}}
+LOCK = "an advisory lock"
 
 _SETTING = "the setting "
 # These patterns read a statement's `words`.
@@ -25,6 +26,8 @@ _TEMPORARY = re.compile(
 # Elsewhere `temp` is a schema like any other.
 _TEMPORARY_SCHEMA = {POSTGRESQL: "pg_temp", SQLITE: "temp"}
 _RENAMED = re.compile(r"(?<!\S)(\S+) (?:rename (?:to |as )?|to )(?:\S+ \. )?(\S+)(?= ,|$)")
+_LOCKS = re.compile(r"\b(?:pg_(?:try_)?advisory_lock(?:_shared)?|get_lock) \(")
+_UNLOCKS = re.compile(r"\b(?:pg_advisory_unlock(?:_shared|_all)?|release_lock|release_all_locks) \(")
 _SETS_LAST_ID = re.compile(r"\blast_insert_id \( (?!\))")
 _VARIABLE = re.compile(r"(?<!\S)@[^@\s]+")
 _ASSIGNED = re.compile(r"(?<!\S)(@[^@\s]+) : =([^,]*)")
@@ -99,7 +102,7 @@ def still_lost(texts: Iterable[str], dialect: str, lost: Collection[str]) -> Los
     renewed = [_renewed(sql, dialect, statements) for sql in statements]
     stand_ins: list[str] = []
     for index, sql in enumerate(statements):
-        left -= renewed[index]
+        left -= renewed[index] | ({LOCK} if _UNLOCKS.search(sql.words) else set())
         needed = left.intersection(_SETS_LAST_ID.sub("", sql.words).split())
         if dropped := _dropped(sql, dialect):
             # In a new session, a DROP would hit the permanent table that the temporary one had hidden.
@@ -112,7 +115,7 @@ def still_lost(texts: Iterable[str], dialect: str, lost: Collection[str]) -> Los
         if _CALL.search(sql.words):
             needed |= left - last_ids
         if not sql.words.startswith(("set ", "select set_config ")):
-            needed |= {name for name in left if name.startswith(_SETTING)}
+            needed |= {name for name in left if name.startswith((_SETTING, LOCK))}
         if needed:
             raise Invalid(
                 f"The SQL may need {min(needed)}, which an earlier step left in another session of the database. "
@@ -171,6 +174,8 @@ def _made(sql: _Sql, dialect: str) -> set[str]:
     if dialect == POSTGRESQL and "set_config (" in words and ", true )" not in words:
         first = next((each.text for each in sql.tokens if each.kind == "string"), "of set_config")
         names.add(_SETTING + first)
+    if _LOCKS.search(words):
+        names.add(LOCK)
     if trigger := re.match(r"create temp(?:orary)? trigger (?:if not exists )?(\S+)", words):
         return {f"{_SETTING}made by the trigger {trigger[1]}"}  # it acts on SQL that does not name it
     if words.startswith("do "):
@@ -193,6 +198,8 @@ def _assignments(words: str) -> list[tuple[str, str]]:
 
 
 def _dropped(sql: _Sql, dialect: str) -> set[str]:
+    if _UNLOCKS.search(sql.words) and not _LOCKS.search(sql.words):
+        return {LOCK}
     found = re.fullmatch(r"drop (?:temporary )?(?:table|view|sequence)(?: if exists)? (.*)", sql.words)
     names = found[1] if found else ""
     if schema := _TEMPORARY_SCHEMA.get(dialect):  # one in any other schema is not the temporary one

@@ -78,8 +78,10 @@ def test_a_command_in_doubt_has_ended_with_its_worker(bench, stack, tmp_path):
     run = bench.launch(f"steps: [command: [sh, -c, 'echo $$ > {tmp_path}/pid; exec sleep 600']]")
     stack.wait(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
     command = psutil.Process(int((tmp_path / "pid").read_text()))
-    os.kill(bench.process_of(run), signal.SIGKILL)
-    assert bench.finish(run).state == "in-doubt"
+    worker = bench.process_of(run)
+    os.kill(worker, signal.SIGKILL)
+    run = bench.finish(run)
+    assert (run.state, f":{worker} was lost" in run.error) == ("in-doubt", True)
     assert not command.is_running() or command.status() == psutil.STATUS_ZOMBIE
 
 

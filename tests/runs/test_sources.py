@@ -1,5 +1,7 @@
 import base64
 import os
+import re
+from urllib.parse import urlsplit
 
 import pytest
 from django.core import serializers
@@ -9,6 +11,7 @@ from runs.databases.errors import Unreachable
 from runs.models import SourceConnection
 from runs.previews import preview_query
 from runs.source_removal import remove_source
+from tests.harness.homes import free_port
 from variables import definitions, keys, lookup
 from variables.errors import Forbidden, Invalid, Refused
 from variables.models import Entry, Event
@@ -159,3 +162,19 @@ def test_who_may_try_a_query(dw, viewer, editor, operator, sales, dev, prod, def
     preview = preview_query(operator, sales, prod, **query, reason="looking")
     assert (preview.value, preview.sql) == ("••••••", "SELECT reverse('••••••')")
     assert Event.objects.get(action="query.preview").context == "PROD"
+
+
+@pytest.mark.parametrize("server", ["postgresql", "mariadb", "closed", "sqlite"])
+def test_a_failure_to_connect_gives_the_cause_and_not_the_address(request, admin, sales, dev, server, tmp_path):
+    if server == "closed":
+        port = free_port()
+        url, cause = f"postgresql://hidden_user@127.0.0.1:{port}/hidden_db", "refused"
+    elif server == "sqlite":
+        url, cause = f"sqlite:///{tmp_path}/hidden.db", "no SQLite database"
+    else:
+        made = urlsplit(request.getfixturevalue("mariadb" if server == "mariadb" else "source_database")())
+        url, cause = made._replace(path="/hidden_db").geturl(), "does not exist|Unknown database"
+    sources.save_connection(admin, sales, "dw", dev, url=url)
+    with pytest.raises(Unreachable, match=cause) as raised, sources.open_source("SALES", "dw", dev) as connection:
+        connection.version()
+    assert not re.search(r"hidden|root|localhost|/tmp|\d", raised.value.message)

@@ -23,8 +23,9 @@ def prepared(run: Interpreter, line: Line, evaluator: Evaluator, source: str, sq
     statement = evaluator.sql(sql, connection.dialect, run.values)
     line.text = statement.shown
     connections.admit(connection, [statement.text])
-    # Elsewhere a query leaves nothing, because it is rolled back.
-    if connection.dialect == MYSQL and (left := _traces([statement], MYSQL)):
+    # Elsewhere a query is rolled back, which leaves nothing but a lock.
+    traced = connection.dialect == MYSQL or "advisory_" in statement.text.lower()
+    if traced and (left := _traces([statement], connection.dialect)):
         connections.keep(project, source, "", left)
     run.journal.stage()
     return connection, statement
@@ -47,7 +48,7 @@ def sql(run: Interpreter, step: steps.Sql, line: Line) -> None:
         if step.autocommit:
             effects.at_once(run, step, line, lambda: _autocommitted(run, step, statements), step.source)
         else:
-            effects.in_transaction(run, step, line, step.source, execute)
+            effects.in_transaction(run, step, line, step.source, [each.text for each in statements], execute)
     if "traces" in frame:
         connections.keep(run.job.project, step.source, f"{run.job.key} {step.path}", Traces(*frame["traces"]))
 
@@ -93,4 +94,4 @@ def copy(run: Interpreter, step: steps.Copy, line: Line) -> None:
             connections.admit(target, [table])
             return target.copy(source, query, table, timeout=run.time_left())
 
-        effects.in_transaction(run, step, line, step.target, execute)
+        effects.in_transaction(run, step, line, step.target, [table], execute)

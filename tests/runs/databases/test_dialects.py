@@ -2,7 +2,7 @@ import pytest
 
 from runs.databases import Outcome, connect
 from runs.databases.addresses import Address
-from runs.databases.errors import OutcomeUnknown, SourceError, Unreachable
+from runs.databases.errors import OutcomeUnknown, SourceError, Unreachable, WrongShape
 from variables.errors import Invalid
 
 INSERT = ["INSERT INTO t VALUES (1, '')"]
@@ -84,6 +84,32 @@ def test_a_copy_into_mariadb_keeps_extreme_doubles_and_refuses_arrays(url_of, op
     assert [float(row["x"]) for row in database.rows("SELECT x FROM u")] == [1e-300, 1.5e300]
     with pytest.raises(SourceError, match="no arrays"):
         database.copy(source, "SELECT ARRAY[5] AS x", "u")
+
+
+def test_mariadb_knows_beforehand_what_it_could_not_roll_back(url_of, opened):
+    database, other = opened(url_of("mysql")), opened(url_of("mysql"))
+    elsewhere = [f"UPDATE `{other.address.database}`.t SET id = 1 ORDER BY `\N{ROCKET}`"]
+    other.execute_autocommit(["ALTER TABLE t ENGINE = Aria"])
+    assert (database.rolls_back(INSERT), database.rolls_back(elsewhere)) == (True, False)
+    database.execute([f"USE {other.address.database}"])
+    assert not database.rolls_back(INSERT)
+
+
+def test_a_float_that_mariadb_would_round_is_refused(url_of, opened):
+    database = opened(url_of("mysql"))
+    database.execute_autocommit(["CREATE TABLE u (x FLOAT, y FLOAT(12, 2))", "INSERT INTO u VALUES (1234567, 1234567)"])
+    for query in ("SELECT x FROM u", "SELECT MAX(x) FROM u"):
+        with pytest.raises(WrongShape, match="six digits"):
+            database.value(query)
+    assert database.row("SELECT CAST(x AS DOUBLE) AS x, y FROM u") == {"x": 1234567, "y": 1234567}
+
+
+def test_a_copy_into_myisam_cuts_no_value_short(url_of, opened):
+    url = url_of("mysql")
+    database = opened(url)
+    database.execute_autocommit(["CREATE TABLE u (code CHAR(2)) ENGINE = MyISAM"])
+    with pytest.raises(OutcomeUnknown, match="too long"):
+        database.copy(opened(url), "SELECT 'ab' AS code UNION ALL SELECT 'abc'", "u")
 
 
 def test_a_number_copied_into_an_untyped_sqlite_column_stays_a_number(url_of, opened):

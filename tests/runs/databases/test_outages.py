@@ -1,9 +1,11 @@
+import socket
 import threading
 
 import pytest
 
 from runs.databases import Outcome, connect, session
-from runs.databases.errors import OutcomeUnknown, TimedOut
+from runs.databases.errors import OutcomeUnknown, SourceError, TimedOut
+from tests.harness.relays import Relay
 
 
 def test_an_answer_survives_a_clean_restart_and_not_a_crash(stack, url_of):
@@ -64,3 +66,23 @@ def test_a_statement_that_a_frozen_server_may_yet_commit_says_so(stack, url_of, 
     finally:
         stack.postgres.resume()
     assert (interrupted.value.may_have_committed, unanswered.value.may_have_committed) == (False, True)
+
+
+def test_the_time_limit_holds_when_a_silent_target_is_to_roll_back(url_of, opened, mariadb_socket, monkeypatch):
+    monkeypatch.setattr(session, "STOP_SECONDS", 0.1)
+    url = url_of("mysql")
+    with Relay(mariadb_socket) as relay:
+        target = opened(through(relay, url))
+        relay.go_silent()
+        with pytest.raises(SourceError):
+            target.copy(opened(url), "SELECT missing AS id", "t", timeout=1)
+    assert not target.usable
+
+
+def test_a_mariadb_server_that_has_vanished_is_probed_for_soon(url_of, mariadb_socket):
+    with Relay(mariadb_socket) as relay, connect(through(relay, url_of("mysql"))) as database:
+        assert database._db._sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE) == 30
+
+
+def through(relay, url):
+    return url.replace("localhost", f"127.0.0.1:{relay.port}").partition("?")[0]

@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from runs import control, duties, recovery
+from runs import control, duties, recovery, sources
 from runs.engine import execution
 from runs.models import Run
 from tests.runs.workbench import logged, succeeded
@@ -52,6 +52,21 @@ def test_several_statements_in_one_text_leave_a_doubt_too(bench, tmp_path):
     bench.source("lite", f"sqlite:///{tmp_path}/lite.db")
     run = bench.run("steps: [{sql: CREATE TABLE t (n); SELECT nothing, source: lite, autocommit: true}]")
     assert run.state == "in-doubt"
+
+
+@pytest.mark.parametrize(("engine", "state", "rows"), [("MyISAM", "in-doubt", 1), ("InnoDB", "failed", 0)])
+def test_a_lost_connection_is_retried_only_where_it_rolls_back(bench, mariadb, engine, state, rows):
+    url = mariadb(f"CREATE TABLE t (n int) ENGINE = {engine}")
+    bench.source("maria", url)
+    run = bench.run('steps: [{sql: ["INSERT INTO `t` VALUES (1)", KILL CONNECTION_ID()], source: maria, retries: 1}]')
+    with sources.open_url(url) as connection:
+        assert (run.state, connection.value("SELECT COUNT(*) FROM t")) == (state, rows)
+
+
+@pytest.mark.parametrize(("sql", "state"), [("INSERT INTO t VALUES (1)", "succeeded"), ("SELECT x FROM t", "failed")])
+def test_a_step_on_myisam_whose_end_is_known_leaves_no_doubt(bench, mariadb, sql, state):
+    bench.source("maria", mariadb("CREATE TABLE t (n int) ENGINE = MyISAM"))
+    assert bench.run(f'steps: [{{sql: ["SELECT 1", "{sql}"], source: maria}}]').state == state
 
 
 def test_cancelling_and_resuming_does_not_get_round_a_doubt(bench, doubtful):

@@ -183,3 +183,22 @@ def test_sqlite_checks_foreign_keys_once_asked_or_says_why_not(bench, tmp_path, 
     pragma = f"{{sql: PRAGMA foreign_keys = ON, source: lite, autocommit: {autocommit}}}"
     orphan = sql("CREATE TABLE t (id INTEGER PRIMARY KEY, up REFERENCES t); INSERT INTO t VALUES (1, 2)", "lite")
     assert error in bench.run(f"steps: [{pragma}, {orphan}]").error
+
+
+@pytest.mark.parametrize(
+    ("taking", "freeing"),
+    [
+        (sql("SELECT pg_advisory_lock(7)"), sql("SELECT pg_advisory_unlock(7)")),
+        ("{capture: SELECT pg_try_advisory_lock(7)::int AS GOT, source: dw}", sql("SELECT pg_advisory_unlock_all()")),
+        (sql("DO GET_LOCK('load', 5)", "maria"), sql("DO RELEASE_LOCK('load')", "maria")),
+    ],
+)
+def test_work_does_not_go_on_without_its_advisory_lock(bench, maria, taking, freeing):
+    work = sql("SELECT 1", "maria" if "maria" in taking else "dw")
+    assert "may need an advisory lock" in resumed(bench, taking, work).error
+    succeeded(resumed(bench, f"{taking}, {freeing}", work))
+
+
+def test_a_copy_within_one_source_runs_under_an_advisory_lock(bench):
+    copy = "{copy: SELECT 1 AS n, source: dw, target: dw, table: loaded}"
+    succeeded(bench.run(f"steps: [{sql('SELECT pg_advisory_lock(7)')}, {copy}]"))
