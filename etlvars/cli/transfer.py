@@ -33,7 +33,7 @@ def add_commands(commands: Commands) -> None:
     add("--prefer", metavar="FILE", help="part of the path of the file that wins where files disagree")
     add("--dates", choices=["day-first", "month-first"], help="how to read 03/04/2024")
     add("--decimal", choices=["point", "comma"], help="the decimal mark, which decides how to read 1,234")
-    add("--encoding", type=str.lower, help="of text files that are not Unicode or Western, such as windows-1251")
+    add("--encoding", type=str.lower, help="of text files that are not Unicode, such as windows-1252")
     named = [name for name in FORMATS if name not in ("hop", "xlsx", "yaml")]
     add("--format", choices=named, help="the format of every file, where detection goes wrong")
 

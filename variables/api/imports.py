@@ -39,7 +39,7 @@ class ImportOptionsSerializer(Reasoned):
         list(CODE_PAGES),
         required=False,
         allow_blank=True,
-        help_text="Of text files that are not Unicode or Western.",
+        help_text="Of text files that are not Unicode.",
         error_messages={"invalid_choice": f"Choose from {', '.join(CODE_PAGES)}."},
     )
 

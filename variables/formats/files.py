@@ -1,7 +1,6 @@
 """A file to import, wherever its bytes are kept, and what a reader of one format looks like."""
 
 import io
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,10 +17,8 @@ MEGABYTE = 1024 * 1024
 MAX_WHOLE_SIZE = 100 * MEGABYTE  # For formats that are parsed in memory. Tables are streamed.
 _UNICODE = {"utf_8": "utf_8_sig", "utf_16": "utf_16"}
 _WESTERN = "cp1252"
-# What another script looks like when it is taken for Western: a row of strange letters, or a sign in a word.
-_GARBLED = re.compile(r"[À-ÿ]{3}|[A-Za-zÀ-ÿ][£¥³¹¿¡¯¼¾][A-Za-zÀ-ÿ]|[£¥][À-ÿ]|([^\0-\x7f]\S?){4}")
-_NAME_IT = "Name its encoding (such as --encoding windows-1251 for Cyrillic), or save it as UTF-8."
-# The bytes of a few words fit many of these, so the user names any but the first.
+_NEIGHBOURS = ("windows-1250", "windows-1254", "windows-1257")  # Their words look as likely as Western ones.
+_NAME_IT = "Name its encoding (--encoding windows-1252 for Western European), or save it as UTF-8."
 CODE_PAGES = {
     "windows-1252": "Western European",
     "windows-1250": "Central European",
@@ -89,20 +86,22 @@ class File:
     def lines(self) -> Iterator[str]:
         """The text, a line at a time, with its line ends as written."""
         if self.encoding is None:
-            raise self._undecodable(f"the file is not in UTF-8 or Windows-1252. {_NAME_IT}")
+            raise self._undecodable(f"the file is not in UTF-8. {_NAME_IT}")
         with io.TextIOWrapper(self.open(), self.encoding, newline="") as stream:
             try:
-                yield from self._western(stream) if self.encoding == _WESTERN else stream
+                yield from self._unambiguous(stream) if self.encoding == _WESTERN else stream
             except UnicodeError:
                 expected = self.code_page if self.encoding == self.code_page else "one encoding"
                 raise self._undecodable(f"not all of the file is in {expected}. Save it as UTF-8.") from None
 
-    def _western(self, lines: Iterable[str]) -> Iterator[str]:
+    def _unambiguous(self, lines: Iterable[str]) -> Iterator[str]:
+        """Nothing in the bytes tells `è` from `č`, and a guess would put wrong values into the history."""
         for number, line in enumerate(lines, 1):
-            if not line.isascii() and _GARBLED.search(line):
-                raise self._undecodable(
-                    f"the file is not in UTF-8, and line {number} does not look Western. {_NAME_IT}"
-                )
+            for page in () if line.isascii() else _NEIGHBOURS:
+                if (other := line.encode(_WESTERN).decode(page, "replace")) != line:
+                    ours, theirs = next(pair for pair in zip(line, other, strict=True) if pair[0] != pair[1])
+                    doubt = f"line {number} has {ours} in windows-1252 but {theirs} in {page}"
+                    raise self._undecodable(f"the file is not in UTF-8, and {doubt}. {_NAME_IT}")
             yield line
 
     def _undecodable(self, why: str) -> Invalid:

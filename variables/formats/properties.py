@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import javaproperties
 
@@ -34,6 +35,7 @@ def _require_short_values(file: File) -> None:
 
 
 def pairs(file: File) -> Iterator[tuple[Place, str, str]]:
+    file = replace(file, code_page=file.code_page or "windows-1252")  # The format's own Latin-1, and a few signs.
     file.require_small()
     _require_short_values(file)
     line = 1

@@ -53,7 +53,7 @@ class OptionsForm(UploadForm):
         label="Files that are not UTF-8 are",
         required=False,
         choices=[
-            ("", "Western European, if they look it"),
+            ("", "Not known: ask where it matters"),
             *((name, f"{script} ({name})") for name, script in CODE_PAGES.items()),
         ],
     )

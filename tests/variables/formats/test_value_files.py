@@ -57,14 +57,24 @@ def test_an_accent_after_the_first_megabyte_is_read():
     assert values("kettle.properties", text.encode("cp1252")) == {"CITY": "Besançon"}
 
 
-@pytest.mark.parametrize("text", ["Größe", "São João, ação", "£5 / 3 m³", "¿Año?", "jäätelö", "„Maß“ – 5 €", "l’été"])
-def test_western_text_needs_no_option(text):
+@pytest.mark.parametrize("text", ["Größe", "äöü", "café", "20 °C", "„Maß“ – 5 €", "l’été"])
+def test_text_on_which_the_code_pages_agree_needs_no_option(text):
     assert values("a.csv", f"name;value\nX;{text}".encode("cp1252")) == {"X": text}
+
+
+@pytest.mark.parametrize("name", ["kettle.properties", "contexts/DEV.properties"])
+def test_properties_are_latin_1_unless_another_code_page_is_named(name):
+    assert values(name, "CITY=São João, Genève £5".encode("latin-1")) == {"CITY": "São João, Genève £5"}
+    assert values(name, "CITY=Москва".encode("cp1251"), encoding="windows-1251") == {"CITY": "Москва"}
 
 
 @pytest.mark.parametrize(
     ("encoding", "city"),
     [
+        ("windows-1252", "Genève"),
+        ("windows-1250", "Plzeň"),
+        ("windows-1254", "Muğla"),
+        ("windows-1257", "Rīga"),
         ("windows-1251", "Москва"),
         ("iso-8859-2", "Łódź"),
         ("cp932", "表参道"),
@@ -72,12 +82,17 @@ def test_western_text_needs_no_option(text):
         ("windows-1253", "Αθήνα"),
     ],
 )
-@pytest.mark.parametrize(("name", "text"), [("a.properties", "CITY=%s"), ("a.csv", "name,value\nCITY,%s")])
-def test_another_script_is_refused_until_its_code_page_is_named(encoding, city, name, text):
+@pytest.mark.parametrize(("name", "text"), [("a.env", "CITY=%s"), ("a.csv", "name,value\nCITY,%s")])
+def test_ambiguous_text_is_refused_until_its_code_page_is_named(encoding, city, name, text):
     content = zipped({name: (text % city).encode(encoding), "b.env": "B=é", "notes.txt": city.encode(encoding)})
     with pytest.raises(Invalid, match=f"{name}: the file is not in UTF-8.*--encoding"):
         values("a.zip", content)
     assert values("a.zip", content, encoding=encoding) == {"CITY": city, "B": "é"}
+
+
+def test_the_refusal_shows_both_readings_of_the_letter():
+    with pytest.raises(Invalid, match="line 3 has è in windows-1252 but č in windows-1250"):
+        values("a.csv", "name,value\nA,café\nB,Genève".encode("cp1252"))
 
 
 def test_the_last_of_a_repeated_key_wins_and_the_other_is_reported():
