@@ -34,10 +34,12 @@ def execute(run: Run, program: Sequence[str], *, only: Sequence[str] | None, sec
         with tempfile.TemporaryDirectory(prefix="etlvars-") as folder:
             output = Path(folder, "values")
             output.touch()
-            environment = os.environ | _environment(run.read(only, secrets=secrets)) | {OUTPUT: str(output)}
+            answers = run.read(only, secrets=secrets)
+            names = _aliases(answers)
+            environment = os.environ | _environment(answers, names) | {OUTPUT: str(output)}
             status = _wait(run, program[0], _arguments(run, program, str(output)), environment)
             if status == 0:
-                run.assign(read_output(output))
+                run.assign({names.get(name, name): value for name, value in read_output(output).items()})
     except BaseException as error:
         run.fail(str(error) or type(error).__name__)
         raise
@@ -54,14 +56,17 @@ def _warn(message: str) -> None:
     print(f"etlvars: {message}", file=sys.stderr)
 
 
-def _environment(answers: Answers) -> dict[str, str]:
+def _aliases(answers: Answers) -> dict[str, str]:
+    """A shell cannot name db.host, so it is also db_host, unless that could mean two."""
+    meanings: dict[str, list[str]] = {}
+    for name in answers:
+        meanings.setdefault(re.sub(r"[-. ]", "_", name), []).append(name)
+    return {alias: names[0] for alias, names in meanings.items() if len(names) == 1}
+
+
+def _environment(answers: Answers, aliases: Mapping[str, str]) -> dict[str, str]:
     exact = {name: answer["value"] for name, answer in answers.items() if answer["value"] is not None}
-    # A shell cannot name db.host, so it also gets db_host, unless that could mean two.
-    aliases: dict[str, list[str]] = {}
-    for name in exact:
-        aliases.setdefault(re.sub(r"[-. ]", "_", name), []).append(name)
-    wanted = {alias: exact[names[0]] for alias, names in aliases.items() if len(names) == 1 and alias not in answers}
-    wanted |= exact
+    wanted = {alias: exact[name] for alias, name in aliases.items() if name in exact} | exact
     for name, value in list(wanted.items()):
         if _STEERING.fullmatch(name) or "=" in name or len(f"{name}={value}".encode()) >= _MAX_VARIABLE:
             _warn(f"{name!r} is left out of the environment. Pass it in an argument as ${{NAME}}.")

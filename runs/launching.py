@@ -112,7 +112,9 @@ def preview(actor: Actor, frozen: Frozen, context: Context, parameters: Mapping[
         key = keys[today.variable_id]
         text, origin = inputs.starting(key, today, frozen.definitions[key].default)
         shown = MASK if today.secret and text is not None else text
-        values.append(StartingValue(key, shown, origin, lacking=text is None and key in needed))
+        values.append(
+            StartingValue(key, shown, "none" if text is None else origin, lacking=text is None and key in needed)
+        )
     return values
 
 

@@ -22,6 +22,8 @@ from variables.records import Persistence
 
 LEASE = timedelta(seconds=60)
 SILENT = "It went silent, so nothing that it set was stored. If it reports again, it goes on."
+# A shorter secret can turn up in a value by chance.
+TELLING = 8
 Fate = RunValue.Fate
 
 
@@ -83,14 +85,16 @@ def assign(actor: Actor, id: int, assigned: Mapping[str, str]) -> dict[str, Read
         run = _running(actor, id)
         wanted = _named(actor, run, assigned)
         found = _at_start(actor, run, wanted.values())
-        pending, answers = sealing.unseal(run.checkpoint), {}
+        pending, answers = _pending(run), {}
         for name, variable in wanted.items():
-            first = found[variable.pk]
-            value = pending[str(variable.pk)] = _checked(actor, run, first, assigned[name])
-            shown = None if variable.secret else value
+            pending[variable.pk] = _checked(actor, run, found[variable.pk], assigned[name])
+        mask = Masker(each for each in _secrets(actor, run, pending) if len(each) >= TELLING)
+        for name, variable in wanted.items():
+            first, value = found[variable.pk], pending[variable.pk]
+            shown = None if variable.secret else _shown(first, value, mask)
             run.values.filter(variable=variable).update(assigned=shown, fate=Fate.NOT_STORED)
             answers[name] = replace(first, clear=value, origin="assigned")
-        run.checkpoint = sealing.seal(pending)
+        run.checkpoint = sealing.seal({str(id): value for id, value in pending.items()})
         run.save(update_fields=["checkpoint"])
     return answers
 
@@ -100,11 +104,11 @@ def finish(actor: Actor, id: int, *, error: str | None) -> Run:
     with transaction.atomic():
         run = _held(actor, id)
         if run.state == State.RUNNING:
-            pending = {int(key): value for key, value in sealing.unseal(run.checkpoint).items()}
+            pending = _pending(run)
             if error is None:
                 _store(run, pending)
             run.state = State.SUCCEEDED if error is None else State.FAILED
-            run.error = _masker(run, pending)(error or "")[:4_000]
+            run.error = Masker(_secrets(actor, run, pending))(error)[:4_000] if error else ""
             run.finished_at, run.lease_until, run.checkpoint = sql.now(), None, ""
             run.save()
     return run
@@ -137,6 +141,10 @@ def _running(actor: Actor, id: int) -> Run:
     if run.state != State.RUNNING:
         raise Refused(f"Run {id} has ended as {run.state}.")
     return run
+
+
+def _pending(run: Run) -> dict[int, str]:
+    return {int(key): value for key, value in sealing.unseal(run.checkpoint).items()}
 
 
 def _visible(actor: Actor, run: Run, secrets: bool) -> dict[str, Variable]:
@@ -232,6 +240,15 @@ def _checked(actor: Actor, run: Run, first: Reading, value: str) -> str:
     return entries.check(seen, Write(first.variable_id, run.context_id, value), Act.RUN)
 
 
+def _shown(first: Reading, value: str, mask: Masker) -> str:
+    """A plain variable's new value for the run's record, which its readers see."""
+    if first.type not in (types.Type.ALPHANUMERIC, types.Type.TEXT) or value == first.clear or not mask.finds(value):
+        return value
+    if first.persistence != Persistence.NON_PERSISTENT:
+        raise Refused(f"The value holds a secret, so it cannot be stored in {first.variable}. Mark that secret.")
+    return mask(value)
+
+
 def _store(run: Run, pending: dict[int, str]) -> None:
     rows = run.values.filter(variable_id__in=pending).select_related("variable")
     kept = [
@@ -255,7 +272,13 @@ def _store(run: Run, pending: dict[int, str]) -> None:
     RunValue.objects.bulk_update([row for row, _ in kept], ["fate"])
 
 
-def _masker(run: Run, pending: dict[int, str]) -> Masker:
-    ids = list(run.values.filter(variable__secret=True).values_list("variable_id", flat=True))
-    used = reading.read_many(Actor.system(), ids, [run.context], run.started_at)
-    return Masker([*(each.clear for each in used), *(pending.get(id) for id in ids)])
+def _secrets(actor: Actor, run: Run, pending: dict[int, str]) -> list[str]:
+    """Those that the program may know. It can also have read them outside the run, then or now."""
+    used = run.values.filter(variable__secret=True).values("variable_id")
+    projects = [id for id in (run.project_id, GLOBAL_ID) if actor.can_write(id, run.context)]
+    ids = list(
+        Variable.objects.filter(Q(pk__in=used) | Q(project__in=projects), secret=True).values_list("pk", flat=True)
+    )
+    times = (run.started_at, None) if ids else ()
+    read = [each.clear for at in times for each in reading.read_many(Actor.system(), ids, [run.context], at)]
+    return [text for text in (*read, *map(pending.get, ids)) if text]

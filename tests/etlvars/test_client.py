@@ -74,6 +74,33 @@ def test_a_run_stores_only_when_its_block_succeeds(client, mark, define):
     assert client.get("MARK") == 150
 
 
+def test_a_run_puts_no_secret_where_readers_see_it(client, define):
+    define("KEY", secret=True, default="correct horse"), define("PIN", secret=True, default="1")
+    define("URL"), define("HEADER", persistence="non-persistent")
+
+    def load():
+        with client.run() as run:
+            key = client.get("KEY")
+            with pytest.raises(ApiError, match="holds a secret"):
+                run.set("URL", f"https://shop/?key={key}")
+            run.set("URL", "https://shop/1")
+            run.set("HEADER", f"Bearer {key}")
+            assert run.get("HEADER") == "Bearer correct horse"
+            raise OSError(f"refused {key}")
+
+    with pytest.raises(OSError, match="correct horse"):
+        load()
+    run = Run.objects.get()
+    assert run.error == "OSError: refused ••••••"
+    assert [row.assigned for row in run.values.order_by("name")] == ["Bearer ••••••", "https://shop/1"]
+
+
+def test_exec_takes_a_value_back_under_the_name_that_it_gave(client, etlvars, define):
+    define("db.host", default="a")
+    etlvars("exec", "-p", "SALES", "-c", "DEV", "--", "sh", "-c", 'echo "db_host=$db_host.b" > "$ETLVARS_OUTPUT"')
+    assert client.get("db.host") == "a.b"
+
+
 def test_a_run_sees_the_values_of_its_start_and_yields_to_later_ones(client, define):
     define("X", default="start")
     with client.run() as run:
