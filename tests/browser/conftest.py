@@ -9,6 +9,7 @@ from django.test import Client
 from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.checks import FLAGS, violations, watch
+from tests.runs.workbench import Workbench
 
 PATIENCE_MS = 20_000
 
@@ -67,3 +68,8 @@ def browse(chromium, stack):
 @pytest.fixture
 def page(browse, admin):
     return browse("admin")
+
+
+@pytest.fixture
+def bench(admin, sales, dev, source_database):
+    return Workbench(admin, sales, dev, source_database)

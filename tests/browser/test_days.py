@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from runs import pulses, releases
 from runs.models import Pulse, Run
 from tests.browser.checks import accessible
+from tests.browser.walking import section
 from tests.runs.workbench import Workbench
 from variables import entries
 from variables.entries import Write
@@ -80,7 +81,7 @@ def test_a_short_day_is_traced_to_a_moved_mark_and_rewound(
     page = browse("operator")
 
     page.goto("/")
-    page.get_by_role("navigation", name="Sections").get_by_role("link", name="Variables").click()
+    section(page, "Variables")
     row = page.get_by_role("row", name="MAX_ID")
     expect(row).to_contain_text("5000")
     page.get_by_label("As of").fill(f"{monday:%Y-%m-%dT%H:%M}")

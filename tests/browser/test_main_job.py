@@ -5,16 +5,13 @@ from datetime import date, timedelta
 from playwright.sync_api import expect
 
 from tests.browser.checks import accessible
-from tests.runs.workbench import LOAD_DAY, RECOVER, Workbench
+from tests.browser.walking import section
+from tests.runs.workbench import LOAD_DAY, RECOVER
 from tests.variables.formats import odi_fixtures as odi
 from variables import reading, sql
 from variables.formats.detection import read_files
 from variables.importing.planner import import_records
 from variables.importing.plans import Options
-
-
-def section(page, name):
-    page.get_by_role("navigation", name="Sections").get_by_role("link", name=name).click()
 
 
 def test_an_imported_variable_is_switched_and_its_stale_history_archived(page, admin, prod):
@@ -46,8 +43,8 @@ def test_an_imported_variable_is_switched_and_its_stale_history_archived(page, a
     assert reading.read(admin, "SHOP", "PROD", "MAX_ID", before).value == "150"
 
 
-def test_a_worker_refreshes_each_context_from_its_own_database(page, admin, sales, dev, prod, source_database):
-    bench, dialog = Workbench(admin, sales, dev, source_database), page.get_by_role("dialog")
+def test_a_worker_refreshes_each_context_from_its_own_database(page, bench, dev, prod, source_database):
+    dialog = page.get_by_role("dialog")
     marks = {dev: "42", prod: "9007199254740993"}
     for context, mark in marks.items():
         bench.source("dw", source_database(f"CREATE TABLE orders AS SELECT {mark}::bigint id"), context)
@@ -84,8 +81,7 @@ def test_a_worker_refreshes_each_context_from_its_own_database(page, admin, sale
         expect(chart).to_contain_text(f"{context} {mark}")
 
 
-def test_the_recovery_loop_leaves_28_days_in_order(page, admin, sales, dev, define, source_database):
-    bench = Workbench(admin, sales, dev, source_database)
+def test_the_recovery_loop_leaves_28_days_in_order(page, bench, define):
     define("LOAD_DATE", type="date", persistence="non-persistent")
     bench.job(LOAD_DAY, "LOAD_DAY")
     bench.job(RECOVER, "RECOVER")

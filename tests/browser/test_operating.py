@@ -2,13 +2,13 @@
 
 from datetime import date, timedelta
 
-import pytest
 from playwright.sync_api import expect
 
 from runs import releases
 from runs.models import Job, Run, Schedule
 from tests.browser.checks import accessible
-from tests.runs.workbench import LOAD_DAY, Workbench
+from tests.browser.walking import section
+from tests.runs.workbench import LOAD_DAY
 from variables import reading
 
 INCREMENTAL = """steps:
@@ -19,15 +19,6 @@ INCREMENTAL = """steps:
     table: orders
   - refresh: MAX_ID
 """
-
-
-@pytest.fixture
-def bench(admin, sales, dev, source_database):
-    return Workbench(admin, sales, dev, source_database)
-
-
-def section(page, name):
-    page.get_by_role("navigation", name="Sections").get_by_role("link", name=name).click()
 
 
 def submit(page, link, button, **typed):

@@ -7,6 +7,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from tests.browser.checks import accessible
+from tests.browser.walking import section
 from variables import archives, consumers, entries, projects, sql
 from variables.entries import Write
 from variables.evidence import Evidence
@@ -17,7 +18,7 @@ from variables.records import ConsumerRecord, UseRecord
 
 def open_section(page, name):
     page.goto("/")
-    page.get_by_role("navigation", name="Sections").get_by_role("link", name=name).click()
+    section(page, name)
 
 
 def confirm(page, button, reason):
@@ -135,7 +136,7 @@ def test_an_auditor_exports_last_quarters_manual_changes_in_prod(browse, viewer,
     page.get_by_role("link", name="Report").click()
     expect(page.get_by_role("heading", name="Who changed PROD")).to_be_visible()
     accessible(page)
-    for section in ("Compare", "Findings"):
-        open_section(page, section)
+    for name in ("Compare", "Findings"):
+        open_section(page, name)
         expect(page.get_by_role("main")).to_contain_text("FTP_PASSWORD")
         expect(page.get_by_role("main").locator("[data-dialog]")).to_have_count(0)

@@ -3,7 +3,6 @@ import pytest
 from runs import releases, scenarios
 from runs.frozen import Frozen
 from runs.models import Run
-from tests.runs.workbench import Workbench
 from tests.visiting import Visitor, fields, words
 from variables import definitions, projects
 
@@ -11,8 +10,7 @@ MARK = "/variables/SALES/MARK/"
 
 
 @pytest.fixture
-def bench(admin, sales, dev, prod, source_database):
-    bench = Workbench(admin, sales, dev, source_database)
+def bench(bench, prod):
     bench.source("dw", bench.url, prod)
     return bench
 

@@ -202,7 +202,9 @@ def test_the_schema_accepts_the_examples(path):
 
 
 def test_the_schema_is_served(api, viewer):
-    jsonschema.Draft202012Validator.check_schema(api(viewer).get("/api/v1/project-file/schema/").json())
+    served = api(viewer).get("/api/v1/project-file/schema/").json()
+    jsonschema.Draft202012Validator.check_schema(served)
+    assert served == json_schema()
 
 
 def test_the_manuals_example_applies(admin):
