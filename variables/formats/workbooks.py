@@ -51,7 +51,7 @@ def unpacked_size(file: File) -> int:
 
 def sheets(file: File) -> Iterator[tuple[str, Callable[[], Rows]]]:
     """Each sheet's title, and a function that gives its rows from the top."""
-    import openpyxl
+    from openpyxl.reader.excel import ExcelReader
 
     file.require_small()
     with file.open() as stream:
@@ -59,9 +59,12 @@ def sheets(file: File) -> Iterator[tuple[str, Callable[[], Rows]]]:
     if unpacked_size(file) > MAX_UNPACKED:
         raise file.at().invalid(f"a workbook may unpack to at most {MAX_UNPACKED // MEGABYTE} MB.")
     with _explained(file), warnings.catch_warnings(action="ignore"):
-        book = openpyxl.load_workbook(content, read_only=True, data_only=True)
-    for sheet in book.worksheets:
-        with _explained(file), sheet._get_source() as source:  # type: ignore[attr-defined]
+        # What `load_workbook` does. The reader also knows where each sheet's XML is.
+        reader = ExcelReader(content, read_only=True, data_only=True)
+        reader.read()
+        members = {sheet.name: relation.target for sheet, relation in reader.parser.find_sheets()}
+    for sheet in reader.wb.worksheets:
+        with _explained(file), reader.archive.open(members[sheet.title]) as source:
             survey = Survey(source)
         yield sheet.title, partial(_rows, file, sheet, survey)
 
