@@ -127,7 +127,7 @@ class Chart {
     this.tip = element("div", "timeline-tip");
     this.tip.hidden = true;
     this.root.replaceChildren(this.tip);
-    this.colours = Object.fromEntries(["ink", "muted", "line", "amber", "surface"].map((name) => [name, themed(name)]));
+    this.colours = Object.fromEntries(["ink", "muted", "line", "amber"].map((name) => [name, themed(name)]));
     this.plot = new uPlot(this.options([start - margin, end + margin]), uPlot.join(tables), this.root);
     this.root.append(this.key());
   }

@@ -17,14 +17,9 @@ const references = {
   },
 };
 
-function showError(editor, { errorLine, errorMessage }) {
+function showError(editor, errorLine) {
   const line = Math.min(Number(errorLine), editor.lineCount()) - 1;
   editor.addLineClass(line, "background", "error-line");
-  if (errorMessage) {
-    const message = Object.assign(document.createElement("div"), { className: "line-message" });
-    message.textContent = errorMessage;
-    editor.addLineWidget(line, message);
-  }
   editor.scrollIntoView({ line, ch: 0 }, 80);
 }
 
@@ -50,7 +45,7 @@ function mount(textarea) {
     textarea.dispatchEvent(new Event("input", { bubbles: true }));
   });
   new ResizeObserver(() => editor.refresh()).observe(editor.getWrapperElement());
-  if (textarea.dataset.errorLine) showError(editor, textarea.dataset);
+  if (textarea.dataset.errorLine) showError(editor, textarea.dataset.errorLine);
 }
 
 const mounted = new WeakSet();
