@@ -4,6 +4,7 @@ from django.contrib.auth.models import User
 from playwright.sync_api import expect
 
 from tests.browser.checks import accessible
+from variables import projects
 from variables.models import Entry, Token
 
 
@@ -87,3 +88,16 @@ def test_filter_bars_keep_to_one_line_on_a_small_laptop(browse, admin, define, d
         page.goto(path)
         page.evaluate("document.fonts.ready")
         assert page.locator(".filters").bounding_box()["height"] < 40, path
+
+
+def test_long_project_and_context_names_stay_in_their_place(browse, admin, define, dev, prod):
+    code, name = "CUSTOMER_DATA_WAREHOUSE_" * 3, "USER_ACCEPTANCE_TESTING_" * 3
+    define("SIZE", project=projects.save_project(admin, code, {}))
+    projects.save_context(admin, name, {})
+    page = browse("admin", viewport={"width": 1280, "height": 800})
+    for path in ("/variables/", "/findings/"):
+        page.goto(f"{path}?project={code}&context={name}")
+        page.evaluate("document.fonts.ready")
+        assert page.locator(".filters").bounding_box()["height"] < 40, path
+    page.goto(f"/variables/{code}/SIZE/")
+    assert page.get_by_role("region", name=name).evaluate("card => card.scrollWidth <= card.clientWidth")

@@ -64,9 +64,9 @@ def context_badge(context: Context | str | None, protected: bool = False) -> str
     if not context:
         return ""
     if not getattr(context, "protected", protected):
-        return format_html('<span class="pill context">{}</span>', context)
+        return format_html('<span class="pill context" title="{0}"><span>{0}</span></span>', context)
     return format_html(
-        '<span class="pill context protected" title="Protected context">{}{}</span>',
+        '<span class="pill context protected" title="{1}, a protected context">{0}<span>{1}</span></span>',
         draw_icon("lock"),
         context,
     )
