@@ -21,6 +21,11 @@ class Used:
     today: str | None
     changed: bool
 
+    @property
+    def secret(self) -> bool:
+        """A worker may have written the row before it heard that the variable is secret."""
+        return self.row.secret or (self.row.variable is not None and self.row.variable.secret)
+
 
 def _runs() -> QuerySet[Run]:
     return Run.objects.select_related("project", "context", "scenario").defer("checkpoint", "scenario__content")

@@ -81,9 +81,10 @@ def _used_value(used: listing.Used) -> dict[str, Any]:
     row = used.row
     return UsedValueSerializer.of(
         row,
-        value=MASK if row.secret and row.origin else row.value,
-        resumed=[each | {"value": MASK} if row.secret and each["origin"] else each for each in row.resumed],
-        assigned=MASK if row.secret and row.fate else row.assigned,
+        secret=used.secret,
+        value=MASK if used.secret and row.origin else row.value,
+        resumed=[each | {"value": MASK} if used.secret and each["origin"] else each for each in row.resumed],
+        assigned=MASK if used.secret and row.fate else row.assigned,
         today=used.today,
         changed=used.changed,
     )

@@ -23,7 +23,7 @@ class AboutRun(Page):
 
     @cached_property
     def run(self) -> Run:
-        return listing.find_run(self.actor, min(self.kwargs["id"], 2**63 - 1))
+        return listing.find_run(self.actor, self.kwargs["id"])
 
     @cached_property
     def resume_refusal(self) -> Problem | None:
@@ -135,7 +135,7 @@ class RunPage(AboutRun):
                 {
                     "row": row,
                     "url": link("variable", *address, context=self.run.context) if address else "",
-                    "secret": row.secret or (variable is not None and variable.secret),
+                    "secret": used.secret,
                     "origin": _ORIGINS.get(row.origin, row.origin),
                     "today": used.today,
                     "comparable": comparable,

@@ -5,6 +5,7 @@ from runs.frozen import Frozen
 from runs.models import Run
 from tests.visiting import Visitor, fields, words
 from variables import definitions, projects
+from variables.wording import MASK
 
 MARK = "/variables/SALES/MARK/"
 
@@ -82,3 +83,12 @@ def test_a_switch_offers_to_regenerate_what_it_outdates(admin, operator, bench, 
     assert "Keeps the old persistence" in words(preview)
     visitor.send(visitor.send(preview)["Location"], reason="after the switch")
     assert scenarios.outdated(Frozen.of(releases.released(job, prod).scenario)) == []
+
+
+def test_the_page_and_the_api_mask_what_a_run_read_as_the_variable_became_secret(bench, admin, api, define, put, dev):
+    put(define("KEY"), dev, "hunter2")
+    run = bench.run("steps: [{if: KEY is set, then: [log: there]}]")
+    define("KEY", secret=True)
+    run.values.update(secret=False, value="hunter2")  # as a worker that had not heard yet writes it
+    assert "hunter2" not in Visitor(admin).read(f"/runs/{run.pk}/")
+    assert api(admin).get(f"/api/v1/runs/{run.pk}/values/").json()["results"][0]["value"] == MASK
