@@ -87,13 +87,14 @@ def remove_schedule(actor: Actor, schedule: Schedule, reason: str = "") -> None:
     actor.require_write(schedule.target.project_id, schedule.context, reason)
     if schedule.job:
         raise Refused(f"This schedule is part of the text of {schedule.job.qualified}. Remove it there, or pause it.")
-    _remove(actor, schedule, reason)
+    _remove(actor, _locked(schedule), reason)
 
 
 @transaction.atomic
 def pause(actor: Actor, schedule: Schedule, paused: bool, reason: str = "") -> Schedule:
     """Ticks that pass during a pause are not made up for."""
     actor.require_write(schedule.target.project_id, schedule.context, reason)
+    schedule = _locked(schedule)
     if paused != schedule.paused:
         schedule.paused = paused
         schedule.next_at = None if paused else ticks.next_tick(schedule.cron, schedule.context.zone, sql.now())
@@ -111,6 +112,12 @@ def follow_zone(context: Context, old: tzinfo, **_: object) -> None:
             due = ticks.next_tick(schedule.cron, context.zone, due)
         schedule.next_at = due
         schedule.save(update_fields=["next_at"])
+
+
+def _locked(schedule: Schedule) -> Schedule:
+    if found := Schedule.objects.select_for_update(no_key=True).filter(pk=schedule.pk).first():
+        return found
+    raise NotFound("The schedule has been removed meanwhile.")
 
 
 def _add(actor: Actor, schedule: Schedule, reason: str) -> Schedule:

@@ -80,7 +80,7 @@ def change_user(
     actor.require_admin("manage users")
     with transaction.atomic():
         sql.lock("accounts")
-        user = User.objects.get(pk=user.pk)
+        user = _afresh(user)
         before = {"admin": user.is_superuser, "active": user.is_active}
         user.is_superuser = user.is_superuser if admin is None else admin
         user.is_active = user.is_active if active is None else active
@@ -112,6 +112,7 @@ def delete_user(actor: Actor, user: User, *, reason: str = "") -> None:
     actor.require_admin("manage users")
     with transaction.atomic():
         sql.lock("accounts")
+        user = _afresh(user)
         audit.record(actor, "user.delete", user.username, before=described(user), reason=reason)
         user.delete()
         _require_an_admin_left()
@@ -160,6 +161,12 @@ def local_token(current: str | None = None) -> str:
     for old in Token.objects.filter(user=user, name=name):
         tokens.revoke(Actor.system(), old.pk)
     return tokens.create(Actor.system(), name, user=user, days=365)[1]
+
+
+def _afresh(user: User) -> User:
+    if found := User.objects.filter(pk=user.pk).first():
+        return found
+    raise NotFound(f"{user.username} has been deleted meanwhile.")
 
 
 def _set_roles(actor: Actor, user: User, roles: Mapping[str, str | None] | None, reason: str) -> None:

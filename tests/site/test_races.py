@@ -6,9 +6,9 @@ import pytest
 from django.contrib.auth.models import User
 from django.db import OperationalError, connection, transaction
 
-from runs import scenarios
-from runs.models import Job
-from variables import definitions, entries, projects, tokens
+from runs import scenarios, schedules
+from runs.models import Job, Schedule
+from variables import accounts, definitions, entries, projects, tokens
 from variables.errors import Conflict, NotFound
 from variables.models import Context, Project
 
@@ -60,3 +60,23 @@ def test_a_context_is_not_removed_under_its_first_write(admin, define, dev, put)
         put(variable, dev, "1")
         assert isinstance(other.submit(remove).exception(), OperationalError)
     assert Context.objects.filter(pk=dev.pk).exists()
+
+
+def test_a_schedule_is_paused_as_it_is_now_and_not_as_it_was_read(admin, define, dev):
+    variable = define("X", refresh_source="dw", refresh_sql="SELECT 1")
+    stale = schedules.pause(admin, schedules.schedule_refresh(admin, variable, dev, "0 3 * * *"), True)
+    schedules.pause(admin, Schedule.objects.get(), False)
+    schedules.pause(admin, stale, True)
+    assert Schedule.objects.values_list("paused", "next_at").get() == (True, None)
+    schedules.remove_schedule(admin, Schedule.objects.get())
+    for act in (lambda: schedules.pause(admin, stale, False), lambda: schedules.remove_schedule(admin, stale)):
+        with pytest.raises(NotFound):
+            act()
+
+
+def test_changing_a_user_who_was_just_deleted_finds_nothing(admin, editor):
+    stale = accounts.get(admin, "editor")
+    accounts.delete_user(admin, accounts.get(admin, "editor"))
+    for act in (accounts.change_user, accounts.delete_user):
+        with pytest.raises(NotFound):
+            act(admin, stale)
