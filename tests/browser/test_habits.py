@@ -92,7 +92,7 @@ def test_filter_bars_keep_to_one_line_on_a_small_laptop(browse, admin, define, d
 
 def test_long_project_and_context_names_stay_in_their_place(browse, admin, define, dev, prod):
     code, name = "CUSTOMER_DATA_WAREHOUSE_" * 3, "USER_ACCEPTANCE_TESTING_" * 3
-    define("SIZE", project=projects.save_project(admin, code, {}))
+    define("SIZE", project=projects.save_project(admin, code)[0])
     projects.save_context(admin, name, {})
     page = browse("admin", viewport={"width": 1280, "height": 800})
     for path in ("/variables/", "/findings/"):
