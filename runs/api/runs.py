@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from runs import jobs, launching, listing, waiting
 from runs.api.journal import StepSerializer
-from runs.models import Kind, Run, State
+from runs.models import Kind, Run, RunValue, State
 from variables import lookup
 from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of
 from variables.errors import Invalid
@@ -122,7 +122,9 @@ class RunFilter(Paged):
     project = serializers.CharField(required=False)
     context = serializers.CharField(required=False)  # type: ignore[assignment]
     job = serializers.CharField(required=False)
-    variable = serializers.CharField(required=False)
+    variable = serializers.CharField(required=False, help_text="Only its refreshes.")
+    used = serializers.CharField(required=False, help_text="A variable: only the runs that used it.")
+    version = Id(required=False, help_text="With `used` and `context`: only those that read this version.")
     state = serializers.ChoiceField(State.values, required=False)
     kind = serializers.ChoiceField(Kind.values, required=False)
     name = serializers.CharField(required=False, help_text="Any part of it.")
@@ -137,6 +139,9 @@ class Runs(RunEndpoint):
         """Runs, newest first."""
         chosen = self.query(RunFilter)
         limit, before = chosen.pop("limit"), chosen.pop("before", None)
+        used, version = chosen.pop("used", None), chosen.pop("version", None)
+        if version is not None and not (used and "context" in chosen):
+            raise Invalid("A `version` needs `used` and `context`.")
         finders = {
             "project": lookup.project,
             "context": lookup.context,
@@ -147,6 +152,8 @@ class Runs(RunEndpoint):
         zone, ends = chosen["context"].zone if "context" in chosen else UTC, {"since": parse_start, "until": parse_end}
         chosen |= {name: parse(chosen[name], zone) for name, parse in ends.items() if name in chosen}
         runs = listing.list_runs(self.actor, **chosen)
+        if used:
+            runs = runs.filter(pk__in=RunValue.of(lookup.qualified_variable(self.actor, used), version).values("run"))
         found = runs if before is None else runs.filter(pk__lt=before)
         return self.page(found, limit, _listed, before=lambda run: run.pk)
 

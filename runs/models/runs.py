@@ -1,5 +1,5 @@
 from datetime import timedelta
-from typing import Any
+from typing import Any, Self
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -150,6 +150,16 @@ class RunValue(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "name"], name="one_run_value_a_name")]
+
+    @classmethod
+    def of(cls, variable: Variable, version: int | None = None) -> models.QuerySet[Self]:
+        """The variable's rows, or those of the runs that read one stored version of it."""
+        rows = cls.objects.filter(variable=variable)
+        if version is None:
+            return rows
+        # Only a value that came from an entry has a time. A parameter may have stood in for it.
+        at_start = Q(version=version, at__isnull=False)
+        return rows.filter(at_start | Q(resumed__contains=[{"version": version, "origin": "stored"}]))
 
     @property
     def reading(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from runs import launching, previews, releases, schedules, sources
@@ -19,7 +19,6 @@ from variables.pages.forms import ReasonForm
 from variables.pages.links import link
 from variables.pages.values import ActionInContext
 from variables.pages.variable import AboutVariable
-from variables.reading import Origin
 
 RUNS_SHOWN = 10
 
@@ -28,15 +27,9 @@ class RunsThatRead(AboutVariable):
     template_name = "runs/variables/runs.html"
 
     def context(self) -> dict[str, Any]:
-        used = RunValue.objects.filter(
-            self.actor.readable("run__project_id"), variable=self.variable, run__context=self.place
-        )
+        used = RunValue.of(self.variable, self.entry.version if self.entry else None)
+        used = used.filter(self.actor.readable("run__project_id"), run__context=self.place)
         at = types.parse_instant(text) if (text := self.request.GET.get("at")) else None
-        if self.entry:
-            version = self.entry.version
-            # Only a value that came from an entry has a time. A parameter may have stood in for it.
-            at_start = Q(version=version, at__isnull=False)
-            used = used.filter(at_start | Q(resumed__contains=[{"version": version, "origin": Origin.STORED}]))
         rows = self._around(used.select_related("run").defer("run__inputs", "run__checkpoint"), at)
         return {"rows": rows, "variable": self.variable, "place": self.place, "at": at}
 

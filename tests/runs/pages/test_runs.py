@@ -228,3 +228,7 @@ def test_a_version_lists_the_runs_that_read_it(site, bench, api, admin, define, 
     assert [readers(version) for version in (1, 2, 3)] == [[first], [second], []]
     [row] = api(admin).get(f"/api/v1/runs/{first.pk}/values/").json()["results"]
     assert (row["value"], row["version"]) == ("5", 1)
+    bench.run("steps: [log: unrelated]")
+    for narrower, count in ("", 3), ("&context=DEV&version=1", 1):
+        found = api(admin).get(f"/api/v1/runs/?used=SALES.N{narrower}").json()["results"]
+        assert (len(found), found[-1]["id"]) == (count, first.pk)
