@@ -167,6 +167,8 @@ REFRESH_SECONDS = float(os.environ.get("ETLVARS_REFRESH_SECONDS", 600))
 RETRY_SECONDS = float(os.environ.get("ETLVARS_RETRY_SECONDS", 1))
 # How many threads of one web process may be waiting for runs to end.
 RUN_WAITERS = int(os.environ.get("ETLVARS_RUN_WAITERS", 1))
+# And how many may be sending a large export. Waiting gives way to that, so the same share serves for both.
+LARGE_DOWNLOADS = max(RUN_WAITERS, 1)
 
 # What the scheduler calls, and every how many seconds.
 PERIODIC: dict[str, float] = {

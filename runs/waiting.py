@@ -7,7 +7,7 @@ from functools import cache
 from django.conf import settings
 
 from runs.models import ACTIVE
-from variables import sql
+from variables import downloads, sql
 
 MAX_SECONDS = 30
 
@@ -18,12 +18,14 @@ def _seats() -> threading.Semaphore:
 
 
 def wait(run_id: int, seconds: float) -> bool:
-    """Returns when the run has ended or the time is up. Returns False at once if too many are waiting."""
+    """Returns when the run has ended or the time is up. Returns False at once if no thread is to spare."""
     if not _seats().acquire(blocking=False):
         return False
     try:
         began = time.monotonic()
         while sql.rows("SELECT 1 FROM runs_run WHERE id = %s AND state = ANY(%s)", [run_id, ACTIVE], prepare=True):
+            if downloads.under_way():
+                return False
             waited = time.monotonic() - began
             if waited >= seconds:
                 break

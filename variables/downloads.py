@@ -1,12 +1,24 @@
 """Files as HTTP replies, which the API and the pages send alike."""
 
 import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from itertools import chain
 
+from django.conf import settings
 from django.http import HttpResponse, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
 from variables import exporting
+from variables.outages import Unavailable
 from variables.trail import exports
+
+# A socket's buffers take this much at once. More holds a web thread for as long as the client needs.
+SMALL = 1024 * 1024
+
+_large: set[object] = set()
+_counting = threading.Lock()
 
 
 def attachment(filename: str) -> dict[str, str]:
@@ -20,4 +32,31 @@ def values_file(export: exporting.Export) -> HttpResponse:
 
 
 def audit_file(export: exports.Export) -> StreamingHttpResponse:
-    return StreamingHttpResponse(export.chunks, content_type=export.content_type, headers=attachment(export.name))
+    chunks = _rationed(export.chunks)
+    next(chunks)  # A refusal must come before the reply has begun.
+    return StreamingHttpResponse(chunks, content_type=export.content_type, headers=attachment(export.name))
+
+
+def under_way() -> bool:
+    """Whether a large file holds one of this process's threads."""
+    return bool(_large)
+
+
+def _rationed(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    opening = b""
+    while len(opening) <= SMALL and (chunk := next(chunks, None)) is not None:
+        opening += chunk
+    with _seat() if len(opening) > SMALL else nullcontext():
+        yield from chain([b"", opening], chunks)
+
+
+@contextmanager
+def _seat() -> Iterator[None]:
+    with _counting:
+        if len(_large) >= settings.LARGE_DOWNLOADS:
+            raise Unavailable("Another large export is being sent. Try again later, or narrow the filters.")
+        _large.add(seat := object())
+    try:
+        yield
+    finally:
+        _large.remove(seat)

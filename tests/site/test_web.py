@@ -15,7 +15,12 @@ from django.http import StreamingHttpResponse
 from etlvars.errors import ApiError
 from etlvars.transport import Api
 from etlvars_site import bodies
+from etlvars_site.serving.web import drop_unread
+from runs import waiting
+from runs.models import Run
 from tests.harness.homes import fetch, free_port
+from tests.visiting import Visitor
+from variables import downloads
 from variables.models import Entry, Variable
 
 X = "/api/v1/projects/SALES/contexts/DEV/values/X/"
@@ -135,3 +140,28 @@ def test_a_download_counts_as_stalled_only_while_its_client_is_taking_a_piece(db
     assert (next(download), bodies.stalled_threads(-1), next(download)) == (b"a", 1, b"0")
     download.close()
     assert bodies.stalled_threads(-1) == 0
+
+
+def test_large_exports_leave_a_thread_for_other_requests(api, admin, sales, dev, define, put):
+    put(define("BIG", type="text"), dev, "x" * 999_999)
+    put(Variable.objects.get(), dev, "y" * 999_999)
+    run = Run.objects.create(project=sales, context=dev, state="running")
+    route = "/api/v1/audit/export/?format=csv"
+    unread = api(admin).get(route)
+
+    assert "Another large export" in api(admin).get(route).json()["error"]
+    assert Visitor(admin).get("/audit/export/").status_code == 503
+    assert b"value.set" not in api(admin).get(f"{route}&actor=nobody").getvalue()
+    assert not waiting.wait(run.pk, 30)
+
+    assert unread.getvalue().count(b"value.set") == 2
+    assert not downloads.under_way()
+
+
+def test_a_client_that_takes_nothing_is_dropped():
+    server = socket.create_server(("127.0.0.1", 0))
+    with server, socket.create_connection(server.getsockname()), server.accept()[0] as accepted:
+        drop_unread(server.getsockname()[1], 1)
+        accepted.settimeout(60)
+        with pytest.raises(TimeoutError, match="Connection timed out"):
+            accepted.sendall(bytes(50_000_000))
