@@ -128,7 +128,8 @@ def _frozen(actor: Actor, run: Run, reason: str | None) -> Frozen:
     actor.require_write(run.project_id, run.context, reason)
     if run.scenario is None:
         offer = {"offer": "rerun"} if run.job_id or run.variable_id else {}
-        raise Refused(f"Run {run.pk} did not execute here, so it cannot go on here.", **offer)
+        why = "was refused before it started" if run.tick else "executed elsewhere"
+        raise Refused(f"Run {run.pk} {why}, so it cannot go on here.", **offer)
     frozen = Frozen.of(run.scenario)
     rights.require_run(actor, run.project_id, frozen, run.context, reason)
     return frozen

@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from runs import firing, releases, reruns, schedules, ticks
 from runs.models import Run, Schedule
 from tests.runs.workbench import logged, succeeded
+from tests.visiting import Visitor
 from variables import projects
 from variables.errors import Forbidden, Invalid, Refused
 
@@ -113,6 +115,9 @@ def test_a_refused_tick_is_a_failed_run_that_can_be_rerun(bench, operator, prod)
     refused = Run.objects.get()
     assert (refused.state, refused.offer) == ("failed", {"action": "release"})
     releases.release(operator, job, prod, reason="go")
+    assert re.search("Not started .* PROD is protected", Visitor(operator).read("/schedules/"))
+    with pytest.raises(Refused, match="refused before it started"):
+        bench.resume(refused)
     assert logged(bench.finish(reruns.rerun(operator, refused, reason="late"))) == ["load 2024-01-09"]
 
 
