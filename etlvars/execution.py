@@ -14,6 +14,7 @@ from typing import Any
 
 from etlvars.errors import Error
 from etlvars.outside import Run
+from etlvars.servers.child import signal_when_orphaned
 
 OUTPUT = "ETLVARS_OUTPUT"
 _MAX_OUTPUT = 8 * 2**20
@@ -95,7 +96,8 @@ def _arguments(run: Run, program: Sequence[str], output: str) -> list[str]:
 
 def _wait(run: Run, name: str, arguments: list[str], environment: Mapping[str, str]) -> int:
     try:
-        child = subprocess.Popen(arguments, env=environment)
+        # Left behind by a killed `exec`, it would go on loading rows that no watermark will ever record.
+        child = subprocess.Popen(arguments, env=environment, preexec_fn=signal_when_orphaned(signal.SIGTERM))
     except OSError as error:
         raise Error(f"The program {name!r} cannot be started: {error.strerror}.") from None
     # Ctrl-C reaches the program by itself, and we stay to record how it ends.

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from itertools import islice
 
+import psutil
 import pytest
 
 from etlvars.cli import following, main
@@ -161,6 +162,14 @@ def test_exec_passes_values_in_and_stores_them_on_success(etlvars, define, dev, 
     assert (read(mark, dev).value, Run.objects.get().error) == ("100", "sh exited with status 3.")
     assert "||" in etlvars(*EXEC, "--no-secrets", "--", "sh", "-c", script, "sh", "${DAY}", "0").stdout
     assert read(mark, dev).value == "150"
+
+
+def test_a_program_ends_with_its_killed_exec(server, sales, dev):
+    command = [sys.executable, "-m", "etlvars", *EXEC, "--", "sh", "-c", "echo $$; exec sleep 60"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        program = psutil.Process(int(process.stdout.readline()))
+        process.kill()
+    server.wait(lambda: not program.is_running() or program.status() == psutil.STATUS_ZOMBIE, 10)
 
 
 def test_exec_starts_nothing_on_a_mistyped_name(etlvars, define, dev):
