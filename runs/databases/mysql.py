@@ -26,6 +26,7 @@ _ANY_SCALE = 31  # what the protocol gives for a FLOAT that declares no number o
 _KEEPALIVE = {socket.TCP_KEEPIDLE: 30, socket.TCP_KEEPINTVL: 10, socket.TCP_KEEPCNT: 3}
 # After these, a name may mean another table.
 _REDEFINING = re.compile(r"\b(ALTER|CALL|CREATE|EXECUTE|RENAME|USE)\b", re.IGNORECASE)
+_RECODING = re.compile(r"\bSET\s+(NAMES|CHAR(ACTER)?\s*SET)\b|character_set_", re.IGNORECASE)
 _WITHOUT_TRANSACTIONS = """
     SELECT 1 FROM information_schema.tables WHERE CONVERT(table_name USING utf8mb4) IN %(names)s
     AND (table_schema = DATABASE() OR CONVERT(table_schema USING utf8mb4) IN %(names)s)
@@ -205,7 +206,10 @@ class Adapter(Connection):
             while True:
                 rows += 0 if cursor.description else cursor.rowcount
                 if not cursor.nextset():
-                    return rows
+                    break
+            if _RECODING.search(text):
+                _require_utf8(cursor)
+        return rows
 
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
         if any(type(value) in (list, tuple) for row in rows for value in row):  # PyMySQL would write {5} as 5
@@ -226,3 +230,11 @@ class Adapter(Connection):
 
     def _in_transaction(self) -> bool:
         return bool(self._db.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS)
+
+
+def _require_utf8(cursor: Any) -> None:
+    """The driver goes on sending and reading UTF-8, whatever the server has been told."""
+    cursor.execute("SELECT @@character_set_client, @@character_set_connection, @@character_set_results")
+    if not all(str(each).startswith("utf8") for each in cursor.fetchone()):
+        cursor.execute("SET NAMES utf8mb4")
+        raise SourceError("The session must stay in UTF-8, or text would be garbled. Leave its character set as it is.")

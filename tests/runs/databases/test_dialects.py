@@ -45,6 +45,16 @@ def test_nothing_runs_once_quoting_has_been_changed(url_of, opened, dialect, set
         opened(url_of(dialect)).execute([setting, *INSERT])
 
 
+@pytest.mark.parametrize("setting", ["NAMES latin1", "CHARACTER SET gbk", "@@character_set_results = NULL"])
+def test_mariadb_is_not_made_to_garble_text(url_of, opened, setting):
+    database = opened(url_of("mysql"))
+    with pytest.raises(SourceError, match="UTF-8"):
+        database.execute([f"SET {setting}; INSERT INTO t VALUES (1, 'é')"])
+    database.execute(["INSERT INTO t VALUES (2, 'é')", "/*!40101 SET NAMES utf8 */"])
+    database.commit()
+    assert database.row("SELECT note, CHAR_LENGTH(note) AS n FROM t") == {"note": "é", "n": 1}
+
+
 def test_a_mariadb_procedure_that_commits_is_noticed(url_of, opened):
     database = opened(url_of("mysql"))
     database.execute_autocommit(["CREATE PROCEDURE p() COMMIT"])
