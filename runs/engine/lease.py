@@ -78,23 +78,31 @@ class Lease:
 
     @contextmanager
     def beating(self, renew: Callable[[], None], interrupt: Callable[[], None]) -> Iterator[None]:
-        """Renews the lease from a thread of its own, which also interrupts work that should stop."""
+        """One thread renews the lease. Another interrupts work that should stop, which can outlast a lease."""
         done = threading.Event()
-        thread = threading.Thread(target=self._beat, args=(done, renew, interrupt), daemon=True)
-        thread.start()
+        threads = [
+            threading.Thread(target=self._beat, args=(done, renew), daemon=True),
+            threading.Thread(target=self._watch, args=(done, interrupt), daemon=True),
+        ]
+        for thread in threads:
+            thread.start()
         try:
             yield
         finally:
             done.set()
-            thread.join()
+            for thread in threads:
+                thread.join()
 
-    def _beat(self, done: threading.Event, renew: Callable[[], None], interrupt: Callable[[], None]) -> None:
+    def _beat(self, done: threading.Event, renew: Callable[[], None]) -> None:
         while not done.wait(BEAT_SECONDS):
             try:
                 renew()
             except Error as error:
                 log.warning("Run %s could not renew its lease: %s", self.run.pk, type(error).__name__)
                 connection.close()
+        connection.close()
+
+    def _watch(self, done: threading.Event, interrupt: Callable[[], None]) -> None:
+        while not done.wait(BEAT_SECONDS / 4):
             if self.stopping.is_set():
                 interrupt()
-        connection.close()

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from runs import control, duties, recovery, sources
 from runs.engine import execution
+from runs.engine.lease import Lease
 from runs.models import Run
 from tests.runs.workbench import logged, succeeded
 from variables.errors import Refused
@@ -123,6 +124,21 @@ def test_a_live_lease_is_left_alone(bench, settings):
     Run.objects.update(state="running", due_at=None, lease_until=timezone.now() + timedelta(minutes=1))
     recovery.reclaim()
     assert bench.finish(run).due_at is None
+
+
+def test_a_lease_is_renewed_while_a_cancel_waits_for_a_silent_source():
+    interrupting, renewed = threading.Event(), threading.Event()
+
+    def renew():
+        if interrupting.is_set():
+            renewed.set()
+
+    def interrupt():
+        interrupting.set()
+        renewed.wait(10)
+
+    with Lease(Run(cancelled_by="admin")).beating(renew, interrupt):
+        assert renewed.wait(5)
 
 
 def test_a_failing_duty_does_not_stop_the_others(monkeypatch, caplog):
