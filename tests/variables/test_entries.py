@@ -1,11 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 from django.db import IntegrityError, connection, transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.variables.days import day
 from variables import archives, entries, history, sql, values
 from variables.access import Actor
 from variables.entries import Status, Write
@@ -14,10 +15,6 @@ from variables.evidence import Evidence
 from variables.models import Act, Entry, Head, Route
 
 RUN = Actor.system("operator", Route.RUN)
-
-
-def day(number):
-    return datetime(2024, 1, number, tzinfo=UTC)
 
 
 def bring(actor, variable, context, *rows):
