@@ -183,6 +183,7 @@ PERIODIC: dict[str, float] = {
 # What `variables` needs from `runs`, which it cannot import.
 PROJECT_FILE_WRITER = "runs.projectfile.exporting.project_yaml"
 ALTERED_QUERIES = "runs.releases.altered_queries"
+USED_ELSEWHERE = "runs.outside.used_elsewhere"
 
 # The function that carries out each kind of approved request.
 APPROVALS = {

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from runs import launching, sealing
 from runs.inputs import ORIGINAL
@@ -118,6 +118,11 @@ def mark_silent() -> None:
     now = sql.now()
     overdue = Run.objects.filter(kind=Kind.OUTSIDE, state=State.RUNNING, lease_until__lt=now)
     overdue.update(state=State.FAILED, error=SILENT, finished_at=now)
+
+
+def used_elsewhere() -> Exists:
+    """A condition on variables: an outside run has used it. Such a program is no consumer, so only its runs tell."""
+    return Exists(RunValue.objects.filter(variable=OuterRef("pk"), run__kind=Kind.OUTSIDE))
 
 
 def _held(actor: Actor, id: int) -> Run:

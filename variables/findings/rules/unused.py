@@ -1,6 +1,8 @@
 from collections.abc import Iterator
 
+from django.conf import settings
 from django.db.models import Exists, OuterRef
+from django.utils.module_loading import import_string
 
 from variables.findings import fixes
 from variables.findings.rule import Hit, Rule
@@ -12,6 +14,7 @@ from variables.models import Consumer, Severity, Variable
 def find() -> Iterator[Hit]:
     unused = Variable.objects.filter(
         ~Exists(current_uses().filter(variable=OuterRef("pk"))),
+        ~import_string(settings.USED_ELSEWHERE)(),
         project__in=Consumer.objects.values("project"),
         orphan=False,
     )
