@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from variables.formats import patience
 from variables.records import UseRecord
 
 MAX_LISTED = 500  # Actions that are kept for display. Every action counts towards the uses.
@@ -85,6 +86,7 @@ class Flow:
         return {"order": listed[:MAX_LISTED], "loops": self.loops}
 
     def _following(self, key: str) -> list[str]:
+        patience.check()
         return [successor for successor in self.steps[key].successors if successor in self.steps]
 
     def _walk(self) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
+from variables.formats import patience
 from variables.formats.files import File, Reader
 from variables.formats.flow import Action, Flow, Step, Verb, reads
 from variables.formats.markup import line_of, read_xml, root_tag
@@ -47,6 +48,7 @@ def is_tools_own(name: str) -> bool:
 
 
 def _text(element: Element, path: str) -> str:
+    patience.check()
     return (element.findtext(path) or "").strip()
 
 

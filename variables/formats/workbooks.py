@@ -11,6 +11,7 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
+from variables.formats import patience
 from variables.formats.files import MEGABYTE, File
 from variables.formats.grids import MAX_COLUMNS, Rows, Unknown
 from variables.formats.surveys import Survey
@@ -37,7 +38,7 @@ def is_workbook(file: File) -> bool:
 def _explained(file: File) -> Iterator[None]:
     try:
         yield
-    except MemoryError:
+    except (MemoryError, patience.Exhausted):
         raise
     except Exception as error:  # A damaged workbook makes openpyxl raise errors of any kind.
         why = "it is damaged, has a password, or is not an .xlsx file"
@@ -64,6 +65,7 @@ def sheets(file: File) -> Iterator[tuple[str, Callable[[], Rows]]]:
         reader.read()
         members = {sheet.name: relation.target for sheet, relation in reader.parser.find_sheets()}
     for sheet in reader.wb.worksheets:
+        patience.check()
         with _explained(file), reader.archive.open(members[sheet.title]) as source:
             survey = Survey(source)
         yield sheet.title, partial(_rows, file, sheet, survey)
@@ -97,6 +99,7 @@ def _filled_down(rows: Rows, merged: list[str]) -> Rows:
 
 def _cells(sheet: Any, uncalculated: set[str]) -> Rows:
     for number, row in enumerate(sheet.iter_rows(), start=1):
+        patience.check()
         if number > MAX_ROWS:
             raise ValueError(number)
         yield number, [_text(cell, uncalculated) for cell in row[:MAX_COLUMNS]]

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from variables.access import Actor
 from variables.errors import Conflict, Forbidden, Invalid, NotFound, Refused
+from variables.formats import patience
 from variables.formats.files import MEGABYTE, File
 from variables.formats.workbooks import is_workbook, unpacked_size
 from variables.formats.zips import Unpacker
@@ -16,6 +17,7 @@ from variables.importing.plans import Options
 from variables.models import Import, Role
 
 SMALL = 2 * MEGABYTE
+READING_SECONDS = 5
 State = Import.State
 
 
@@ -48,13 +50,23 @@ def start(actor: Actor, files: Sequence[File], options: Options) -> Import:
             options=asdict(options),
             state=State.PLANNING if options.dry_run else State.APPLYING,
         )
-        if large or options.dry_run:
-            uploads.keep(upload, files)
         if not large:
-            work.carry_out(upload, actor, files)
-    if large:
+            _try_here(upload, actor, files)
+        if upload.large or options.dry_run:
+            uploads.keep(upload, files)
+    if upload.large:
         work.send(upload.pk)
     return upload
+
+
+def _try_here(upload: Import, actor: Actor, files: Sequence[File]) -> None:
+    """Files that are slow to read count as large, since a worker has limits on time and memory."""
+    try:
+        with patience.lasting(READING_SECONDS):
+            work.carry_out(upload, actor, files)
+    except patience.Exhausted:
+        upload.large = True
+        upload.save()
 
 
 def _is_large(files: Sequence[File]) -> bool:
@@ -130,9 +142,9 @@ def _idle(actor: Actor, id: int) -> Import:
 def _resume(actor: Actor, upload: Import, state: State, options: Options) -> Import:
     upload.state, upload.options, upload.error = state, asdict(options), None
     upload.phase, upload.attempts, upload.done, upload.total = "", 0, 0, 0
+    if not upload.large:
+        _try_here(upload, actor, uploads.kept(upload))
     if upload.large:
         upload.save()
         transaction.on_commit(lambda: work.send(upload.pk))
-    else:
-        work.carry_out(upload, actor, uploads.kept(upload))
     return upload

@@ -15,6 +15,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.utils import timezone
 
+from tests.variables.formats import odi_fixtures as odi
+from tests.variables.formats.test_kettle import START, graph
+from tests.variables.formats.test_value_files import workbook
 from tests.visiting import Visitor, fields
 from variables.errors import Refused
 from variables.importing import budget, imports, uploads, work
@@ -220,3 +223,16 @@ def test_the_commands(stack, admin, token_of, tmp_path):
     etlvars("export", "-p", "SALES", "-c", "PROD", "--format", "env", "--secrets", "-o", "all.env")
     assert "hunter2" in (tmp_path / "all.env").read_text()
     assert (tmp_path / "all.env").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("name", ["a.kjb", "a.xml", "a.xlsx"])
+def test_a_small_file_that_is_slow_to_read_goes_to_a_worker(name, api, admin, sales, dev, monkeypatch):
+    files = {"a.kjb": graph("job", "load", [START], {"A": "1"}), "a.xml": odi.exported(odi.design())}
+    content = files[name].open().read() if name in files else workbook(["A", "DEV", 1])
+    monkeypatch.setattr(imports, "READING_SECONDS", -1)
+    monkeypatch.setattr(work, "send", (sent := []).append)
+
+    reply = send(api(admin), files=[SimpleUploadedFile(name, content)])
+    assert (reply.status_code, sent) == (202, [reply.json()["id"]])
+    work.carry_out(upload := Import.objects.get(), admin, uploads.kept(upload))
+    assert upload.state == "applied"

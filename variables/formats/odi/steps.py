@@ -8,7 +8,7 @@ from variables.formats.flow import Action, Flow, Step, Verb, reads
 from variables.formats.odi.directory import Directory, split
 from variables.formats.odi.sql import references
 from variables.formats.odi.tables import Repository, Row, joined
-from variables.records import GLOBAL
+from variables.records import GLOBAL, MAX_NAME
 
 REFRESH = "V"
 _VERBS = {"VD": Verb.DECLARE, REFRESH: Verb.REFRESH, "VS": Verb.SET, "VE": Verb.TEST}
@@ -41,7 +41,7 @@ class Names:
         if not second or (first not in self.known and first != GLOBAL):
             return self.bare(first)
         names = self.known.get(first, ())
-        stem = second
+        stem = second[: MAX_NAME + 1]
         while stem and stem not in names:  # `#SALES.YEAR_totals`
             stem = stem.rpartition("_")[0]
         if stem:

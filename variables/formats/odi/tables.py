@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
+from variables.formats import patience
 from variables.formats.records import Place
 
 
@@ -90,6 +91,7 @@ class Row(dict[str, str]):
 
     def id(self, column: str) -> str:
         """A whole number as plain digits, though a spreadsheet wrote `1,998`, `1998.0` or `1.998E+03`."""
+        patience.check()
         text = self.word(column)
         if text.isdecimal() and len(text) < 40:
             return str(int(text))
