@@ -5,14 +5,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from variables.formats.files import File
-from variables.formats.records import Place
+from variables.formats.records import Number, Place
 from variables.types import Type, converted
 
 MAX_DEPTH = 100
-
-
-class Number(str):
-    """A JSON number, which must never pass through a float."""
 
 
 def is_json(file: File, *, starts: str = "{[") -> bool:
@@ -47,7 +43,7 @@ def read_json(file: File) -> Any:
 
 def text_of(node: Any) -> str | None:
     """A scalar's text. An object or a list stays JSON, as Airflow stores it."""
-    return None if node is None else str(node) if isinstance(node, str) else _dumps(node)
+    return None if node is None else node if isinstance(node, str) else _dumps(node)
 
 
 def _dumps(node: Any) -> str:

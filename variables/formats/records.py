@@ -15,6 +15,10 @@ from variables.records import ConsumerRecord
 IN_NAME = "."
 
 
+class Number(str):
+    """What the file itself holds as a number. Its decimal mark is a point, however the file's text is spelled."""
+
+
 class Place(NamedTuple):
     file: str
     line: int | None = None

@@ -4,12 +4,13 @@
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache, partial
 from typing import Any
 
 from variables.errors import Invalid, quoted
+from variables.formats.records import Number
 from variables.types import MAX_ALPHANUMERIC, TEXTUAL, Type, canonical, converted
 
 # What a text looks like, and what it shows about its file. Plain bits, as each of a million rows has some.
@@ -34,6 +35,8 @@ _READINGS = {
 
 
 def clues(text: str) -> int:
+    if isinstance(text, Number):
+        return clues(str(text)) & ~(POINT | COMMA)
     if len(text) > MAX_ALPHANUMERIC:
         return WORDS | LONG
     if text.isdigit():
@@ -102,6 +105,8 @@ class Spelling:
 
     def value(self, type: str, text: str | None) -> str | None:
         """The canonical string. An empty cell is no value, except in text."""
+        if isinstance(text, Number):
+            return replace(self, decimal_mark=".").value(type, str(text))
         if text is None or type in TEXTUAL:
             return text and canonical(type, text)
         if type == Type.NUMERIC and self.decimal_mark != "," and _PLAIN.fullmatch(text):

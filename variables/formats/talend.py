@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 from variables.errors import Invalid
 from variables.formats.files import File, Reader
 from variables.formats.markup import line_of, read_xml, root_tag
-from variables.formats.records import DefinitionRecord, Note, Record, UsageRecord, ValueRecord
+from variables.formats.records import DefinitionRecord, Note, Number, Record, UsageRecord, ValueRecord
 from variables.formats.talend_jobs import job_flow
 from variables.formats.talend_values import talend_date
 from variables.formats.versions import newest_versions
@@ -107,7 +107,7 @@ def _value(element: Element, type: str) -> str | None:
         return None
     if type == Type.TIMESTAMP:
         text = talend_date(text) or text
-    return canonical(type, text)
+    return Number(canonical(type, text)) if type == Type.NUMERIC else canonical(type, text)
 
 
 def _job(item: Item, job: Element, declared: Collection[str], superseded: bool) -> Iterator[Record]:

@@ -14,6 +14,7 @@ from typing import Any
 from variables.formats import patience
 from variables.formats.files import MEGABYTE, File
 from variables.formats.grids import MAX_COLUMNS, Rows, Unknown
+from variables.formats.records import Number
 from variables.formats.surveys import Survey
 from variables.formats.xlsx import MAX_ROWS
 
@@ -121,7 +122,7 @@ def _text(cell: Any, uncalculated: set[str]) -> str:
             return str(value).zfill(len(cell.number_format))
         case float():
             # Excel shows 15 digits. What follows them is the noise of binary fractions.
-            return f"{Decimal(repr(value) if value.is_integer() else f'{value:.15g}').normalize():f}"
+            return Number(f"{Decimal(repr(value) if value.is_integer() else f'{value:.15g}').normalize():f}")
         case datetime() if value.time() == time() and "h" not in cell.number_format.lower():
             return value.date().isoformat()
     return str(value)

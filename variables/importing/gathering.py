@@ -11,6 +11,7 @@ from variables.formats.records import (
     DefinitionRecord,
     HistoryRecord,
     Note,
+    Number,
     Place,
     ProjectRecord,
     Record,
@@ -32,6 +33,7 @@ class Series:
     origin: str
     orphan_if_unknown: bool
     type: str
+    numbers: bool  # Its values are `Number`s, which the spool keeps as plain text.
     count: int = 0
     value_clues: int = 0
     time_clues: int = 0
@@ -57,20 +59,21 @@ class Gathered:
         self.history.close()
 
     def read(self, records: Iterable[Record], progress: Callable[[int], None]) -> None:
-        known: dict[tuple[str | None, ...], Series] = {}
+        known: dict[tuple[object, ...], Series] = {}
         for record in records:
             if not isinstance(record, HistoryRecord):
                 self._keep(record)
                 continue
             place, project, name, context, value, at, source_key, actor, origin, orphan, type = record
-            key = (place.file, place.unit, project, name, context, origin, type)
+            numbers = isinstance(value, Number)
+            key = (place.file, place.unit, project, name, context, origin, type, numbers)
             if (series := known.get(key)) is None:
-                series = known[key] = Series(len(known), place, project, name, context, origin, orphan, type)
+                series = known[key] = Series(len(known), place, project, name, context, origin, orphan, type, numbers)
                 self.series.append(series)
                 self.files.add(place.file)
-            at = at if isinstance(at, str) else at.isoformat()
+            at = str(at) if isinstance(at, str) else at.isoformat()
             _observe(series, value, at)
-            if self.history.add((series.number, place.line, value, at, source_key, actor)):
+            if self.history.add((series.number, place.line, str(value) if numbers else value, at, source_key, actor)):
                 progress(self.history.count)
 
     def _keep(self, record: Record) -> None:

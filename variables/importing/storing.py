@@ -10,7 +10,7 @@ from variables.access import Actor
 from variables.entries import Status, Write
 from variables.errors import Invalid, quoted
 from variables.evidence import Evidence
-from variables.formats.records import Place
+from variables.formats.records import Number, Place
 from variables.formats.spelling import Spelling
 from variables.importing.conflicts import Claim, settle
 from variables.importing.gathering import Series
@@ -135,7 +135,7 @@ class _Stream:
         _, line, text, time, source_key, actor = row
         file, _, unit = self.series.place
         try:
-            value = self.spelling.value(self.type, text)
+            value = self.spelling.value(self.type, Number(text) if self.series.numbers else text)
         except Invalid as error:
             # A tool keeps rows from before a change of type, and they must not block every import.
             if self.series.type in ("", self.type) or "ambiguous" in error.details:

@@ -7,6 +7,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from tests.variables.formats import odi_fixtures as odi
+from tests.variables.formats.test_value_files import workbook
 from variables import entries, sql
 from variables.errors import Forbidden, Invalid, Refused
 from variables.findings import evaluation
@@ -325,3 +327,30 @@ def test_a_password_that_airflow_exported_as_a_number_is_secret(load, sales, dev
     plan = load({"variables.json": '{"db_password": 918273}'}, project="SALES", context="DEV")
     assert get("SALES.db_password", "DEV").secret
     assert "918273" not in str(plan.as_json())
+
+
+@pytest.mark.parametrize("decimal", ["", "comma"])
+@pytest.mark.parametrize("kind", ["workbook", "json", "history"])
+def test_a_cell_that_is_a_number_is_not_read_by_the_spelling_of_text(kind, decimal, load, get, define, dev):
+    define("A", type="numeric"), define("B", type="numeric")
+    cells = {"A": 1.234, "B": "12,5"}
+    files = {
+        "workbook": {"a.xlsx": workbook(*([name, "DEV", cell] for name, cell in cells.items()))},
+        "json": {"a.json": json.dumps(cells)},
+        "history": {"a.json": json.dumps([{"name": n, "value": v, "at": 1_700_000_000} for n, v in cells.items()])},
+    }
+    load(files[kind], project="SALES", context="DEV", decimal=decimal)
+    assert [get(f"SALES.{name}", "DEV").value for name in cells] == ["1.234", "12.5"]
+
+
+def test_a_cell_that_is_a_number_does_not_settle_how_text_is_spelled(load, define, dev):
+    define("A", type="numeric"), define("B", type="numeric")
+    with pytest.raises(Invalid, match="Name the decimal mark"):
+        load({"a.xlsx": workbook(["A", "DEV", 1.5], ["B", "DEV", "1,234"])}, project="SALES")
+
+
+def test_the_numbers_in_a_tools_xml_always_have_a_point(load, get, sales, dev):
+    group = '<ContextType name="DEV"><contextParameter name="T" type="id_Double" value="1.234"/></ContextType>'
+    export = odi.exported({"SNP_VAR": [odi.variable(1, "O", "N", DEF_N="1.234")]}).text()
+    load({"g_0.1.item": group, "o.xml": export}, project="SALES", decimal="comma")
+    assert [get(f"SALES.{name}", "DEV").value for name in "TO"] == ["1.234"] * 2

@@ -9,7 +9,7 @@ from variables.formats.grids import Grid, column_name, csv_grid
 from variables.formats.markup import Node, line_of, read_xml, root_tag
 from variables.formats.odi.reading import records
 from variables.formats.odi.tables import CROSS_REFERENCES, EXPORTED, HISTORY, TABLES, Repository, Row
-from variables.formats.records import Note, Place, Record
+from variables.formats.records import Note, Number, Place, Record
 
 _SAVED_SUFFIXES = (".csv", ".tsv", ".txt", ".dsv")
 _NULL_WORDS = {"NULL", "null", "(null)", "[NULL]", "<null>", "\\N"}
@@ -40,6 +40,7 @@ def _exported(file: File) -> Repository:
         if table := _CLASSES.get(_squeezed(element.get("class", "").rpartition(".")[2])):
             fields = ((_FIELDS[table].get(_squeezed(field.get("name", ""))), field) for field in element)
             cells = {column: _field_text(field) for column, field in fields if column}
+            cells |= {column: Number(cells[column]) for column in ("def_n", "var_n") if cells.get(column)}
             repository.add(table, [Row(file.at(line_of(element)), cells)])
     if CROSS_REFERENCES in repository.tables:
         repository.scope = file.name
