@@ -19,7 +19,15 @@ def branch(run: Interpreter, step: steps.If, line: Line) -> None:
         frame["read"] = run.journal.shown_values({key: value.shown for key, value in run.values.read.items()})
     line.text = "\n".join([step.test, *(f"{key} = {text}" for key, text in frame["read"].items())])
     line.message = "True." if frame["holds"] else "False."
-    run.block(step.then if frame["holds"] else step.otherwise)
+    chosen = step.then if frame["holds"] else step.otherwise
+    try:
+        run.block(chosen)
+    except Failed:
+        # A guard has done nothing, so a resume tests it again. Going on at its `fail` could only fail.
+        if all(isinstance(each, steps.Log | steps.Fail) for each in chosen):
+            del frame["holds"]
+            run.frames.forget_deeper()
+        raise
 
 
 def log(run: Interpreter, step: steps.Log, line: Line) -> None:

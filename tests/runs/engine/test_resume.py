@@ -2,7 +2,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from runs import calendars, control, reruns
+from runs import calendars, control, listing, reruns
 from tests.runs.workbench import RECOVER, counts, logged, succeeded
 from variables.errors import Invalid, Refused
 
@@ -60,6 +60,17 @@ def test_resume_reads_again_only_secrets_and_unassigned_last_values(bench, defin
     gate()
     succeeded(bench.resume(run))
     assert bench.loaded("note") == ["old new new"]
+
+
+@pytest.mark.parametrize("on_error", ["stop", "continue"])
+def test_resume_tests_a_guard_again(bench, define, put, dev, on_error):
+    ready = define("READY", persistence="last-value", default="no")
+    guard = "{if: N = 2, then: [{if: READY = no, then: [fail: not yet]}]}"
+    run = bench.run(f'steps: [{{for: N, from: 1, to: 3, on_error: {on_error}, do: [{guard}, log: "${{N}}"]}}]')
+    run = bench.resume(run)
+    assert (run.state, listing.stopped_at(run).kind) == ("failed", "fail")
+    put(ready, dev, "yes")
+    assert sorted(logged(succeeded(bench.resume(run)))) == ["1", "2", "3"]
 
 
 def test_a_loop_keeps_the_ends_that_it_began_with(bench, gate):
