@@ -8,9 +8,12 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from etlvars.errors import Error
 from etlvars.outside import Run
@@ -103,10 +106,19 @@ def _wait(run: Run, name: str, arguments: list[str], environment: Mapping[str, s
     # Ctrl-C reaches the program by itself, and we stay to record how it ends.
     signal.signal(signal.SIGINT, lambda *_: None)
     for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda received, _: child.send_signal(received))
-    run.on_cancel = child.terminate
+        signal.signal(number, lambda received, _: _signal_all(child.pid, received))
+    run.on_cancel = lambda: _signal_all(child.pid, signal.SIGTERM)
     status = child.wait()
     return status if status >= 0 else 128 - status
+
+
+def _signal_all(pid: int, number: int) -> None:
+    """A script such as kitchen.sh does not pass a signal on. A process group would lose the terminal."""
+    with suppress(psutil.NoSuchProcess):
+        program = psutil.Process(pid)
+        for each in (program, *program.children(recursive=True)):
+            with suppress(psutil.Error):
+                each.send_signal(number)
 
 
 def read_output(file: Path) -> dict[str, str]:

@@ -172,6 +172,19 @@ def test_a_program_ends_with_its_killed_exec(server, sales, dev):
     server.wait(lambda: not program.is_running() or program.status() == psutil.STATUS_ZOMBIE, 10)
 
 
+@pytest.mark.parametrize("how", ["cancelled", "terminated"])
+def test_what_a_script_started_ends_with_it(etlvars, server, sales, dev, how):
+    start = "from etlvars import cli, outside; outside.HEARTBEAT = 0.1; cli.main()"
+    command = [sys.executable, "-c", start, *EXEC, "--", "sh", "-c", "sleep 60 & echo $!; wait"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        load = psutil.Process(int(process.stdout.readline()))
+        if how == "cancelled":
+            etlvars("cancel", Run.objects.get().pk)
+        else:
+            process.terminate()
+    server.wait(lambda: not load.is_running() or load.status() == psutil.STATUS_ZOMBIE, 10)
+
+
 def test_exec_starts_nothing_on_a_mistyped_name(etlvars, define, dev):
     define("DAY", default="1")
     refused = etlvars(*EXEC, "--", "echo", "${DAYS}", status=1)
