@@ -5,10 +5,11 @@ from ipaddress import ip_address
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth import authenticate, update_session_auth_hash
 from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm
 from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView, LogoutView
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -69,7 +70,19 @@ class SignOut(LogoutView):
 
 
 class PasswordForm(Form, PasswordChangeForm):
-    pass
+    def __init__(self, request: HttpRequest, **options: Any) -> None:
+        super().__init__(user=request.user, **options)
+        self.request = request
+
+    def clean_old_password(self) -> str:
+        """A guess here is worth as much as one at sign-in, so it is counted and audited as one."""
+        password: str = self.cleaned_data["old_password"]
+        name = self.user.get_username()
+        if (proved := authenticate(self.request, username=name, password=password)) != self.user:
+            record(self.request, "user.sign-in-failed", name)
+            raise ValidationError(self.error_messages["password_incorrect"])
+        self.user = proved
+        return password
 
 
 class Password(ActionPage):
@@ -77,7 +90,7 @@ class Password(ActionPage):
     title = submit = "Change password"
 
     def form_kwargs(self) -> dict[str, Any]:
-        return {"user": self.request.user}
+        return {"request": self.request}
 
     def prepare(self, form: PasswordForm) -> None:
         self.form = form

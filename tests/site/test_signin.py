@@ -90,3 +90,14 @@ def test_changing_the_password_undoes_nothing_that_an_admin_did_meanwhile(viewer
     new = dict.fromkeys(["new_password1", "new_password2"], "another long password")
     visitor.send("/password/", old_password=PASSWORD, **new)
     assert User.objects.values(*meanwhile).get(pk=user.pk) == meanwhile
+
+
+def test_wrong_old_passwords_count_as_wrong_passwords_at_sign_in_do(viewer, user):
+    visitor = Visitor(viewer)
+    new = dict.fromkeys(["new_password1", "new_password2"], "another long password")
+    for _ in range(5):
+        visitor.send("/password/", old_password="wrong", **new)
+    assert trail() == [("user.sign-in-failed", "viewer")] * 5
+    assert visitor.send("/password/", old_password=PASSWORD, **new).status_code == 429
+    user.refresh_from_db()
+    assert user.check_password(PASSWORD)
