@@ -94,14 +94,20 @@ def _recount(actor: Actor, action: str, variable: Variable, head: Locked, by: in
     settle(head)
 
 
-def _lock(variable: Variable, context: Context, if_count: int | None = None) -> Locked:
+def _lock(variable: Variable, context: Context, if_count: int | None) -> Locked:
     head = heads.lock([(variable.pk, context.pk)])[variable.pk, context.pk]
-    if if_count not in (None, head.live):
-        raise Conflict(f"{head.variable} now has {head.live:,} entries in {context.name}.", count=head.live)
+    _require_count(variable, context, head.live, if_count)
     return head
 
 
-def _gate(actor: Actor, variable: Variable, context: Context, reason: str, *, undoing: bool) -> None:
+def _require_count(variable: Variable, context: Context, count: int, if_count: int | None) -> None:
+    if if_count not in (None, count):
+        raise Conflict(f"{variable.qualified} now has {count:,} entries in {context.name}.", count=count)
+
+
+def _gate(
+    actor: Actor, variable: Variable, context: Context, reason: str, if_count: int | None, *, undoing: bool
+) -> None:
     """Checks rights. Where the variable reads its history, this changes its value as a write would."""
     actor.require_write(variable.project_id, context, reason)
     if variable.owner and not actor.trusted:
@@ -112,6 +118,7 @@ def _gate(actor: Actor, variable: Variable, context: Context, reason: str, *, un
     if variable.persistent and approvals.needed(actor, context):
         head = variable.heads.filter(context=context).first()
         count, version = (head.live, head.version) if head else (0, 0)
+        _require_count(variable, context, count, if_count)
         after = "latest archive undone" if undoing else "all archived"
         approvals.gate(
             actor,
@@ -136,7 +143,7 @@ def archive(
     versions: Collection[int] | None = None,
 ) -> int:
     """Archives the unarchived entries, or these versions, and counts them. `if_count` is the preview's count."""
-    _gate(actor, variable, context, reason, undoing=False)
+    _gate(actor, variable, context, reason, if_count, undoing=False)
     with transaction.atomic():
         count = hide(actor, variable, _lock(variable, context, if_count), versions, reason)
     if not count and versions is None:
@@ -146,7 +153,7 @@ def archive(
 
 def undo(actor: Actor, variable: Variable, context: Context, *, reason: str = "", if_count: int | None = None) -> int:
     """Undoes the latest archive that still holds, and counts the entries that are back."""
-    _gate(actor, variable, context, reason, undoing=True)
+    _gate(actor, variable, context, reason, if_count, undoing=True)
     with transaction.atomic():
         head = _lock(variable, context, if_count)
         latest = standing(variable, context).first()

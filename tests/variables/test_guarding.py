@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from runs.projectfile.applying import apply
-from variables import approvals, definitions, guarding, lookup, projects
+from variables import approvals, archives, definitions, guarding, lookup, projects
 from variables.errors import AwaitingApproval, Conflict, Forbidden
 from variables.models import Approval, Event
 
@@ -97,3 +97,12 @@ def test_a_file_that_sets_a_project_or_approval_up_needs_none(size, admin):
     assert apply(admin, "project: HR\nvariables: {YEAR: {default: 1999}}").changes
     projects.save_context(admin, "PROD", {"approval": False})
     assert apply(admin, "project: SALES\ncontexts: {PROD: {approval: true}}\nvariables: {SIZE: {default: 9}}").changes
+
+
+def test_no_approval_is_asked_for_archiving_more_than_the_requester_saw(size, operator, put, prod):
+    for value in "12":
+        put(size, prod, value, by=replace(operator, trusted=True))
+    approving = lookup.context(operator, "PROD")
+    with pytest.raises(Conflict, match="now has 2 entries"):
+        archives.archive(operator, size, approving, reason="tidying", if_count=1)
+    assert not Approval.objects.exists()
