@@ -75,12 +75,17 @@ def variable(actor: Actor, project_code: str, name: str) -> Variable:
 
 
 def own_variable(actor: Actor, project_code: str, name: str) -> Variable:
-    """As `variable`, for a form or a change of definition, which must not land on GLOBAL's by a slip."""
+    """As `variable`, for a form or a change."""
     found = variable(actor, project_code, name)
-    if found.project.code != project_code:
-        raise NotFound(f"{project_code} has no variable {quoted(name)}. Did you mean {found.qualified}?")
+    require_meant(project_code, name, found.qualified)
     return found
 
 
+def require_meant(project_code: str, name: str, found: str) -> None:
+    """A change must not land on GLOBAL's variable by a slip, so it has to name that one in full."""
+    if found not in (f"{project_code}.{name}", name):
+        raise NotFound(f"{project_code} has no variable {quoted(name)}. Did you mean {found}?")
+
+
 def qualified_variable(actor: Actor, qualified: str) -> Variable:
-    return variable(actor, *split(qualified))
+    return own_variable(actor, *split(qualified))

@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 from rest_framework.test import APIClient
 
-from variables import projects
+from variables import lookup, projects
 from variables.models import Event, Role, Token
 
 X = "/api/v1/projects/SALES/contexts/DEV/values/X/"
@@ -188,3 +188,23 @@ class TestApproval:
         assert second.get(PROD_X).status_code == 200
         second.post(f"/api/v1/approvals/{id}/approve/")
         assert second.get(PROD_X).json()["code"] == "no-value"
+
+
+def test_a_write_reaches_global_only_by_its_full_name(api, admin, define, dev, put, read):
+    client, query = api(admin), {"refresh_source": "dw", "refresh_sql": "SELECT 1"}
+    shared = define("X", lookup.project(admin, "GLOBAL"), type="numeric", watermark=True, **query)
+    put(shared, dev, "5")
+    refresh = {"variable": "SALES.X", "context": "DEV"}
+    replies = [
+        client.put(X, {"value": "6"}),
+        client.post(f"{X}restore/", {"version": 1}),
+        client.post(f"{X}rewind/", {"value": "4", "reason": "again"}),
+        client.post(f"{X}archive/", {}),
+        client.post(f"{X}unarchive/", {}),
+        client.post("/api/v1/runs/", refresh),
+        client.post("/api/v1/schedules/", refresh | {"cron": "0 3 * * *"}),
+    ]
+    assert [each.json().get("error") for each in replies] == ["SALES has no variable 'X'. Did you mean GLOBAL.X?"] * 7
+    assert client.get(X).json()["value"] == "5"
+    client.put(X.replace("/X/", "/GLOBAL.X/"), {"value": "6"})
+    assert read(shared, dev).value == "6"

@@ -108,6 +108,11 @@ class _OnValue(Endpoint):
         project, context, name = (self.kwargs[part] for part in ("project", "context", "name"))
         return reading.read(self.actor, project, context, name, instant(self.actor, context, at))
 
+    def target(self) -> Reading:
+        found = self.current()
+        lookup.require_meant(self.kwargs["project"], self.kwargs["name"], found.variable)
+        return found
+
 
 class Value(_OnValue):
     @extend_schema(parameters=[AsOf], responses=ValueSerializer)
@@ -121,21 +126,21 @@ class Value(_OnValue):
     @extend_schema(request=NewValue, responses=ValueSerializer)
     def put(self, request: Request, **_: str) -> Response:
         """Stores a value. With `if_version`, the answer is 409 if the version has moved."""
-        return Response(values.set_value(self.actor, self.current(), **self.body(NewValue)).to_json())
+        return Response(values.set_value(self.actor, self.target(), **self.body(NewValue)).to_json())
 
 
 class RestoreValue(_OnValue):
     @extend_schema(request=Restore, responses=ValueSerializer)
     def post(self, request: Request, **_: str) -> Response:
         """Stores an earlier version's value as a new version."""
-        return Response(values.restore(self.actor, self.current(), **self.body(Restore)).to_json())
+        return Response(values.restore(self.actor, self.target(), **self.body(Restore)).to_json())
 
 
 class RewindValue(_OnValue):
     @extend_schema(request=NewValue, responses=ValueSerializer)
     def post(self, request: Request, **_: str) -> Response:
         """Moves a watermark back. It needs a reason."""
-        return Response(values.rewind(self.actor, self.current(), **self.body(NewValue)).to_json())
+        return Response(values.rewind(self.actor, self.target(), **self.body(NewValue)).to_json())
 
 
 class RevealValue(_OnValue):
@@ -166,7 +171,7 @@ class ArchiveHistory(Endpoint):
     @extend_schema(request=Archiving, responses=ArchivedSerializer)
     def post(self, request: Request, project: str, context: str, name: str) -> Response:
         """`archive` hides every entry from reads from now on. `unarchive` undoes the latest archive."""
-        variable, where = lookup.variable(self.actor, project, name), lookup.context(self.actor, context)
+        variable, where = lookup.own_variable(self.actor, project, name), lookup.context(self.actor, context)
         count = self.act(self.actor, variable, where, **self.body(Archiving))
         return Response({"variable": variable.qualified, "context": where.name, "count": count})
 
