@@ -17,7 +17,7 @@ from runs.databases import Connection, connect
 from runs.databases.addresses import Address
 from runs.databases.errors import Unreachable
 from runs.models.sources import Source, SourceConnection
-from variables import audit, encryption, keys
+from variables import audit, encryption, keys, lookup
 from variables.access import Actor
 from variables.errors import Conflict, Invalid, NotFound, Problem, nearest, quoted
 from variables.models import GLOBAL_ID, Context, Project
@@ -37,11 +37,12 @@ def list_sources(actor: Actor, project: Project) -> list[Source]:
 
 
 def find_source(actor: Actor, project: Project, name: str) -> Source:
-    """The project's own, or else GLOBAL's."""
+    """The project's own, or else GLOBAL's. A qualified name says which."""
     actor.require_read(project.pk)
     visible = Source.objects.filter(project_id__in=[project.pk, GLOBAL_ID]).select_related("project")
-    if found := visible.filter(name=storable(name)).order_by("-project_id").first():
-        return found
+    for code, bare in lookup.meanings(project.code, storable(name)):
+        if found := visible.filter(project__code=code, name=bare).first():
+            return found
     hint = nearest(name, visible.values_list("name", flat=True))
     raise NotFound(f"{project.code} has no source {quoted(name)}.{hint}", field="source")
 

@@ -17,11 +17,13 @@ from variables.models import Holding, Project, Variable
 from variables.records import checked_name
 from variables.types import storable
 
+_SETTINGS = ("source", "context", "mapping", "cron", "definitions", "next_at")
+
 
 def list_mirrors(actor: Actor, project: Project | None = None) -> QuerySet[Mirror]:
     mirrors = Mirror.objects.filter(actor.readable(), actor.visible())
     mirrors = mirrors.filter(project=project) if project else mirrors
-    return mirrors.select_related("project", "context", "source").order_by("project__code", "name")
+    return mirrors.select_related("project", "context", "source__project").order_by("project__code", "name")
 
 
 def find_mirror(actor: Actor, project: Project, name: str) -> Mirror:
@@ -33,9 +35,10 @@ def find_mirror(actor: Actor, project: Project, name: str) -> Mirror:
 
 
 def settings_of(mirror: Mirror) -> dict[str, Any]:
-    """As the project file spells them."""
+    """As the project file spells them. GLOBAL's source is named in full, since the project's own would hide it."""
+    source = mirror.source
     return {
-        "source": mirror.source.name,
+        "source": source.name if source.project_id == mirror.project_id else source.qualified,
         "context": mirror.context.name,
         "map": mirror.mapping,
         "cron": mirror.cron,
@@ -77,7 +80,8 @@ def save_mirror(
     if before:
         _forget(mirror, history=any(before[key] != after[key] for key in ("source", "context", "map")))
     mirror.next_at = passes.next_pass(mirror, sql.now())
-    mirror.save()
+    # Passes and requests write the other columns, without our lock.
+    mirror.save(update_fields=_SETTINGS if before else None)
     audit.record(actor, "mirror.save", str(mirror), project=project, before=before, after=after, reason=reason)
     return True
 
@@ -86,6 +90,8 @@ def save_mirror(
 def remove_mirror(actor: Actor, mirror: Mirror, reason: str = "") -> None:
     """What it brought stays, and its definitions can be edited again."""
     actor.require_admin("remove a mirror")
+    sql.lock("mirrors", mirror.project_id)
+    mirror = find_mirror(actor, mirror.project, mirror.name)
     before, mirror.definitions = settings_of(mirror), False
     _forget(mirror, history=True)
     sessions = Run.objects.filter(kind=Kind.MIRRORED, state__in=ACTIVE, details__mirror=mirror.qualified)
@@ -103,9 +109,10 @@ def _checked_mapping(actor: Actor, mapping: Mapping[str, str]) -> dict[str, str]
 def _forget(mirror: Mirror, *, history: bool) -> None:
     if not passes.try_lock(mirror.pk):
         raise Refused(f"{mirror} is being read. Try again when that pass has ended.")
-    mirror.design_digest = ""
+    row = Mirror.objects.filter(pk=mirror.pk)
+    row.update(design_digest="")
     if not mirror.definitions:
         Variable.with_deleted.filter(owner=mirror.qualified).update(owner="")
     if history:
-        mirror.last_session = None
+        row.update(last_session=None)
         Holding.objects.filter(mirror=mirror.qualified).delete()

@@ -87,9 +87,9 @@ class NewMirror(MirrorPage, AdminAction):
 
     def save(self, project: Project, name: str, data: dict[str, Any], *, new: bool = False) -> None:
         self.actor.require_admin("set up a mirror")
-        settings = {key: data[key] for key in ("context", "cron", "definitions", "reason")}
-        source, mapping = self.sources[data["source"]].name, parse_mapping(filter(str.strip, data["map"].splitlines()))
-        saving.save_mirror(self.actor, project, name, source=source, mapping=mapping, new=new, **settings)
+        settings = {key: data[key] for key in ("source", "context", "cron", "definitions", "reason")}
+        mapping = parse_mapping(filter(str.strip, data["map"].splitlines()))
+        saving.save_mirror(self.actor, project, name, mapping=mapping, new=new, **settings)
         passes.request(self.actor, saving.find_mirror(self.actor, project, name))
         self.done(f"Saved the mirror {project.code}.{name}. It is being read.")
 

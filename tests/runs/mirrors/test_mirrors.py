@@ -6,14 +6,15 @@ from datetime import UTC, datetime, timedelta
 import psycopg
 import pytest
 
+from runs import sources
 from runs.mirrors import passes, saving
 from runs.mirrors.remote import Remote
 from runs.models import Mirror, Run
 from tests.runs.mirrors.repositories import Mirrored, insert, session, statements
 from tests.variables.formats import odi_fixtures as odi
 from tests.visiting import Visitor
-from variables import archives, definitions, reading
-from variables.errors import Forbidden, Invalid, Refused
+from variables import archives, definitions, lookup, reading
+from variables.errors import Forbidden, Invalid, NotFound, Refused
 from variables.findings.evaluation import evaluate
 from variables.importing.planner import import_files
 from variables.importing.plans import Options
@@ -383,3 +384,32 @@ def test_the_settings_page(work, admin, viewer):
     assert "mapped twice" in client.send(edit, map="QA=DEV\r\nQA=").text
     client.send(edit, map="QA=", definitions=None)
     assert (work.mirror.mapping, work.mirror.state, shop("REGION").owner) == ({"QA": ""}, "queued", "")
+
+
+def test_a_mirror_keeps_globals_source_when_its_project_gets_one_of_that_name(admin, sales, dev):
+    sources.save_connection(admin, lookup.project(admin, "GLOBAL"), "odi", dev, env="SHARED_URL")
+    saving.save_mirror(admin, sales, "work", source="odi", context="DEV")
+    sources.save_connection(admin, sales, "odi", dev, env="OWN_URL")
+    site, path = Visitor(admin), "/settings/mirrors/SALES/work/edit/"
+    site.send(path, cron="0 3 * * *")
+    assert Mirror.objects.values_list("source__project__code", "cron").get() == ("GLOBAL", "0 3 * * *")
+    assert saving.settings_of(Mirror.objects.get())["source"] == "GLOBAL.odi"
+    site.send(path, source="SALES.odi")
+    assert Mirror.objects.get().source.project == sales
+
+
+def test_saving_a_mirror_undoes_neither_a_request_nor_a_pass_of_that_moment(work, admin, sales, monkeypatch):
+    def after_a_pass(_):
+        Mirror.objects.update(last_session=7, requested_at=datetime.now(UTC))
+        return True
+
+    monkeypatch.setattr(passes, "try_lock", after_a_pass)
+    saving.save_mirror(admin, sales, work.name, source=work.name, context="DEV", cron="0 3 * * *")
+    assert (work.mirror.last_session, work.mirror.state) == (7, "queued")
+
+
+def test_a_mirror_is_removed_once(work, admin):
+    stale = work.mirror
+    saving.remove_mirror(admin, work.mirror)
+    with pytest.raises(NotFound):
+        saving.remove_mirror(admin, stale)
