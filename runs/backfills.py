@@ -49,8 +49,8 @@ class Plan:
     inputs: Inputs
 
 
-def plan(actor: Actor, job: Job, context: Context, request: Request) -> Plan:
-    frozen = launching.runnable(actor, job, context)
+def plan(actor: Actor, job: Job, context: Context, request: Request, seen: str | None = None) -> Plan:
+    frozen = launching.runnable(actor, job, context, seen)
     if request.on_error not in ("stop", "continue"):
         raise Invalid("`on_error` is `stop` or `continue`.", field="on_error")
     if not 1 <= request.parallel <= MAX_PARALLEL:
@@ -100,10 +100,17 @@ def succeeded_days(job: Job, context: Context, days: list[str]) -> set[str]:
 
 
 def backfill(
-    actor: Actor, job: Job, context: Context, request: Request, *, reason: str = "", key: str | None = None
+    actor: Actor,
+    job: Job,
+    context: Context,
+    request: Request,
+    *,
+    reason: str = "",
+    key: str | None = None,
+    seen: str | None = None,
 ) -> Run:
     def begin() -> Run:
-        planned = plan(actor, job, context, request)
+        planned = plan(actor, job, context, request, seen)
         options = {
             name: getattr(request, name) for name in ("by", "only_missing", "newest_first", "on_error", "parallel")
         }

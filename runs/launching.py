@@ -45,13 +45,15 @@ class StartingValue:
     lacking: bool  # the job needs a value, and there is none
 
 
-def runnable(actor: Actor, owner: Job | Variable, context: Context) -> Frozen:
-    """What a launch of the job, or a refresh of the variable, would execute here today."""
+def runnable(actor: Actor, owner: Job | Variable, context: Context, seen: str | None = None) -> Frozen:
+    """What a launch of the job, or a refresh of the variable, would execute here today. `seen` is a form's digest."""
     actor.require_write(owner.project_id, context, None)
     if owner.deleted_at:
         raise Refused(f"{owner.qualified} has been deleted.")
     frozen = _job(owner, context) if isinstance(owner, Job) else _refresh(owner, context)
     rights.require_run(actor, owner.project_id, frozen, context, None)
+    if seen not in (None, frozen.digest):
+        raise Conflict(f"What {context.name} runs has changed since this form was opened. Check it again.")
     return frozen
 
 
@@ -93,9 +95,10 @@ def launch(
     parameters: Mapping[str, str] | None = None,
     reason: str = "",
     key: str | None = None,
+    seen: str | None = None,
 ) -> Run:
     def begin() -> Run:
-        frozen = runnable(actor, job, context)
+        frozen = runnable(actor, job, context, seen)
         inputs = Inputs(checked_parameters(frozen, parameters or {}))
         return start(actor, Launch(Kind.JOB, job, context, frozen, inputs), reason)
 

@@ -22,21 +22,29 @@ def released(job: Job, context: Context) -> Release | None:
     return job.releases.filter(context=context).select_related("scenario").first()
 
 
-def release(actor: Actor, job: Job, context: Context, *, number: int | None = None, reason: str = "") -> Release:
-    """Releases today's text, or the earlier scenario `number`."""
+def sides(old: Release | None, new: Frozen) -> str:
+    """Stands for the two sides of the difference that an operator reads."""
+    return f"{old and old.scenario_id} {new.digest}"
+
+
+def release(
+    actor: Actor, job: Job, context: Context, *, number: int | None = None, reason: str = "", seen: str | None = None
+) -> Release:
+    """Releases today's text, or the earlier scenario `number`. `seen` is the `sides` that a form showed."""
     actor.require_write(job.project_id, context, reason)
     _require_protected(context)
     frozen = Frozen.of(scenarios.find_scenario(actor, job, number)) if number else scenarios.current(job)
-    return _request(actor, job, context, frozen, "job.release", reason)
+    return _request(actor, job, context, released(job, context), frozen, "job.release", reason, seen)
 
 
-def regenerate(actor: Actor, job: Job, context: Context, reason: str = "") -> Release:
+def regenerate(actor: Actor, job: Job, context: Context, reason: str = "", *, seen: str | None = None) -> Release:
     """Brings the released scenario's definitions up to date, and keeps its steps and queries."""
     actor.require_write(job.project_id, context, reason)
     old = released(job, context)
     if old is None:
         raise Refused(f"{job.qualified} has not been released to {context.name}.", offer="release")
-    return _request(actor, job, context, scenarios.regenerated(Frozen.of(old.scenario)), "job.regenerate", reason)
+    frozen = scenarios.regenerated(Frozen.of(old.scenario))
+    return _request(actor, job, context, old, frozen, "job.regenerate", reason, seen)
 
 
 def outdated_releases(actor: Actor, variable: Variable) -> list[Release]:
@@ -50,11 +58,22 @@ def outdated_releases(actor: Actor, variable: Variable) -> list[Release]:
     return [each for each in found if scenarios.outdated(Frozen.of(each.scenario))]
 
 
-def _request(actor: Actor, job: Job, context: Context, frozen: Frozen, action: str, reason: str) -> Release:
+def _request(
+    actor: Actor,
+    job: Job,
+    context: Context,
+    old: Release | None,
+    frozen: Frozen,
+    action: str,
+    reason: str,
+    seen: str | None,
+) -> Release:
     rights.require_run(actor, job.project_id, frozen, context, reason)
+    if seen not in (None, sides(old, frozen)):
+        raise Conflict("The job or its release has changed meanwhile. Read the difference again.")
     if why := scenarios.outdated(frozen):
         raise Refused(f"That scenario is outdated. {' '.join(why)}")
-    scenario, old = scenarios.keep(actor, job, frozen), released(job, context)
+    scenario = scenarios.keep(actor, job, frozen)
     if old and old.scenario_id == scenario.pk:
         return old
     arguments = {"scenario": scenario.pk, "replaces": old and old.scenario_id, "action": action}

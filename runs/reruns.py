@@ -21,12 +21,15 @@ class Preview:
     values: list[Planned]
     # How the job has changed since the earlier run.
     diff: str
+    # Of what would run.
+    digest: str
 
 
 def preview(actor: Actor, run: Run, *, values: str = ORIGINAL, overrides: Mapping[str, str] | None = None) -> Preview:
     _check(actor, run, values)
     if run.kind == Kind.MIRRORED:
-        return Preview(Relaunch(actor, run, values, overrides or {}).planned(), diff="")
+        relaunch = Relaunch(actor, run, values, overrides or {})
+        return Preview(relaunch.planned(), "", relaunch.frozen.digest)
     launch = _planned(actor, run, values, overrides or {})
     frozen, then = launch.frozen, _starting_values(run)
     today = {
@@ -34,7 +37,7 @@ def preview(actor: Actor, run: Run, *, values: str = ORIGINAL, overrides: Mappin
         for each in reading.read_many(Actor.system(), frozen.variable_ids.values(), [run.context])
     }
     planned = [_listed(launch, key, then.get(id), today[id]) for key, id in frozen.variable_ids.items()]
-    return Preview(planned, diff(Frozen.of(run.scenario), frozen) if run.scenario else "")
+    return Preview(planned, diff(Frozen.of(run.scenario), frozen) if run.scenario else "", frozen.digest)
 
 
 def rerun(
@@ -45,12 +48,13 @@ def rerun(
     overrides: Mapping[str, str] | None = None,
     reason: str = "",
     key: str | None = None,
+    seen: str | None = None,
 ) -> Run:
     def begin() -> Run:
         _check(actor, run, values)
         if run.kind == Kind.MIRRORED:
-            return launching.start(actor, Relaunch(actor, run, values, overrides or {}).launch, reason)
-        launch = _planned(actor, run, values, overrides or {})
+            return launching.start(actor, Relaunch(actor, run, values, overrides or {}, seen).launch, reason)
+        launch = _planned(actor, run, values, overrides or {}, seen)
         if run.kind != Kind.BACKFILL:
             return launching.start(actor, launch, reason)
         days = run.iterations.exclude(state="skipped").order_by("number").values_list("values", flat=True)
@@ -65,13 +69,15 @@ def _check(actor: Actor, run: Run, values: str) -> None:
         raise Invalid('A rerun takes the "original" or the "current" values.', field="values")
 
 
-def _planned(actor: Actor, run: Run, values: str, overrides: Mapping[str, str]) -> launching.Launch:
+def _planned(
+    actor: Actor, run: Run, values: str, overrides: Mapping[str, str], seen: str | None = None
+) -> launching.Launch:
     owner = run.job or run.variable
     if owner is None:
         raise Refused(f"Run {run.pk} executed elsewhere. Start it again there.")
     if run.parent_id:
         raise Refused(f"Run {run.pk} is one day of a backfill. Backfill that day, or rerun run {run.parent_id}.")
-    frozen = launching.runnable(actor, owner, run.context)
+    frozen = launching.runnable(actor, owner, run.context, seen)
     inputs = Inputs(_parameters(run, frozen))
     if values == ORIGINAL:
         inputs = _repeating(run, frozen, inputs)

@@ -79,4 +79,5 @@ class RerunPreview(Endpoint):
     def post(self, request: Request, id: int) -> Response:
         """The values that a rerun would start with, and how the job has changed."""
         run = listing.find_run(self.actor, id)
-        return Response(asdict(reruns.preview(self.actor, run, **self.body(RerunChoiceSerializer))))
+        preview = reruns.preview(self.actor, run, **self.body(RerunChoiceSerializer))
+        return Response({"values": list(map(asdict, preview.values)), "diff": preview.diff})

@@ -19,11 +19,13 @@ from variables.wording import MASK
 class Relaunch:
     """The preview and the launch share this one plan."""
 
-    def __init__(self, actor: Actor, run: Run, values: str, overrides: Mapping[str, str]) -> None:
+    def __init__(
+        self, actor: Actor, run: Run, values: str, overrides: Mapping[str, str], seen: str | None = None
+    ) -> None:
         if run.job is None:
             raise Refused(f"Run {run.pk} is a session of ODI. To rerun it from here, make its scenario runnable.")
         self.run = run
-        self.frozen = launching.runnable(actor, run.job, run.context)
+        self.frozen = launching.runnable(actor, run.job, run.context, seen)
         self.then: dict[str, str] = {}
         # Each parameter's value and where it comes from, by key. The others take today's.
         self.given: dict[str, tuple[str, str]] = {}

@@ -1,6 +1,5 @@
 """The dialogs that cancel, resume and rerun a run, and the one that settles a doubt."""
 
-import hashlib
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +10,7 @@ from runs.inputs import CURRENT, ORIGINAL
 from runs.models import State, Step
 from runs.pages.planning import PlannedAction, filled, offer_empty, value_field, with_boxes
 from runs.pages.run import AboutRun
-from variables.errors import Conflict, Invalid, Refused
+from variables.errors import Invalid, Refused
 from variables.pages.base import ActionPage
 from variables.pages.forms import ReasonForm, ask_reason
 from variables.pages.links import link
@@ -119,7 +118,7 @@ class Rerun(RunAction, PlannedAction):
     def initial(self) -> dict[str, Any]:
         if not isinstance(self.untouched, reruns.Preview):
             return {}
-        return {"seen": hashlib.sha256(self.untouched.diff.encode()).hexdigest()}
+        return {"seen": self.untouched.digest}
 
     def prepare(self, form: RerunForm) -> None:
         super().prepare(form)
@@ -148,8 +147,6 @@ class Rerun(RunAction, PlannedAction):
         return shown | {"rows": [(each, *fields.get(each.name, (None, None))) for each in preview.values]}
 
     def act(self, data: dict[str, Any]) -> str:
-        if data["seen"] != self.initial().get("seen", data["seen"]):
-            raise Conflict("The job has changed since this form was opened. Read the changes again.")
-        overrides = filled(data, _OVERRIDE)
-        run = reruns.rerun(self.actor, self.run, values=data["values"], overrides=overrides, reason=data["reason"])
+        chosen = {name: data[name] for name in ("values", "reason", "seen")}
+        run = reruns.rerun(self.actor, self.run, overrides=filled(data, _OVERRIDE), **chosen)
         return link("run", run.pk)

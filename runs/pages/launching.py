@@ -12,7 +12,7 @@ from runs.frozen import Frozen
 from runs.pages.deployments import backfill_variables
 from runs.pages.job import AboutJob
 from runs.pages.planning import PlannedAction, filled, offer_empty, value_field, with_boxes
-from variables.errors import Conflict, Invalid, Refused
+from variables.errors import Invalid, Refused
 from variables.pages.forms import ReasonForm, ask_reason
 from variables.pages.links import link
 from variables.types import Type
@@ -77,10 +77,6 @@ class Starting(AboutJob, PlannedAction):
         shown = {"job": self.job, "place": self.place, "blocked": self.refused}
         return shown | {"refusal": self.outcome if self.refused else None}
 
-    def require_unchanged(self, data: dict[str, Any]) -> None:
-        if data["seen"] != self.frozen.digest:
-            raise Conflict(f"What {self.place.name} runs has changed since this form was opened. Check it again.")
-
 
 class Launch(Starting):
     template_name = "runs/job/launch.html"
@@ -91,9 +87,8 @@ class Launch(Starting):
         return {"values": values, "stores": self.frozen.assigned}
 
     def act(self, data: dict[str, Any]) -> str:
-        self.require_unchanged(data)
-        given = filled(data, _GIVEN)
-        run = launching.launch(self.actor, self.job, self.place, parameters=given, reason=data["reason"])
+        given, seen = filled(data, _GIVEN), data["seen"]
+        run = launching.launch(self.actor, self.job, self.place, parameters=given, reason=data["reason"], seen=seen)
         return link("run", run.pk)
 
 
@@ -164,6 +159,8 @@ class Backfill(Starting):
         return {"plan": plan, "days": plan.days[:DAYS_SHOWN], "more": max(len(plan.days) - DAYS_SHOWN, 0)}
 
     def act(self, data: dict[str, Any]) -> str:
-        self.require_unchanged(data)
-        request = self._request(data)
-        return link("run", backfills.backfill(self.actor, self.job, self.place, request, reason=data["reason"]).pk)
+        if not isinstance(self.outcome, Frozen):
+            raise self.outcome  # The form then has no range.
+        request, seen = self._request(data), data["seen"]
+        run = backfills.backfill(self.actor, self.job, self.place, request, reason=data["reason"], seen=seen)
+        return link("run", run.pk)

@@ -10,7 +10,7 @@ from runs.frozen import Frozen
 from runs.models import Release, Scenario
 from runs.pages.job import AboutJob, JobTab
 from variables import approvals
-from variables.errors import Conflict, Refused
+from variables.errors import Refused
 from variables.pages.base import ActionPage
 from variables.pages.forms import FilterForm, ReasonForm, ask_reason
 
@@ -49,7 +49,6 @@ class Scenarios(JobTab):
 
 
 class ReleaseForm(ReasonForm):
-    # Stands for the two sides of the diff that the operator has read.
     seen = forms.CharField(widget=forms.HiddenInput)
 
 
@@ -75,12 +74,12 @@ class Releasing(AboutJob, ActionPage):
     def wanted(self) -> Frozen:
         raise NotImplementedError
 
-    def carry_out(self, reason: str) -> Release:
+    def carry_out(self, reason: str, seen: str) -> Release:
         raise NotImplementedError
 
     def initial(self) -> dict[str, Any]:
         self.actor.require_write(self.job.project_id, self.place, None)
-        return {"seen": f"{self.released and self.released.scenario_id} {self.wanted.digest}"}
+        return {"seen": releases.sides(self.released, self.wanted)}
 
     def prepare(self, form: ReleaseForm) -> None:
         ask_reason(form, self.place)
@@ -94,27 +93,26 @@ class Releasing(AboutJob, ActionPage):
         return shown | {"blocked": same or not self.place.protected, "warnings": warnings}
 
     def act(self, data: dict[str, Any]) -> None:
-        if data["seen"] != self.initial()["seen"]:
-            raise Conflict("The job or its release has changed meanwhile. Read the difference again.")
-        release = self.carry_out(data["reason"])
+        release = self.carry_out(**data)
         self.done(f"{self.place.name} now runs scenario {release.scenario.number} of {self.job.qualified}.")
 
 
 class ReleaseJob(Releasing):
     verb = "Release"
 
+    @property
+    def number(self) -> int | None:
+        number: int | None = self.filters(ScenarioFilter)[1]["number"]
+        return number
+
     @cached_property
     def wanted(self) -> Frozen:
-        _, chosen = self.filters(ScenarioFilter)
-        if chosen["number"]:
-            return Frozen.of(scenarios.find_scenario(self.actor, self.job, chosen["number"]))
+        if self.number:
+            return Frozen.of(scenarios.find_scenario(self.actor, self.job, self.number))
         return scenarios.current(self.job)
 
-    def carry_out(self, reason: str) -> Release:
-        # By number, so that what is released is what was shown, whatever is saved in this instant.
-        self.actor.require_write(self.job.project_id, self.place, reason)
-        number = scenarios.keep(self.actor, self.job, self.wanted).number
-        return releases.release(self.actor, self.job, self.place, number=number, reason=reason)
+    def carry_out(self, reason: str, seen: str) -> Release:
+        return releases.release(self.actor, self.job, self.place, number=self.number, reason=reason, seen=seen)
 
 
 class RegenerateJob(Releasing):
@@ -126,5 +124,5 @@ class RegenerateJob(Releasing):
             raise Refused(f"{self.job.qualified} has not been released to {self.place.name}.")
         return scenarios.regenerated(Frozen.of(self.released.scenario))
 
-    def carry_out(self, reason: str) -> Release:
-        return releases.regenerate(self.actor, self.job, self.place, reason)
+    def carry_out(self, reason: str, seen: str) -> Release:
+        return releases.regenerate(self.actor, self.job, self.place, reason, seen=seen)

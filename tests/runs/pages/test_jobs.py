@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runs import jobs, releases
+from runs import backfills, jobs, launching, releases, reruns
 from runs.language.parsing import read_job
 from runs.language.steps import Schedule as Written
 from runs.models import Job, Release, Run, Schedule
@@ -183,6 +183,27 @@ def test_a_launch_form_that_the_job_outdated_starts_nothing(site, bench):
     bench.job("steps:\n  - log: other\n")
     assert "has changed since" in words(site.send(stale))
     assert not Run.objects.exists()
+
+
+@pytest.mark.parametrize("form", ["launch", "backfill", "rerun", "release", "regenerate"])
+def test_a_change_in_the_instant_of_sending_is_not_taken_unread(
+    site, admin, bench, load_day, define, prod, monkeypatch, form
+):
+    releases.release(admin, load_day, prod, reason="first")
+    define("LOAD_DATE", default="2023-01-01")
+    earlier = launching.launch(admin, load_day, bench.context)
+    place = "PROD" if form in ("release", "regenerate") else "DEV"
+    path = f"/runs/{earlier.pk}/rerun/" if form == "rerun" else f"/jobs/SALES/LOAD_DAY/{form}/?context={place}"
+    module = {"launch": launching, "backfill": backfills, "rerun": reruns}.get(form, releases)
+    act = getattr(module, form)
+
+    def too_late(*arguments, **options):
+        define("LOAD_DATE", default="1999-01-01")
+        return act(*arguments, **options)
+
+    monkeypatch.setattr(module, form, too_late)
+    assert "has changed" in words(site.send(path, reason="go", values="original"))
+    assert (Run.objects.get(), Release.objects.get().scenario.number) == (earlier, 1)
 
 
 def test_the_calendar_offers_each_gap_and_the_backfill_leaves_done_days_out(site, bench, load_day):
