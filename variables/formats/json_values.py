@@ -70,7 +70,7 @@ def read(file: File) -> Iterator[Record]:
     parts = {"": document} if isinstance(document, list) else document
     # A list may stand alone, or in a wrapper such as {"results": [...], "next": null}.
     wrapped = [key for key in parts if len(parts) == 1 or key in WRAPPERS]
-    if tabled := [key for key in wrapped if isinstance(parts[key], list) and parts[key] and _is_row(parts[key][0])]:
+    if tabled := [key for key in wrapped if isinstance(parts[key], list) and any(map(_is_row, parts[key]))]:
         yield from _table((Place(file.name, n, "item"), row) for n, row in enumerate(parts[tabled[0]], start=1))
         for key in parts:
             if key != tabled[0] and parts[key] is not None:

@@ -218,6 +218,7 @@ def test_typed_cells_of_a_workbook_become_text():
         ("a.properties", "A=1\nB=C:\\users\n", "a.properties, line 2"),
         ("a.json", '{"A": 1,\n"B"}', "a.json, line 2: the JSON is not well formed"),
         ("a.json", '{"A":' * 101 + "1" + "}" * 101, "nested at most 100"),
+        ("a.json", '{"variables": [{"value": 1}, {"name": "B", "value": 2}]}', "item 1: expected an object"),
         ("a.json", "[" * 100_000, "nested at most 100"),
         ("a.properties", "A=1\nB=" + "x\\\n" * 1001, "line 2: a value may go on for at most 1,000 lines"),
         ("t.csv", "variable,value" + ",x" * 255, "at most 256 columns"),
