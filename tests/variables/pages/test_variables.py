@@ -234,3 +234,14 @@ def test_a_definition_dialog_says_when_it_only_asks_for_approval(admin, operator
         assert ("Ask for approval" in words(dialog), Approval.objects.count()) == (True, filed)
         assert visitor.send(dialog, reason="wanted", **typed).status_code == 302
     assert Approval.objects.count() == len(asking)
+
+
+@pytest.mark.parametrize("form", ["set", "cell"])
+def test_setting_a_mirrored_value_says_that_odi_does_not_get_it(admin, sales, dev, define, form):
+    define("OURS")
+    definitions.define(admin, sales, {"X": {}}, owner="SALES.odi")
+    said = [
+        "ODI does not get" in Visitor(admin).read(f"/variables/SALES/{name}/{form}/?context=DEV")
+        for name in ("X", "OURS")
+    ]
+    assert said == [True, False]
