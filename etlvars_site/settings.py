@@ -44,6 +44,8 @@ DATABASES["default"]["OPTIONS"] = {
     "prepare_threshold": 5,
     "connect_timeout": 10,
     "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "tcp_user_timeout": 60_000,  # ms. Or a scheduler waits a quarter of an hour for a server that has vanished.
     **DATABASES["default"].get("OPTIONS", {}),
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

@@ -1,16 +1,20 @@
 """Redis and PostgreSQL restart, and messages and schedulers come in pairs."""
 
+import os
 import re
+import socket
 from datetime import timedelta
 
 import psutil
 import psycopg
 import redis
+from django.db import connection
 from django.utils import timezone
 
 from runs import control, pulses, waking
 from runs.models import Run, Schedule
 from tests.harness.homes import free_port
+from tests.harness.relays import Relay
 from tests.runs.workbench import succeeded
 
 
@@ -54,6 +58,16 @@ def test_a_loop_repeats_nothing_when_postgresql_crashes_under_it(bench, stack):
         run = bench.finish(control.decide(bench.admin, run, "done" if committed else "redo"))
     succeeded(run)
     assert bench.counted_once_to(300)
+
+
+def test_our_own_database_is_given_up_after_a_minute_of_silence(db):
+    given = connection.get_connection_params()
+    with (
+        Relay(f"{connection.connection.info.host}/.s.PGSQL.{connection.connection.info.port}") as relay,
+        psycopg.connect(**given | {"host": "127.0.0.1", "port": relay.port}) as database,
+        socket.socket(fileno=os.dup(database.fileno())) as line,
+    ):
+        assert line.getsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT) == 60_000
 
 
 def test_a_worker_outlasts_a_failover_of_redis(bench, stack):
