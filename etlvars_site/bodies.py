@@ -18,6 +18,7 @@ from django.core.exceptions import SuspiciousOperation
 from django.http import StreamingHttpResponse
 
 PIECE = 64 * 1024
+MAX_CONTENT_TYPE = 500  # Parsing one takes quadratic time, and a real one has under 200 characters.
 # Django fails outside all error handling on an encoded parameter, or a charset such as hex.
 _STRANGE_PARAMETER = re.compile(
     r';[^;=]*\*\s*=[^;]*|;\s*charset\s*=(?!"?(utf-?8|iso-8859-\d|windows-125\d))[^;]*', re.I
@@ -76,7 +77,7 @@ def _download(response: StreamingHttpResponse) -> Iterator[bytes]:
 def guarded(application: WSGIApplication) -> WSGIApplication:
     def answer(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if ";" in environ.get("CONTENT_TYPE", ""):
-            environ["CONTENT_TYPE"] = _STRANGE_PARAMETER.sub("", environ["CONTENT_TYPE"])
+            environ["CONTENT_TYPE"] = _STRANGE_PARAMETER.sub("", environ["CONTENT_TYPE"][:MAX_CONTENT_TYPE])
         if length := int(environ.get("CONTENT_LENGTH") or 0):
             environ["wsgi.input"] = BufferedReader(_Body(environ["wsgi.input"], length))
         elif "HTTP_TRANSFER_ENCODING" in environ:

@@ -117,3 +117,9 @@ def test_a_body_past_the_limit_is_refused(callers, settings, url):
     call = next(each for each in CALLS if each.url == url)
     reply = callers.send("admin", replace(call, data={"text": "x" * (settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)}))
     assert reply.status_code == (413 if call.api else 400)
+
+
+def test_a_body_with_too_many_values_is_refused(callers):
+    call = next(each for each in CALLS if (each.method, each.url) == ("POST", "/api/v1/runs/"))
+    reply = callers.send("admin", replace(call, data={"parameters": {str(n): [] for n in range(100_001)}}))
+    assert (reply.status_code, "100,000 values" in reply.body) == (413, True)

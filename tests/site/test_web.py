@@ -165,3 +165,8 @@ def test_a_client_that_takes_nothing_is_dropped():
         accepted.settimeout(60)
         with pytest.raises(TimeoutError, match="Connection timed out"):
             accepted.sendall(bytes(50_000_000))
+
+
+def test_an_endless_content_type_is_cut_before_it_is_parsed():
+    environ = {"CONTENT_TYPE": 'text/plain; a="' + ";" * 100_000}
+    assert bodies.guarded(lambda given, _: len(given["CONTENT_TYPE"]))(environ, None) == bodies.MAX_CONTENT_TYPE

@@ -12,6 +12,10 @@ from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 from variables.errors import Invalid
+from variables.formats.documents import levels
+
+# A serializer keeps a complaint about each bad one, which for millions takes gigabytes.
+MAX_VALUES = 100_000
 
 
 class TooLarge(Invalid):
@@ -29,11 +33,14 @@ class Parser(BaseParser):
             raise TooLarge(f"A request can have {limit // 2**20} MiB at most.")
         try:
             # A decimal stays as the text that was sent.
-            return json.loads(body, parse_float=str, parse_constant=str)
+            data = json.loads(body, parse_float=str, parse_constant=str)
         except RecursionError:
             raise Invalid("The JSON is nested too deeply.") from None
         except ValueError as error:
             raise Invalid(f"The body is not JSON: {error}") from None
+        if len(body) > MAX_VALUES and sum(map(len, levels(data))) > MAX_VALUES:
+            raise TooLarge(f"A request can have {MAX_VALUES:,} values at most.")
+        return data
 
 
 class Renderer(BaseRenderer):

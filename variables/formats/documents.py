@@ -1,7 +1,7 @@
 """JSON whose numbers stay as they were written, with limits on size and nesting."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from variables.formats.files import File
@@ -26,11 +26,16 @@ def loads(text: str, place: Place) -> Any:
         raise at.invalid(f"the JSON is not well formed ({error.msg}, column {error.colno}).") from None
     except RecursionError:
         raise place.invalid(too_deep) from None
+    if sum(1 for _ in levels(document)) > MAX_DEPTH:
+        raise place.invalid(too_deep)
+    return document
+
+
+def levels(document: Any) -> Iterator[list[Any]]:
+    """The values within it, at each depth in turn."""
     level = [document]
-    for _ in range(MAX_DEPTH + 1):
-        if not (level := [child for node in level for child in _children(node)]):
-            return document
-    raise place.invalid(too_deep)
+    while level := [child for node in level for child in _children(node)]:
+        yield level
 
 
 def _children(node: Any) -> Iterable[Any]:
