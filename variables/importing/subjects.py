@@ -78,7 +78,9 @@ def _with_stored(actor: Actor, subjects: list[Subject], plan: Plan) -> list[Subj
     contexts = {context.pk: context for subject in subjects for context, _ in subject.values}
     readings: dict[int, dict[int, Reading]] = defaultdict(dict)
     for each in reading.read_many(actor, [variable.pk for variable in stored.values()], contexts.values()):
-        readings[each.variable_id][each.context_id] = each
+        # Or a plan that found nothing to do would confirm a guess at a secret.
+        if not each.secret or actor.can_write(each.project_id, contexts[each.context_id]):
+            readings[each.variable_id][each.context_id] = each
     kept = []
     for subject in subjects:
         subject.existing = stored.get((subject.project.pk, subject.name))

@@ -63,6 +63,18 @@ def test_globals_are_included_and_do_not_come_back_as_copies(admin, sales, dev, 
     assert not load({made.filename: made.content}, project="SALES", context="DEV").changes_anything
 
 
+def test_a_dry_run_does_not_confirm_a_guess_at_a_global_secret(admin, dev, operator, define, load):
+    define("KEY", Project.objects.get(code="GLOBAL"), secret=True, default="hunter2")
+
+    def plan(guess, by):
+        return load({"a.env": f"KEY={guess}"}, by, project="SALES", context="DEV", dry_run=True)
+
+    assert plan("hunter2", operator).counts == plan("hunter3", operator).counts
+    assert not plan("hunter2", admin).changes_anything
+    with pytest.raises(Forbidden):
+        load({"a.env": "KEY=hunter2"}, operator, project="GLOBAL", context="DEV", dry_run=True)
+
+
 def test_secrets_need_asking_and_the_right_to_write_them(editor, operator, sales, prod, define, put):
     put(define("KEY", secret=True), prod, "hunter2")
     define("SHARED", Project.objects.get(code="GLOBAL"), secret=True, default="hunter3")
