@@ -9,7 +9,8 @@ from runs.language.values import Value
 from runs.models import RunValue
 from variables import entries, types
 from variables.access import Actor
-from variables.models import Act, Route
+from variables.models import Act, Entry, Route
+from variables.reading import clear_value
 
 Fate = RunValue.Fate
 
@@ -70,7 +71,13 @@ def note_regression(setup: Setup, key: str, lower: Value) -> None:
 
 
 def _published(row: RunValue, value: Value) -> bool:
-    return row.fate == Fate.STORED and not value.secret and row.assigned == value.text
+    if row.fate != Fate.STORED:
+        return False
+    if not value.secret:
+        return row.assigned == value.text
+    # The row itself keeps no secret to compare with.
+    entry = Entry.objects.get(variable=row.variable, context=row.run.context_id, version=row.known_version)
+    return clear_value(entry.variable_id, entry.value, entry.sealed) == value.text
 
 
 def _shown(setup: Setup, key: str, value: Value) -> str | None:

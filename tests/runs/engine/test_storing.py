@@ -47,6 +47,17 @@ def test_publish_stores_at_once_and_does_not_block_a_resume(bench, mark, read, d
 
 
 @pytest.mark.parametrize(
+    ("then", "fate"),
+    [("log: done", "stored"), ("fail: later", "stored"), ("{set: KEY, to: '${OTHER}'}, fail: later", "not-stored")],
+)
+def test_a_published_secret_is_recorded_as_stored_and_stored_once(bench, define, read, dev, then, fate):
+    key = define("KEY", secret=True)
+    define("NEW", secret=True, default="hunter2"), define("OTHER", secret=True, default="hunter3")
+    run = bench.run(f"steps: [{{set: KEY, to: '${{NEW}}'}}, publish: KEY, {then}]")
+    assert (read(key, dev).clear, key.entries.count(), run.values.get(variable=key).fate) == ("hunter2", 1, fate)
+
+
+@pytest.mark.parametrize(
     ("on_empty", "state", "value"), [("fail", "failed", "5"), ("keep", "succeeded", "5"), ("default", "succeeded", "0")]
 )
 def test_a_null_follows_on_empty(bench, define, put, read, dev, on_empty, state, value):
