@@ -127,6 +127,7 @@ def delete_job(actor: Actor, job: Job, reason: str = "") -> None:
     actor.require_edit(job.project_id)
     with transaction.atomic():
         sql.lock(ALL_JOBS)
+        job = find_job(actor, job.project, job.name)
         if caller := Job.objects.filter(calls__contains=[job.qualified], deleted_at=None).first():
             who = caller.qualified if actor.can_read(caller.project_id) else "A job of another project"
             raise Refused(f"{who} calls {job.qualified}, so it cannot be deleted.")

@@ -29,7 +29,8 @@ def hide_variable(variable: Variable, **_: object) -> None:
     """Follows `definitions.became_secret`."""
     scenarios = Scenario.objects.filter(content__variables__contains=[{"id": variable.pk}])
     keys, defaults = {variable.qualified}, []
-    for scenario in scenarios:
+    # Locked, or two variables that became secret at once would each put the other's default back.
+    for scenario in scenarios.select_for_update(no_key=True).order_by("pk"):
         for frozen in scenario.content["variables"]:
             if frozen["id"] == variable.pk:
                 keys.add(frozen["key"])

@@ -71,6 +71,7 @@ def delete(actor: Actor, row: Row, *, reason: str = "") -> None:
         raise Refused("GLOBAL cannot be deleted.")
     try:
         with transaction.atomic():
+            sql.lock("projects")
             if isinstance(row, Context):
                 # No foreign key guards its heads, so a first write that is under way must end before we look.
                 sql.rows("SET LOCAL lock_timeout = '1s'")

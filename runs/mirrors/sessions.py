@@ -104,7 +104,8 @@ class Sessions:
         run.parameters = run.parameters or {
             split(each.name)[1]: MASK if each.secret else each.value for each in values if each.origin == "parameter"
         }
-        run.save()
+        # Not the parameters again, in which a new secret may have been masked since they were read.
+        run.save(update_fields=_PROGRESS if had_started else None)
         if run.started_at:
             RunValue.objects.bulk_create(values, ignore_conflicts=True)
         return True

@@ -6,9 +6,10 @@ import pytest
 from django.contrib.auth.models import User
 from django.db import OperationalError, connection, transaction
 
-from runs import scenarios, schedules
-from runs.models import Job, Schedule
-from variables import accounts, definitions, entries, projects, tokens
+from etlvars.servers.child import wait_until
+from runs import jobs, scenarios, schedules
+from runs.models import Job, Scenario, Schedule
+from variables import accounts, definitions, entries, lookup, projects, sql, tokens
 from variables.errors import Conflict, NotFound
 from variables.models import Context, Project
 
@@ -80,3 +81,42 @@ def test_changing_a_user_who_was_just_deleted_finds_nothing(admin, editor):
     for act in (accounts.change_user, accounts.delete_user):
         with pytest.raises(NotFound):
             act(admin, stale)
+
+
+def test_a_job_is_deleted_once(admin, sales):
+    stale = jobs.save_job_text(admin, sales, "JOB", "steps: [log: hello]")
+    jobs.delete_job(admin, stale)
+    with pytest.raises(NotFound):
+        jobs.delete_job(admin, stale)
+
+
+def overlapping(first, second):
+    """`second` starts, and has to wait, before `first` commits."""
+
+    def elsewhere():
+        try:
+            second()
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(1) as other:
+        with transaction.atomic():
+            first()
+            waiting = other.submit(elsewhere)
+            blocked = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+            assert wait_until(lambda: sql.rows(blocked), 30)
+        waiting.result()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_two_variables_that_become_secret_at_once_both_leave_a_scenario(admin, sales, define):
+    own, shared = define("A", default="hunter2"), define("B", lookup.project(admin, "GLOBAL"), default="hunter3")
+    scenarios.freeze(admin, jobs.save_job_text(admin, sales, "JOB", "steps:\n  - log: ${A} ${B}"))
+    overlapping(*(lambda each=each: definitions.change(admin, each, {"secret": True}) for each in (own, shared)))
+    assert "hunter" not in str(Scenario.objects.get().content)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_context_that_is_being_deleted_does_not_come_back_with_its_old_settings(admin, prod):
+    overlapping(lambda: projects.delete(admin, prod), lambda: projects.save_context(admin, "PROD", {"queue": "new"}))
+    assert Context.objects.get().timezone == "UTC"
