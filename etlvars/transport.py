@@ -114,12 +114,16 @@ class Api:
                     raise
             time.sleep(pauses.pop(0))
 
-    def reply(self, response: http.client.HTTPResponse) -> Any:
+    def content(self, response: http.client.HTTPResponse) -> bytes:
         try:
-            body = response.read()
-            answer = json.loads(body) if body else None
+            return response.read()
         except (OSError, http.client.HTTPException) as error:
             raise self._lost(error) from error
+
+    def reply(self, response: http.client.HTTPResponse) -> Any:
+        body = self.content(response)
+        try:
+            answer = json.loads(body) if body else None
         except ValueError:
             message = f"{self.url} answered {response.status} {response.reason}, and not as etlvars does."
             raise ApiError(message, response.status) from None

@@ -43,9 +43,15 @@ def _files(path: str) -> Iterator[str]:
         raise Error(f"There is no file or folder {path}.")
     if not os.path.isdir(path):
         yield os.path.abspath(path)
-    for folder, inner, names in os.walk(os.path.abspath(path)):
+        return
+    for folder, inner, names in os.walk(os.path.abspath(path), onerror=_refuse):
         inner[:] = [name for name in inner if name not in _PASSED_OVER]
         yield from filter(os.path.isfile, (os.path.join(folder, name) for name in names))
+
+
+def _refuse(error: OSError) -> None:
+    """`os.walk` would pass over a folder that it cannot read, and the import would lack its files."""
+    raise error
 
 
 def _pack(paths: Sequence[str], output: IO[bytes]) -> None:

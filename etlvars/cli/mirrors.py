@@ -4,6 +4,7 @@ import sys
 import time
 from typing import Any
 
+from etlvars.cli.following import patiently
 from etlvars.cli.options import Args, Commands, command, connect, qualified, route
 from etlvars.cli.output import say, show_list
 from etlvars.errors import Error
@@ -34,7 +35,7 @@ def mirror(args: Args) -> None:
         time.sleep(0.1 if waited < 50 else 1)
         if (waited := waited + 1) == 75:
             print("Still waiting for a worker to finish the pass. Ctrl-C leaves it queued.", file=sys.stderr)
-        found = api.get(route("projects", project, "mirrors", name))
+        found = patiently(api.get, route("projects", project, "mirrors", name))
     if found["state"] == "failed":
         raise Error(found["error"])
     say(args, found, f"{found['mirror']} is queued." if found["state"] == "queued" else _changes(found))

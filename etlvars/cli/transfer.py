@@ -131,15 +131,14 @@ def export(args: Args) -> None:
     if args.format == "xlsx" and not args.output and sys.stdout.isatty():
         raise UsageError("A workbook is not text. Name a file with -o.")
     query = {"format": args.format, "at": args.at, "secrets": args.secrets, "reason": args.reason}
+    api = connect()
     if args.context:
-        response = connect().open(
-            "GET", route("projects", args.project, "contexts", args.context, "export"), query=query
-        )
+        response = api.open("GET", route("projects", args.project, "contexts", args.context, "export"), query=query)
     elif args.format == "yaml" and not (args.at or args.secrets):
-        response = connect().open("GET", route("projects", args.project, "project-file"))
+        response = api.open("GET", route("projects", args.project, "project-file"))
     else:
         raise UsageError("Name a context with -c.")
-    content, notes = response.read(), json.loads(response.getheader("Etlvars-Notes", "[]"))
+    content, notes = api.content(response), json.loads(response.getheader("Etlvars-Notes", "[]"))
     if args.output:
         _save(args.output, content, private=args.secrets)
         say(args, {"file": args.output, "notes": notes}, f"Wrote {args.output}.")

@@ -1,13 +1,16 @@
 import io
 import json
+import os
+import socket
 import subprocess
 import sys
+import threading
 from itertools import islice
 
 import psutil
 import pytest
 
-from etlvars.cli import following, main
+from etlvars.cli import bundles, following, main
 from etlvars.cli.options import qualified
 from etlvars.errors import Error
 from etlvars.execution import read_output
@@ -217,6 +220,34 @@ def test_the_homes_token_goes_to_no_other_server(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("ETLVARS_URL", "http://127.0.0.1:2")
     assert main(["get", "SALES.X", *DEV]) == 1
     assert "Set ETLVARS_TOKEN" in capsys.readouterr().err
+
+
+def test_a_folder_that_cannot_be_read_stops_an_import(tmp_path, monkeypatch):
+    (tmp_path / "a.env").touch(), (tmp_path / "closed").mkdir()
+    scandir = os.scandir
+
+    def as_a_stranger(path):  # Root can read any folder.
+        if path.endswith("closed"):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", as_a_stranger)
+    with pytest.raises(PermissionError, match="closed"):
+        bundles.upload(None, [str(tmp_path)], {})
+
+
+def test_an_export_that_breaks_off_says_so_and_writes_no_file(tmp_path, monkeypatch, capsys):
+    def break_off():
+        with server.accept()[0] as client:
+            client.recv(65536)
+            client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\nA=1")
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=break_off, daemon=True).start()
+        monkeypatch.setenv("ETLVARS_URL", f"http://127.0.0.1:{server.getsockname()[1]}")
+        monkeypatch.setenv("ETLVARS_TOKEN", "any")
+        assert main(["export", "-p", "SALES", "-c", "DEV", "--format", "env", "-o", str(tmp_path / "a.env")]) == 1
+    assert ("does not answer" in capsys.readouterr().err, list(tmp_path.iterdir())) == (True, [])
 
 
 def test_the_command_starts_without_django():
