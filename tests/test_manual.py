@@ -152,6 +152,8 @@ def test_the_examples_of_sales_follow_on_from_one_another(reader, source_databas
     assert value("BATCH_SIZE", "PROD") == "500"
     assert "release 4.2" in follow("audit")
     assert (reader.folder / "q1.xlsx").read_bytes().startswith(b"PK")
+    reader.save("idle.yaml", "{project: SALES, variables: {IDLE: {}}}")  # something to find
+    reader.type("etlvars apply idle.yaml")
     assert "is acknowledged" in follow("findings")
 
     reader.save("history.csv", block(*SALES["history"]).text)
