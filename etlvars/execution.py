@@ -22,6 +22,7 @@ from etlvars.servers.child import signal_when_orphaned
 OUTPUT = "ETLVARS_OUTPUT"
 _MAX_OUTPUT = 8 * 2**20
 _MAX_VARIABLE = 128 * 1024  # what Linux allows one entry of the environment
+_PASSED_ON = (signal.SIGTERM, signal.SIGHUP)
 _REFERENCE = re.compile(r"(\$?)\$\{([^{}:]+)(?::([^{}]*))?\}")
 # These choose which code a program loads. Whoever can edit a variable must not gain this machine by it.
 _STEERING = re.compile(
@@ -98,6 +99,10 @@ def _arguments(run: Run, program: Sequence[str], output: str) -> list[str]:
 
 
 def _wait(run: Run, name: str, arguments: list[str], environment: Mapping[str, str]) -> int:
+    # The program may be at work before `Popen` returns, so a signal that comes by then is kept for it.
+    early: list[int] = []
+    for number in _PASSED_ON:
+        signal.signal(number, lambda received, _: early.append(received))
     try:
         # Left behind by a killed `exec`, it would go on loading rows that no watermark will ever record.
         child = subprocess.Popen(arguments, env=environment, preexec_fn=signal_when_orphaned(signal.SIGTERM))
@@ -105,8 +110,10 @@ def _wait(run: Run, name: str, arguments: list[str], environment: Mapping[str, s
         raise Error(f"The program {name!r} cannot be started: {error.strerror}.") from None
     # Ctrl-C reaches the program by itself, and we stay to record how it ends.
     signal.signal(signal.SIGINT, lambda *_: None)
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in _PASSED_ON:
         signal.signal(number, lambda received, _: _signal_all(child.pid, received))
+    for received in early:
+        _signal_all(child.pid, received)
     run.on_cancel = lambda: _signal_all(child.pid, signal.SIGTERM)
     status = child.wait()
     return status if status >= 0 else 128 - status

@@ -188,6 +188,15 @@ def test_what_a_script_started_ends_with_it(etlvars, server, sales, dev, how):
     server.wait(lambda: not load.is_running() or load.status() == psutil.STATUS_ZOMBIE, 10)
 
 
+def test_a_signal_in_the_instant_of_starting_reaches_the_program(server, sales, dev):
+    start = (
+        "import os, signal; from etlvars import cli, execution;"
+        "execution.signal_when_orphaned = lambda _: lambda: os.kill(os.getppid(), signal.SIGTERM); cli.main()"
+    )
+    subprocess.run([sys.executable, "-c", start, *EXEC, "--", "sleep", "5"], check=False)
+    assert Run.objects.get().error == "sleep exited with status 143."
+
+
 def test_exec_starts_nothing_on_a_mistyped_name(etlvars, define, dev):
     define("DAY", default="1")
     refused = etlvars(*EXEC, "--", "echo", "${DAYS}", status=1)
