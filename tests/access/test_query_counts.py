@@ -13,10 +13,10 @@ from runs.launchers import commands
 from runs.mirrors.saving import save_mirror
 from tests.access.calls import Call, table
 from tests.runs.workbench import Workbench
+from tests.variables.formats.made import file_of
 from variables import accounts, consumers, definitions, projects, reading, tokens, values
 from variables.errors import AwaitingApproval
 from variables.findings.evaluation import evaluate
-from variables.formats.files import File
 from variables.importing import imports
 from variables.importing.plans import Options
 from variables.records import ConsumerRecord, UseRecord
@@ -31,7 +31,7 @@ def grow(world, number):
     commands.save_launcher(admin, context, "kettle", ["echo", "{job}"])
     sources.save_connection(admin, sales, name.lower(), context, url=world.database)
     save_mirror(admin, sales, name.lower(), source=name.lower(), context=name)
-    imports.start(admin, [File.of_bytes("a.env", b"NOTE=1")], Options(project="SALES", context="DEV", dry_run=True))
+    imports.start(admin, [file_of("a.env", b"NOTE=1")], Options(project="SALES", context="DEV", dry_run=True))
     definitions.define(admin, sales, {name: {"drift": "must-match"}})
     definitions.change(admin, world.variable("NOTE"), {"description": name})
     uses = tuple(UseRecord(each, reads=True) for each in ("NOTE", "STALE", name))

@@ -19,6 +19,7 @@ from runs.mirrors.saving import save_mirror
 from runs.models import Run, State
 from runs.projectfile.applying import apply
 from tests.runs.workbench import Workbench
+from tests.variables.formats.made import file_of
 from variables import accounts, archives, consumers, definitions, projects, reading, tokens, values
 from variables.access import Actor
 from variables.comparing import accepting, promotion
@@ -26,7 +27,6 @@ from variables.comparing.sides import Side
 from variables.errors import AwaitingApproval
 from variables.findings.acknowledging import acknowledge
 from variables.findings.evaluation import evaluate
-from variables.formats.files import File
 from variables.importing import imports
 from variables.importing.plans import Options
 from variables.models import Approval, Consumer, Context, Finding, Project, Route
@@ -142,7 +142,7 @@ class World:
             "channel": self.channel,
             "password": PASSWORD,
             "token": tokens.create(editor, MARKUP)[0].pk,
-            "import": imports.start(editor, [File.of_bytes("a.env", b"NOTE=confidential")], options).pk,
+            "import": imports.start(editor, [file_of("a.env", b"NOTE=confidential")], options).pk,
             "consumer": Consumer.objects.get(tool="kettle").pk,
         }
 

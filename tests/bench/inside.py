@@ -11,11 +11,11 @@ from tests.bench import data, routes
 from tests.bench.figures import Figure, shown
 from tests.bench.meters import seconds, timed, typical
 from tests.variables.formats import odi_fixtures, test_kettle, test_talend_items
+from tests.variables.formats.made import file_of
 from variables import exporting, sql
 from variables.findings.evaluation import evaluate
 from variables.findings.rules import RULES
 from variables.formats.detection import read_files
-from variables.formats.files import File
 from variables.formats.readers import NAMED
 from variables.importing.planner import import_records
 from variables.importing.plans import Options
@@ -61,7 +61,7 @@ def files(world, shape):
 
         yield Figure(f"Export {format}", timed(export, budget=0.1), "s", YARDSTICK, target=False)
         if format != "yaml":
-            samples[format] = [File.of_bytes((made := export()).filename, made.content)]
+            samples[format] = [file_of((made := export()).filename, made.content)]
     options = Options(project="IMPORTED", context="DEV")
     for format, sample in samples.items():
         records = read_files(sample, format=format if format in NAMED else "")

@@ -51,10 +51,6 @@ class File:
     open: Callable[[], IO[bytes]]
     code_page: str = ""  # Its encoding as the user names it, unless it proves to be Unicode.
 
-    @classmethod
-    def of_bytes(cls, name: str, content: bytes) -> "File":
-        return cls(name, len(content), lambda: io.BytesIO(content))
-
     @property
     def path(self) -> PurePosixPath:
         return PurePosixPath(self.name)

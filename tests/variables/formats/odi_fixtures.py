@@ -3,7 +3,7 @@
 import csv
 import io
 
-from variables.formats.files import File
+from tests.variables.formats.made import file_of
 
 TIME = "2024-03-01 09:00:00"
 MARK_SQL = 'SELECT MAX(id) FROM <%=odiRef.getSchemaName("DW", "D")%>.orders WHERE region = \'#REGION\''
@@ -83,7 +83,7 @@ def saved(tables, folder="tables", separator=",", null=""):
         text, columns = io.StringIO(), columns_of(rows)
         cells = [[null if row.get(column) is None else row[column] for column in columns] for row in rows]
         csv.writer(text, delimiter=separator).writerows([columns, *cells])
-        files.append(File.of_bytes(f"{folder}/{table}.csv", text.getvalue().encode()))
+        files.append(file_of(f"{folder}/{table}.csv", text.getvalue().encode()))
     return files
 
 
@@ -109,7 +109,7 @@ def exported(tables, name="export.xml", encoding="ISO-8859-1"):
     text = "\n".join(
         [f'<?xml version="1.0" encoding="{encoding}"?>', "<SunopsisExport>", *objects, "</SunopsisExport>"]
     )
-    return File.of_bytes(name, text.encode(encoding))
+    return file_of(name, text.encode(encoding))
 
 
 def reference(key, guid, *path):

@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 
 from tests.variables.formats.found import Found
-from variables.formats.files import File
+from tests.variables.formats.made import file_of
 from variables.formats.kettle import is_tools_own
 
 SHAPES = {
@@ -32,7 +32,7 @@ def graph(kind, name, nodes, parameters=None, hops=None, more="", file=None):
             for a, b, *rest in hops or pairwise(names)
         ),
     )
-    return File.of_bytes(file or f"{name}.xml", f"<{kind}>{body}{more}</{kind}>".encode())
+    return file_of(file or f"{name}.xml", f"<{kind}>{body}{more}</{kind}>".encode())
 
 
 def sets(*names):

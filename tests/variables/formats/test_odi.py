@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from tests.variables.formats import odi_fixtures as odi
 from tests.variables.formats.found import Found
+from tests.variables.formats.made import file_of
 from variables.errors import Invalid
-from variables.formats.files import File
 from variables.formats.odi.sql import cleaning_sql, needs_odi, normalise
 from variables.formats.odi.tables import Row
 from variables.formats.records import ContextRecord, Place, ProjectRecord
@@ -52,7 +52,7 @@ def test_every_road_gives_the_same_estate(road):
 
 
 def test_tables_are_known_by_their_columns_whatever_the_files_are_called():
-    files = [File.of_bytes(f"result {n}.csv", each.open().read()) for n, each in enumerate(odi.saved(whole()))]
+    files = [file_of(f"result {n}.csv", each.open().read()) for n, each in enumerate(odi.saved(whole()))]
     assert Found(*files).stated == Found(*odi.saved(whole())).stated
 
 

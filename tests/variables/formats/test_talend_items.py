@@ -1,7 +1,7 @@
 from xml.sax.saxutils import quoteattr
 
 from tests.variables.formats.found import Found
-from variables.formats.files import File
+from tests.variables.formats.made import file_of
 
 NAMESPACES = 'xmlns:xmi="http://www.omg.org/XMI" xmlns:talendfile="platform:/resource/TalendFile.xsd"'
 
@@ -15,7 +15,7 @@ def group(name, **contexts):
         f'<talendfile:ContextType name="{context}">{"".join(parameters)}</talendfile:ContextType>'
         for context, parameters in contexts.items()
     )
-    return File.of_bytes(name, f"<xmi:XMI {NAMESPACES}>{body}</xmi:XMI>".encode())
+    return file_of(name, f"<xmi:XMI {NAMESPACES}>{body}</xmi:XMI>".encode())
 
 
 def node(name, more="", **settings):
@@ -28,7 +28,7 @@ def node(name, more="", **settings):
 
 def job(name, parameters, *parts):
     body = f'<context name="Default">{"".join(parameters)}</context>{"".join(parts)}'
-    return File.of_bytes(name, f"<talendfile:ProcessType {NAMESPACES}>{body}</talendfile:ProcessType>".encode())
+    return file_of(name, f"<talendfile:ProcessType {NAMESPACES}>{body}</talendfile:ProcessType>".encode())
 
 
 def test_a_group_gives_typed_variables_and_each_contexts_values():
@@ -109,9 +109,7 @@ def test_a_group_wins_over_a_jobs_copy_and_a_new_version_over_an_old_one():
 
 
 def test_talends_other_files_hold_no_variables():
-    found = Found(
-        File.of_bytes("load_0.1.properties", f"<xmi:XMI {NAMESPACES}><Property label='a'/></xmi:XMI>".encode())
-    )
+    found = Found(file_of("load_0.1.properties", f"<xmi:XMI {NAMESPACES}><Property label='a'/></xmi:XMI>".encode()))
     assert not found.values
     assert "holds no variables" in found.notes
 

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.variables.formats.made import file_of
 from variables.errors import Invalid, Refused
 from variables.formats import zips
 from variables.formats.detection import read_files
-from variables.formats.files import File
 from variables.formats.markup import line_of, read_xml, root_tag
 from variables.formats.records import DefinitionRecord, HistoryRecord, Note, ValueRecord
 from variables.formats.settings import Setting
@@ -22,7 +22,7 @@ from variables.formats.writers import WRITERS
 
 def read(name, content, kind=ValueRecord, **options):
     content = content.encode() if isinstance(content, str) else content
-    return [record for record in read_files([File.of_bytes(name, content)], **options) if isinstance(record, kind)]
+    return [record for record in read_files([file_of(name, content)], **options) if isinstance(record, kind)]
 
 
 def values(name, content, **options):
@@ -288,15 +288,15 @@ def test_a_tools_own_settings_are_not_taken_for_variables():
 
 
 def test_xml_has_lines_and_neither_entities_nor_endless_depth():
-    turkish = File.of_bytes(
+    turkish = file_of(
         "a", '<?xml version="1.0" encoding="ISO-8859-9"?>\n<a xmlns="n">\n<b>ş</b></a>'.encode("iso8859_9")
     )
     [child] = read_xml(turkish)
     assert (root_tag(turkish), child.tag, child.text, line_of(child)) == ("a", "b", "ş", 3)
     with pytest.raises(Invalid, match="entities"):
-        read_xml(File.of_bytes("a", b'<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>'))
+        read_xml(file_of("a", b'<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>'))
     with pytest.raises(Invalid, match="nested at most"):
-        read_xml(File.of_bytes("a", b"<a>" * 101 + b"</a>" * 101))
+        read_xml(file_of("a", b"<a>" * 101 + b"</a>" * 101))
 
 
 TEXTS = st.text(st.sampled_from("'\"\\$`#=;, \t\n\r-+@{}a1ÃéЖ€😀") | st.characters(codec="utf-8", min_codepoint=1))

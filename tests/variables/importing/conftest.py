@@ -1,7 +1,7 @@
 import pytest
 
+from tests.variables.formats.made import file_of
 from variables import reading
-from variables.formats.files import File
 from variables.importing.planner import import_files
 from variables.importing.plans import Options
 
@@ -12,7 +12,7 @@ def load(admin):
 
     def run(files, by=admin, **options):
         encoded = {name: text.encode() if isinstance(text, str) else text for name, text in files.items()}
-        return import_files(by, [File.of_bytes(*each) for each in encoded.items()], Options(**options))
+        return import_files(by, [file_of(*each) for each in encoded.items()], Options(**options))
 
     return run
 

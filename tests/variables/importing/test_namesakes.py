@@ -1,8 +1,8 @@
 import pytest
 
 from tests.variables.formats import odi_fixtures as odi
+from tests.variables.formats.made import file_of
 from tests.variables.formats.test_kettle import START, graph
-from variables.formats.files import File
 from variables.importing.planner import import_files
 from variables.importing.plans import Options
 from variables.models import Consumer
@@ -46,5 +46,5 @@ def test_a_copied_kettle_job_does_not_replace_its_original(names_after):
 
 def test_namesakes_in_an_exported_kettle_repository(names_after):
     jobs = [graph("job", "load", [START], more=f"<directory>/{each}</directory>").text() for each in "ab"]
-    export = File.of_bytes("all.xml", f"<repository><jobs>{''.join(jobs)}</jobs></repository>".encode())
+    export = file_of("all.xml", f"<repository><jobs>{''.join(jobs)}</jobs></repository>".encode())
     assert names_after(export) == ["load (/a)", "load (/b)"]

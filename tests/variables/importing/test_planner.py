@@ -8,11 +8,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from tests.variables.formats import odi_fixtures as odi
+from tests.variables.formats.made import file_of
 from tests.variables.formats.test_value_files import workbook
 from variables import entries, sql
 from variables.errors import Forbidden, Invalid, Refused
 from variables.findings import evaluation
-from variables.formats.files import File
 from variables.formats.records import DefinitionRecord, HistoryRecord, Place, ProjectRecord, UsageRecord
 from variables.importing import imports, registering, spool, work
 from variables.importing.planner import import_records
@@ -308,7 +308,7 @@ def test_the_database_knows_a_large_history_as_soon_as_it_is_imported(admin, sal
     monkeypatch.setattr(imports, "SMALL", 0)
     monkeypatch.setattr(work, "send", work.on_worker)
     table = "variable,context,value,at\n" + "".join(f"SALES.N,DEV,{n},2024-01-{n:02}\n" for n in range(1, 10))
-    imports.start(admin, [File.of_bytes("h.csv", table.encode())], Options())
+    imports.start(admin, [file_of("h.csv", table.encode())], Options())
     known = (
         "SELECT most_common_vals::text FROM pg_stats WHERE tablename = 'variables_entry' AND attname = 'variable_id'"
     )

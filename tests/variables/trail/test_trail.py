@@ -6,11 +6,11 @@ from datetime import timedelta
 import pytest
 
 from tests.variables.days import day
+from tests.variables.formats.made import file_of
 from variables import audit, definitions, entries, sql
 from variables.access import Actor
 from variables.entries import Write
 from variables.formats import workbooks
-from variables.formats.files import File
 from variables.formats.xlsx import CONTINUED, streamed_workbook
 from variables.models import Act, Event, Project, Route
 from variables.trail import reading
@@ -36,7 +36,7 @@ def rows(client, **query):
 
 
 def sheets(content):
-    found = workbooks.sheets(File.of_bytes("audit.xlsx", content))
+    found = workbooks.sheets(file_of("audit.xlsx", content))
     return {title: [row for _, row in read()] for title, read in found}
 
 
