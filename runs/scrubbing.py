@@ -115,7 +115,10 @@ def _rewrite(rows: QuerySet[Any], mask: Callable[[str], str], *columns: str) -> 
     for row in rows.values("pk", *columns).iterator():
         masked = {name: _masked(row[name], mask) for name in columns}
         if changed := {name: value for name, value in masked.items() if value != row[name]}:
-            rows.filter(pk=row["pk"]).update(**changed)
+            # A worker, or the masking of another variable, may have written the row since it was read.
+            same = rows.filter(pk=row["pk"])
+            if not same.filter(**{name: row[name] for name in changed}).update(**changed):
+                _rewrite(same, mask, *columns)
 
 
 def _masked(data: Any, mask: Callable[[str], str]) -> Any:

@@ -1,12 +1,15 @@
 """Hiding what a variable held before it was marked secret."""
 
 from itertools import islice
+from typing import TypeVar
 
 from django.db.models import Q, QuerySet
 
 from variables import encryption, sql
 from variables.models import Approval, Entry, Event, Import, Use, Variable
 from variables.wording import MASK
+
+Row = TypeVar("Row", Approval, Import)
 
 
 def seal_past(variable: Variable) -> None:
@@ -52,9 +55,15 @@ def reseal_entries(entries: QuerySet[Entry]) -> int:
     return count
 
 
+def _locked(rows: QuerySet[Row]) -> QuerySet[Row]:
+    """For rows that name several variables, of which another may be becoming secret too."""
+    return rows.select_for_update(no_key=True).order_by("pk")
+
+
 def _mask_requests(name: str, defaults: encryption.Masker) -> None:
     """A request shows the variable's own values, or a scenario with its default."""
-    for request in Approval.objects.filter(changes__icontains=sql.as_json(name)[1:-1]).exclude(kind="archive"):
+    naming = Approval.objects.filter(changes__icontains=sql.as_json(name)[1:-1]).exclude(kind="archive")
+    for request in _locked(naming):
         for change in request.changes:
             for side in (side for side in ("before", "after") if change[side] is not None):
                 if change["object"] == name:
@@ -66,7 +75,7 @@ def _mask_requests(name: str, defaults: encryption.Masker) -> None:
 
 def _mask_plans(name: str) -> None:
     named = Q(plan__items__contains=[{"name": name}]) | Q(plan__conflicts__contains=[{"variable": name}])
-    for id, plan in Import.objects.filter(named).values_list("pk", "plan"):
+    for id, plan in _locked(Import.objects.filter(named)).values_list("pk", "plan"):
         assert plan is not None
         for item in (each for each in plan["items"] if each["name"] == name):
             item["detail"] = MASK

@@ -1,5 +1,6 @@
 """Requests that lose a race with a removal."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -7,11 +8,14 @@ from django.contrib.auth.models import User
 from django.db import OperationalError, connection, transaction
 
 from etlvars.servers.child import wait_until
-from runs import jobs, scenarios, schedules
-from runs.models import Job, Scenario, Schedule
+from runs import jobs, outside, releases, scenarios, schedules
+from runs.models import Job, Run, Scenario, Schedule
+from tests.variables.formats.made import file_of
 from variables import accounts, definitions, entries, lookup, projects, sql, tokens
-from variables.errors import Conflict, NotFound
-from variables.models import Context, Project
+from variables.errors import AwaitingApproval, Conflict, NotFound
+from variables.importing import imports
+from variables.importing.plans import Options
+from variables.models import Approval, Context, Import, Project
 
 
 @pytest.mark.django_db(transaction=True)
@@ -109,11 +113,26 @@ def overlapping(first, second):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_two_variables_that_become_secret_at_once_both_leave_a_scenario(admin, sales, define):
-    own, shared = define("A", default="hunter2"), define("B", lookup.project(admin, "GLOBAL"), default="hunter3")
-    scenarios.freeze(admin, jobs.save_job_text(admin, sales, "JOB", "steps:\n  - log: ${A} ${B}"))
+@pytest.mark.parametrize("held_by", ["scenario", "request", "outside run", "plan"])
+def test_two_variables_that_become_secret_at_once_are_both_hidden(admin, sales, dev, define, held_by):
+    own, shared = define("A", default="hunter2"), define("B", lookup.project(admin, "GLOBAL"), default="swordfish")
+    job = jobs.save_job_text(admin, sales, "JOB", "steps:\n  - log: ${A} ${B}")
+    if held_by == "scenario":
+        scenarios.freeze(admin, job)
+    elif held_by == "request":
+        prod, _ = projects.save_context(admin, "PROD", {"protected": True, "approval": True})
+        with pytest.raises(AwaitingApproval):
+            releases.release(admin, job, prod, reason="first")
+    elif held_by == "outside run":
+        run = outside.start(admin, sales, dev, "load")
+        outside.read(admin, run.pk, ["A", "B"])
+        outside.finish(admin, run.pk, error="hunter2 and swordfish were refused")
+    else:
+        table = file_of("a.csv", b"variable,value\nSALES.A,hunter4\nGLOBAL.B,hunter5\n")
+        imports.start(admin, [table], Options(context="DEV", dry_run=True))
     overlapping(*(lambda each=each: definitions.change(admin, each, {"secret": True}) for each in (own, shared)))
-    assert "hunter" not in str(Scenario.objects.get().content)
+    held = [*Scenario.objects.values("content"), *Approval.objects.values("changes"), *Import.objects.values("plan")]
+    assert not re.search("hunter|swordfish", str([*held, *Run.objects.values("error")]))
 
 
 @pytest.mark.django_db(transaction=True)
