@@ -49,6 +49,10 @@ class Position:
     frames: list[Frame] = field(default_factory=list)
     # Values by key: first those to be stored, then the root job's, then each open call's and loop's.
     scopes: list[Frame] = field(default_factory=lambda: [{}, {}])
+    # The `Checkpoint.moment` at which each key of the first two scopes was last assigned.
+    assigned: dict[str, list[int]] = field(default_factory=dict)
+    # In an iteration that was put aside, the moment at which it failed.
+    failed_at: list[int] = field(default_factory=list)
     # Set from just before a step commits until the journal has moved past it. See `effects`.
     intent: dict[str, Any] | None = None
     # What the run has left in the session of each source that it has used. See `connections`.
@@ -89,6 +93,11 @@ class Checkpoint:
     redo: Redo | None = None
     # What each refresh outside a loop gave, in order, for a rerun to repeat.
     refreshed: dict[str, list[str | None]] = field(default_factory=dict)
+
+    @property
+    def moment(self) -> list[int]:
+        """Sorts in the order that steps would have had if no iteration had been put aside."""
+        return [*self.position.failed_at, self.steps]
 
     def sealed(self) -> str:
         return sealing.seal(self)

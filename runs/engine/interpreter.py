@@ -52,7 +52,7 @@ class Interpreter:
         self.lease, self.journal, self.checkpoint = setup.lease, setup.journal, setup.checkpoint
         self.position = self.checkpoint.position
         self.frames = Stack(self.position.frames)
-        self.values = Memory(self.position, setup.start, setup.definitions, setup.mask)
+        self.values = Memory(self.checkpoint, setup.start, setup.definitions, setup.mask)
         self.job: FrozenJob = setup.frozen.job(setup.frozen.root)
         # For each job under way: its day's key, the frame that notes the day, and the depth of its scope.
         self.days: list[tuple[str | None, Frame, int]] = []
@@ -150,7 +150,7 @@ class Interpreter:
                     "message": failure.message,
                     "offer": failure.offer,
                     "partway": isinstance(failure, FailedPartway),
-                    "scopes": self.values.snapshot(),
+                    "values": self.values.snapshot(),
                     "frames": self.frames.forget_deeper(),
                 }
                 self.values.scopes.forget_deeper()
@@ -158,7 +158,7 @@ class Interpreter:
         kept = frame.pop("failure")
         self.frames.forget_deeper()
         self.frames.frames.extend(kept["frames"])
-        self.values.restore(kept["scopes"])
+        self.values.restore(kept["values"])
         raise (FailedPartway if kept["partway"] else Failed)(message, kept["offer"])
 
     def _handle(self, handler: Steps) -> str:

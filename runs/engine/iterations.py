@@ -1,13 +1,12 @@
 """What every loop shares: each iteration's record and counts, `break`, and `on_error: continue`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from runs.engine.checkpoints import Frame
 from runs.engine.interpreter import Interpreter
 from runs.engine.journal import Line, Row, now
-from runs.engine.memory import ROOT
 from runs.engine.stops import Failed, LeaveLoop, Redone, Stop
 from runs.language import steps
 from runs.language.values import Value
@@ -94,7 +93,7 @@ class _Iteration:
         """Returns whether the loop goes on."""
         if self.recorded and self.frame.pop("counted_as_failed", False):
             self.point.failed -= 1
-        going, kept = True, self.run.values.scopes.frames
+        going = True
         try:
             self._body(bindings)
         except LeaveLoop:
@@ -105,14 +104,14 @@ class _Iteration:
                 raise
             self._put_aside(failure)
             if self.redone:
-                raise Redone([]) from None
+                raise Redone(None) from None
             return True
         except Stop as stop:
             self._close(stop.state, stop.message)
             raise
         self._close(State.FAILED if self._holds_failures() else State.SUCCEEDED)
         if self.redone:
-            raise Redone(list(zip(self.frame["before"][: ROOT + 1], kept, strict=False)))
+            raise Redone(self.frame["before"])
         return going
 
     def _body(self, bindings: Frame) -> None:
@@ -146,7 +145,7 @@ class _Iteration:
     def _put_aside(self, failure: Failed) -> None:
         """Keeps where the iteration stopped, for a resume, and drops what it assigned."""
         self._close(State.FAILED, failure.message)
-        self.row["checkpoint"] = self.run.position.sealed()
+        self.row["checkpoint"] = replace(self.run.position, failed_at=self.point.moment).sealed()
         self.point.unfinished += 1
         self.run.frames.forget_deeper()
         self.run.values.restore(self.frame["before"])

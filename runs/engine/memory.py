@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from runs.engine.checkpoints import Frame, Position, Stack
+from runs.engine.checkpoints import Checkpoint, Frame, Stack
 from runs.engine.stops import Failed
 from runs.language.values import Value
 from variables.encryption import Masker
@@ -24,9 +24,10 @@ def unpacked(held: Any) -> Value:
 
 class Memory(Mapping[str, Value]):
     def __init__(
-        self, position: Position, start: Mapping[str, Value], definitions: Mapping[str, Definition], mask: Masker
+        self, point: Checkpoint, start: Mapping[str, Value], definitions: Mapping[str, Definition], mask: Masker
     ) -> None:
-        self.scopes = Stack(position.scopes, depth=ROOT + 1)
+        self._point, self._assigned = point, point.position.assigned
+        self.scopes = Stack(point.position.scopes, depth=ROOT + 1)
         # What has been looked up since someone last cleared this.
         self.read: dict[str, Value] = {}
         self._start = start
@@ -34,7 +35,7 @@ class Memory(Mapping[str, Value]):
         self._secrets = {key for key, definition in definitions.items() if definition.secret}
         self._mask = mask
         self._job = ROOT
-        for scope in position.scopes:
+        for scope in self.scopes.frames:
             for key, held in scope.items():
                 if held:
                     self.guarded(key, unpacked(held))
@@ -100,6 +101,8 @@ class Memory(Mapping[str, Value]):
         else:
             home = ROOT if root else self._job
         scopes[home][key] = held
+        if home <= ROOT:
+            self._assigned[key] = self._point.moment
         for inner in scopes[home + 1 :]:
             if key in inner:
                 inner[key] = held
@@ -108,8 +111,10 @@ class Memory(Mapping[str, Value]):
         """Whether a call or a loop inside the scope at this depth has given the key a value of its own."""
         return any(key in scope for scope in self._open[depth:])
 
-    def snapshot(self) -> list[Frame]:
-        return [dict(scope) for scope in self.scopes.frames]
+    def snapshot(self) -> Frame:
+        return {"scopes": [dict(scope) for scope in self.scopes.frames], "assigned": dict(self._assigned)}
 
-    def restore(self, snapshot: list[Frame]) -> None:
-        self.scopes.frames[:] = snapshot
+    def restore(self, snapshot: Frame) -> None:
+        self.scopes.frames[:] = snapshot["scopes"]
+        self._assigned.clear()
+        self._assigned.update(snapshot["assigned"])

@@ -5,7 +5,7 @@ from decimal import Decimal, localcontext
 
 from runs.engine.checkpoints import Frame, Position, Redo
 from runs.engine.interpreter import Interpreter, Setup
-from runs.engine.memory import packed, unpacked
+from runs.engine.memory import ROOT, TO_STORE, packed, unpacked
 from runs.engine.steps import PERFORMERS
 from runs.engine.steps.calls import execute_job
 from runs.engine.stops import Failed, Redone
@@ -54,27 +54,32 @@ def _redo(setup: Setup, redo: Redo) -> None:
         _interpret(setup)
     except Redone as redone:
         assert redo.main is not None
-        main = setup.checkpoint.position = Position(**redo.main)
-        for (before, after), scope in zip(redone.scopes, main.scopes, strict=False):
-            _merge(setup, before, after, scope)
+        main = Position(**redo.main)
+        if redone.before:
+            _merge(setup, redone.before, setup.checkpoint.position, main)
+        setup.checkpoint.position = main
         redo.after, redo.iteration, redo.main = redo.iteration, 0, None
         setup.connections.close()  # What this iteration left in them is not for the next.
 
 
-def _merge(setup: Setup, before: Frame, after: Frame, main: Frame) -> None:
-    """What the iteration assigned stands unless a later one assigned it too.
+def _merge(setup: Setup, before: Frame, after: Position, main: Position) -> None:
+    """What the iteration assigned stands unless a later step assigned it too.
 
     A counter gains what the iteration added, and of two watermarks the greater stays.
     """
-    for key, held in after.items():
-        definition = setup.definitions.get(key)
-        if key in setup.frozen.counters and key in setup.start and held and main.get(key):
-            began = unpacked(before[key]) if before.get(key) else setup.start[key]
-            with localcontext(prec=3 * MAX_DIGITS):
-                total = Decimal(main[key][1]) + Decimal(held[1]) - Decimal(began.text)
-            main[key] = packed(unpacked(held)._replace(text=to_text(total)))
-        elif definition and definition.watermark and held and main.get(key):
-            if compare(definition.type, held[1], main[key][1]) > 0:
-                main[key] = held
-        elif list(main.get(key) or ()) == list(before.get(key) or ()):
-            main[key] = held
+    own = {key: moment for key, moment in after.assigned.items() if moment != before["assigned"].get(key)}
+    latest = {key: moment for key, moment in own.items() if moment > main.assigned.get(key, [])}
+    main.assigned |= latest
+    for home in (TO_STORE, ROOT):
+        began, scope = before["scopes"][home], main.scopes[home]
+        for key in own.keys() & after.scopes[home].keys():
+            held, definition = after.scopes[home][key], setup.definitions.get(key)
+            if key in setup.frozen.counters and key in setup.start and held:
+                was, now = (Decimal((each.get(key) or setup.start[key])[1]) for each in (began, scope))
+                with localcontext(prec=3 * MAX_DIGITS):
+                    scope[key] = packed(unpacked(held)._replace(text=to_text(now + Decimal(held[1]) - was)))
+            elif definition and definition.watermark and held and scope.get(key):
+                if compare(definition.type, held[1], scope[key][1]) > 0:
+                    scope[key] = held
+            elif key in latest:
+                scope[key] = held

@@ -53,7 +53,7 @@ class LeaveLoop(Exception):
 class Redone(Exception):
     """The failed iteration that a resume went back to has ended."""
 
-    def __init__(self, scopes: list[tuple[dict[str, Any], dict[str, Any]]]) -> None:
+    def __init__(self, before: dict[str, Any] | None) -> None:
         super().__init__()
-        # The outermost scopes, each before and after the iteration. Empty if it failed again.
-        self.scopes = scopes
+        # The snapshot of the values that it began with. None if it failed again.
+        self.before = before

@@ -179,6 +179,28 @@ class TestOnErrorContinue:
         run = succeeded(bench.resume(run))
         assert (bench.loaded(), logged(run), counts(run)) == ([DAYS[0]] * 2 + [DAYS[1]] * 2, ["end"], (2, 2, 0))
 
+    @pytest.mark.parametrize(
+        ("items", "failing", "last"),
+        [("a, b, c", "b, c", "c"), ("a, b, a", "b", "a"), ("a, b, c", "a, b, c", "c"), ("a, b, c", "a, b", "c")],
+    )
+    def test_the_last_iteration_has_the_last_word(self, bench, define, read, dev, gate, items, failing, last):
+        variable = define("LAST")
+        body = f'[{{set: LAST, to: "${{ITEM}}"}}, {{if: "ITEM in {failing}", then: [{GATE}]}}]'
+        run = bench.run(f"steps: [{{for: ITEM, in: [{items}], on_error: continue, do: {body}}}]")
+        run = bench.resume(run)
+        gate()
+        succeeded(bench.resume(run))
+        assert read(variable, dev).value == last
+
+    def test_the_rest_of_an_outer_iteration_comes_after_an_inner_one(self, bench, define, read, dev, gate):
+        variable = define("LAST")
+        inner = f"{{for: M, in: [1], on_error: continue, do: [{GATE}, {{set: LAST, to: inner}}]}}"
+        body = f"[{inner}, {GATE}, {{set: LAST, to: outer}}]"
+        run = bench.run(f"steps: [{{for: N, in: [1], on_error: continue, do: {body}}}]")
+        gate()
+        succeeded(bench.resume(run))
+        assert read(variable, dev).value == "outer"
+
     def test_the_greatest_mark_is_stored_at_last(self, bench, mark, read, dev, gate):
         run = bench.run(f"""
             steps:
