@@ -24,6 +24,7 @@ from runs.language.tokens import MYSQL, code
 _MAX_DECIMAL = 67  # 65 digits, a sign and a point
 _ANY_SCALE = 31  # what the protocol gives for a FLOAT that declares no number of decimals
 _KEEPALIVE = {socket.TCP_KEEPIDLE: 30, socket.TCP_KEEPINTVL: 10, socket.TCP_KEEPCNT: 3}
+_CUT_BY = {ER.CUT_VALUE_GROUP_CONCAT: "group_concat_max_len", ER.WARN_ALLOWED_PACKET_OVERFLOWED: "max_allowed_packet"}
 # After these, a name may mean another table.
 _REDEFINING = re.compile(r"\b(ALTER|CALL|CREATE|EXECUTE|RENAME|USE)\b", re.IGNORECASE)
 _RECODING = re.compile(r"\bSET\s+(NAMES|CHAR(ACTER)?\s*SET)\b|character_set_", re.IGNORECASE)
@@ -128,7 +129,10 @@ class Adapter(Connection):
                 raise WrongShape(
                     "The server would round a FLOAT column to six digits. Select it as CAST(... AS DOUBLE)."
                 )
-            yield from fetched(cursor, batch)
+            for part in fetched(cursor, batch):
+                self._refuse_if_cut(cursor)
+                yield part
+            self._refuse_if_cut(cursor)
         finally:
             with suppress(pymysql.Error):
                 self._finish(cursor)
@@ -136,6 +140,12 @@ class Adapter(Connection):
                 self._run(f"SET SESSION TRANSACTION READ WRITE; {self._limit(None)}")
             except (pymysql.Error, SourceError):
                 self.close()
+
+    def _refuse_if_cut(self, cursor: Any) -> None:
+        """The server only warns, at the end of the rows, where it has shortened a value or put NULL for it."""
+        for _, number, message in self._db.show_warnings() if cursor.warning_count else ():
+            if limit := _CUT_BY.get(number):
+                raise SourceError(f"A value is longer than the server's {limit}. {message}")
 
     def _finish(self, cursor: Any) -> None:
         """Closing a cursor reads all that is left, so stop a query that has more."""

@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from decimal import Decimal
 from itertools import accumulate
+from operator import call
 from typing import Any
 
 import psycopg
@@ -43,6 +44,10 @@ _TERMINATE = """
     WHERE pid = %(pid)s AND backend_xid::text = (%(xid)s::bigint %% 4294967296)::text
 """
 _CHANGING = ("INSERT", "UPDATE", "DELETE", "MERGE", "COPY")
+_RANGES = [kind + name for kind in ("int4", "int8", "num", "date", "ts", "tstz") for name in ("range", "multirange")]
+_BYTEA = psycopg.postgres.types["bytea"].oid
+
+_Column = tuple[str, int | None]  # its name, and its type if the table has it
 
 
 class _ExactLoader(Loader):
@@ -64,7 +69,7 @@ class Adapter(Connection):
         self._db = psycopg.connect(info, autocommit=True, prepare_threshold=None)
         for name in ("float4", "float8"):
             self._db.adapters.register_loader(name, _ExactLoader)
-        for name in ("json", "jsonb", "interval", "timetz", "inet", "cidr"):
+        for name in ("json", "jsonb", "interval", "timetz", "inet", "cidr", *_RANGES):
             self._db.adapters.register_loader(name, TextLoader)
         self._cursor = self._db.cursor()
         # A pooler lets a client in, and then keeps it waiting for a server.
@@ -154,22 +159,24 @@ class Adapter(Connection):
         return self._pending(rows)
 
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
-        with self._cursor.copy(self._copy_into(table, columns)) as copy:
+        found = self._columns(table, columns)
+        writers = [_binary if type == _BYTEA else _textual for _, type in found]
+        with self._cursor.copy(_copy_into(table, found)) as copy:
             for row in rows:
-                copy.write_row(row)
+                copy.write_row(list(map(call, writers, row)))
 
-    def _copy_into(self, table: str, columns: list[str]) -> str:
+    def _columns(self, table: str, columns: list[str]) -> list[_Column]:
         """Other databases spell names in other letter cases, so take the table's own spelling."""
-        own = [column.name for column in self._send(f"SELECT * FROM {table} LIMIT 0").description or ()]
+        own = {each.name: each.type_code for each in self._send(f"SELECT * FROM {table} LIMIT 0").description or ()}
         folded = {name.casefold(): name for name in own}
         names = [name if name in own else folded.get(name.casefold(), name) for name in columns]
-        return f"COPY {table} ({quoted_names(names)}) FROM STDIN"
+        return [(name, own.get(name)) for name in names]
 
     def _pipe(self, source: "Adapter", query: Statement, table: str, timeout: float | None) -> int:
         """From one PostgreSQL to another, the rows pass as the text of COPY and are never parsed."""
         with (
             closing(source._copy_out(query, timeout)) as read,
-            self._cursor.copy(self._copy_into(table, next(read))) as copy,
+            self._cursor.copy(_copy_into(table, self._columns(table, next(read)))) as copy,
         ):
             for block in read:
                 self._refuse_if_stopped()
@@ -211,6 +218,22 @@ class Adapter(Connection):
         """After a crash or a failover, the id may have gone to another transaction."""
         mark = "since" if transaction["since"] else "started"
         return bool(transaction[mark] == self._server[mark])
+
+
+def _copy_into(table: str, columns: list[_Column]) -> str:
+    return f"COPY {table} ({quoted_names(name for name, _ in columns)}) FROM STDIN"
+
+
+def _binary(value: object) -> object:
+    """In text, the server would read a backslash as an escape."""
+    return value.encode() if isinstance(value, str) else value
+
+
+def _textual(value: object) -> object:
+    """The driver would write bytes in hexadecimal, and a small or round decimal with an exponent."""
+    if isinstance(value, bytes):
+        return value.decode()
+    return f"{value:f}" if isinstance(value, Decimal) else value
 
 
 def _limit(timeout: float | None) -> str:

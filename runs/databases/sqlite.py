@@ -1,5 +1,6 @@
 """SQLite, on Python's own driver. SQL reaches no file but the source's."""
 
+import re
 import sqlite3
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -12,13 +13,14 @@ from uuid import UUID
 
 from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names
 from runs.databases.errors import SourceError, Unreachable
-from runs.language.literals import BY_TIME, fits_sqlite
+from runs.language.literals import BY_TIME
 from runs.language.statements import Statement
 from runs.language.tokens import SQLITE, code
 
 BUSY_SECONDS = 30
 
 _FILE_PRAGMAS = {"temp_store_directory", "data_store_directory"}
+_TEXT_AFFINITY = re.compile(r"(?!.*INT).*(CHAR|CLOB|TEXT)", re.IGNORECASE)
 
 
 def _authorize(action: int, first: str | None, *_: str | None) -> int:
@@ -119,8 +121,8 @@ class Adapter(Connection):
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
         insert = f"INSERT INTO {table} ({quoted_names(columns)}) VALUES ({', '.join('?' * len(columns))})"
         declared = self._db().execute(f"PRAGMA table_info({code(table, SQLITE)[-1].text})")
-        untyped = {name.casefold() for _, name, type, *_ in declared if type.upper() in ("", "ANY", "BLOB")}
-        writers = [_untyped if column.casefold() in untyped else _storable for column in columns]
+        textual = {name.casefold() for _, name, type, *_ in declared if _TEXT_AFFINITY.match(type)}
+        writers = [_as_text if column.casefold() in textual else _as_number for column in columns]
         self._db().executemany(insert, (list(map(call, writers, row)) for row in rows))
 
     def _commit(self) -> None:
@@ -149,11 +151,19 @@ def _sets_foreign_keys(statement: str) -> bool:
     return words[:3] in (["PRAGMA", "FOREIGN_KEYS", "="], ["PRAGMA", "FOREIGN_KEYS", "("])
 
 
-def _untyped(value: object) -> object:
-    """A column with no type converts nothing, and there any text is greater than any number."""
-    if isinstance(value, Decimal) and value.is_finite() and fits_sqlite(text := f"{value:f}"):
-        return float(text) if "." in text else int(text)
+def _as_number(value: object) -> object:
+    """SQLite can miss the last digit of a double that it reads from text, and a column with no type keeps the text."""
+    if isinstance(value, Decimal) and not value.is_nan():
+        if -(2**63) <= value < 2**63 and "." not in f"{value:f}":
+            return int(value)
+        if Decimal(repr(double := float(value))) == value:
+            return double
     return _storable(value)
+
+
+def _as_text(value: object) -> object:
+    """SQLite would keep only 15 digits of a double."""
+    return repr(value) if isinstance(value, float) else _storable(value)
 
 
 def _storable(value: object) -> object:

@@ -131,6 +131,58 @@ def test_a_number_copied_into_an_untyped_sqlite_column_stays_a_number(url_of, op
     assert database.row('SELECT * FROM "u 1"') == {"A": 1 / 3, "b": 7, "c": "1.10"}
 
 
+@pytest.mark.parametrize(
+    ("origin", "expression", "target", "type", "expected"),
+    [
+        ("mysql", "CAST('é' AS BINARY)", "postgresql", "text", "é"),
+        ("mysql", "x'00ff5c'", "postgresql", "bytea", b"\0\xff\\"),
+        ("sqlite", r"'\x41'", "postgresql", "bytea", rb"\x41"),
+        ("mysql", "0.000000001", "postgresql", "text", "0.000000001"),
+        ("mysql", "1e15", "postgresql", "bigint", 10**15),
+        ("postgresql", "daterange('2020-01-01', NULL)", "mysql", "text", "[2020-01-01,)"),
+        ("postgresql", "'{[1,2)}'::int4multirange", "sqlite", "text", "{[1,2)}"),
+        ("postgresql", "'Infinity'::float8", "sqlite", "real", float("inf")),
+        ("sqlite", "0.1 + 0.2", "sqlite", "varchar(30)", "0.30000000000000004"),
+    ],
+)
+def test_a_copy_does_not_respell_a_value(url_of, opened, origin, expression, target, type, expected):
+    database = opened(url_of(target))
+    database.execute_autocommit([f"CREATE TABLE u (x {type})"])
+    database.copy(opened(url_of(origin)), f"SELECT {expression} AS x", "u")
+    database.commit()
+    assert database.value("SELECT x FROM u") == expected
+
+
+def test_bytes_that_are_no_text_are_not_copied_into_a_text_column(url_of, opened):
+    with pytest.raises(SourceError, match="decode byte 0xff"):
+        opened(url_of("postgresql")).copy(opened(url_of("sqlite")), "SELECT 1 AS id, x'ff' AS note", "t")
+
+
+def test_a_copy_into_sqlite_keeps_every_bit_of_a_double(url_of, opened):
+    database, source = opened(url_of("sqlite")), opened(url_of("postgresql"))
+    query = "SELECT sqrt(n) * 1e200::float8 AS x FROM generate_series(1, 20000) n"
+    database.execute_autocommit(["CREATE TABLE u (x REAL)"])
+    database.copy(source, query, "u")
+    database.commit()
+    assert [row["x"] for row in database.rows("SELECT x FROM u")] == [float(row["x"]) for row in source.rows(query)]
+
+
+@pytest.mark.parametrize(
+    ("query", "limit"),
+    [
+        ("SELECT GROUP_CONCAT(seq) AS note FROM seq_1_to_100", "group_concat_max_len"),
+        ("SELECT REPEAT('x', @@max_allowed_packet + 1) AS note", "max_allowed_packet"),
+    ],
+)
+def test_a_value_that_mariadb_has_cut_is_refused(url_of, opened, query, limit):
+    database = opened(url_of("mysql"))
+    database.execute_autocommit(["SET group_concat_max_len = 20"])
+    for read in (database.value, lambda query: list(database.rows(f"{query} UNION ALL SELECT 'second'"))):
+        with pytest.raises(SourceError, match=limit):
+            read(query)
+    assert database.value("SELECT IFNULL(1 / 0, 5)") == 5
+
+
 def test_sqlite_reaches_no_other_file(url_of, opened, tmp_path):
     database = opened(url_of("sqlite"))
     for sql in (
