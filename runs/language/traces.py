@@ -198,7 +198,7 @@ def _assignments(words: str) -> list[tuple[str, str]]:
 
 
 def _dropped(sql: _Sql, dialect: str) -> set[str]:
-    if _UNLOCKS.search(sql.words) and not _LOCKS.search(sql.words):
+    if _UNLOCKS.search(_LOCKS.split(sql.words)[-1]):
         return {LOCK}
     found = re.fullmatch(r"drop (?:temporary )?(?:table|view|sequence)(?: if exists)? (.*)", sql.words)
     names = found[1] if found else ""

@@ -199,6 +199,11 @@ def test_work_does_not_go_on_without_its_advisory_lock(bench, maria, taking, fre
     succeeded(resumed(bench, f"{taking}, {freeing}", work))
 
 
+def test_a_lock_that_one_block_takes_and_frees_is_not_missed(bench):
+    block = sql("DO $$ BEGIN PERFORM pg_advisory_lock(7); PERFORM pg_advisory_unlock(7); END $$")
+    succeeded(resumed(bench, block, sql("SELECT 1")))
+
+
 def test_a_copy_within_one_source_runs_under_an_advisory_lock(bench):
     copy = "{copy: SELECT 1 AS n, source: dw, target: dw, table: loaded}"
     succeeded(bench.run(f"steps: [{sql('SELECT pg_advisory_lock(7)')}, {copy}]"))
