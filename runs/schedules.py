@@ -39,6 +39,7 @@ def find_schedule(actor: Actor, id: int) -> Schedule:
 def follow_job(actor: Actor, job: Job, frozen: Frozen, reason: str) -> None:
     """Makes the job's schedules those of its text. One that stays as it is needs no rights, and keeps its state."""
     obsolete = list(job.schedules.select_related("context"))
+    added = []
     for written in job.parsed.schedules:
         try:
             wanted = _from_text(actor, job, frozen, written)
@@ -47,11 +48,10 @@ def follow_job(actor: Actor, job: Job, frozen: Frozen, reason: str) -> None:
                 obsolete.remove(same)
             else:
                 rights.require_run(actor, job.project_id, frozen, wanted.context, reason)
-                _add(actor, wanted, reason)
+                added.append(wanted)
         except (Invalid, NotFound) as problem:
             raise located(Invalid(problem.message, **problem.details), written.line) from None
-    for schedule in obsolete:
-        _remove(actor, schedule, reason)
+    _replace(actor, obsolete, added, reason)
 
 
 def _from_text(actor: Actor, job: Job, frozen: Frozen, written: steps.Schedule) -> Schedule:
@@ -75,11 +75,11 @@ def schedule_refresh(actor: Actor, variable: Variable, context: Context, cron: s
         raise Invalid(f"{variable.qualified} has no refresh query.")
     wanted = Schedule(variable=variable, context=context, cron=ticks.checked_cron(cron))
     sql.lock("schedules", context.pk)
-    for old in variable.schedules.filter(context=context):
-        if old.cron == wanted.cron:
-            return old
-        _remove(actor, old, reason)
-    return _add(actor, wanted, reason)
+    old = list(variable.schedules.filter(context=context))
+    if old and old[0].cron == wanted.cron:
+        return old[0]
+    _replace(actor, old, [wanted], reason)
+    return wanted
 
 
 @transaction.atomic
@@ -96,8 +96,7 @@ def pause(actor: Actor, schedule: Schedule, paused: bool, reason: str = "") -> S
     actor.require_write(schedule.target.project_id, schedule.context, reason)
     schedule = _locked(schedule)
     if paused != schedule.paused:
-        schedule.paused = paused
-        schedule.next_at = None if paused else ticks.next_tick(schedule.cron, schedule.context.zone, sql.now())
+        _set_paused(schedule, paused)
         schedule.save(update_fields=["paused", "next_at"])
         _record(actor, "schedule.pause" if paused else "schedule.continue", schedule, reason, "after")
     return schedule
@@ -120,11 +119,20 @@ def _locked(schedule: Schedule) -> Schedule:
     raise NotFound("The schedule has been removed meanwhile.")
 
 
-def _add(actor: Actor, schedule: Schedule, reason: str) -> Schedule:
-    schedule.next_at = ticks.next_tick(schedule.cron, schedule.context.zone, sql.now())
-    schedule.save()
-    _record(actor, "schedule.create", schedule, reason, "after")
-    return schedule
+def _replace(actor: Actor, old: list[Schedule], new: list[Schedule], reason: str) -> None:
+    """Changing a paused schedule does not set it going."""
+    paused = {each.context_id for each in old if each.paused}
+    for schedule in old:
+        _remove(actor, schedule, reason)
+    for schedule in new:
+        _set_paused(schedule, schedule.context_id in paused)
+        schedule.save()
+        _record(actor, "schedule.create", schedule, reason, "after")
+
+
+def _set_paused(schedule: Schedule, paused: bool) -> None:
+    schedule.paused = paused
+    schedule.next_at = None if paused else ticks.next_tick(schedule.cron, schedule.context.zone, sql.now())
 
 
 def _remove(actor: Actor, schedule: Schedule, reason: str) -> None:

@@ -147,6 +147,16 @@ def test_a_refresh_is_scheduled_and_paused(bench, mark, editor, dev, read):
     assert read(mark, dev).value == "5"
 
 
+def test_changing_a_paused_schedule_leaves_it_paused(bench, mark, admin, dev, prod):
+    text = DAILY % ("DEV", "load")
+    for schedule in (bench.job(text).schedules.get(), schedules.schedule_refresh(admin, mark, dev, "0 1 * * *")):
+        schedules.pause(admin, schedule, True)
+    bench.job(text.replace("30 0", "45 0"))
+    schedules.schedule_refresh(admin, mark, dev, "0 2 * * *")
+    assert list(Schedule.objects.values_list("paused", "next_at")) == [(True, None)] * 2
+    assert bench.job(DAILY % ("PROD", "load")).schedules.get().next_at
+
+
 def test_a_context_is_not_deleted_from_under_a_schedule(bench, admin, prod):
     bench.job(DAILY % ("PROD", "loading"))
     with pytest.raises(Refused, match="a schedule"):
