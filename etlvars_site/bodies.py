@@ -1,4 +1,4 @@
-"""Bodies that break off, come in chunks or stall.
+"""Bodies that break off, come in chunks, stall or cost too much to parse.
 
 Granian ends a broken body as if it were whole, and waits for a silent client for ever.
 Django takes a chunked body for an empty one.
@@ -8,16 +8,17 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from io import BufferedReader, RawIOBase
 from typing import Any
 from wsgiref.types import InputStream, StartResponse, WSGIApplication, WSGIEnvironment
 
-from django.core.exceptions import SuspiciousOperation
-from django.http import StreamingHttpResponse
+from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
+from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
 
 PIECE = 64 * 1024
+MAX_STRANGERS_FORM = 1024 * 1024  # Decoding a form can take 50 times its size in memory.
 MAX_CONTENT_TYPE = 500  # Parsing one takes quadratic time, and a real one has under 200 characters.
 # Django fails outside all error handling on an encoded parameter, or a charset such as hex.
 _STRANGE_PARAMETER = re.compile(
@@ -89,3 +90,15 @@ def guarded(application: WSGIApplication) -> WSGIApplication:
         return _download(response) if isinstance(response, StreamingHttpResponse) else response
 
     return answer
+
+
+def small_forms_from_strangers(
+    get_response: Callable[[HttpRequest], HttpResponseBase],
+) -> Callable[[HttpRequest], HttpResponseBase]:
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        large = int(request.META.get("CONTENT_LENGTH") or 0) > MAX_STRANGERS_FORM
+        if large and request.content_type != "multipart/form-data" and not request.user.is_authenticated:
+            raise RequestDataTooBig("A large form came from someone who is not signed in.")
+        return get_response(request)
+
+    return middleware

@@ -101,3 +101,9 @@ def test_wrong_old_passwords_count_as_wrong_passwords_at_sign_in_do(viewer, user
     assert visitor.send("/password/", old_password=PASSWORD, **new).status_code == 429
     user.refresh_from_db()
     assert user.check_password(PASSWORD)
+
+
+def test_a_strangers_large_form_is_not_read(client):
+    body = "password=x&username=" + "%41" * 400_000
+    assert client.post("/sign-in/", body, "application/x-www-form-urlencoded").status_code == 400
+    assert trail() == []
