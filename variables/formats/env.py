@@ -71,6 +71,8 @@ def _caveat(setting: Setting) -> str | None:
         return "With a name that dotenv libraries accept and a shell does not"
     if "\r" in setting.value:
         return "With a carriage return, written as \\r, which a shell does not decode"
+    if "${" in setting.value:
+        return "With a ${NAME}, which a shell keeps and python-dotenv replaces"
     return None
 
 

@@ -99,3 +99,9 @@ def test_the_route(api, viewer, outsider, dev, define):
     assert json.loads(reply["Etlvars-Notes"]) == ["Left out, having no value: UNSET."]
     assert api(outsider).get(path, {"format": "env"}).status_code == 403
     assert api(viewer).get(path, {"format": "env", "at": "soon"}).status_code == 400
+
+
+def test_a_value_that_dotenv_would_expand_is_reported(admin, sales, dev, define):
+    define("DIR", default="${ROOT}/in")
+    [note] = export(admin, sales, dev, "env").notes
+    assert note.endswith("python-dotenv replaces: DIR.")
