@@ -36,6 +36,13 @@ def in_double_quotes(value: Value, dialect: str) -> str:
     return in_escaped_string(value, dialect, '"')
 
 
+def in_national_string(value: Value, dialect: str) -> str:
+    """Inside MySQL's N'...', which turns a character of four bytes into question marks."""
+    if max(value.text, default="") > "\uffff":
+        raise Invalid("N'...' cannot hold all of its characters. Leave out the N.")
+    return in_escaped_string(value, dialect)
+
+
 def as_string(value: Value, dialect: str) -> str:
     if dialect == MYSQL:
         return f"'{in_escaped_string(value, dialect)}'"

@@ -27,6 +27,7 @@ _ENDS_SORTING = {"HAVING", "LIMIT", "OFFSET", "FETCH", "SELECT", "WINDOW", "RETU
 _AFTER_SORT_KEY = re.compile(
     r"\s*+(?:[,);#]|--|/\*|\Z|(?:ASC|DESC|NULLS|ORDER|HAVING|LIMIT|OFFSET|FETCH|UNION|ROWS|RANGE|WITH|FOR)\b)", re.I
 )
+_BY_OPENER: dict[str, Writer] = {'"': literals.in_double_quotes, "N": literals.in_national_string}
 _EXECUTED = "inside /*! */, which some servers execute and others skip"
 _TAGS = re.compile(r"\$\w*+(?=\$)")
 _MAX_TAGS = 20  # bounds how deep routines inside routines are followed
@@ -130,7 +131,7 @@ def _in_literal(token: Token, masked: str, start: int, end: int, previous: str) 
     if previous in _BEFORE_ROUTINE:
         write: Writer = literals.in_quoted_body
     elif token.kind == "escaped":
-        write = literals.in_double_quotes if token.text[0] == '"' else literals.in_escaped_string
+        write = _BY_OPENER.get(token.text[0].upper(), literals.in_escaped_string)
     else:
         write = literals.in_string if token.kind == "string" else literals.in_body
     return Position(start, end, write, literal=True)

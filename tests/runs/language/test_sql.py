@@ -94,6 +94,7 @@ def test_a_known_name_is_no_mysql_comment(evaluator):
         ("postgresql", "SELECT E'\\${X}'", "'", "after a backslash"),
         ("postgresql", "SELECT ${X}'a'", "E", "beside a quote"),
         ("mysql", "SELECT 1 /*! , ${X} */", "*/", "some servers execute"),
+        ("mysql", "SELECT n'${X}'", "\N{ROCKET}", "Leave out the N"),
         ("oracle", "SELECT q'[${X}]' FROM dual", "]'", "plain identifiers"),
     ],
 )
