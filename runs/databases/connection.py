@@ -1,6 +1,7 @@
 """What every database does alike: read-only queries and their shapes, transactions, and copying."""
 
 import re
+import sys
 import time
 from abc import abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -15,9 +16,12 @@ from runs.language.statements import Statement, committing_word, split
 from runs.language.tokens import POSTGRESQL, tokenize
 
 BATCH = 2_000
+BATCH_BYTES = 8 * 2**20
 IDLE_SECONDS = 1
 # How much of a secret is looked for in a column's name, which the database may have cut.
 _TELLING = 20
+# How many rows of a batch are measured.
+_SAMPLE = 16
 
 _QUERY_WORDS = {"SELECT", "WITH", "VALUES", "TABLE"}
 
@@ -204,9 +208,12 @@ class Connection(Session):
 
 
 def fetched(cursor: Any, batch: int) -> Iterator[Any]:
-    """What `_read` yields, from a DB-API cursor."""
+    """What `_read` yields, from a DB-API cursor. Wide rows come in smaller batches, so that memory stays flat."""
     yield [column[0] for column in cursor.description or ()]
-    while rows := cursor.fetchmany(batch):
+    size = min(batch, _SAMPLE)
+    while rows := cursor.fetchmany(size):
+        widest = max(sum(map(sys.getsizeof, row)) for row in rows[:: len(rows) // _SAMPLE + 1])
+        size = min(batch, 4 * size, BATCH_BYTES // widest + 1)
         yield rows
 
 

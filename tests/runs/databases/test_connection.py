@@ -210,3 +210,14 @@ def test_a_sqlite_view_with_a_timestamp_is_readable_by_other_programs(url_of, op
     database.execute_autocommit([EVALUATOR.sql(view, "sqlite", values(AT="2023-01-06T12:00:00"))])
     with closing(sqlite3.connect(database.address.database)) as other:
         assert other.execute("SELECT * FROM v").fetchall() == []
+
+
+def test_wide_rows_come_in_smaller_batches(database):
+    database.execute([f"INSERT INTO t VALUES ({n}, '{'x' * 60_000}')" for n in range(30)])
+    database.commit()
+    sizes = {}
+    for column in ("id", "note"):
+        with database.reading(f"SELECT a.{column} FROM t a, t b") as result:
+            sizes[column] = list(map(len, result.batches))
+    assert sum(sizes["id"]) == sum(sizes["note"]) == 900
+    assert max(sizes["note"]) < 150 < max(sizes["id"])
