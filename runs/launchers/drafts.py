@@ -56,8 +56,22 @@ def offered_parameters(consumer: Consumer) -> dict[str, Variable]:
 
 
 def default_parameters(consumer: Consumer) -> list[str]:
-    offered = offered_parameters(consumer)
+    offered = offered_parameters(consumer).keys() - contested(consumer)
     return [use.name for use in consumer.uses.all() if use.name in offered and _is_passed(consumer, use)]
+
+
+def contested(consumer: Consumer) -> set[str]:
+    """Each job in these tools has its own parameters, and here namesakes are one variable. It may hold another's."""
+    uses = [use for use in consumer.uses.all() if use.parameter]
+    if consumer.tool in ("kettle", "hop"):
+        return {use.name for use in uses if use.variable and use.frozen.get("default") != use.variable.default}
+    if consumer.tool != "talend":
+        return set()
+    others = consumer.project.consumers.filter(tool="talend", superseded=False).exclude(name=consumer.name)
+    namesakes = Use.objects.filter(consumer__in=others, parameter=True, name__in=[use.name for use in uses])
+    own = consumer.details.get("built_in", ())
+    rows = namesakes.values_list("name", "consumer__details__built_in")
+    return {name for name, theirs in rows if name in own or name in (theirs or ())}
 
 
 def _is_passed(consumer: Consumer, use: Use) -> bool:

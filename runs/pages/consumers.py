@@ -122,8 +122,10 @@ class MakeRunnable(ActionPage):
 
     def prepare(self, form: RunnableForm) -> None:
         offered = drafts.offered_parameters(self.consumer)
-        warning = " (a secret, which a command line shows to others on that machine)"
-        form.offer("parameters", [(name, name + warning * each.secret) for name, each in offered.items()])
+        warnings = dict.fromkeys(drafts.contested(self.consumer), " (this would replace the job's own value)")
+        secret = " (a secret, which a command line shows to others on that machine)"
+        warnings |= {name: secret for name, each in offered.items() if each.secret}
+        form.offer("parameters", [(name, name + warnings.get(name, "")) for name in offered])
         form.offer("day", offered, blank="None")
         if not offered:
             del form.fields["parameters"], form.fields["day"], form.fields["day_format"]

@@ -7,12 +7,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
+from variables.credentials import holds_credential
 from variables.formats import patience
 from variables.formats.files import File, Reader
 from variables.formats.flow import Action, Flow, Step, Verb, reads
 from variables.formats.markup import line_of, read_xml, root_tag
 from variables.formats.records import DefinitionRecord, Note, Record, UsageRecord
 from variables.records import ConsumerRecord, UseRecord
+from variables.wording import MASK
 
 
 class Layout(NamedTuple):
@@ -185,7 +187,7 @@ def _read(files: Sequence[File]) -> Iterator[Record]:
     supplied = {name for graph in graphs for name in graph.supplied()}
     # A copied job often keeps the name of its original.
     namesakes = Counter((graph.root.tag, graph.name) for graph in graphs)
-    yield from _implied(graphs)
+    yield from _implied(graphs, supplied)
     for graph in graphs:
         name = graph.name if namesakes[graph.root.tag, graph.name] == 1 else f"{graph.name} ({graph.within})"
         loops = graph.flow.loops + [_text(node, "name") for node in graph.of_type("Repeat")]
@@ -205,18 +207,20 @@ def _uses(graph: Graph, supplied: set[str]) -> Iterator[UseRecord]:
     for name, use in graph.flow.uses().items():
         # Variables travel up and down between jobs, so another file may be what gives this one its value.
         perhaps = None if name in optional or (name in supplied and use.reads_first) else False
-        yield replace(use, parameter=name in graph.parameters or perhaps)
+        default = graph.default(name) if name in graph.parameters else ""
+        frozen = {"default": MASK if holds_credential(default) else default} if default else {}
+        yield replace(use, parameter=name in graph.parameters or perhaps, frozen=frozen)
 
 
-def _implied(graphs: Sequence[Graph]) -> Iterable[DefinitionRecord]:
-    """Parameters and what the jobs set. A default is taken only where every job that has one agrees."""
+def _implied(graphs: Sequence[Graph], supplied: set[str]) -> Iterable[DefinitionRecord]:
+    """Parameters, and what the jobs set or pass on. A default is taken only where every job that has one agrees."""
     implied: dict[str, DefinitionRecord] = {}
     declared: dict[str, list[Graph]] = {}
     for graph in graphs:
-        for name, use in graph.flow.uses().items():
+        for name in graph.flow.uses():
             if name in graph.parameters:
                 declared.setdefault(name, []).append(graph)
-            if use.assigns or name in graph.parameters:
+            if name in supplied:
                 implied.setdefault(name, DefinitionRecord(graph.place, None, name, {}, implied=True))
     for name, declaring in declared.items():
         fields: dict[str, Any] = {"description": _text(declaring[0].parameters[name], "description")}

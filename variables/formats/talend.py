@@ -70,7 +70,7 @@ def _variables(item: Item, grouped: Collection[str]) -> Iterator[Record]:
     for name, settings in item.parameters().items():
         first = settings[0][1]
         # A job keeps a copy of the groups that it uses, which goes stale when a group changes.
-        copied = item.job is not None and first.get("repositoryContextId", "built-in") != "built-in"
+        copied = item.job is not None and not _is_built_in(first)
         if copied and name in grouped:
             continue
         fields = _fields([element for _, element in settings])
@@ -81,6 +81,10 @@ def _variables(item: Item, grouped: Collection[str]) -> Iterator[Record]:
                 yield ValueRecord(place, None, name, context or None, _value(element, fields["type"]))
             except Invalid:
                 yield Note(place, f"It is not of the type {element.get('type')}.", f"{name} in {context}")
+
+
+def _is_built_in(element: Element) -> bool:
+    return element.get("repositoryContextId", "built-in") == "built-in"
 
 
 def _fields(elements: Sequence[Element]) -> dict[str, Any]:
@@ -120,6 +124,7 @@ def _job(item: Item, job: Element, declared: Collection[str], superseded: bool) 
             # A global variable lives for one run.
             yield DefinitionRecord(place, None, name, {"persistence": Persistence.NON_PERSISTENT}, implied=True)
     details = flow.details() | {"contexts": [context.get("name", "") for context in item.contexts]}
+    details["built_in"] = [name for name, settings in parameters.items() if _is_built_in(settings[0][1])]
     consumer = ConsumerRecord(
         "talend",
         "job",

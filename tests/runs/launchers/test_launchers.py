@@ -16,6 +16,7 @@ from tests.variables.formats import test_kettle as kettle
 from tests.variables.formats import test_talend_items as talend
 from tests.visiting import Visitor
 from variables.errors import Forbidden, Invalid, Refused
+from variables.findings.rules import outdated_scenario
 from variables.importing.planner import import_files
 from variables.importing.plans import Options
 from variables.models import Consumer
@@ -81,6 +82,30 @@ def test_a_talend_job_gets_what_it_reads(transactional_db, admin, dev, imported,
     finished(launching.launch(admin, runnable.make_runnable(admin, consumer, Choices()), dev))
 
     assert calls() == [["orders", "--context=Test", "--context_param", "since=2024-01-31 18:30:00"]]
+
+
+@pytest.mark.parametrize("kind", ["job", "workflow"])
+@pytest.mark.parametrize("own", ["US", "", "postgresql://etl:hunter2@db/us"])
+def test_a_job_is_not_given_the_default_of_another(admin, imported, kind, own):
+    imported(kettle.graph(kind, "europe", [kettle.START], {"REGION": "EU", "SIZE": "5"}))
+    america = imported(kettle.graph(kind, "america", [kettle.START], {"REGION": own, "SIZE": "5"}))
+
+    assert runnable.make_runnable(admin, america, Choices()).parsed.parameters == ("SIZE",)
+    chosen = runnable.make_runnable(admin, america, Choices(parameters=["REGION"]), name="chosen")
+    assert chosen.parsed.parameters == ("REGION",)
+    assert "hunter2" not in str(list(america.uses.values()))
+    assert not list(outdated_scenario.find())
+
+
+def test_a_talend_job_is_not_given_the_own_value_of_another(admin, imported):
+    shared = talend.parameter("host", "String", "db", 'repositoryContextId="_group"')
+    code = talend.node("tJava_1", CODE="context.host + context.table")
+    orders, _ = (
+        imported(talend.job(f"{name}_0.1.item", [shared, talend.parameter("table", "String", name)], code))
+        for name in ("orders", "refunds")
+    )
+
+    assert runnable.make_runnable(admin, orders, Choices()).parsed.parameters == ("host",)
 
 
 def test_only_talend_gets_its_backslashes_doubled(dev, launcher):

@@ -5,6 +5,7 @@ import pytest
 from tests.variables.formats.found import Found
 from tests.variables.formats.made import file_of
 from variables.formats.kettle import is_tools_own
+from variables.formats.records import DefinitionRecord
 
 SHAPES = {
     "job": "<name>{name}</name>{parameters}<entries>{nodes}</entries><hops>{hops}</hops>",
@@ -115,3 +116,11 @@ def test_hops_repeat_tests_a_variable_that_may_be_unset():
 def test_the_tools_own_names():
     assert all(map(is_tools_own, ["Internal.Job.Name", "KETTLE_HOME", "HOP_X", "PROJECT_HOME", "java.io.tmpdir"]))
     assert not any(map(is_tools_own, ["user.id", "file.path", "PROJECT_HOME_2", "SHOP_NAME"]))
+
+
+def test_what_a_job_passes_to_a_callee_that_reads_it_is_a_variable():
+    passed = "".join(f"<parameter><name>{name}</name><value>1</value></parameter>" for name in ("BATCH", "SPARE"))
+    caller = graph("job", "caller", [START, ("Call", "TRANS", f"<parameters>{passed}</parameters>")])
+    callee = graph("transformation", "callee", [("Read", "TableInput", "<sql>${BATCH} ${TYPO}</sql>")])
+
+    assert [record.name for record in Found(caller, callee).all(DefinitionRecord)] == ["BATCH"]

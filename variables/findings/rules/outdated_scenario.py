@@ -36,7 +36,8 @@ def still_storing() -> ConsumerNames:
 
 def find() -> Iterator[Hit]:
     suspects = current_uses().filter(variable__deleted_at=None, variable__orphan=False).filter(_SPELT_OTHERWISE)
-    found = usages(suspects)
+    # A parameter's default in Kettle or Hop is the job's own, and no copy of the definition.
+    found = usages(suspects.exclude(consumer__tool__in=("kettle", "hop")))
     defined = Variable.objects.filter(pk__in={usage.variable_id for usage in found})
     rows = defined.annotate(code=F("project__code"))
     variables = {
