@@ -1,5 +1,6 @@
 """A scenario's content: a job, the jobs that it calls and the definitions that they use."""
 
+import copy
 import difflib
 import hashlib
 from collections.abc import Mapping
@@ -10,7 +11,7 @@ from typing import Any
 import orjson
 
 from runs.catalogs import FROZEN_FIELDS
-from runs.language import steps
+from runs.language import references, steps
 from runs.language.checking import check_job
 from runs.language.dumping import job_data
 from runs.language.evaluation import Evaluator
@@ -18,8 +19,9 @@ from runs.language.names import Catalog, Names
 from runs.language.nodes import dump
 from runs.language.parsing import parse_job
 from runs.language.scope import Scopes, assigned_keys
-from runs.language.usage import Flow
+from runs.language.usage import Flow, sql_of, texts_of
 from runs.models import Scenario
+from variables.models import Variable
 from variables.records import PLAIN, Definition, Persistence
 from variables.types import Type
 
@@ -57,7 +59,8 @@ class Frozen:
         self.root: str = self.content["root"]
         self.job_ids: dict[str, int | None] = {key: job["id"] for key, job in self.content["jobs"].items()}
         self.variable_ids: dict[str, int] = {each["key"]: each["id"] for each in self.content["variables"]}
-        self.definitions = {each["key"]: Definition(**each["definition"]) for each in self.content["variables"]}
+        self._copied = {each["key"]: Definition(**each["definition"]) for each in self.content["variables"]}
+        self.definitions = self._copied
         self.job = cache(self._job)
         self.query_evaluator = cache(lambda project: Evaluator(Names(self._scopes.catalog, project)))
 
@@ -92,6 +95,21 @@ class Frozen:
         jobs = {key: {"id": job_ids.get(key), "data": job_data(job)} for key, job in bare.items()}
         return Frozen.holding({"root": root, "jobs": jobs, "variables": variables, "handed": usage.handed})
 
+    def guarded(self, today: Mapping[int, Variable]) -> "Frozen":
+        """The same scenario with today's `secret` and `watermark` in its `definitions`, and each secret's default."""
+        guarded = copy.copy(self)
+        guarded.definitions = {
+            key: _guarded(copied, today.get(self.variable_ids[key])) for key, copied in self._copied.items()
+        }
+        return guarded
+
+    def formats(self, key: str) -> set[str]:
+        """The formats, `raw` among them, that its steps and queries give to a variable."""
+        every = [step for job in self.jobs.values() for step in steps.walk(job.steps)]
+        written = [each[1] for step in every for each in (*texts_of(step), *sql_of(step))]
+        written += [definition.refresh_sql for definition in self._copied.values()]
+        return references.formats("\n".join(written), {key, key.partition(".")[2]})
+
     def handed(self, job: str, name: str) -> str | None:
         key: str | None = self.content.get("handed", {}).get(job, {}).get(name)
         return key
@@ -102,7 +120,7 @@ class Frozen:
 
     @cached_property
     def _scopes(self) -> Scopes:
-        return Scopes(Catalog(self.definitions, self.jobs, handed=self.handed))
+        return Scopes(Catalog(self._copied, self.jobs, handed=self.handed))
 
     def _job(self, key: str) -> FrozenJob:
         names = self._scopes.of(key)
@@ -153,7 +171,7 @@ class Frozen:
     @cached_property
     def text(self) -> str:
         order = sorted(self.jobs, key=lambda key: (key != self.root, key))
-        variables = {key: _described(definition) for key, definition in self.definitions.items()}
+        variables = {key: _described(definition) for key, definition in self._copied.items()}
         jobs = {key: job_data(self.jobs[key]) for key in order}
         return dump({"jobs": jobs} | ({"variables": variables} if variables else {}))
 
@@ -161,6 +179,13 @@ class Frozen:
 @lru_cache(maxsize=64)
 def _parsed(canonical: bytes) -> Frozen:
     return Frozen(canonical)
+
+
+def _guarded(copied: Definition, today: Variable | None) -> Definition:
+    if today is None:
+        return copied
+    default = today.definition.default if copied.secret or today.secret else copied.default
+    return replace(copied, default=default, secret=today.secret, watermark=today.watermark)
 
 
 def _described(definition: Definition) -> dict[str, str]:

@@ -72,7 +72,7 @@ def _job(job: Job, context: Context) -> Frozen:
             f"{' '.join(why)} Regenerate it.",
             offer="regenerate",
         )
-    return frozen
+    return frozen.guarded(today)
 
 
 def _refresh(variable: Variable, context: Context) -> Frozen:

@@ -11,6 +11,7 @@ from runs import catalogs, sources
 from runs.frozen import Frozen
 from runs.language import steps
 from runs.language.names import Catalog
+from runs.language.references import RAW
 from runs.models import Job, Scenario
 from variables import sql
 from variables.access import Actor
@@ -88,6 +89,8 @@ def outdated(frozen: Frozen, today: Mapping[int, Variable] | None = None) -> lis
             was, now = getattr(frozen.definitions[key], field), getattr(today[id], field)
             if was != now:
                 reasons.append(f"The {field} of {key} was {was} and is now {now}.")
+        if frozen.definitions[key].constant and not today[id].constant and RAW in frozen.formats(key):
+            reasons.append(f"{key} is inserted with :raw, and is no longer a constant.")
     return reasons
 
 

@@ -11,8 +11,7 @@ from django.db.models import Q, QuerySet
 
 from runs.databases.errors import without_pieces
 from runs.frozen import Frozen
-from runs.language import literals, references, steps
-from runs.language.usage import sql_of, texts_of
+from runs.language import literals, references
 from runs.language.values import Value, Values
 from runs.models import Iteration, Run, RunValue, Scenario, Step
 from variables.encryption import Masker
@@ -89,10 +88,7 @@ def _scrub(ids: list[int], variable_id: int, keys: set[str], known: list[str | N
 
 def _respelled(texts: set[str], key: str, frozen: Frozen) -> set[str]:
     """The values as the scenario's formats and SQL's literals wrote them."""
-    every = [step for job in frozen.jobs.values() for step in steps.walk(job.steps)]
-    written = [each[1] for step in every for each in (*texts_of(step), *sql_of(step))]
-    written += [definition.refresh_sql for definition in frozen.definitions.values()]
-    formats = references.formats("\n".join(written), {key, key.partition(".")[2]})
+    formats = frozen.formats(key) - {references.RAW}
     found = set()
     for text in texts:
         value = Value(frozen.definitions[key].type, text)

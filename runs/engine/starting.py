@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 
 from django.utils.crypto import salted_hmac
 
@@ -15,25 +14,17 @@ from runs.scenarios import outdated
 from variables import reading
 from variables.access import Actor
 from variables.models import Head, Variable
-from variables.records import Definition, Persistence
+from variables.records import Persistence
 
 
 class Start:
     def __init__(self, run: Run, frozen: Frozen, inputs: Inputs) -> None:
         self._run, self._frozen, self._inputs = run, frozen, inputs
         self._today = Variable.objects.in_bulk(frozen.variable_ids.values())
-        self.definitions = {key: self._definition(key) for key in frozen.definitions}
+        self.definitions = frozen.guarded(self._today).definitions
         # The days of a backfill share what it read.
         own = RunValue.objects.filter(run_id=run.parent_id or run.pk, variable__isnull=False)
         self.rows = {row.name: row for row in own} if run.fingerprint or run.parent_id else {}
-
-    def _definition(self, key: str) -> Definition:
-        """The frozen one, guarded as the variable is today."""
-        frozen, today = self._frozen.definitions[key], self._today.get(self._frozen.variable_ids[key])
-        if today is None:
-            return frozen
-        default = today.definition.default if frozen.secret or today.secret else frozen.default
-        return replace(frozen, default=default, secret=today.secret, watermark=today.watermark)
 
     def read(self) -> str:
         """Records the starting values, and gives their fingerprint."""

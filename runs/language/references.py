@@ -71,8 +71,8 @@ def formatted(value: Value, format: str) -> Value:
 
 
 def formats(text: str, names: Collection[str]) -> set[str]:
-    """The date formats that the text gives to any of these names."""
-    return {found["format"] for found in _CANDIDATE.finditer(text) if found["braced"] in names} - {None, RAW}
+    """The formats that the text gives to any of these names."""
+    return {found["format"] for found in _CANDIDATE.finditer(text) if found["braced"] in names} - {None}
 
 
 def candidates(text: str, names: Names, *, colons: bool) -> Iterator[Reference]:

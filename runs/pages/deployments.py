@@ -57,7 +57,7 @@ def standing(actor: Actor, job: Job, contexts: list[Context]) -> Standing:
         outdated = scenarios.outdated(released, variables) if released else []
         behind = today is not None and (released is None or released.digest != today.digest)
         mendable = bool(released and outdated and not scenarios.deleted_variables(released, variables))
-        runs = None if outdated else released
+        runs = released.guarded(variables) if released and not outdated else None
         return Deployment(context, releases.get(context.pk), runs, outdated, behind, can_write, can_write and mendable)
 
     return Standing(today, problem, [deployment(context) for context in contexts])

@@ -1,8 +1,9 @@
 import pytest
 
-from runs import jobs, launching, releases, scenarios
+from runs import backfills, jobs, launching, releases, reruns, scenarios
 from runs.frozen import Frozen, diff
 from runs.models import Run
+from runs.pages.deployments import standing
 from tests.runs.workbench import logged, succeeded
 from variables import approvals, definitions, projects
 from variables.errors import AwaitingApproval, Conflict, Forbidden, Invalid, Refused
@@ -136,3 +137,47 @@ def test_jobs_and_refresh_queries_are_consumers(bench, define):
     assert set(users) == {("refresh", "NEXT"), ("job", "INNER"), ("job", "JOB")}
     define("NEXT", refresh_source="", refresh_sql="")
     assert not Consumer.objects.filter(kind="refresh").exists()
+
+
+class TestMarkedAfterTheRelease:
+    @pytest.fixture
+    def job(self, bench, define, operator, prod):
+        define("MARK", type="numeric", default="1"), define("DAY", type="date", default="2024-01-01")
+        job = bench.job('day: DAY\nsteps: [log: "${MARK}", increment: MARK]')
+        releases.release(operator, job, prod, reason="first")
+        return job
+
+    def test_a_rerun_takes_a_new_watermark_afresh(self, bench, job, define, operator, prod):
+        first = bench.run(job, prod)
+        define("MARK", watermark=True)
+        again = bench.finish(reruns.rerun(operator, first, reason="again"))
+        assert (logged(succeeded(again)), again.scenario) == (["2"], first.scenario)
+        assert reruns.preview(operator, first).diff == ""
+        with pytest.raises(Invalid, match="cannot be overridden"):
+            reruns.preview(operator, first, overrides={"MARK": "0"})
+
+    def test_a_new_watermark_refuses_a_backfill(self, job, define, operator, prod):
+        define("MARK", watermark=True)
+        with pytest.raises(Refused, match="assigns the watermark"):
+            backfills.plan(operator, job, prod, backfills.Request("2024-01-01", "2024-01-02"))
+        assert not standing(operator, job, [prod]).contexts[0].can_backfill
+
+    def test_the_preview_has_the_default_of_a_former_secret(self, bench, job, define, operator, prod):
+        define("MARK", secret=True), define("MARK", secret=False)
+        shown = launching.preview(operator, launching.runnable(operator, job, prod), prod, {})
+        assert [shown[-1].value] == logged(bench.run(job, prod)) == ["1"]
+
+
+@pytest.mark.parametrize("raw", [True, False])
+def test_a_stored_value_is_never_inserted_as_raw_sql(bench, define, put, operator, prod, raw):
+    bench.source("dw", bench.url, prod)
+    define("N", constant=True, default="1")
+    job = bench.job(f"steps: [{{sql: 'INSERT INTO loaded (note) VALUES (${{N{':raw' * raw}}})', source: dw}}]")
+    releases.release(operator, job, prod, reason="first")
+    put(define("N", constant=False), prod, "2 + 2")
+    if raw:
+        with pytest.raises(Refused, match="no longer a constant"):
+            bench.run(job, prod)
+    else:
+        succeeded(bench.run(job, prod))
+    assert bench.loaded("note") == ([] if raw else ["2 + 2"])
