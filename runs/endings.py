@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from runs import slots, waking
+from runs.engine.checkpoints import Checkpoint
 from runs.inputs import Inputs
 from runs.models import ACTIVE, Iteration, Kind, Run, State
 from variables import sql
@@ -39,6 +40,10 @@ def abandon(run: Run, state: str, error: str) -> None:
     closed = {"state": state, "finished_at": sql.now()}
     run.steps.filter(state__in=slots.HOLDING).update(**closed)
     run.iterations.filter(state__in=slots.HOLDING).update(**closed)
+    if run.scenario_id and run.checkpoint:
+        point = Checkpoint.opened(run.checkpoint)
+        point.plan_redo()
+        change(run, checkpoint=point.sealed())
     end(run, state, error)
 
 

@@ -99,6 +99,11 @@ class Checkpoint:
         """Sorts in the order that steps would have had if no iteration had been put aside."""
         return [*self.position.failed_at, self.steps]
 
+    def plan_redo(self) -> None:
+        """Has a resume begin with the iterations that were put aside."""
+        if self.unfinished and not self.redo:
+            self.redo = Redo(until=self.iterations)
+
     def sealed(self) -> str:
         return sealing.seal(self)
 

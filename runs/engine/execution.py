@@ -9,7 +9,7 @@ from django.db import InterfaceError, InternalError, OperationalError, connectio
 
 from runs import backfills, endings, pulses, scrubbing, slots
 from runs.engine import storing
-from runs.engine.checkpoints import Checkpoint, Redo
+from runs.engine.checkpoints import Checkpoint
 from runs.engine.connections import Connections
 from runs.engine.interpreter import Setup
 from runs.engine.journal import Journal
@@ -134,8 +134,8 @@ def _conclude(setup: Setup, stop: Stop | None) -> None:
         endings.change(run, lease_until=None, sent_at=None, due_at=sql.now() + wait)
     elif stop:
         storing.conclude(setup, succeeded=False)
-        if point.unfinished and not point.redo and not isinstance(stop, InDoubt):
-            point.redo = Redo(until=point.iterations)
+        if not isinstance(stop, InDoubt):
+            point.plan_redo()
         endings.end(run, stop.state, setup.journal.shown(stop.message), stop.offer, checkpoint=point.sealed())
     else:
         notes = storing.conclude(setup, succeeded=True)

@@ -180,7 +180,7 @@ def test_a_value_that_mariadb_has_cut_is_refused(url_of, opened, query, limit):
     for read in (database.value, lambda query: list(database.rows(f"{query} UNION ALL SELECT 'second'"))):
         with pytest.raises(SourceError, match=limit):
             read(query)
-    assert database.value("SELECT IFNULL(1 / 0, 5)") == 5
+    assert len(list(database.rows("SELECT seq / 0 AS warned FROM seq_1_to_5000"))) == 5000
 
 
 def test_sqlite_reaches_no_other_file(url_of, opened, tmp_path):

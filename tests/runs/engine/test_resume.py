@@ -201,6 +201,13 @@ class TestOnErrorContinue:
         succeeded(bench.resume(run))
         assert read(variable, dev).value == "outer"
 
+    def test_a_run_that_was_cancelled_in_its_sleep_goes_back_too(self, bench, gate):
+        run = bench.run(f"steps: [{{for: N, in: [1], on_error: continue, do: [{GATE}]}}, sleep: 1 hour]")
+        run = control.cancel(bench.admin, run)
+        gate()
+        run = bench.resume(run)
+        assert (run.state, counts(run)) == ("running", (1, 1, 0))
+
     def test_the_greatest_mark_is_stored_at_last(self, bench, mark, read, dev, gate):
         run = bench.run(f"""
             steps:
