@@ -101,3 +101,20 @@ def test_long_project_and_context_names_stay_in_their_place(browse, admin, defin
         assert page.locator(".filters").bounding_box()["height"] < 40, path
     page.goto(f"/variables/{code}/SIZE/")
     assert page.get_by_role("region", name=name).evaluate("card => card.scrollWidth <= card.clientWidth")
+
+
+def test_long_names_and_many_contexts_stay_readable(browse, bench, admin, define, put, dev):
+    contexts = [projects.save_context(admin, f"USER_ACCEPTANCE_TESTING_IN_THE_REGION_{n}", {})[0] for n in range(12)]
+    put(define("SIZE"), dev, "5")
+    bench.run(bench.job("steps: [{log: hello}]", name="LOAD_OF_THE_CUSTOMER_DIMENSION_" * 3), contexts[0])
+    fits = "each => each.scrollWidth <= each.clientWidth"
+    page = browse("admin", viewport={"width": 1280, "height": 800})
+    page.goto("/variables/?project=SALES")
+    assert page.locator(".matrix thead th").last.evaluate(fits)
+    page.goto("/runs/")
+    assert page.locator(".run-list .name").evaluate(fits)
+
+    page.set_viewport_size({"width": 375, "height": 740})
+    assert page.locator(".run-list .name").bounding_box()["width"] > 250
+    page.goto(f"/compare/?project=SALES&left=DEV&right={contexts[0].name}")
+    assert page.get_by_role("link", name="Promote to").evaluate(fits)
