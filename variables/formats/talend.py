@@ -1,5 +1,6 @@
 """Talend's `.item` files: context groups as variables and values, and jobs as consumers too."""
 
+import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,13 +12,14 @@ from variables.formats.files import File, Reader
 from variables.formats.markup import line_of, read_xml, root_tag
 from variables.formats.records import DefinitionRecord, Note, Number, Record, UsageRecord, ValueRecord
 from variables.formats.talend_jobs import job_flow
-from variables.formats.talend_values import talend_date
+from variables.formats.talend_values import BLANK_DATE, talend_date
 from variables.formats.versions import newest_versions
 from variables.records import ConsumerRecord, Persistence, UseRecord
 from variables.types import MAX_ALPHANUMERIC, TEXTUAL, Type, canonical
 
 _NUMBERS = ("id_Integer", "id_Long", "id_BigDecimal", "id_Short", "id_Byte", "id_Float", "id_Double")
 _TYPES = dict.fromkeys(_NUMBERS, Type.NUMERIC) | {"id_Boolean": Type.BOOLEAN, "id_Date": Type.TIMESTAMP}
+_ESCAPES = re.compile(r'\\[nbfrt"\\]|(?:\\u[0-9A-Fa-f]{4})+')  # Those that Talend decodes, which JSON shares.
 
 
 @dataclass(frozen=True)
@@ -101,8 +103,11 @@ def _fields(elements: Sequence[Element]) -> dict[str, Any]:
 
 
 def _unquoted(element: Element) -> str:
+    """What Talend gives the job. Only between quotes is a backslash an escape."""
     text = element.get("value", "")
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text
+    if len(text) < 2 or text[0] != text[-1] or text[0] not in "\"'":
+        return text
+    return _ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), text[1:-1])
 
 
 def _value(element: Element, type: str) -> str | None:
@@ -110,6 +115,8 @@ def _value(element: Element, type: str) -> str | None:
     if element.get("value", "null") == "null" or (type not in TEXTUAL and not text.strip()):
         return None
     if type == Type.TIMESTAMP:
+        if BLANK_DATE.fullmatch(text):
+            return None
         text = talend_date(text) or text
     return Number(canonical(type, text)) if type == Type.NUMERIC else canonical(type, text)
 

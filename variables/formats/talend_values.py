@@ -17,7 +17,7 @@ IMPLICIT_SUFFIXES = ("", ".txt", ".csv", ".cfg", ".conf", ".config", ".ctx", ".c
 
 _FIELDS = {"yyyy": "%Y", "yy": "%y", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d", "HH": "%H"}
 _FIELDS |= {"H": "%H", "hh": "%I", "a": "%p", "mm": "%M", "ss": "%S", "SSS": "%f", "XXX": "%z", "Z": "%z"}
-_BLANK_DATE = re.compile(r"(?=.*yy)(?=.*MM)(?=.*dd)[yMdHhmsSaXZT'/.: -]{6,40};")  # A pattern, and no value.
+BLANK_DATE = re.compile(r"(?=.*yy)(?=.*MM)(?=.*dd)[yMdHhmsSaXZT'/.: -]{6,40};")  # A pattern, and no value.
 _PAIR = re.compile(r"\s*([^\W\d][\w.-]*)\s*([=;|\t,:])(.*)")
 
 
@@ -31,7 +31,7 @@ def talend_date(text: str) -> str | None:
         moment = datetime.strptime(value, directives)  # noqa: DTZ007 (a missing offset is kept missing)
     except (KeyError, ValueError, re.error):
         return None
-    return moment.isoformat() if "%M" in directives else moment.date().isoformat()
+    return moment.isoformat() if re.search("%[HIM]", directives) else moment.date().isoformat()
 
 
 def claims_exported(file: File) -> bool:
@@ -42,7 +42,7 @@ def claims_exported(file: File) -> bool:
 def read_exported(file: File) -> Iterator[Record]:
     values = []
     for place, name, value in properties.pairs(file):
-        if _BLANK_DATE.fullmatch(value):
+        if BLANK_DATE.fullmatch(value):
             values.append(ValueRecord(place, None, name, file.path.stem, None))
             continue
         if moment := talend_date(value):

@@ -117,3 +117,21 @@ def test_talends_other_files_hold_no_variables():
 def test_a_job_does_not_replace_the_group_of_the_same_name():
     found = Found(group("shop_0.1.item", PROD=[parameter("host", "String", "db")]), job("shop_0.2.item", []))
     assert found.values == {("host", "PROD"): "db"}
+
+
+def test_a_quoted_value_is_what_talend_gives_the_job():
+    given = {
+        r'"\t"': "\t",
+        r"'a\r\n'": "a\r\n",
+        r'"D:\\in\\ \"x\" \u00e9\ud83d\ude00"': 'D:\\in\\ "x" é😀',
+        r'"\d+ C:\users"': r"\d+ C:\users",
+        r"\\host\new": r"\\host\new",
+        "'": "'",
+    }
+    found = Found(group("g_0.1.item", DEV=[parameter(f"v{n}", "String", text) for n, text in enumerate(given)]))
+    assert list(found.values.values()) == list(given.values())
+
+
+def test_a_date_with_no_value_after_its_pattern_is_no_mistake():
+    found = Found(group("g_0.1.item", DEV=[parameter("since", "Date", "yyyy-MM-dd HH:mm:ss;")]))
+    assert (found.values, found.notes) == ({("since", "DEV"): None}, "")
