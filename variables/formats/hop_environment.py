@@ -2,24 +2,33 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from variables.formats import documents
 from variables.formats.files import Each, File, Reader
 from variables.formats.records import DefinitionRecord, Place, Record, ValueRecord
 from variables.formats.settings import Setting, Writer
 
+KEYS = {"name", "value", "description"}
+
 
 def claims(file: File) -> bool:
-    listed = re.search(r'"variables"\s*:\s*\[\s*(\]|\{[^{}]*?"name"\s*:)', file.opening)
-    # A list with times or contexts is a table.
-    return bool(documents.is_json(file, starts="{") and listed and not re.search(r'"context"\s*:', file.opening))
+    mentioned = re.search(r'"variables"\s*:\s*\[\s*(\]|\{[^{}]*?"name"\s*:)', file.opening)
+    if not (documents.is_json(file, starts="{") and mentioned) or (listed := _listed(file)) is None:
+        return False
+    # A list that also has times, contexts or types is a table.
+    return all(item.keys() <= KEYS for item in listed if isinstance(item, dict))
 
 
-def read(file: File) -> Iterator[Record]:
+def _listed(file: File) -> list[Any] | None:
     document = documents.read_json(file)
     holder = document["config"] if isinstance(document.get("config"), dict) else document
     listed = document.get("variables") or holder.get("variables")
-    for number, item in enumerate(listed if isinstance(listed, list) else [], start=1):
+    return listed if isinstance(listed, list) else None
+
+
+def read(file: File) -> Iterator[Record]:
+    for number, item in enumerate(_listed(file) or [], start=1):
         place = Place(file.name, number, "variable")
         if isinstance(item, dict) and not any(item.values()):
             continue  # A blank row of Hop's editor.
