@@ -11,6 +11,8 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
+from defusedxml.ElementTree import iterparse
+
 from variables.formats import patience
 from variables.formats.files import MEGABYTE, File
 from variables.formats.grids import MAX_COLUMNS, Rows, Unknown
@@ -19,6 +21,8 @@ from variables.formats.surveys import Survey
 from variables.formats.xlsx import MAX_ROWS
 
 MAX_UNPACKED = 500 * MEGABYTE
+# Excel's built-in formats for Chinese, Japanese, Korean and Thai dates, which openpyxl takes for numbers.
+_ASIAN_DATES = {*range(27, 37), *range(50, 59), *range(71, 82)}
 
 
 def is_zip(file: File) -> bool:
@@ -63,6 +67,7 @@ def sheets(file: File) -> Iterator[tuple[str, Callable[[], Rows]]]:
     with _explained(file), warnings.catch_warnings(action="ignore"):
         # What `load_workbook` does. The reader also knows where each sheet's XML is.
         reader = ExcelReader(content, read_only=True, data_only=True)
+        reader.read_strings = partial(_read_strings, reader)  # type: ignore[method-assign]
         reader.read()
         members = {sheet.name: relation.target for sheet, relation in reader.parser.find_sheets()}
     for sheet in reader.wb.worksheets:
@@ -70,6 +75,21 @@ def sheets(file: File) -> Iterator[tuple[str, Callable[[], Rows]]]:
         with _explained(file), reader.archive.open(members[sheet.title]) as source:
             survey = Survey(source)
         yield sheet.title, partial(_rows, file, sheet, survey)
+
+
+def _read_strings(reader: Any) -> None:
+    """In place of openpyxl's, which drops every `x005F_`, so that an escaped `_x0020_` would become a space."""
+    from openpyxl.cell.text import Text
+    from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
+
+    if part := reader.package.find(SHARED_STRINGS):
+        with reader.archive.open(part.PartName[1:]) as source:
+            for _, node in iterparse(source):
+                if node.tag == f"{{{SHEET_MAIN_NS}}}si":
+                    patience.check()
+                    text: Any = Text.from_tree(node)
+                    reader.shared_strings.append(text.content)
+                    node.clear()
 
 
 def _rows(file: File, sheet: Any, survey: Survey) -> Rows:
@@ -107,7 +127,12 @@ def _cells(sheet: Any, uncalculated: set[str]) -> Rows:
 
 
 def _text(cell: Any, uncalculated: set[str]) -> str:
-    match value := cell.value:
+    value = cell.value
+    if type(value) in (int, float) and cell.style_array.numFmtId in _ASIAN_DATES:
+        from openpyxl.utils.datetime import from_excel
+
+        value = from_excel(value, cell.parent.parent.epoch)
+    match value:
         case None if uncalculated and getattr(cell, "coordinate", None) in uncalculated:
             return Unknown(f"{cell.coordinate} has a formula and no result. Open the workbook and save it again.")
         case None:
@@ -115,7 +140,7 @@ def _text(cell: Any, uncalculated: set[str]) -> str:
         case _ if cell.data_type == "e":
             return Unknown(f"{cell.coordinate} shows the error {value}.")
         case str():
-            return re.sub(r"_x([0-9A-Fa-f]{4})_", lambda escape: chr(int(escape[1], 16)), value)
+            return re.sub(r"(?:_x[0-9A-Fa-f]{4}_)+", _unescaped, value)
         case bool():
             return str(value).lower()
         case int() if re.fullmatch("0{2,}", cell.number_format or ""):
@@ -126,3 +151,7 @@ def _text(cell: Any, uncalculated: set[str]) -> str:
         case datetime() if value.time() == time() and "h" not in cell.number_format.lower():
             return value.date().isoformat()
     return str(value)
+
+
+def _unescaped(escapes: re.Match[str]) -> str:
+    return bytes.fromhex(re.sub("[_x]", "", escapes[0])).decode("utf-16-be", "surrogatepass")

@@ -106,6 +106,10 @@ def test_talend_properties_take_the_context_from_the_name_and_dates_from_the_pat
     assert values("contexts/DEV.properties", "A=yyyy-MM-dd HH\\:mm\\:ss;\nB=yyyyMMdd") == {"A": None, "B": "yyyyMMdd"}
 
 
+def test_a_talend_date_with_an_hour_and_no_minutes_keeps_the_hour():
+    assert values("contexts/DEV.properties", "HOUR=yyyyMMddHH;2024030113") == {"HOUR": "2024-03-01T13:00:00"}
+
+
 def test_an_implicit_load_file_has_no_escapes():
     assert values("context.txt", "dir;C:\\new\\table\nurl;a=1;b=2\n") == {
         "dir": "C:\\new\\table",
@@ -160,6 +164,14 @@ def test_json_that_only_looks_like_a_wrapped_table_loses_nothing():
     assert values("project-config.json", json.dumps(hop)) == {"MODE": "context"}
 
 
+def test_json_that_only_resembles_a_hop_environment_is_read_in_full():
+    row = {"name": "X", "value": "1"}
+    [defined] = read("v.json", json.dumps({"variables": [row | {"secret": True}]}), DefinitionRecord)
+    assert defined.fields == {"secret": "true"}
+    assert len(read("v.json", json.dumps({"variables": [row | {"at": "2024-03-01"}]}), HistoryRecord)) == 1
+    assert values("v.json", json.dumps({"A": 1, "TASK": {"variables": [row]}})).keys() == {"A", "TASK"}
+
+
 def test_single_quotes_keep_the_backslashes_of_a_share():
     assert values("a.env", r"A='\\server\share'") == {"A": r"\\server\share"}
 
@@ -182,10 +194,33 @@ def test_a_merged_cell_counts_in_each_of_its_rows():
     assert found == [("A", "PROD", "1"), ("B", "PROD", "2"), ("B", "DEV", "2"), ("C", None, "3")]
 
 
+def edited(content, pattern, replacement):
+    """The workbook as another program would have written it."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return zipped({name: re.sub(pattern, replacement, archive.read(name)) for name in archive.namelist()})
+
+
 def test_a_formula_gives_its_saved_result():
-    with zipfile.ZipFile(io.BytesIO(workbook(["A", "DEV", "=1+1"]))) as archive:
-        parts = {name: re.sub(rb"<v ?/>|<v></v>", b"<v>2</v>", archive.read(name)) for name in archive.namelist()}
-    assert values("a.xlsx", zipped(parts)) == {"A": "2"}
+    assert values("a.xlsx", edited(workbook(["A", "DEV", "=1+1"]), rb"<v ?/>|<v></v>", b"<v>2</v>")) == {"A": "2"}
+
+
+@pytest.mark.parametrize("number_format", [b"31", b"57", b"71"])
+def test_dates_in_the_built_in_formats_of_asian_excel_are_dates(number_format):
+    content = workbook(["A", "DEV", date(2024, 3, 1)], ["B", "DEV", datetime(2024, 3, 1, 9, 30)])
+    content = edited(content, rb'(?<=<xf numFmtId=")16[45]', number_format)
+    assert values("a.xlsx", content) == {"A": "2024-03-01", "B": "2024-03-01 09:30:00"}
+
+
+def test_the_escapes_in_excels_shared_text_are_decoded_once():
+    texts = ["Order_x005F_x0020_Date", "a_x000D_", "box005F_1", "_xD83D__xDE00_"]
+    content = workbook(*([f"V{n}", "DEV", 700 + n] for n in range(len(texts))))
+    content = edited(content, rb't="n"><v>70(\d)', rb't="s"><v>\1')
+    kind = b"application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    listed = edited(content, rb"(?=</Types>)", b'<Override PartName="/xl/texts.xml" ContentType="%s"/>' % kind)
+    with zipfile.ZipFile(output := io.BytesIO(listed), "a") as archive:
+        items = "".join(f"<si><t>{text}</t></si>" for text in texts)
+        archive.writestr("xl/texts.xml", f'<sst xmlns="{openpyxl.xml.constants.SHEET_MAIN_NS}">{items}</sst>')
+    assert list(values("a.xlsx", output.getvalue()).values()) == ["Order_x0020_Date", "a\r", "box005F_1", "😀"]
 
 
 def test_typed_cells_of_a_workbook_become_text():
