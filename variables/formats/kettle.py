@@ -40,6 +40,7 @@ _OWN = re.compile(
     r"|user\.(home|dir|name|language|country|timezone)|os\.(name|arch|version)"
 )
 _SETTERS = ("SET_VARIABLES", "SetVariable")
+_PASSED = ("parameters/parameter/name", ".//parameters/variablemapping/variable")  # By a job, and by a step.
 _ROW_KEEPERS = ("Dummy", "WriteToLog")  # Steps that hand their rows on unchanged.
 _PROSE = ("description", "extended_description", "note")
 
@@ -67,7 +68,8 @@ class Graph:
         self.name = _text(root, f"{self.layout.header}/name") or file.path.stem
         # What tells it from a namesake. Each import may reach a file by another path.
         self.within = file.name if alone else _text(root, f"{self.layout.header}/directory") or file.name
-        self.known_by = [f"{self.name} ({file.path.name})"] if alone else []
+        created = _text(root, f"{self.layout.header}/created_date")  # Saving it again leaves this as it is.
+        self.known_by = [f"{self.name} ({file.path.name}) {created}"] if alone else []
         self.parameters = {
             _text(each, "name"): each
             for each in root.iterfind(f"{self.layout.header}/parameters/parameter")
@@ -93,7 +95,7 @@ class Graph:
 
     def supplied(self) -> set[str]:
         """The names that it can give to the jobs and transformations that it calls, or that call it."""
-        passed = {_text(each, "name") for node in self.nodes.values() for each in node.iterfind("parameters/parameter")}
+        passed = {_text(each, ".") for node in self.nodes.values() for path in _PASSED for each in node.iterfind(path)}
         return {*passed, *self.parameters, *(name for name, use in self.flow.uses().items() if use.assigns)}
 
     def optional(self) -> set[str]:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import count
 
 from variables.formats.records import UsageRecord
 from variables.models import Project
@@ -27,9 +28,20 @@ def named_apart(project: Project, usages: list[UsageRecord]) -> Iterator[Consume
             # A mark that several jobs share tells nothing.
             if known := [holders[mark][0] for mark in marks if len(holders[mark]) == claims[mark] == 1]:
                 name = known[0]
-            elif (job.tool, job.kind, job.context, name) in marked and all(name not in holders[m] for m in marks):
-                name = f"{name.removesuffix(f' ({usage.within})')} ({usage.within})"
+            else:
+                own = {holder for mark in marks for holder in holders[mark]}
+                names = _names(name, usage.within, own)
+                name = next(n for n in names if n in own or (job.tool, job.kind, job.context, n) not in marked)
         yield replace(job, name=name)
+
+
+def _names(name: str, within: str, own: set[str]) -> Iterator[str]:
+    """What a job could be called, the best first. `own` has the names of the stored jobs that it may be."""
+    stem = name.removesuffix(f" ({within})")
+    if (placed := f"{stem} ({within})") not in own:
+        yield name
+    yield placed
+    yield from (f"{stem} ({within}, {number})" for number in count(2))
 
 
 def _marks(job: ConsumerRecord) -> list[Key]:

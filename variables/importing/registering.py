@@ -4,8 +4,6 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 
-from django.db.models import Max
-
 from variables import consumers
 from variables.access import Actor
 from variables.errors import Invalid
@@ -68,12 +66,21 @@ def _tidied(use: UseRecord, projects: Projects, spelling: Spelling) -> UseRecord
 
 
 def _register(project: Project, records: list[ConsumerRecord], plan: Plan) -> None:
-    newest = project.consumers.aggregate(id=Max("pk"))["id"] or 0
+    origins = dict(project.consumers.values_list("pk", "origin"))
     counts = consumers.register(project, records)
     plan.unchanged("consumer", counts["unchanged"])
     if changed := counts["changed"]:
         plan.add(Item("change", "consumer", project.code, detail=f"{changed:,} of its consumers", count=changed))
-    for new in project.consumers.filter(pk__gt=newest).select_related("context").order_by("pk"):
+        _note_replaced(project, origins, plan)
+    for new in project.consumers.filter(pk__gt=max(origins, default=0)).select_related("context").order_by("pk"):
         name = f"{project.code}.{new.name} {new.version}".strip()
         context = new.context.name if new.context else ""
         plan.add(Item("create", "consumer", name, context, f"{new.tool} {new.kind}", new.origin))
+
+
+def _note_replaced(project: Project, origins: dict[int, str], plan: Plan) -> None:
+    """Nothing in a Kettle or Hop file tells a job that has moved from its copy in another folder."""
+    for id, name, now in project.consumers.filter(tool__in=("kettle", "hop")).values_list("pk", "name", "origin"):
+        shorter, longer = sorted((f"/{origins.get(id, now)}", f"/{now}"), key=len)
+        if not longer.endswith(shorter):
+            plan.note(now, f"It replaces {name}, which came from {origins[id]}. To keep both, import them together.")

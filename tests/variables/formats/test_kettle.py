@@ -124,3 +124,16 @@ def test_what_a_job_passes_to_a_callee_that_reads_it_is_a_variable():
     callee = graph("transformation", "callee", [("Read", "TableInput", "<sql>${BATCH} ${TYPO}</sql>")])
 
     assert [record.name for record in Found(caller, callee).all(DefinitionRecord)] == ["BATCH"]
+
+
+@pytest.mark.parametrize(
+    "passing",
+    [
+        "<parameters><variablemapping><variable>DAY</variable></variablemapping></parameters>",
+        "<mappings><parameters><variablemapping><variable>DAY</variable></variablemapping></parameters></mappings>",
+    ],
+)
+def test_a_step_that_runs_another_file_hands_it_variables(passing):
+    reader = graph("job", "reader", [START, ("Use", "SQL", "<sql>${DAY}</sql>")])
+    found = Found(reader, graph("transformation", "each_day", [("Run", "JobExecutor", passing)]))
+    assert found.uses("reader")["DAY"].parameter is None
