@@ -24,8 +24,8 @@ from variables.types import equal
 from variables.wording import MASK, counted, shortened
 
 
-def _unfit(subject: Subject, place: Place, error: Invalid) -> Invalid:
-    why = "The value does not fit." if subject.definition.secret else error.message
+def _unfit(subject: Subject, place: Place, error: Invalid, *, discreet: bool = False) -> Invalid:
+    why = "The value does not fit." if discreet or subject.definition.secret else error.message
     return place.invalid(f"{subject.qualified} is of the type {subject.definition.type}. {why}", **error.details)
 
 
@@ -139,7 +139,8 @@ class _Stream:
         except Invalid as error:
             # A tool keeps rows from before a change of type, and they must not block every import.
             if self.series.type in ("", self.type) or "ambiguous" in error.details:
-                raise _unfit(self.subject, Place(file, line, unit), error) from None
+                # A mirror's report is read by people who may have no role in this variable's project.
+                raise _unfit(self.subject, Place(file, line, unit), error, discreet=self.lenient) from None
             self.unfit += 1
             return None
         try:
