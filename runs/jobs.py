@@ -127,6 +127,7 @@ def delete_job(actor: Actor, job: Job, reason: str = "") -> None:
     actor.require_edit(job.project_id)
     with transaction.atomic():
         sql.lock(ALL_JOBS)
+        Job.objects.select_for_update(no_key=True).get(pk=job.pk)  # A release takes only this lock.
         job = find_job(actor, job.project, job.name)
         if caller := Job.objects.filter(calls__contains=[job.qualified], deleted_at=None).first():
             who = caller.qualified if actor.can_read(caller.project_id) else "A job of another project"

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from runs.databases.errors import without_pieces
@@ -14,6 +15,7 @@ from runs.frozen import Frozen
 from runs.language import literals, references
 from runs.language.values import Value, Values
 from runs.models import Iteration, Run, RunValue, Scenario, Step
+from variables import sql
 from variables.encryption import Masker
 from variables.errors import Invalid
 from variables.models import Variable
@@ -26,23 +28,31 @@ RUNS_AT_ONCE = 200
 
 def hide_variable(variable: Variable, **_: object) -> None:
     """Follows `definitions.became_secret`."""
+    meanwhile = Q(finished_at=None) | Q(finished_at__gte=sql.now())
+    in_use = _texts(RunValue.objects.filter(variable=variable, run__finished_at=None))
+    _hide(variable, Q(), set())
+    # That can take minutes. Until it commits, launches and workers go on writing the values in the clear.
+    transaction.on_commit(lambda: _hide(variable, meanwhile, in_use))
+
+
+@transaction.atomic
+def _hide(variable: Variable, which: Q, known: set[str | None]) -> None:
     scenarios = Scenario.objects.filter(content__variables__contains=[{"id": variable.pk}])
-    keys, defaults = {variable.qualified}, []
+    keys = {variable.qualified}
     # Locked, or two variables that became secret at once would each put the other's default back.
     for scenario in scenarios.select_for_update(no_key=True).order_by("pk"):
         for frozen in scenario.content["variables"]:
             if frozen["id"] == variable.pk:
                 keys.add(frozen["key"])
-                defaults.append(frozen["definition"]["default"])
+                known.add(frozen["definition"]["default"])
                 frozen["definition"] |= {"secret": True, "default": None}
         scenario.digest = Frozen.holding(scenario.content).digest
         scenario.save(update_fields=["content", "digest"])
     used = RunValue.objects.filter(variable=variable).values("run_id")
-    ids = iter(
-        Run.objects.filter(Q(scenario__in=scenarios) | Q(pk__in=used)).values_list("pk", flat=True).order_by("-pk")
-    )
+    runs = Run.objects.filter(Q(scenario__in=scenarios) | Q(pk__in=used), which)
+    ids = iter(runs.values_list("pk", flat=True).order_by("-pk"))
     while batch := list(islice(ids, RUNS_AT_ONCE)):
-        _scrub(batch, variable.pk, keys, defaults)
+        _scrub(batch, variable.pk, keys, known)
 
 
 def catch_up(run: Run, frozen: Frozen, definitions: Mapping[str, Definition], start: Values) -> None:
@@ -53,15 +63,14 @@ def catch_up(run: Run, frozen: Frozen, definitions: Mapping[str, Definition], st
         _scrub([run.pk], id, {plain[id]}, [known.text] if known else [])
 
 
-def _scrub(ids: list[int], variable_id: int, keys: set[str], known: list[str | None]) -> None:
+def _scrub(ids: list[int], variable_id: int, keys: set[str], known: Iterable[str | None]) -> None:
     runs = Run.objects.filter(pk__in=ids)
     # The days of a backfill used the values that it read.
     values = RunValue.objects.filter(Q(run__in=ids) | Q(run__in=runs.values("parent_id")))
     lines, iterations = Step.objects.filter(run__in=ids), Iteration.objects.filter(run__in=ids)
     own = values.filter(variable_id=variable_id)
     names = {key.partition(".")[2] for key in keys}
-    secrets = {*known, *(text for pair in own.values_list("value", "assigned") for text in pair)}
-    secrets |= {each["value"] for resumed in own.values_list("resumed", flat=True) for each in resumed}
+    secrets = {*known, *_texts(own)}
     secrets |= {*_held(runs, "parameters", names), *_held(lines, "values", keys), *_held(iterations, "values", keys)}
     plain = {text for text in secrets - {MASK} if text}
     texts = set(plain)
@@ -84,6 +93,11 @@ def _scrub(ids: list[int], variable_id: int, keys: set[str], known: list[str | N
         row.resumed = [each | {"value": None} for each in row.resumed]
         row.save(update_fields=["resumed"])
     own.filter(run__in=ids).update(secret=True, value=None, assigned=None)
+
+
+def _texts(values: QuerySet[RunValue]) -> set[str | None]:
+    rows = values.values_list("value", "assigned", "resumed")
+    return {text for value, assigned, later in rows for text in (value, assigned, *(each["value"] for each in later))}
 
 
 def _respelled(texts: set[str], key: str, frozen: Frozen) -> set[str]:

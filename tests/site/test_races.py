@@ -8,11 +8,11 @@ from django.contrib.auth.models import User
 from django.db import OperationalError, connection, transaction
 
 from etlvars.servers.child import wait_until
-from runs import jobs, outside, releases, scenarios, schedules
+from runs import jobs, launching, outside, releases, scenarios, schedules
 from runs.models import Job, Run, Scenario, Schedule
 from tests.variables.formats.made import file_of
 from variables import accounts, definitions, entries, lookup, projects, sql, tokens
-from variables.errors import AwaitingApproval, Conflict, NotFound
+from variables.errors import AwaitingApproval, Conflict, Forbidden, NotFound
 from variables.importing import imports
 from variables.importing.plans import Options
 from variables.models import Approval, Context, Import, Project
@@ -139,3 +139,30 @@ def test_two_variables_that_become_secret_at_once_are_both_hidden(admin, sales, 
 def test_a_context_that_is_being_deleted_does_not_come_back_with_its_old_settings(admin, prod):
     overlapping(lambda: projects.delete(admin, prod), lambda: projects.save_context(admin, "PROD", {"queue": "new"}))
     assert Context.objects.get().timezone == "UTC"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_what_runs_record_while_a_variable_becomes_secret_is_hidden_too(admin, sales, dev, define, put):
+    put(key := define("KEY", default="hunter1"), dev, "hunter2")
+    job = jobs.save_job_text(admin, sales, "JOB", "parameters: [KEY]\nsteps:\n  - log: ${KEY}")
+    under_way = outside.start(admin, sales, dev, "load")
+    outside.read(admin, under_way.pk, ["KEY"])
+
+    def meanwhile():
+        try:
+            launching.launch(admin, job, dev, parameters={"KEY": "hunter3"})
+            outside.finish(admin, under_way.pk, error="hunter2 was refused")
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(1) as other, transaction.atomic():
+        definitions.change(admin, key, {"secret": True})
+        other.submit(meanwhile).result(30)
+    assert "hunter" not in str(list(Run.objects.values("parameters", "error", "scenario__content")))
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_editor_cannot_delete_a_job_as_it_is_being_released(admin, editor, sales, prod):
+    job = jobs.save_job_text(admin, sales, "JOB", "steps: [log: hello]")
+    with pytest.raises(Forbidden):
+        overlapping(lambda: releases.release(admin, job, prod, reason="first"), lambda: jobs.delete_job(editor, job))
