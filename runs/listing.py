@@ -15,16 +15,11 @@ from variables.models import Context, Project, Variable
 
 @dataclass(frozen=True, slots=True)
 class Used:
-    """A value that a run used, beside today's."""
+    """A value that a run used, beside today's. Both are masked if secret."""
 
     row: RunValue
     today: str | None
     changed: bool
-
-    @property
-    def secret(self) -> bool:
-        """A worker may have written the row before it heard that the variable is secret."""
-        return self.row.secret or (self.row.variable is not None and self.row.variable.secret)
 
 
 def _runs() -> QuerySet[Run]:
@@ -105,7 +100,7 @@ def values(actor: Actor, run: Run) -> list[Used]:
     today: dict[int | None, reading.Reading] = {
         each.variable_id: each for each in reading.read_many(actor, readable, [run.context])
     }
-    return [_used(row, today.get(row.variable_id)) for row in rows]
+    return [_used(row.masked(), today.get(row.variable_id)) for row in rows]
 
 
 def _used(row: RunValue, today: reading.Reading | None) -> Used:

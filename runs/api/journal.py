@@ -9,7 +9,6 @@ from rest_framework.response import Response
 
 from runs import listing
 from variables.api.base import Endpoint, Id, Paged, Serializer, Text, page_of
-from variables.wording import MASK
 
 
 class RecordSerializer(Serializer):
@@ -78,16 +77,7 @@ class ValueFilter(Paged):
 
 
 def _used_value(used: listing.Used) -> dict[str, Any]:
-    row = used.row
-    return UsedValueSerializer.of(
-        row,
-        secret=used.secret,
-        value=MASK if used.secret and row.origin else row.value,
-        resumed=[each | {"value": MASK} if used.secret and each["origin"] else each for each in row.resumed],
-        assigned=MASK if used.secret and row.fate else row.assigned,
-        today=used.today,
-        changed=used.changed,
-    )
+    return UsedValueSerializer.of(used.row, resumed=used.row.resumed, today=used.today, changed=used.changed)
 
 
 class Steps(Endpoint):

@@ -1,3 +1,4 @@
+import copy
 from datetime import timedelta
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ from django.utils import timezone
 from runs.models.jobs import Job, Scenario
 from runs.models.schedules import Schedule
 from variables.models import Context, Project, Variable
+from variables.wording import MASK
 
 
 class State(models.TextChoices):
@@ -160,6 +162,15 @@ class RunValue(models.Model):
         # Only a value that came from an entry has a time. A parameter may have stood in for it.
         at_start = Q(version=version, at__isnull=False)
         return rows.filter(at_start | Q(resumed__contains=[{"version": version, "origin": "stored"}]))
+
+    def masked(self) -> Self:
+        """For people. A worker may have written the row before it heard that the variable is secret."""
+        if not (self.secret or (self.variable and self.variable.secret)):
+            return self
+        shown = copy.copy(self)
+        shown.secret, shown.value, shown.assigned = True, MASK if self.origin else None, MASK if self.fate else None
+        shown.resumed = [each | {"value": MASK if each["origin"] else None} for each in self.resumed]
+        return shown
 
     @property
     def reading(self) -> dict[str, Any]:

@@ -135,7 +135,6 @@ class RunPage(AboutRun):
                 {
                     "row": row,
                     "url": link("variable", *address, context=self.run.context) if address else "",
-                    "secret": used.secret,
                     "origin": _ORIGINS.get(row.origin, row.origin),
                     "today": used.today,
                     "comparable": comparable,

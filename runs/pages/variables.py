@@ -30,8 +30,8 @@ class RunsThatRead(AboutVariable):
         used = RunValue.of(self.variable, self.entry.version if self.entry else None)
         used = used.filter(self.actor.readable("run__project_id"), run__context=self.place)
         at = types.parse_instant(text) if (text := self.request.GET.get("at")) else None
-        rows = self._around(used.select_related("run").defer("run__inputs", "run__checkpoint"), at)
-        return {"rows": rows, "variable": self.variable, "place": self.place, "at": at}
+        rows = self._around(used.select_related("run", "variable").defer("run__inputs", "run__checkpoint"), at)
+        return {"rows": [row.masked() for row in rows], "variable": self.variable, "place": self.place, "at": at}
 
     def _around(self, used: QuerySet[RunValue], at: datetime | None) -> list[RunValue]:
         """The latest runs. For an earlier instant, those on both sides of it, which met the value of then."""
