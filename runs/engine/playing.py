@@ -26,7 +26,7 @@ def play(setup: Setup) -> None:
     if point.unfinished:
         setup.journal.write()
         first = setup.lease.run.iterations.filter(state=State.FAILED).exclude(checkpoint="").earliest("number")
-        values = ", ".join(f"{key} = {text}" for key, text in first.values.items())
+        values = ", ".join(f"{key} = {'NULL' if text is None else text}" for key, text in first.values.items())
         count = counted(point.unfinished, "iteration")
         raise Failed(f"{count} failed. The first had {values}: {first.error}")
 

@@ -208,6 +208,10 @@ class TestOnErrorContinue:
         run = bench.resume(run)
         assert (run.state, counts(run)) == ("running", (1, 1, 0))
 
+    def test_the_error_names_a_null(self, bench):
+        run = bench.run("steps: [{for: R, query: SELECT NULL AS a, source: dw, on_error: continue, do: [fail: no]}]")
+        assert "R.a = NULL" in run.error
+
     def test_the_greatest_mark_is_stored_at_last(self, bench, mark, read, dev, gate):
         run = bench.run(f"""
             steps:
