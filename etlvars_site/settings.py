@@ -185,13 +185,13 @@ PERIODIC: dict[str, float] = {
 
 # What `variables` needs from `runs`, which it cannot import.
 PROJECT_FILE_WRITER = "runs.projectfile.exporting.project_yaml"
-ALTERED_QUERIES = "runs.releases.altered_queries"
+ALTERED_QUERIES = "runs.query_releases.altered_queries"
 USED_ELSEWHERE = "runs.outside.used_elsewhere"
 
 # The function that carries out each kind of approved request.
 APPROVALS = {
     "release": "runs.releases.release_approved",
-    "query": "runs.releases.query_approved",
+    "query": "runs.query_releases.query_approved",
     "definition": "variables.definitions.change_approved",
     "write": "variables.values.write_approved",
     "archive": "variables.archives.archive_approved",

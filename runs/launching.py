@@ -8,7 +8,7 @@ from typing import Any
 from django.db import transaction
 from django.utils.crypto import salted_hmac
 
-from runs import releases, rights, scenarios, waking
+from runs import query_releases, releases, rights, scenarios, waking
 from runs.frozen import Frozen
 from runs.inputs import Inputs
 from runs.models import Job, Kind, Run
@@ -76,7 +76,7 @@ def _job(job: Job, context: Context) -> Frozen:
 
 
 def _refresh(variable: Variable, context: Context) -> Frozen:
-    query = releases.released_query(variable, context) if context.protected else variable
+    query = query_releases.query_in(variable, context)
     if query and query.refresh_sql:
         return scenarios.of_refresh(variable, query)
     if not variable.refresh_sql:

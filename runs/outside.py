@@ -1,30 +1,21 @@
 """Runs that execute elsewhere. The program reports what it reads and sets, and only its success stores anything."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from datetime import timedelta
-from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef
 
-from runs import launching, sealing
-from runs.inputs import ORIGINAL
+from runs import launching, outside_values, sealing
 from runs.models import Kind, Run, RunValue, State
-from variables import entries, heads, lookup, reading, sql, types, values
+from variables import sql
 from variables.access import Actor, checked_reason
-from variables.encryption import Masker
-from variables.entries import Status, Write
-from variables.errors import Conflict, Forbidden, NotFound, Refused
-from variables.models import GLOBAL_ID, Act, Context, Project, Route, Variable
-from variables.reading import Origin, Reading
-from variables.records import Persistence
+from variables.errors import Forbidden, NotFound, Refused
+from variables.models import Context, Project
+from variables.reading import Reading
 
 LEASE = timedelta(seconds=60)
 SILENT = "It went silent, so nothing that it set was stored. If it reports again, it goes on."
-# A shorter secret can turn up in a value by chance.
-TELLING = 8
-Fate = RunValue.Fate
 
 
 def start(
@@ -67,36 +58,14 @@ def heartbeat(actor: Actor, id: int) -> Run:
         return _held(actor, id)
 
 
+@transaction.atomic
 def read(actor: Actor, id: int, names: Collection[str] | None, *, secrets: bool = True) -> dict[str, Reading]:
-    """The values as they stood when the run started, by the names asked for. None asks for all that it can see."""
-    with transaction.atomic():
-        run = _running(actor, id)
-        wanted = _visible(actor, run, secrets) if names is None else _named(actor, run, names)
-        found = _at_start(actor, run, wanted.values())
-        for each in found.values():
-            if each.secret and each.clear is not None:
-                values.reveal(actor, each, reason=f"Read by run {run.pk}")
-    return {name: found[variable.pk] for name, variable in wanted.items()}
+    return outside_values.read(actor, _running(actor, id), names, secrets=secrets)
 
 
+@transaction.atomic
 def assign(actor: Actor, id: int, assigned: Mapping[str, str]) -> dict[str, Reading]:
-    """Checks the values now, before the program has acted on them, and keeps them until it finishes."""
-    with transaction.atomic():
-        run = _running(actor, id)
-        wanted = _named(actor, run, assigned)
-        found = _at_start(actor, run, wanted.values())
-        pending, answers = _pending(run), {}
-        for name, variable in wanted.items():
-            pending[variable.pk] = _checked(actor, run, found[variable.pk], assigned[name])
-        mask = Masker(each for each in _secrets(actor, run, pending) if len(each) >= TELLING)
-        for name, variable in wanted.items():
-            first, value = found[variable.pk], pending[variable.pk]
-            shown = None if variable.secret else _shown(first, value, mask)
-            run.values.filter(variable=variable).update(assigned=shown, fate=Fate.NOT_STORED)
-            answers[name] = replace(first, clear=value, origin="assigned")
-        run.checkpoint = sealing.seal({str(id): value for id, value in pending.items()})
-        run.save(update_fields=["checkpoint"])
-    return answers
+    return outside_values.assign(actor, _running(actor, id), assigned)
 
 
 def finish(actor: Actor, id: int, *, error: str | None) -> Run:
@@ -104,11 +73,10 @@ def finish(actor: Actor, id: int, *, error: str | None) -> Run:
     with transaction.atomic():
         run = _held(actor, id)
         if run.state == State.RUNNING:
-            pending = _pending(run)
             if error is None:
-                _store(run, pending)
+                outside_values.store(run)
             run.state = State.SUCCEEDED if error is None else State.FAILED
-            run.error = Masker(_secrets(actor, run, pending))(error)[:4_000] if error else ""
+            run.error = outside_values.masked(actor, run, error)[:4_000] if error else ""
             run.finished_at, run.lease_until, run.checkpoint = sql.now(), None, ""
             run.save()
     return run
@@ -146,144 +114,3 @@ def _running(actor: Actor, id: int) -> Run:
     if run.state != State.RUNNING:
         raise Refused(f"Run {id} has ended as {run.state}.")
     return run
-
-
-def _pending(run: Run) -> dict[int, str]:
-    return {int(key): value for key, value in sealing.unseal(run.checkpoint).items()}
-
-
-def _visible(actor: Actor, run: Run, secrets: bool) -> dict[str, Variable]:
-    found = Variable.objects.filter(project_id__in=[run.project_id, GLOBAL_ID]).only("name", "project", "secret")
-    # GLOBAL sorts first, so the project's own variable takes a name that both have.
-    named = {variable.name: variable for variable in found.order_by("project_id")}
-    return {
-        name: variable
-        for name, variable in named.items()
-        if not variable.secret or (secrets and actor.can_write(variable.project_id, run.context))
-    }
-
-
-def _named(actor: Actor, run: Run, names: Collection[str]) -> dict[str, Variable]:
-    found = lookup.resolve(run.project.code, map(types.storable, names))
-    return {name: found.get(name) or lookup.variable(actor, run.project.code, name) for name in names}
-
-
-def _at_start(actor: Actor, run: Run, variables: Collection[Variable]) -> dict[int, Reading]:
-    """What the run starts with, by variable id. Each is recorded the first time that it is asked for."""
-    ids = {variable.pk for variable in variables}
-    found = {each.variable_id: each for each in reading.read_many(actor, ids, [run.context], run.started_at)}
-    if len(found) < len(ids):
-        raise Refused("One of these variables did not exist when the run started.")
-    if run.rerun_of:
-        _repeat(actor, run.rerun_of, found)
-    recorded = {row.variable_id: row for row in run.values.filter(variable_id__in=ids)}
-    if marks := [id for id, each in found.items() if each.watermark and id not in recorded]:
-        _require_alone(run, marks)
-    rows = []
-    for id, each in found.items():
-        if id not in recorded:
-            rows.append(_row(run, each))
-        elif not each.secret:
-            each.clear = recorded[id].value
-    sql.insert(RunValue, rows)
-    return found
-
-
-def _require_alone(run: Run, marks: list[int]) -> None:
-    """Two runs of one job that start from the same watermark would load the same rows."""
-    sql.lock("outside runs", f"{run.project_id} {run.context_id} {run.name}")
-    same = {name: getattr(run, name) for name in ("kind", "name", "fingerprint", "project_id", "context_id")}
-    alive = Q(state=State.RUNNING, lease_until__gt=sql.now())
-    # One that has ended since this one began has stored a mark that this one does not see.
-    others = Run.objects.filter(alive | Q(state=State.SUCCEEDED, finished_at__gt=run.started_at), **same)
-    if row := RunValue.objects.filter(run__in=others.exclude(pk=run.pk), variable_id__in=marks).first():
-        raise Conflict(
-            f"Run {row.run_id} of {run.name} overlaps this one and has read the watermark {row.name}, so both would "
-            "load the same rows. Start again when it has ended, or cancel it. If they are different jobs, give each "
-            "its own name.",
-            run=row.run_id,
-        )
-
-
-def _repeat(actor: Actor, earlier: Run, found: dict[int, Reading]) -> None:
-    ids = [id for id, each in found.items() if not (each.watermark or each.secret)]
-    then = {
-        each.variable_id: each.clear for each in reading.read_many(actor, ids, [earlier.context], earlier.started_at)
-    }
-    then |= dict(earlier.values.filter(variable_id__in=ids, secret=False).values_list("variable_id", "value"))
-    for id, value in then.items():
-        each = found[id]
-        each.clear = None if value is None else types.canonical(each.type, value)
-        each.origin, each.at = ORIGINAL, None
-
-
-def _row(run: Run, each: Reading) -> dict[str, Any]:
-    # A last-value variable answers with its newest entry. If that came after the start, it is someone else's.
-    later = each.at is not None and run.started_at is not None and each.at > run.started_at
-    origin = Origin.STORED if each.origin == Origin.LAST_VALUE else each.origin
-    return {
-        "run_id": run.pk,
-        "variable_id": each.variable_id,
-        "name": each.variable,
-        "type": each.type,
-        "secret": each.secret,
-        "value": None if each.secret else each.clear,
-        "origin": "" if each.clear is None else origin,
-        "version": 0 if later else each.version,
-        "at": each.at,
-        "fate": "",
-    }
-
-
-def _checked(actor: Actor, run: Run, first: Reading, value: str) -> str:
-    actor.require_write(first.project_id, run.context, None)
-    if run.context.approval and not first.watermark and first.persistence != Persistence.NON_PERSISTENT:
-        raise Refused(f"Values in {run.context.name} need approval, so an outside run can move only watermarks there.")
-    [head] = heads.lock([(first.variable_id, run.context_id)]).values()
-    # Measured against what the run started with. What others stored since is settled when it finishes.
-    seen = replace(head, persistence=Persistence.HISTORIZE, value=first.clear if first.version else None)
-    return entries.check(seen, Write(first.variable_id, run.context_id, value), Act.RUN)
-
-
-def _shown(first: Reading, value: str, mask: Masker) -> str:
-    """A plain variable's new value for the run's record, which its readers see."""
-    if first.type not in (types.Type.ALPHANUMERIC, types.Type.TEXT) or value == first.clear or not mask.finds(value):
-        return value
-    if first.persistence != Persistence.NON_PERSISTENT:
-        raise Refused(f"The value holds a secret, so it cannot be stored in {first.variable}. Mark that secret.")
-    return mask(value)
-
-
-def _store(run: Run, pending: dict[int, str]) -> None:
-    rows = run.values.filter(variable_id__in=pending).select_related("variable")
-    kept = [
-        (row, row.variable.pk)
-        for row in rows
-        if row.variable and row.variable.persistent and (row.variable.watermark or not run.rerun_of_id)
-    ]
-    writes = [Write(id, run.context_id, pending[id], row.version) for row, id in kept]
-    now = heads.lock([(id, run.context_id) for _, id in kept])
-    for row, id in kept:
-        if (head := now[id, run.context_id]).watermark and head.version != row.version:
-            run.notes += [
-                f"{head.actor} moved {row.name} to {head.shown(head.value)} during this run, "
-                "so the same rows may have been loaded twice."
-            ]
-    stored = entries.store(Actor.system(run.actor, Route.RUN), writes, act=Act.RUN, reason=run.reason, run_id=run.pk)
-    for row, id in kept:
-        outcome = stored.outcomes[id, run.context_id]
-        row.fate = Fate.OVERTAKEN if outcome.status == Status.NOT_STORED else Fate.STORED
-        run.notes += [f"{row.name} was not stored. {outcome.note}"] if outcome.note else []
-    RunValue.objects.bulk_update([row for row, _ in kept], ["fate"])
-
-
-def _secrets(actor: Actor, run: Run, pending: dict[int, str]) -> list[str]:
-    """Those that the program may know. It can also have read them outside the run, then or now."""
-    used = run.values.filter(variable__secret=True).values("variable_id")
-    projects = [id for id in (run.project_id, GLOBAL_ID) if actor.can_write(id, run.context)]
-    ids = list(
-        Variable.objects.filter(Q(pk__in=used) | Q(project__in=projects), secret=True).values_list("pk", flat=True)
-    )
-    times = (run.started_at, None) if ids else ()
-    read = [each.clear for at in times for each in reading.read_many(Actor.system(), ids, [run.context], at)]
-    return [text for text in (*read, *map(pending.get, ids)) if text]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from django.db import transaction
 from django.db.models import ProtectedError
 
-from runs import releases
+from runs import query_releases
 from runs.frozen import Frozen
 from runs.jobs import ALL_JOBS
 from runs.language import steps
@@ -39,7 +39,7 @@ def _users(source: Source) -> Iterator[str]:
         if variable.refresh_source == source.name:
             yield f"The refresh query of {variable.qualified}"
         for context in Context.objects.filter(protected=True):
-            if (query := releases.released_query(variable, context)) and query.refresh_source == source.name:
+            if (query := query_releases.released_query(variable, context)) and query.refresh_source == source.name:
                 yield f"The query of {variable.qualified} that {context.name} runs"
     for job in Job.objects.filter(project__code__in=served, deleted_at=None):
         if any(source.name in _named_by(step) for step in steps.walk(job.parsed.steps)):

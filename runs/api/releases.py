@@ -5,7 +5,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from runs import releases, sources
+from runs import query_releases, releases, sources
 from runs.api.jobs import JobEndpoint
 from runs.frozen import Frozen
 from runs.models import Job, Release
@@ -78,6 +78,6 @@ class Releases(Endpoint):
         if isinstance(target, Job):
             made = releases.release(self.actor, target, context, reason=body["reason"])
             return Response(released | {"kind": "job", "scenario": made.scenario.number} | _warnings(made))
-        releases.release_query(self.actor, target, context, body["reason"])
+        query_releases.release_query(self.actor, target, context, body["reason"])
         warnings = sources.unconnected([(target.project.code, target.refresh_source)], context)
         return Response(released | {"kind": "query", "scenario": None, "warnings": warnings})

@@ -9,8 +9,9 @@ from django import forms
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from runs import launching, previews, releases, schedules, sources
+from runs import launching, previews, query_releases, releases, schedules, sources
 from runs.models import Release, RunValue
+from runs.query_releases import query_text
 from variables import approvals, lookup, types
 from variables.errors import AwaitingApproval, Conflict, Forbidden, Problem
 from variables.models import Revision
@@ -54,8 +55,7 @@ class Refreshing(AboutVariable):
                 "context": context,
                 "schedule": planned.get(context.pk),
                 "can_write": self.actor.can_write(variable.project_id, context),
-                "unreleased": context.protected
-                and releases.query_text(releases.released_query(variable, context)) != releases.query_text(variable),
+                "unreleased": query_text(query_releases.query_in(variable, context)) != query_text(variable),
             }
             for context in self.contexts
         ]
@@ -67,7 +67,7 @@ class Refresh(ActionInContext):
     verb = "Refresh"
 
     def context(self) -> dict[str, Any]:
-        query = releases.released_query(self.variable, self.place) if self.place.protected else self.variable
+        query = query_releases.query_in(self.variable, self.place)
         return super().context() | {"query": query, "blocked": not (query and query.refresh_sql)}
 
     def act(self, data: dict[str, Any]) -> str:
@@ -94,16 +94,16 @@ class ReleaseQuery(ActionInContext):
         form.fields["revision"] = forms.IntegerField(widget=forms.HiddenInput)
 
     def context(self) -> dict[str, Any]:
-        released: Revision | None = releases.released_query(self.variable, self.place)
+        released: Revision | None = query_releases.released_query(self.variable, self.place)
         return super().context() | {
-            "before": releases.query_text(released) or "",
-            "after": releases.query_text(self.variable),
+            "before": query_text(released) or "",
+            "after": query_text(self.variable),
         }
 
     def act(self, data: dict[str, Any]) -> None:
         if data["revision"] != self.variable.revision:
             raise Conflict("The definition has changed meanwhile. Read the query again before you release it.")
-        releases.release_query(self.actor, self.variable, self.place, reason=data["reason"])
+        query_releases.release_query(self.actor, self.variable, self.place, reason=data["reason"])
         self.done(f"{self.place.name} now runs this query.")
 
 

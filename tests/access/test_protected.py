@@ -3,7 +3,7 @@
 import pytest
 from django.contrib.auth.models import User
 
-from runs import jobs, launching, releases
+from runs import jobs, launching, query_releases, releases
 from runs.projectfile.applying import apply
 from variables import accounts, approvals, definitions, projects
 from variables.access import Actor
@@ -111,7 +111,7 @@ def test_saving_a_query_is_no_way_round_an_approval(world):
     assert query_in(world, prod) == "SELECT 7"
 
     with pytest.raises(AwaitingApproval) as waiting:
-        releases.release_query(operator, mark, prod, "testing")
+        query_releases.release_query(operator, mark, prod, "testing")
     approvals.approve(world.actors["release-manager"], waiting.value.details["approval"])
     assert query_in(world, prod) == "SELECT 8"
 

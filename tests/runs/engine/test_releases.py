@@ -1,6 +1,6 @@
 import pytest
 
-from runs import backfills, jobs, launching, releases, reruns, scenarios
+from runs import backfills, jobs, launching, query_releases, releases, reruns, scenarios
 from runs.frozen import Frozen, diff
 from runs.models import Run
 from runs.pages.deployments import standing
@@ -68,7 +68,7 @@ def test_a_protected_refresh_runs_the_query_that_an_operator_saved_or_released(
     x = definitions.change(editor, x, {"refresh_sql": "SELECT 'c'"})
     succeeded(bench.refresh(x, prod))
     assert read(x, prod).value == "b"
-    releases.release_query(operator, x, prod, "reviewed")
+    query_releases.release_query(operator, x, prod, "reviewed")
     succeeded(bench.refresh(x, prod))
     assert read(x, prod).value == "c"
 
