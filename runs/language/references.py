@@ -124,13 +124,15 @@ class Template:
     """Plain text with references: a message, an argument, an operand."""
 
     def __init__(self, text: str, names: Names) -> None:
+        if len(text) > MAX_TEXT:
+            raise Invalid(f"A text can have at most {MAX_TEXT:,} characters.")
         self.references = [each.checked(names) for each in candidates(text, names, colons=False)]
         self.pieces = pieces(text, self.references)
         self.literal = None if self.references else text
         self.sole = self.references[0] if self.pieces == ["", ""] else None
 
     def join(self, texts: list[str]) -> str:
-        if sum(map(len, texts)) > MAX_TEXT:
+        if sum(map(len, texts + self.pieces)) > MAX_TEXT:
             raise Invalid(f"With its values in it, the text is longer than {MAX_TEXT:,} characters.")
         return self.pieces[0] + "".join(map(str.__add__, texts, self.pieces[1:]))
 

@@ -18,6 +18,16 @@ def bare(keys):
     return {key.removeprefix("SALES.") for key in keys}
 
 
+def test_a_text_that_is_too_long_for_any_run_is_refused_when_it_is_saved():
+    with pytest.raises(Invalid, match="Line 2: A text can have at most 1,000,000 characters"):
+        check("- log: " + "x" * 1_000_001)
+
+
+def test_a_texts_own_characters_count_towards_its_limit(evaluator):
+    with pytest.raises(Invalid, match="longer than 1,000,000"):
+        evaluator.text("x" * 600_000 + "${X}", {"SALES.X": Value("text", "y" * 600_000)})
+
+
 @pytest.mark.parametrize(
     ("steps", "message"),
     [
