@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 
 from django.core.management import call_command
 from django.db import connection
@@ -56,7 +57,9 @@ def _how_to_sign_in(home: Home) -> str:
     generated, chosen = home.saved_key("admin-password"), os.environ.get("ETLVARS_ADMIN_PASSWORD")
     for admin in User.objects.filter(username="admin", is_active=True):
         if generated and admin.check_password(generated):
-            return f"Sign in as admin with the password {generated}"
+            # What does not go to a terminal goes to a log, which more people can read.
+            shown = generated if sys.stdout.isatty() else f"in {home.path / 'keys' / 'admin-password'}"
+            return f"Sign in as admin with the password {shown}"
         if chosen and admin.check_password(chosen):
             return "Sign in as admin with the password in ETLVARS_ADMIN_PASSWORD."
     return "Sign in with your password. `etlvars reset-password USER` makes a new one."

@@ -82,7 +82,8 @@ def home(installed):
 def test_it_says_where_and_how_to_sign_in(home):
     password = (home.home / "keys" / "admin-password").read_text().strip()
     assert home.url in home.log.read_text()
-    assert f"Sign in as admin with the password {password}" in home.log.read_text()
+    assert f"Sign in as admin with the password in {home.home}/keys/admin-password" in home.log.read_text()
+    assert password not in home.log.read_text()
     assert stat.S_IMODE((home.home / "client.json").stat().st_mode) == 0o600
     assert home.healthy()
 
