@@ -96,6 +96,12 @@ class OneConsumer(Endpoint):
         consumer = runnable.find_consumer(self.actor, id)
         return Response(_consumer(consumer, runnable.jobs_of(consumer.project, [consumer])))
 
+    @extend_schema(parameters=[Reasoned], responses={204: None})
+    def delete(self, request: Request, id: int) -> Response:
+        """Removes an imported consumer. Its variables, and a job that launches it, stay."""
+        runnable.remove_consumer(self.actor, runnable.find_consumer(self.actor, id), **self.query(Reasoned))
+        return Response(status=204)
+
 
 class Runnable(Endpoint):
     @extend_schema(request=RunnableRequest, responses={201: RunnableJob})

@@ -10,12 +10,12 @@ from runs import jobs
 from runs.launchers.commands import PREFIX
 from runs.launchers.drafts import Choices, default_name, default_target, draft, is_launchable
 from runs.launchers.tools import TOOLS
-from runs.models import Job, Kind, Run
-from variables import definitions
+from runs.models import Job, Kind, Mirror, Run
+from variables import audit, definitions, sql
 from variables.access import Actor
 from variables.errors import NotFound, Refused
 from variables.models import Consumer, Project, Use
-from variables.records import Persistence
+from variables.records import OURS, Persistence
 from variables.types import Type, storable
 
 
@@ -37,6 +37,27 @@ def _visible(actor: Actor) -> QuerySet[Consumer]:
     uses = Use.objects.select_related("variable__project").order_by("pk")
     consumers = Consumer.objects.filter(actor.readable(), actor.visible())
     return consumers.select_related("project", "context").prefetch_related(Prefetch("uses", uses))
+
+
+def is_removable(consumer: Consumer) -> bool:
+    """Ours go with their job or variable, and a mirror's when ODI loses them."""
+    mirrors = Mirror.objects.filter(context=consumer.context_id).select_related("project")
+    return consumer.tool != OURS and all(mirror.qualified != consumer.origin for mirror in mirrors)
+
+
+@transaction.atomic
+def remove_consumer(actor: Actor, consumer: Consumer, reason: str = "") -> None:
+    """For a job that was retired or renamed in its tool, since an import removes nothing."""
+    actor.require_admin("remove a consumer")
+    if not is_removable(consumer):
+        raise Refused(f"{consumer} was not imported from a file, so it goes only with what it describes.")
+    project, before = consumer.project, {"tool": consumer.tool, "kind": consumer.kind, "origin": consumer.origin}
+    sql.lock("consumers", project.pk)
+    name = f"{project.code}.{consumer}"
+    audit.record(
+        actor, "consumer.remove", name, project=project, context=consumer.context, before=before, reason=reason
+    )
+    consumer.delete()
 
 
 @transaction.atomic

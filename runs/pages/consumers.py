@@ -62,7 +62,32 @@ class OneConsumer(Page):
         return _row(consumer) | {
             "job": runnable.jobs_of(consumer.project, [consumer]).get(consumer.pk),
             "freezes": any(use.frozen for use in consumer.uses.all()),
+            "removable": self.actor.is_admin and runnable.is_removable(consumer),
         }
+
+
+class ConsumerAction(ActionPage):
+    section = "consumers"
+
+    @cached_property
+    def consumer(self) -> Consumer:
+        return runnable.find_consumer(self.actor, self.kwargs["id"])
+
+
+class RemoveConsumer(ConsumerAction):
+    template_name = "runs/consumers/remove.html"
+    title = "Remove the consumer"
+    submit = "Remove"
+    danger = True
+
+    def context(self) -> dict[str, Any]:
+        self.actor.require_admin("remove a consumer")
+        return {"consumer": self.consumer}
+
+    def act(self, data: dict[str, Any]) -> str:
+        runnable.remove_consumer(self.actor, self.consumer, data["reason"])
+        self.done(f"Removed {self.consumer}.")
+        return link("consumers", project=self.consumer.project.code)
 
 
 class RunnableForm(ReasonForm):
@@ -90,18 +115,13 @@ class RunnableForm(ReasonForm):
     )
 
 
-class MakeRunnable(ActionPage):
+class MakeRunnable(ConsumerAction):
     template_name = "runs/consumers/make_runnable.html"
     form_class = RunnableForm
-    section = "consumers"
     title = "Make runnable"
     submit = "Write the job"
     preview_button = True
     wide = True
-
-    @cached_property
-    def consumer(self) -> Consumer:
-        return runnable.find_consumer(self.actor, self.kwargs["id"])
 
     def context(self) -> dict[str, Any]:
         self.actor.require_admin("make a job runnable")

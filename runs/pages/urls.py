@@ -62,6 +62,7 @@ urlpatterns = [
     path("queries/<project>/try/", variables.TryQuery.as_view(), name="query-try"),
     path("consumers/", consumers.Consumers.as_view(), name="consumers"),
     path("consumers/<int:id>/", consumers.OneConsumer.as_view(), name="consumer"),
+    path("consumers/<int:id>/remove/", consumers.RemoveConsumer.as_view(), name="consumer-remove"),
     path("consumers/<int:id>/runnable/", consumers.MakeRunnable.as_view(), name="make-runnable"),
     path("settings/mirrors/", mirrors.Mirrors.as_view(), name="mirrors"),
     path("settings/mirrors/new/", mirrors.NewMirror.as_view(), name="mirror-new"),

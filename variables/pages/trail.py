@@ -37,6 +37,7 @@ ACTIONS = {
     "import": "Imports",
     "mirror": "Mirrors",
     "launcher": "Launchers",
+    "consumer": "Consumers",
     "channel": "Alert channels",
     "context": "Contexts",
     "project": "Projects",

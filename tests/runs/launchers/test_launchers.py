@@ -11,6 +11,7 @@ from runs.launchers import commands, runnable
 from runs.launchers.drafts import Choices
 from runs.models import Run
 from tests.runs.mirrors.repositories import Mirrored, insert, session, statements
+from tests.runs.workbench import Workbench
 from tests.variables.formats import odi_fixtures as odi
 from tests.variables.formats import test_kettle as kettle
 from tests.variables.formats import test_talend_items as talend
@@ -205,6 +206,27 @@ def test_only_admins_set_launchers_and_make_jobs_runnable(api, admin, operator, 
     assert listed["job"] == "SALES.Load_a_day"
     assert jobs.find_job(admin, sales, "Load_a_day").parsed.parameters == ("DAY", "WHO")
     assert [api(admin).delete(route).status_code for _ in range(2)] == [204, 404]
+
+
+def test_a_retired_job_is_removed_and_its_findings_close(transactional_db, api, admin, imported):
+    retired = imported(kettle.graph("job", "retired", [kettle.START, ("Load", "SQL", "<sql>${GONE}</sql>")]))
+    client, findings = api(admin), "/api/v1/findings/?rule=unknown-reference"
+    assert len(client.get(findings).json()["results"]) == 1
+
+    assert client.delete(f"/api/v1/consumers/{retired.pk}/?reason=Retired").status_code == 204
+    assert client.get(findings).json()["results"] == []
+    (record,) = client.get("/api/v1/audit/?action=consumer.remove").json()["results"]
+    assert (record["object"], record["reason"]) == ("SALES.retired", "Retired")
+
+
+def test_only_what_came_from_a_file_is_removed(transactional_db, admin, sales, dev, source_database):
+    Mirrored(admin, sales, dev, source_database(*statements(odi.design() | odi.runtime()))).change()
+    Workbench(admin, sales, dev, source_database).job("steps: [{log: hello}]")
+
+    assert {consumer.tool for consumer in Consumer.objects.all()} == {"odi", "etlvars"}
+    for consumer in Consumer.objects.all():
+        with pytest.raises(Refused, match="not imported from a file"):
+            runnable.remove_consumer(admin, consumer)
 
 
 def test_the_pages(admin, viewer, load, sales, django_assert_max_num_queries):
