@@ -27,6 +27,8 @@ _DATED = re.compile(
 _CLOCK_ONLY = re.compile(_CLOCK, re.A | re.I)
 _DOTTED_CLOCK = re.compile(r"(?<= )(\d\d)\.(\d\d)\.(\d\d)(?!\d)")  # Oracle's 10.11.12
 _NAME_BEFORE_OFFSET = re.compile(r"(:\d\d[\d.]* ?(?:[AP]M )?)(?![AP]M)[A-Z]{2,5}(?=[+-])")
+# dateutil makes 24 March 2001 of 240301, and an hour and an offset of the clock 10-11-12.
+_MISREAD = re.compile(r"^\D*\d{6}(?!\d)|\d[ T]\d\d?-\d\d(-\d\d)?(?![\d-])")
 _SPACES = " \u00a0\u202f'’"
 _READINGS = {
     mark: re.compile(rf"[+-]?(\d+|[1-9]\d{{0,2}}([{group}{_SPACES}]\d{{3}})+)([{mark}]\d+)?([eE][+-]?\d+)?", re.ASCII)
@@ -195,7 +197,7 @@ def _offset(name: str | None, seconds: int | None) -> int | None:
 
 def _parsed(text: str) -> datetime | None:
     """Any other spelling that has a whole date, only one reading and, if it names a zone, its offset."""
-    if len(text) > 80 or not re.search(r"\d{4}|[A-Za-z]{3}", text):
+    if len(text) > 80 or not re.search(r"\d{4}|[A-Za-z]{3}", text) or _MISREAD.search(text):
         return None
     # After a zone's name, dateutil turns the sign of an offset round.
     text = _NAME_BEFORE_OFFSET.sub(r"\1", _DOTTED_CLOCK.sub(r"\1:\2:\3", text))

@@ -53,6 +53,12 @@ def test_the_order_of_day_and_month_is_not_guessed_in_rarer_spellings(text):
         Spelling(day_first=True).moment(text)
 
 
+@pytest.mark.parametrize("text", ["240301", "010324 1230", "2024-03-01 10-11-12", "2024-03-01T10-11"])
+def test_six_digits_and_a_clock_with_dashes_are_not_guessed_at(text):
+    with pytest.raises(Invalid, match="is not a date"):
+        Spelling(day_first=True).moment(text)
+
+
 def test_a_two_way_date_needs_another_date_or_the_user():
     with pytest.raises(Invalid, match="--dates day-first"):
         Spelling().value("date", "03/04/2024")
