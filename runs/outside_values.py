@@ -115,7 +115,7 @@ def _at_start(actor: Actor, run: Run, variables: Collection[Variable]) -> dict[i
     for id, each in found.items():
         if id not in recorded:
             rows.append(_row(run, each))
-        elif not each.secret:
+        elif not (each.secret or recorded[id].secret):
             each.clear = recorded[id].value
     sql.insert(RunValue, rows)
     return found
