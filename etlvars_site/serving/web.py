@@ -3,13 +3,9 @@
 import logging
 import os
 import signal
-import socket
 import threading
-import time
-from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from django.db.backends.signals import connection_created
@@ -21,17 +17,13 @@ from granian.server import Server
 from granian.server.mp import WorkerProcess
 
 from etlvars.servers.parts import announce_ready, require_free_port
-from etlvars_site import bodies
+from etlvars_site.serving import stalls
 from etlvars_site.serving.startup import get_ready
 
 # The threads are few, so requests that waited for a long import's locks would hold up all the others.
 LOCK_SECONDS = 10
 # Longer than browsers and proxies keep an idle connection, or their next request could meet our closing it.
 IDLE_SECONDS = 620
-STALL_SECONDS = 15
-UNREAD_SECONDS = 60
-
-logger = logging.getLogger(__name__)
 
 
 def serve(*, host: str, port: int, workers: int, threads: int) -> None:
@@ -78,28 +70,8 @@ def run(*, host: str, port: int, workers: int = 2, threads: int = 2) -> None:
 
 
 def _start_worker(port: int, threads: int) -> Any:
-    threading.Thread(target=_exit_when_stalled, args=[port, threads], daemon=True).start()
+    threading.Thread(target=stalls.watch, args=[port, threads], daemon=True).start()
     return import_module("etlvars_site.wsgi").application
-
-
-def _exit_when_stalled(port: int, threads: int) -> None:
-    """Nothing else frees a thread from a client that sends nothing. Granian starts another worker."""
-    while bodies.stalled_threads(STALL_SECONDS) < threads:
-        if bodies.stalled_threads(1):
-            drop_unread(port, UNREAD_SECONDS)
-        time.sleep(1)
-    logger.error("Every thread of this web worker has waited %s s for a silent client, so it ends.", STALL_SECONDS)
-    os._exit(1)
-
-
-def drop_unread(port: int, seconds: int) -> None:
-    """Has the kernel end a connection whose client takes nothing for so long. Granian does not give its sockets."""
-    for link in Path("/proc/self/fd").iterdir():
-        with suppress(OSError):
-            if link.is_socket():
-                with socket.socket(fileno=os.dup(int(link.name))) as each:
-                    if each.family in (socket.AF_INET, socket.AF_INET6) and each.getsockname()[1] == port:
-                        each.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, seconds * 1000)
 
 
 def _limit_lock_waits(connection: Any, **_: object) -> None:

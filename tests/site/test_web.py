@@ -15,7 +15,7 @@ from django.http import StreamingHttpResponse
 from etlvars.errors import ApiError
 from etlvars.transport import Api
 from etlvars_site import bodies
-from etlvars_site.serving.web import drop_unread
+from etlvars_site.serving.stalls import drop_unread
 from runs import waiting
 from runs.models import Run
 from tests.harness.homes import fetch, free_port
