@@ -4,11 +4,13 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from django.db.models import Count
+
 from runs.language import steps
 from runs.launchers.commands import PREFIX
 from runs.launchers.tools import TOOLS
 from variables.errors import Invalid, Refused, nearest, quoted
-from variables.models import Consumer, Use, Variable
+from variables.models import Consumer, Project, Use, Variable
 from variables.types import Type
 
 _DAY_FORMATS = {Type.TIMESTAMP.value: "%Y-%m-%d %H:%M:%S", Type.NUMERIC.value: "%Y%m%d"}
@@ -44,6 +46,20 @@ def default_name(consumer: Consumer) -> str:
 def default_target(consumer: Consumer) -> str:
     """What stands for {job} in the launcher's command."""
     return str(consumer.details.get("file", consumer.name))
+
+
+def shared_files(project: Project) -> set[str]:
+    """File names such as main.kjb that several jobs have, each in its own folder."""
+    jobs = project.consumers.filter(details__has_key="file").values("details__file")
+    return {row["details__file"] for row in jobs.annotate(names=Count("name", distinct=True)).filter(names__gt=1)}
+
+
+def needs_target(consumer: Consumer) -> bool:
+    return default_target(consumer) in shared_files(consumer.project)
+
+
+def description(consumer: Consumer) -> str:
+    return f"Starts the {TOOLS[consumer.tool].title} {consumer.kind} {consumer}."
 
 
 def offered_parameters(consumer: Consumer) -> dict[str, Variable]:
@@ -91,6 +107,12 @@ def draft(consumer: Consumer, choices: Choices) -> Draft:
             "A launcher starts ODI scenarios, Kettle and Talend jobs, and Hop workflows and pipelines. "
             f"{consumer} is not one of those."
         )
+    if not choices.target.strip() and needs_target(consumer):
+        raise Invalid(
+            f"Another job's file is also named {default_target(consumer)}, so say what to launch (--target). "
+            f"This one came from {consumer.origin}.",
+            field="target",
+        )
     tool, offered = TOOLS[consumer.tool], offered_parameters(consumer)
     chosen = default_parameters(consumer) if choices.parameters is None else choices.parameters
     day = choices.day and _parameter(consumer, choices.day, "day")
@@ -110,7 +132,7 @@ def draft(consumer: Consumer, choices: Choices) -> Draft:
         steps=(steps.Command(path="1", arguments=tuple(arguments)),),
         parameters=tuple(each.reference for each in passed.values()),
         day=passed[day].reference if day else None,
-        description=f"Starts the {tool.title} {consumer.kind} {consumer}.",
+        description=description(consumer),
     )
     return Draft(job, new_day)
 

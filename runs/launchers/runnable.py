@@ -1,5 +1,6 @@
 """Consumers, and the jobs that start them through a launcher."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
@@ -7,8 +8,8 @@ from django.db import transaction
 from django.db.models import Prefetch, QuerySet
 
 from runs import jobs
+from runs.launchers import drafts
 from runs.launchers.commands import PREFIX
-from runs.launchers.drafts import Choices, default_name, default_target, draft, is_launchable
 from runs.launchers.tools import TOOLS
 from runs.models import Job, Kind, Mirror, Run
 from variables import audit, definitions, sql
@@ -61,10 +62,12 @@ def remove_consumer(actor: Actor, consumer: Consumer, reason: str = "") -> None:
 
 
 @transaction.atomic
-def make_runnable(actor: Actor, consumer: Consumer, choices: Choices, *, name: str = "", reason: str = "") -> Job:
+def make_runnable(
+    actor: Actor, consumer: Consumer, choices: drafts.Choices, *, name: str = "", reason: str = ""
+) -> Job:
     actor.require_admin("make a job runnable, because it then holds a command")
-    project, name = consumer.project, name.strip() or default_name(consumer)
-    job, new_day = draft(consumer, choices)
+    project, name = consumer.project, name.strip() or drafts.default_name(consumer)
+    job, new_day = drafts.draft(consumer, choices)
     if project.jobs.filter(name=storable(name), deleted_at=None).exists():
         raise Refused(f"{project.code} already has a job {name}. Edit it, or choose another name.", field="name")
     if new_day and not project.variables.filter(name=new_day).exists():
@@ -94,13 +97,14 @@ def odi_jobs() -> dict[tuple[int, str, str], Job]:
 
 def jobs_of(project: Project, consumers: Iterable[Consumer]) -> dict[int, Job]:
     """The job that launches each consumer, by the consumer's id."""
-    by_target = {
-        (words[0], PurePosixPath(words[1]).name, words[2] if words[0] == f"{PREFIX}odi" else ""): job
-        for job, words in _launching(project.jobs.all())
-    }
+    by_target = defaultdict(list)
+    for job, words in _launching(project.jobs.all()):
+        by_target[words[0], PurePosixPath(words[1]).name, words[2] if words[0] == f"{PREFIX}odi" else ""].append(job)
+    shared = drafts.shared_files(project) if by_target else ()
     found = {}
-    for each in filter(is_launchable, consumers):
-        version = each.version if TOOLS[each.tool].versioned else ""
-        if job := by_target.get((PREFIX + each.tool, default_target(each), version)):
-            found[each.pk] = job
+    for each in filter(drafts.is_launchable, consumers):
+        target, version = drafts.default_target(each), each.version if TOOLS[each.tool].versioned else ""
+        for job in by_target[PREFIX + each.tool, target, version]:
+            if target not in shared or job.data.get("description") == drafts.description(each):
+                found[each.pk] = job
     return found

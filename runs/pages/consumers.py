@@ -125,7 +125,7 @@ class MakeRunnable(ConsumerAction):
 
     def context(self) -> dict[str, Any]:
         self.actor.require_admin("make a job runnable")
-        text = job_text(drafts.draft(self.consumer, drafts.Choices()).job)
+        text = "" if drafts.needs_target(self.consumer) else job_text(drafts.draft(self.consumer, drafts.Choices()).job)
         return {
             "consumer": self.consumer,
             "tool": TOOLS[self.consumer.tool],
@@ -136,7 +136,7 @@ class MakeRunnable(ConsumerAction):
     def initial(self) -> dict[str, Any]:
         return {
             "name": drafts.default_name(self.consumer),
-            "target": drafts.default_target(self.consumer),
+            "target": "" if drafts.needs_target(self.consumer) else drafts.default_target(self.consumer),
             "parameters": drafts.default_parameters(self.consumer),
         }
 

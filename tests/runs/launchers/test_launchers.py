@@ -109,6 +109,16 @@ def test_a_talend_job_is_not_given_the_own_value_of_another(admin, imported):
     assert runnable.make_runnable(admin, orders, Choices()).parsed.parameters == ("host",)
 
 
+def test_jobs_whose_files_share_a_name_are_not_taken_for_each_other(admin, sales, imported):
+    both = [imported(kettle.graph("job", name, [kettle.START], file=f"{name}/main.kjb")) for name in ("hr", "shop")]
+    with pytest.raises(Invalid, match=r"shop/main\.kjb"):
+        runnable.make_runnable(admin, both[1], Choices())
+    assert "main.kjb" not in Visitor(admin).get(f"/consumers/{both[1].pk}/runnable/").text
+
+    job = runnable.make_runnable(admin, both[1], Choices(target="shop/main.kjb"), name="NIGHTLY")
+    assert runnable.jobs_of(sales, both) == {both[1].pk: job}
+
+
 def test_only_talend_gets_its_backslashes_doubled(dev, launcher):
     for tool, passed in [("talend", r"dir=C:\\temp\\new"), ("kettle", r"dir=C:\temp\new")]:
         launcher(dev, tool, "{job}")
