@@ -38,7 +38,7 @@ def find_schedule(actor: Actor, id: int) -> Schedule:
 
 def follow_job(actor: Actor, job: Job, frozen: Frozen, reason: str) -> None:
     """Makes the job's schedules those of its text. One that stays as it is needs no rights, and keeps its state."""
-    obsolete = list(job.schedules.select_related("context"))
+    obsolete = list(job.schedules.select_related("context").select_for_update(no_key=True, of=["self"]))
     added = []
     for written in job.parsed.schedules:
         try:
@@ -75,7 +75,7 @@ def schedule_refresh(actor: Actor, variable: Variable, context: Context, cron: s
         raise Invalid(f"{variable.qualified} has no refresh query.")
     wanted = Schedule(variable=variable, context=context, cron=ticks.checked_cron(cron))
     sql.lock("schedules", context.pk)
-    old = list(variable.schedules.filter(context=context))
+    old = list(variable.schedules.select_for_update(no_key=True).filter(context=context))
     if old and old[0].cron == wanted.cron:
         return old[0]
     _replace(actor, old, [wanted], reason)

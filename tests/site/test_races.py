@@ -166,3 +166,19 @@ def test_an_editor_cannot_delete_a_job_as_it_is_being_released(admin, editor, sa
     job = jobs.save_job_text(admin, sales, "JOB", "steps: [log: hello]")
     with pytest.raises(Forbidden):
         overlapping(lambda: releases.release(admin, job, prod, reason="first"), lambda: jobs.delete_job(editor, job))
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("of", ["job", "refresh"])
+def test_a_schedule_that_is_changed_as_it_is_being_paused_stays_paused(admin, sales, dev, define, of):
+    variable = define("X", refresh_source="dw", refresh_sql="SELECT 1")
+
+    def schedule(cron):
+        if of == "refresh":
+            schedules.schedule_refresh(admin, variable, dev, cron)
+        else:
+            jobs.save_job_text(admin, sales, "JOB", f"schedules: [{{context: DEV, cron: {cron}}}]\nsteps: [log: hello]")
+
+    schedule("0 3 * * *")
+    overlapping(lambda: schedules.pause(admin, Schedule.objects.get(), True), lambda: schedule("0 4 * * *"))
+    assert Schedule.objects.values_list("cron", "paused").get() == ("0 4 * * *", True)
