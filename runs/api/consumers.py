@@ -7,6 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from runs import inventory
 from runs.launchers import drafts, runnable
 from runs.models import Job
 from variables import lookup
@@ -83,7 +84,7 @@ class Consumers(Endpoint):
     def get(self, request: Request, project: str) -> Response:
         """What reads and assigns the project's variables."""
         query, inside = self.query(ConsumerFilter), lookup.project(self.actor, project)
-        consumers = runnable.list_consumers(self.actor, inside, tool=query["tool"], search=query["search"])
+        consumers = inventory.list_consumers(self.actor, inside, tool=query["tool"], search=query["search"])
         found = list(consumers.filter(pk__gt=query["after"]).order_by("pk")[: query["limit"] + 1])
         jobs = runnable.jobs_of(inside, found)
         return self.page(found, query["limit"], lambda each: _consumer(each, jobs), after=lambda each: each.pk)
@@ -93,13 +94,13 @@ class OneConsumer(Endpoint):
     @extend_schema(responses=ConsumerSerializer)
     def get(self, request: Request, id: int) -> Response:
         """One consumer, with the variables that it uses."""
-        consumer = runnable.find_consumer(self.actor, id)
+        consumer = inventory.find_consumer(self.actor, id)
         return Response(_consumer(consumer, runnable.jobs_of(consumer.project, [consumer])))
 
     @extend_schema(parameters=[Reasoned], responses={204: None})
     def delete(self, request: Request, id: int) -> Response:
         """Removes an imported consumer. Its variables, and a job that launches it, stay."""
-        runnable.remove_consumer(self.actor, runnable.find_consumer(self.actor, id), **self.query(Reasoned))
+        inventory.remove_consumer(self.actor, inventory.find_consumer(self.actor, id), **self.query(Reasoned))
         return Response(status=204)
 
 
@@ -108,6 +109,6 @@ class Runnable(Endpoint):
     def post(self, request: Request, id: int) -> Response:
         """Writes a job that starts this consumer through its tool's launcher."""
         body = self.body(RunnableRequest)
-        name, reason, consumer = body.pop("name"), body.pop("reason"), runnable.find_consumer(self.actor, id)
+        name, reason, consumer = body.pop("name"), body.pop("reason"), inventory.find_consumer(self.actor, id)
         job = runnable.make_runnable(self.actor, consumer, drafts.Choices(**body), name=name, reason=reason)
         return Response(RunnableJob.of(job), status=201)

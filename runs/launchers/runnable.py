@@ -1,64 +1,23 @@
-"""Consumers, and the jobs that start them through a launcher."""
+"""The jobs that start consumers through a launcher."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from django.db import transaction
-from django.db.models import Prefetch, QuerySet
+from django.db.models import QuerySet
 
 from runs import jobs
 from runs.launchers import drafts
 from runs.launchers.commands import PREFIX
 from runs.launchers.tools import TOOLS
-from runs.models import Job, Kind, Mirror, Run
-from variables import audit, definitions, sql
+from runs.models import Job, Kind, Run
+from variables import definitions
 from variables.access import Actor
-from variables.errors import NotFound, Refused
-from variables.models import Consumer, Project, Use
-from variables.records import OURS, Persistence
+from variables.errors import Refused
+from variables.models import Consumer, Project
+from variables.records import Persistence
 from variables.types import Type, storable
-
-
-def list_consumers(actor: Actor, project: Project, *, tool: str = "", search: str = "") -> QuerySet[Consumer]:
-    """A project's consumers with their uses, by name."""
-    actor.require_read(project.pk)
-    consumers = _visible(actor).filter(project=project, name__icontains=storable(search))
-    consumers = consumers.filter(tool=storable(tool)) if tool else consumers
-    return consumers.order_by("name", "kind", "superseded", "-version", "pk")
-
-
-def find_consumer(actor: Actor, id: int) -> Consumer:
-    if consumer := _visible(actor).filter(pk=id).first():
-        return consumer
-    raise NotFound(f"There is no consumer {id}.")
-
-
-def _visible(actor: Actor) -> QuerySet[Consumer]:
-    uses = Use.objects.select_related("variable__project").order_by("pk")
-    consumers = Consumer.objects.filter(actor.readable(), actor.visible())
-    return consumers.select_related("project", "context").prefetch_related(Prefetch("uses", uses))
-
-
-def is_removable(consumer: Consumer) -> bool:
-    """Ours go with their job or variable, and a mirror's when ODI loses them."""
-    mirrors = Mirror.objects.filter(context=consumer.context_id).select_related("project")
-    return consumer.tool != OURS and all(mirror.qualified != consumer.origin for mirror in mirrors)
-
-
-@transaction.atomic
-def remove_consumer(actor: Actor, consumer: Consumer, reason: str = "") -> None:
-    """For a job that was retired or renamed in its tool, since an import removes nothing."""
-    actor.require_admin("remove a consumer")
-    if not is_removable(consumer):
-        raise Refused(f"{consumer} was not imported from a file, so it goes only with what it describes.")
-    project, before = consumer.project, {"tool": consumer.tool, "kind": consumer.kind, "origin": consumer.origin}
-    sql.lock("consumers", project.pk)
-    name = f"{project.code}.{consumer}"
-    audit.record(
-        actor, "consumer.remove", name, project=project, context=consumer.context, before=before, reason=reason
-    )
-    consumer.delete()
 
 
 @transaction.atomic

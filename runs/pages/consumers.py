@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 
+from runs import inventory
 from runs.language.dumping import job_text
 from runs.launchers import commands, drafts, runnable
 from runs.launchers.tools import TOOLS
@@ -35,7 +36,7 @@ class Consumers(Page):
         form, chosen = self.filters(
             ConsumerFilter, {"project": project.code}, project=self.projects, tool=_TITLES.items()
         )
-        found = runnable.list_consumers(self.actor, project, tool=chosen["tool"] or "", search=chosen["q"] or "")
+        found = inventory.list_consumers(self.actor, project, tool=chosen["tool"] or "", search=chosen["q"] or "")
         page = self.paginate(found)
         jobs = runnable.jobs_of(project, page)
         rows = [_row(each) | {"job": jobs.get(each.pk)} for each in page]
@@ -58,11 +59,11 @@ class OneConsumer(Page):
     section = "consumers"
 
     def context(self) -> dict[str, Any]:
-        consumer = runnable.find_consumer(self.actor, self.kwargs["id"])
+        consumer = inventory.find_consumer(self.actor, self.kwargs["id"])
         return _row(consumer) | {
             "job": runnable.jobs_of(consumer.project, [consumer]).get(consumer.pk),
             "freezes": any(use.frozen for use in consumer.uses.all()),
-            "removable": self.actor.is_admin and runnable.is_removable(consumer),
+            "removable": self.actor.is_admin and inventory.is_removable(consumer),
         }
 
 
@@ -71,7 +72,7 @@ class ConsumerAction(ActionPage):
 
     @cached_property
     def consumer(self) -> Consumer:
-        return runnable.find_consumer(self.actor, self.kwargs["id"])
+        return inventory.find_consumer(self.actor, self.kwargs["id"])
 
 
 class RemoveConsumer(ConsumerAction):
@@ -85,7 +86,7 @@ class RemoveConsumer(ConsumerAction):
         return {"consumer": self.consumer}
 
     def act(self, data: dict[str, Any]) -> str:
-        runnable.remove_consumer(self.actor, self.consumer, data["reason"])
+        inventory.remove_consumer(self.actor, self.consumer, data["reason"])
         self.done(f"Removed {self.consumer}.")
         return link("consumers", project=self.consumer.project.code)
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from runs import backfills, jobs, launching, listing, reruns
+from runs import backfills, inventory, jobs, launching, listing, reruns
 from runs.engine.execution import execute
 from runs.launchers import commands, runnable
 from runs.launchers.drafts import Choices
@@ -45,7 +45,7 @@ def launcher(admin, settings, tmp_path):
 def imported(admin, sales, dev):
     def consumer(file):
         import_files(admin, [file], Options(project="SALES", mapping={"Default": "DEV"}))
-        return runnable.find_consumer(admin, Consumer.objects.latest("pk").pk)
+        return inventory.find_consumer(admin, Consumer.objects.latest("pk").pk)
 
     return consumer
 
@@ -150,7 +150,7 @@ def test_a_mirrored_session_is_rerun_with_the_values_of_its_start(
         reruns.rerun(admin, first)
 
     calls = launcher(dev, "odi", "{job}", "{version}", "GLOBAL")
-    scenario = runnable.find_consumer(admin, Consumer.objects.get(tool="odi").pk)
+    scenario = inventory.find_consumer(admin, Consumer.objects.get(tool="odi").pk)
     runnable.make_runnable(admin, scenario, Choices(day="LOAD_DATE"))
     first, second = Run.objects.order_by("pk")
     assert listing.actions(admin, first) == {"rerun"}
@@ -236,7 +236,7 @@ def test_only_what_came_from_a_file_is_removed(transactional_db, admin, sales, d
     assert {consumer.tool for consumer in Consumer.objects.all()} == {"odi", "etlvars"}
     for consumer in Consumer.objects.all():
         with pytest.raises(Refused, match="not imported from a file"):
-            runnable.remove_consumer(admin, consumer)
+            inventory.remove_consumer(admin, consumer)
 
 
 def test_the_pages(admin, viewer, load, sales, django_assert_max_num_queries):
