@@ -11,6 +11,7 @@ from variables.errors import Invalid, Problem, quoted
 from variables.formats.records import Place
 from variables.formats.spelling import Spelling
 from variables.projects import checked_zone
+from variables.types import made_storable
 
 MAX_LISTED = 200  # Of each kind. The counts cover the rest.
 DATE_ORDERS = {"day-first": True, "month-first": False}
@@ -140,7 +141,7 @@ class Plan:
         counts: dict[str, dict[str, int]] = {}
         for (action, kind), count in self.counts.items():
             counts.setdefault(kind, {})[action] = count
-        return {
+        parts = {
             "changes_anything": self.changes_anything,
             "counts": counts,
             "formats": dict(self.formats),
@@ -150,3 +151,13 @@ class Plan:
             "notes": self.notes,
             "unlisted": self.unlisted,
         }
+        return {key: _storable(part) for key, part in parts.items()}
+
+
+def _storable(node: Any) -> Any:
+    """A plan quotes what it does not take, which nothing has checked for NUL."""
+    if isinstance(node, dict):
+        return {key: _storable(each) for key, each in node.items()}
+    if isinstance(node, list):
+        return [_storable(each) for each in node]
+    return made_storable(node) if isinstance(node, str) else node

@@ -41,6 +41,17 @@ def test_a_small_import_is_applied_at_once(api, editor, dev, get):
     assert (get("SALES.A", "DEV").actor, UploadPart.objects.count()) == ("editor", 0)
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "name,value,description\nA,1,a\0b\nA,1,c\n"),
+        ("a.json", '[{"name": "A", "value": 1, "type": "\\ud800"}, {"name": "A", "value": 1, "type": "text"}]'),
+    ],
+)
+def test_a_plan_can_quote_what_the_database_cannot_hold(api, editor, dev, name, text):
+    assert len(send(api(editor), text, name).json()["plan"]["conflicts"]) == 1
+
+
 def test_a_file_in_a_code_page_is_imported_once_that_is_named(api, editor, dev, get):
     def cyrillic(**fields):
         return send(api(editor), files=[SimpleUploadedFile("a.env", "CITY=Москва".encode("cp1251"))], **fields)
