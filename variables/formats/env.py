@@ -73,6 +73,8 @@ def _caveat(setting: Setting) -> str | None:
         return "With a carriage return, written as \\r, which a shell does not decode"
     if "${" in setting.value:
         return "With a ${NAME}, which a shell keeps and python-dotenv replaces"
+    if _quoted(setting.value).startswith('"') and re.search("[$`]", setting.value):
+        return "With a $ or ` after a backslash, which a shell drops and python-dotenv keeps"
     return None
 
 

@@ -5,9 +5,10 @@ import subprocess
 import zipfile
 from datetime import date, datetime
 
+import dotenv
 import openpyxl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.variables.formats.made import file_of
@@ -353,6 +354,14 @@ def test_a_shell_reads_the_env_export_without_running_it(tmp_path):
     script = '. ./a.env; printf "%s|" "$A" "$B" "$C" "$D"'
     printed = subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert printed.stdout.split("|")[:-1] == list(items.values())
+
+
+@settings(max_examples=200)
+@given(text=TEXTS)
+@example(text="it's $5")
+def test_python_dotenv_reads_each_exported_value_that_is_not_reported(text):
+    same = dotenv.dotenv_values(stream=io.StringIO(written("env", {"A": text}).decode())) == {"A": text}
+    assert same or WRITERS["env"].caveat(Setting("SALES", "A", "DEV", "text", text))
 
 
 def test_spreadsheets_hold_no_formulas():
