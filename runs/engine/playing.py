@@ -1,5 +1,6 @@
 """Takes a run from its checkpoint to its end: first the iterations that failed, then its main line."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from decimal import Decimal, localcontext
 
@@ -54,26 +55,38 @@ def _redo(setup: Setup, redo: Redo) -> None:
         _interpret(setup)
     except Redone as redone:
         assert redo.main is not None
-        main = Position(**redo.main)
         if redone.before:
-            _merge(setup, redone.before, setup.checkpoint.position, main)
-        setup.checkpoint.position = main
+            for main in (redo.main, *_snapshots(redo.main["frames"])):
+                _merge(setup, redone.before, setup.checkpoint.position, main)
+        setup.checkpoint.position = Position(**redo.main)
         redo.after, redo.iteration, redo.main = redo.iteration, 0, None
         setup.connections.close()  # What this iteration left in them is not for the next.
 
 
-def _merge(setup: Setup, before: Frame, after: Position, main: Position) -> None:
+def _snapshots(frames: list[Frame]) -> Iterator[Frame]:
+    """The values that the main line goes back to after an `on_failure`, or if an iteration under way fails."""
+    for frame in frames:
+        if failure := frame.get("failure"):
+            yield failure["values"]
+            yield from _snapshots(failure["frames"])
+        if before := frame.get("iteration", {}).get("before"):
+            yield before
+
+
+def _merge(setup: Setup, before: Frame, after: Position, main: Frame) -> None:
     """What the iteration assigned stands unless a later step assigned it too.
 
     A counter gains what the iteration added, and of two watermarks the greater stays.
     """
     own = {key: moment for key, moment in after.assigned.items() if moment != before["assigned"].get(key)}
-    latest = {key: moment for key, moment in own.items() if moment > main.assigned.get(key, [])}
-    main.assigned |= latest
+    latest = {key: moment for key, moment in own.items() if moment > main["assigned"].get(key, [])}
+    main["assigned"] |= latest
     for home in (TO_STORE, ROOT):
-        began, scope = before["scopes"][home], main.scopes[home]
-        for key in own.keys() & after.scopes[home].keys():
-            held, definition = after.scopes[home][key], setup.definitions.get(key)
+        began, scope = before["scopes"][home], main["scopes"][home]
+        for key, held in after.scopes[home].items():
+            if key not in own and held == began.get(key):
+                continue
+            definition = setup.definitions.get(key)
             if key in setup.frozen.counters and key in setup.start and held:
                 was, now = (Decimal((each.get(key) or setup.start[key])[1]) for each in (began, scope))
                 with localcontext(prec=3 * MAX_DIGITS):

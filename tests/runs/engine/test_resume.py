@@ -3,6 +3,8 @@ from datetime import date, timedelta
 import pytest
 
 from runs import calendars, control, listing, reruns
+from runs.engine.steps import PERFORMERS
+from runs.language import steps
 from tests.runs.workbench import RECOVER, counts, logged, succeeded
 from variables.errors import Invalid, Refused
 
@@ -207,6 +209,38 @@ class TestOnErrorContinue:
         gate()
         run = bench.resume(run)
         assert (run.state, counts(run)) == ("running", (1, 1, 0))
+
+    @pytest.mark.parametrize(
+        "dropping",
+        [
+            "{sql: SELECT checked('2000-01-01'), source: dw, on_failure: [sleep: 1 hour]}",
+            "{for: M, in: [1], on_error: continue, do: [sleep: 1 hour, {if: COUNT < 2, then: [fail: early]}]}",
+        ],
+    )
+    def test_what_it_added_outlasts_assignments_that_are_dropped(
+        self, bench, define, read, dev, gate, monkeypatch, dropping
+    ):
+        count = define("COUNT", type="numeric", default="0")
+        loop = f"{{for: N, in: [1], on_error: continue, do: [{GATE}, increment: COUNT]}}"
+        run = control.cancel(bench.admin, bench.run(f"steps: [{loop}, {dropping}, increment: COUNT]"))
+        gate()
+        monkeypatch.setitem(PERFORMERS, steps.Sleep, lambda *_: None)
+        assert bench.resume(run).state == "failed"
+        monkeypatch.setitem(PERFORMERS, steps.If, lambda *_: None)
+        succeeded(bench.resume(run))
+        assert read(count, dev).value == "2"
+
+    def test_a_counter_keeps_what_an_outer_iteration_added(self, bench, define, read, dev, gate, monkeypatch):
+        count = define("COUNT", type="numeric", default="0")
+        inner = f"{{for: M, in: [1], on_error: continue, do: [increment: COUNT, {GATE}]}}"
+        body = f"[increment: COUNT, {inner}, sleep: 1 hour]"
+        run = control.cancel(bench.admin, bench.run(f"steps: [{{for: N, in: [1], on_error: continue, do: {body}}}]"))
+        gate()
+        monkeypatch.setitem(PERFORMERS, steps.Sleep, lambda run, *_: run.values["SALES.COUNT"].to("date"))
+        assert bench.resume(run).state == "failed"
+        monkeypatch.setitem(PERFORMERS, steps.Sleep, lambda *_: None)
+        succeeded(bench.resume(run))
+        assert read(count, dev).value == "2"
 
     def test_the_error_names_a_null(self, bench):
         run = bench.run("steps: [{for: R, query: SELECT NULL AS a, source: dw, on_error: continue, do: [fail: no]}]")
