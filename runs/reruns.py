@@ -7,6 +7,7 @@ from runs import backfills, firing, launching
 from runs.engine.checkpoints import Checkpoint
 from runs.frozen import Frozen, diff
 from runs.inputs import CURRENT, ORIGINAL, OVERRIDE, Inputs, Planned, Stores
+from runs.language.references import RAW
 from runs.mirrors.relaunching import Relaunch
 from runs.models import Kind, Run
 from variables import reading, types
@@ -105,13 +106,31 @@ def _starting_values(run: Run) -> dict[int | None, str | None]:
     return dict(run.values.filter(variable__isnull=False, secret=False).values_list("variable_id", "value"))
 
 
+def _refresh_results(run: Run, frozen: Frozen) -> dict[str, list[str | None]]:
+    """What the run's refreshes gave, under the keys that those variables have in `frozen`."""
+    ids = Frozen.of(run.scenario).variable_ids if run.scenario else {}
+    gave = {ids[key]: texts for key, texts in Checkpoint.opened(run.checkpoint).refreshed.items()}
+    return {key: gave[id] for key, id in frozen.variable_ids.items() if id in gave}
+
+
+def _newly_raw(run: Run, frozen: Frozen) -> set[int]:
+    """The constants that `frozen` inserts as SQL, and that the run read when anyone could store them."""
+    if run.scenario is None:
+        return set()
+    old = Frozen.of(run.scenario)
+    stored = {id for key, id in old.variable_ids.items() if not old.definitions[key].constant}
+    constants = {key: id for key, id in frozen.variable_ids.items() if frozen.definitions[key].constant}
+    return {id for key, id in constants.items() if id in stored and RAW in frozen.formats(key)}
+
+
 def _repeating(run: Run, frozen: Frozen, inputs: Inputs) -> Inputs:
     """A value that today's type cannot hold is taken afresh, as the preview shows."""
-    then, gave = _starting_values(run), Checkpoint.opened(run.checkpoint).refreshed
+    then, gave = _starting_values(run), _refresh_results(run, frozen)
+    raw = _newly_raw(run, frozen)
     repeated, refreshed = {}, {}
     for key, id in frozen.variable_ids.items():
         definition = frozen.definitions[key]
-        if definition.secret or definition.watermark:
+        if definition.secret or definition.watermark or id in raw:
             continue
         if id in then and (fitted := _fitted(definition, [then[id]])):
             repeated[key] = fitted[0]
@@ -145,7 +164,7 @@ def _overridden(run: Run, launch: launching.Launch, overrides: Mapping[str, str]
             raise Invalid(f"{key} cannot be overridden in this rerun.", field="overrides")
         given[key] = launching.checked_value(frozen, key, text)
     # An override of a refreshed variable stands in for its refresh, which would otherwise undo it.
-    gave = Checkpoint.opened(run.checkpoint).refreshed
+    gave = _refresh_results(run, frozen)
     standing: dict[str, list[str | None]] = {
         key: [text] * max(len(gave.get(key, [])), 1)
         for key, text in given.items()

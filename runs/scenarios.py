@@ -89,6 +89,8 @@ def outdated(frozen: Frozen, today: Mapping[int, Variable] | None = None) -> lis
             was, now = getattr(frozen.definitions[key], field), getattr(today[id], field)
             if was != now:
                 reasons.append(f"The {field} of {key} was {was} and is now {now}.")
+        if today[id].constant and not frozen.definitions[key].constant:
+            reasons.append(f"{key} is now a constant.")
         if frozen.definitions[key].constant and not today[id].constant and RAW in frozen.formats(key):
             reasons.append(f"{key} is inserted with :raw, and is no longer a constant.")
     return reasons

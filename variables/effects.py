@@ -7,7 +7,7 @@ from typing import Any
 from variables import archives, consumers, definitions, encryption, reading, types
 from variables.access import Actor
 from variables.models import Context, Head, Use, Variable
-from variables.records import COPIED_FIELDS, Definition, Persistence, checked_name
+from variables.records import COPIED_FIELDS, OURS, Definition, Persistence, checked_name
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,14 +94,17 @@ def _in(
 def _effect(use: Use, fields: list[str], after: Definition, unnamed: bool) -> str:
     if unnamed:
         return f"Still names {use.name}, which will no longer be this variable."
+    released = (use.consumer.tool, use.consumer.kind) == (OURS, "scenario")
+    if released and "constant" in fields and after.constant:
+        return "Does not start until it is regenerated."
     stale = [
         key
         for key in COPIED_FIELDS
         if key in fields and use.frozen.get(key, getattr(after, key)) != getattr(after, key)
     ]
-    notes = [f"Keeps the old {' and '.join(stale).replace('refresh_sql', 'query')} until it is regenerated."] * bool(
-        stale
-    )
+    notes = []
+    if stale:
+        notes.append(f"Keeps the old {' and '.join(stale).replace('refresh_sql', 'query')} until it is regenerated.")
     if "persistence" in fields and after.persistence == Persistence.NON_PERSISTENT and use.reads_first:
         notes.append("Reads it without assigning it first.")
     return " ".join(notes)

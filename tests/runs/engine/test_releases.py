@@ -1,11 +1,11 @@
 import pytest
 
-from runs import backfills, jobs, launching, query_releases, releases, reruns, scenarios
+from runs import backfills, control, jobs, launching, query_releases, releases, reruns, scenarios
 from runs.frozen import Frozen, diff
 from runs.models import Run
 from runs.pages.deployments import standing
 from tests.runs.workbench import logged, succeeded
-from variables import approvals, definitions, projects
+from variables import approvals, definitions, effects, projects
 from variables.errors import AwaitingApproval, Conflict, Forbidden, Invalid, Refused
 from variables.models import Consumer, Role
 
@@ -181,3 +181,37 @@ def test_a_stored_value_is_never_inserted_as_raw_sql(bench, define, put, operato
     else:
         succeeded(bench.run(job, prod))
     assert bench.loaded("note") == ([] if raw else ["2 + 2"])
+
+
+class TestMadeAConstant:
+    def test_nothing_that_was_frozen_before_can_give_it_another_value(self, bench, define, operator, prod):
+        variable = define("RATE", default="1")
+        job = bench.job('parameters: [RATE]\nsteps: [log: "${RATE}", fail: stop]')
+        releases.release(operator, job, prod, reason="first")
+        failed = bench.run(job, prod)
+        queued = launching.launch(operator, job, prod, parameters={"RATE": "2"}, reason="early")
+        [warned] = effects.preview(bench.admin, variable, {"constant": True}).consumers
+        assert (warned.context, warned.effect) == ("PROD", "Does not start until it is regenerated.")
+        define("RATE", constant=True)
+        assert "is now a constant" in bench.finish(queued).error
+        with pytest.raises(Refused, match="is now a constant"):
+            launching.launch(operator, job, prod, parameters={"RATE": "2"}, reason="late")
+        with pytest.raises(Refused, match="is now a constant"):
+            control.check_resume(operator, failed)
+
+    @pytest.mark.parametrize(("constant", "repeated"), [(False, "1"), (True, "2 + 2")])
+    def test_a_rerun_inserts_as_raw_sql_only_what_a_constant_held(self, bench, define, constant, repeated):
+        define("N", constant=constant, default="2 + 2")
+        first = bench.run(bench.job('steps: [log: "${N}"]'))
+        define("N", constant=True, default="1")
+        bench.job("""steps: [{sql: "INSERT INTO loaded (note) VALUES (${N:raw})", source: dw}]""")
+        assert [each.used for each in reruns.preview(bench.admin, first).values] == [repeated]
+
+
+def test_a_rerun_repeats_the_refresh_of_a_variable_that_has_been_renamed(bench, define):
+    bench.source("dw", bench.url)
+    variable = define("OLD", refresh_source="dw", refresh_sql="SELECT 'then'")
+    first = succeeded(bench.run(bench.job('steps: [refresh: OLD, log: "${OLD}"]')))
+    definitions.change(bench.admin, variable, {"refresh_sql": "SELECT 'now'"}, name="NEW")
+    bench.job('steps: [refresh: NEW, log: "${NEW}"]')
+    assert logged(bench.finish(reruns.rerun(bench.admin, first))) == ["then"]
