@@ -42,10 +42,11 @@ def is_removable(consumer: Consumer) -> bool:
 def remove_consumer(actor: Actor, consumer: Consumer, reason: str = "") -> None:
     """For a job that was retired or renamed in its tool, since an import removes nothing."""
     actor.require_admin("remove a consumer")
+    sql.lock("consumers", consumer.project_id)
+    consumer = find_consumer(actor, consumer.pk)
     if not is_removable(consumer):
         raise Refused(f"{consumer} was not imported from a file, so it goes only with what it describes.")
     project, before = consumer.project, {"tool": consumer.tool, "kind": consumer.kind, "origin": consumer.origin}
-    sql.lock("consumers", project.pk)
     name = f"{project.code}.{consumer}"
     audit.record(
         actor, "consumer.remove", name, project=project, context=consumer.context, before=before, reason=reason

@@ -11,6 +11,7 @@ from runs.jobs import ALL_JOBS
 from runs.language import steps
 from runs.language.usage import sql_of
 from runs.models import Job, Release, Source
+from runs.sources import own_source
 from variables import audit, sql
 from variables.access import Actor
 from variables.errors import Refused
@@ -21,6 +22,8 @@ from variables.models import GLOBAL_ID, Context, Project, Variable
 def remove_source(actor: Actor, source: Source, reason: str = "") -> None:
     actor.require_admin("remove a source")
     sql.lock(ALL_JOBS)
+    sql.lock("sources", source.project_id)
+    source = own_source(actor, source.project, source.qualified)
     if user := next(_users(source), None):
         raise Refused(f"{user} uses {source.name}. Change it first.")
     before = {each.context.name: each.outline for each in source.connections.select_related("context")}

@@ -17,7 +17,7 @@ from runs.databases import Connection, connect
 from runs.databases.addresses import Address
 from runs.databases.errors import Unreachable
 from runs.models.sources import Source, SourceConnection
-from variables import audit, encryption, keys, lookup
+from variables import audit, encryption, keys, lookup, sql
 from variables.access import Actor
 from variables.errors import Conflict, Invalid, NotFound, Problem, nearest, quoted
 from variables.models import GLOBAL_ID, Context, Project
@@ -140,10 +140,11 @@ def save_connection(
     """Says where a source leads in a context, creating the source if need be. False if nothing changes."""
     actor.require_edit(project.pk)
     wanted = _columns(url.strip(), env.strip())
+    sql.lock("sources", project.pk)
     source, created = create_source(actor, project, name, reason=reason)
     if new and not created:
         raise Conflict(f"{project.code} already has a source {name}.", field="name")
-    old = source.connections.select_for_update().filter(context=context).first()
+    old = source.connections.filter(context=context).first()
     if old and (old.env, stored_url(old)) == (env.strip(), url.strip()):
         return False
     actor.require_admin(f"change where the source {name} leads")
@@ -155,6 +156,7 @@ def save_connection(
 @transaction.atomic
 def remove_connection(actor: Actor, source: Source, context: Context, reason: str = "") -> None:
     actor.require_admin("remove a source's connection")
+    sql.lock("sources", source.project_id)
     old = source.connections.filter(context=context).first()
     if old is None:
         raise NotFound(f"The source {source.name} has no connection in {context.name}.")

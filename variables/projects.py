@@ -12,7 +12,7 @@ from django.dispatch import Signal
 
 from variables import audit, sql
 from variables.access import Actor
-from variables.errors import Conflict, Invalid, Refused, nearest, quoted
+from variables.errors import Conflict, Invalid, NotFound, Refused, nearest, quoted
 from variables.models import Context, Project
 from variables.records import MAX_DESCRIPTION, checked_name
 from variables.types import Type, parse, storable
@@ -72,6 +72,8 @@ def delete(actor: Actor, row: Row, *, reason: str = "") -> None:
     try:
         with transaction.atomic():
             sql.lock("projects")
+            if not type(row).objects.filter(pk=row.pk).exists():
+                raise NotFound(f"The {kind} {row} has been deleted meanwhile.")
             if isinstance(row, Context):
                 # No foreign key guards its heads, so a first write that is under way must end before we look.
                 sql.rows("SET LOCAL lock_timeout = '1s'")

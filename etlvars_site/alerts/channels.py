@@ -10,7 +10,7 @@ from django.utils import timezone
 from etlvars_site.alerts import sending
 from etlvars_site.alerts.news import note_news
 from etlvars_site.models import Channel, Topic
-from variables import audit, encryption, keys, lookup
+from variables import audit, encryption, keys, lookup, sql
 from variables.access import Actor
 from variables.errors import Conflict, Invalid, NotFound, Refused, nearest, quoted
 from variables.types import storable
@@ -45,9 +45,9 @@ def save_channel(
     reason: str = "",
 ) -> Channel:
     """Creates or changes one. Without `url` it keeps the one that it has."""
-    channel, created = (
-        list_channels(actor).select_for_update().get_or_create(name=_checked_name(name), defaults={"topics": []})
-    )
+    channels = list_channels(actor).select_for_update()
+    sql.lock("channels")
+    channel, created = channels.get_or_create(name=_checked_name(name), defaults={"topics": []})
     if new and not created:
         raise Conflict(f"There is already a channel {name}.", field="name")
     before = None if created else _described(channel)
@@ -72,6 +72,8 @@ def save_channel(
 
 @transaction.atomic
 def delete_channel(actor: Actor, name: str, reason: str = "") -> None:
+    actor.require_admin("manage alert channels")
+    sql.lock("channels")
     channel = find_channel(actor, name)
     audit.record(actor, "channel.delete", name, before=_described(channel), reason=reason)
     channel.delete()

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from runs.launchers.tools import tool_named
 from runs.models import Launcher
-from variables import audit
+from variables import audit, sql
 from variables.access import Actor
 from variables.credentials import holds_credential, names_credential
 from variables.errors import Conflict, Invalid, NotFound, Refused
@@ -60,6 +60,7 @@ def save_launcher(
 ) -> Launcher:
     actor.require_admin("set a launcher")
     after = _checked(tool, command)
+    sql.lock("launchers", context.pk)
     before = context.launchers.filter(tool=tool).values_list("command", flat=True).first()
     launcher, created = Launcher.objects.update_or_create(context=context, tool=tool, defaults={"command": after})
     if new and not created:
@@ -74,6 +75,7 @@ def save_launcher(
 @transaction.atomic
 def remove_launcher(actor: Actor, context: Context, tool: str, reason: str = "") -> None:
     actor.require_admin("remove a launcher")
+    sql.lock("launchers", context.pk)
     launcher = find_launcher(context, tool)
     before = _shown(launcher.command)
     audit.record(actor, "launcher.remove", tool, context=context, before=before, reason=reason)
