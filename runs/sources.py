@@ -1,15 +1,13 @@
-"""Sources: finding them, opening them, and the admin's changes to where they lead."""
+"""Sources: finding them, and reading and opening where they lead."""
 
 import os
 import re
 from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import Prefetch
 
 from etlvars.home import home_path
@@ -17,11 +15,11 @@ from runs.databases import Connection, connect
 from runs.databases.addresses import Address
 from runs.databases.errors import Unreachable
 from runs.models.sources import Source, SourceConnection
-from variables import audit, encryption, keys, lookup, sql
+from variables import encryption, keys, lookup
 from variables.access import Actor
-from variables.errors import Conflict, Invalid, NotFound, Problem, nearest, quoted
+from variables.errors import Invalid, NotFound, Problem, nearest, quoted
 from variables.models import GLOBAL_ID, Context, Project
-from variables.records import GLOBAL, checked_name
+from variables.records import GLOBAL
 from variables.types import storable
 
 _SCOPE = "source"
@@ -112,90 +110,8 @@ def try_connection(actor: Actor, source: Source, context: Context) -> str:
         return connection.version()
 
 
-def create_source(actor: Actor, project: Project, name: str, *, reason: str = "") -> tuple[Source, bool]:
-    """The source, and whether it is new."""
-    actor.require_read(project.pk)
-    if found := project.sources.filter(name=checked_name(name, "source")).first():
-        return found, False
-    actor.require_admin(f"create the source {name}")
-    with transaction.atomic():
-        source, created = project.sources.get_or_create(name=name)
-        if created:
-            audit.record(actor, "source.create", source.qualified, project=project, reason=reason)
-    return source, created
-
-
-@transaction.atomic
-def save_connection(
-    actor: Actor,
-    project: Project,
-    name: str,
-    context: Context,
-    *,
-    url: str = "",
-    env: str = "",
-    new: bool = False,
-    reason: str = "",
-) -> bool:
-    """Says where a source leads in a context, creating the source if need be. False if nothing changes."""
-    actor.require_edit(project.pk)
-    wanted = _columns(url.strip(), env.strip())
-    sql.lock("sources", project.pk)
-    source, created = create_source(actor, project, name, reason=reason)
-    if new and not created:
-        raise Conflict(f"{project.code} already has a source {name}.", field="name")
-    old = source.connections.filter(context=context).first()
-    if old and (old.env, stored_url(old)) == (env.strip(), url.strip()):
-        return False
-    actor.require_admin(f"change where the source {name} leads")
-    saved, _ = source.connections.update_or_create(context=context, defaults=wanted)
-    _record_connection(actor, source, old, saved, reason)
-    return True
-
-
-@transaction.atomic
-def remove_connection(actor: Actor, source: Source, context: Context, reason: str = "") -> None:
-    actor.require_admin("remove a source's connection")
-    sql.lock("sources", source.project_id)
-    old = source.connections.filter(context=context).first()
-    if old is None:
-        raise NotFound(f"The source {source.name} has no connection in {context.name}.")
-    old.delete()
-    audit.record(
-        actor,
-        "source.disconnect",
-        source.qualified,
-        project=source.project,
-        context=context,
-        before={"connection": old.outline},
-        reason=reason,
-    )
-
-
-def stored_url(connection: SourceConnection) -> str:
-    """In the clear, password and all. Empty where the environment holds it."""
-    return connection.sealed_url and encryption.unseal(connection.sealed_url, _SCOPE)
-
-
-def reseal() -> int:
-    return keys.reseal(SourceConnection.objects.all(), "sealed_url", lambda _: _SCOPE)
-
-
-def _record_connection(
-    actor: Actor, source: Source, old: SourceConnection | None, new: SourceConnection, reason: str
-) -> None:
-    """The project's readers learn that it changed. Only admins see a row of no project, so the address goes there."""
-    record = partial(audit.record, actor, object=source.qualified, context=new.context, reason=reason)
-    moved = old is None or old.address != new.address
-    after = {"connection": new.outline}
-    if old:
-        after["note"] = "Its address changed." if moved else "Its password or options changed."
-    record("source.connect", project=source.project, before=old and {"connection": old.outline}, after=after)
-    if moved and not new.env:
-        record("source.address", before=old and {"address": old.address}, after={"address": new.address})
-
-
-def _columns(url: str, env: str) -> dict[str, str]:
+def connection_columns(url: str, env: str) -> dict[str, str]:
+    """A URL, or the name of the variable that holds one, checked and as a `SourceConnection` keeps it."""
     if bool(url) == bool(env):
         raise Invalid("Give either a URL, or the environment variable that holds one.", field="url")
     if env:
@@ -205,6 +121,15 @@ def _columns(url: str, env: str) -> dict[str, str]:
     except Invalid as problem:
         raise Invalid(problem.message, field="url") from None
     return {"sealed_url": encryption.seal(url, _SCOPE), "env": "", "dialect": address.dialect, "address": str(address)}
+
+
+def stored_url(connection: SourceConnection) -> str:
+    """In the clear, password and all. Empty where the environment holds it."""
+    return connection.sealed_url and encryption.unseal(connection.sealed_url, _SCOPE)
+
+
+def reseal() -> int:
+    return keys.reseal(SourceConnection.objects.all(), "sealed_url", lambda _: _SCOPE)
 
 
 def _checked_variable(env: str) -> str:

@@ -8,7 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from runs import previews, source_removal, sources
+from runs import previews, source_changes, sources
 from runs.models import Source
 from variables import lookup
 from variables.api.base import Endpoint, Reasoned, Serializer, Text, page_of
@@ -67,7 +67,7 @@ class OneSource(Endpoint):
     def delete(self, request: Request, project: str, source: str) -> Response:
         """Removes a source with all its connections."""
         found = sources.own_source(self.actor, lookup.project(self.actor, project), source)
-        source_removal.remove_source(self.actor, found, **self.query(Reasoned))
+        source_changes.remove_source(self.actor, found, **self.query(Reasoned))
         return Response(status=204)
 
 
@@ -77,14 +77,14 @@ class OneConnection(Endpoint):
         """Says where the source leads in this context, and creates the source if it is new."""
         self.actor.require_admin("manage sources")  # `save_connection` lets a project file repeat what is there.
         owner, place = lookup.project(self.actor, project), lookup.context(self.actor, context)
-        sources.save_connection(self.actor, owner, source, place, **self.body(ConnectionChange))
+        source_changes.save_connection(self.actor, owner, source, place, **self.body(ConnectionChange))
         return Response(_source(sources.own_source(self.actor, owner, source), addresses=True))
 
     @extend_schema(parameters=[Reasoned], responses={204: None})
     def delete(self, request: Request, project: str, source: str, context: str) -> Response:
         """Removes the source's connection in this context."""
         found = sources.own_source(self.actor, lookup.project(self.actor, project), source)
-        sources.remove_connection(self.actor, found, lookup.context(self.actor, context), **self.query(Reasoned))
+        source_changes.remove_connection(self.actor, found, lookup.context(self.actor, context), **self.query(Reasoned))
         return Response(status=204)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse
 
-from runs import source_removal, sources
+from runs import source_changes, sources
 from runs.databases.errors import SourceError
 from runs.models import Source, SourceConnection
 from variables import lookup
@@ -80,7 +80,7 @@ class NewSource(AdminAction):
     def act(self, data: dict[str, Any]) -> str:
         project, name = lookup.project(self.actor, data.pop("project")), data.pop("name")
         context = lookup.context(self.actor, data.pop("context"))
-        sources.save_connection(self.actor, project, name, context, new=True, **data)
+        source_changes.save_connection(self.actor, project, name, context, new=True, **data)
         self.done(f"The source {name} is added.")
         return link("sources", project=project.code)
 
@@ -116,7 +116,7 @@ class Connect(AboutSource, AdminEdit):
 
     def save(self, data: dict[str, Any]) -> None:
         where = {name: data[name] for name in ("url", "env", "reason")}
-        sources.save_connection(self.actor, self.source.project, self.source.name, self.place, **where)
+        source_changes.save_connection(self.actor, self.source.project, self.source.name, self.place, **where)
         self.done(f"{self.source.name} is connected in {self.place.name}.")
 
 
@@ -130,7 +130,7 @@ class Disconnect(AboutSource, AdminAction):
         return f"Disconnect {self.source.qualified} in {self.place.name}"
 
     def act(self, data: dict[str, Any]) -> None:
-        sources.remove_connection(self.actor, self.source, self.place, data["reason"])
+        source_changes.remove_connection(self.actor, self.source, self.place, data["reason"])
         self.done(f"{self.source.name} is disconnected in {self.place.name}.")
 
 
@@ -144,7 +144,7 @@ class RemoveSource(AboutSource, AdminAction):
         return f"Remove the source {self.source.qualified}"
 
     def act(self, data: dict[str, Any]) -> None:
-        source_removal.remove_source(self.actor, self.source, data["reason"])
+        source_changes.remove_source(self.actor, self.source, data["reason"])
         self.done(f"The source {self.source.name} is removed.")
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
-from runs import jobs, schedules, sources
+from runs import jobs, schedules, source_changes
 from runs.catalogs import live_catalog
 from runs.language.checking import check_query
 from runs.language.nodes import at, lines_of, load, located
@@ -135,14 +135,14 @@ class _Application:
     def _sources(self) -> None:
         for name, connections in self._section("sources").items():
             with self._at("sources", name):
-                source, created = sources.create_source(self.actor, self.project, name, reason=self.reason)
+                source, created = source_changes.create_source(self.actor, self.project, name, reason=self.reason)
             if not connections:
                 self.applied.note("source", name, _action(created, False))
             connected = set(source.connections.values_list("context__name", flat=True))
             for place, where in connections:
                 with self._at("sources", name, place):
                     context = lookup.context(self.actor, place)
-                    changed = sources.save_connection(
+                    changed = source_changes.save_connection(
                         self.actor, self.project, name, context, **where, reason=self.reason
                     )
                 self.applied.note("source", f"{name} in {place}", _action(changed, place in connected))

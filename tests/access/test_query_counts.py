@@ -7,7 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from etlvars_site.alerts import channels
-from runs import releases, schedules, sources
+from runs import releases, schedules, source_changes
 from runs.engine import lease
 from runs.launchers import commands
 from runs.mirrors.saving import save_mirror
@@ -29,7 +29,7 @@ def grow(world, number):
     tokens.create(admin, name, user=accounts.create_user(admin, name.lower(), roles={"SALES": "viewer"}))
     channels.save_channel(admin, name.lower(), url=world.channel)
     commands.save_launcher(admin, context, "kettle", ["echo", "{job}"])
-    sources.save_connection(admin, sales, name.lower(), context, url=world.database)
+    source_changes.save_connection(admin, sales, name.lower(), context, url=world.database)
     save_mirror(admin, sales, name.lower(), source=name.lower(), context=name)
     imports.start(admin, [file_of("a.env", b"NOTE=1")], Options(project="SALES", context="DEV", dry_run=True))
     definitions.define(admin, sales, {name: {"drift": "must-match"}})

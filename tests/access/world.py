@@ -12,7 +12,7 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from etlvars_site.alerts import channels
-from runs import launching, outside, releases, schedules, sources
+from runs import launching, outside, releases, schedules, source_changes
 from runs.engine.checkpoints import Checkpoint
 from runs.launchers import commands
 from runs.mirrors.saving import save_mirror
@@ -135,7 +135,7 @@ class World:
         uses = (UseRecord("NOTE", reads=True), UseRecord(MARKUP, reads=True))
         consumers.register(self.sales, [ConsumerRecord("kettle", "job", f"confidential {MARKUP}", uses=uses)])
         commands.save_launcher(self.admin, self.dev, "kettle", ["echo", "{job}", MARKUP])
-        sources.save_connection(self.admin, self.sales, "odi", self.dev, url=self.database)
+        source_changes.save_connection(self.admin, self.sales, "odi", self.dev, url=self.database)
         save_mirror(self.admin, self.sales, "odi", source="odi", context="DEV")
         return {
             "database": self.database,

@@ -5,7 +5,7 @@ import sys
 
 from playwright.sync_api import expect
 
-from runs import sources
+from runs import source_changes
 from runs.models import Run
 from tests.browser.checks import accessible
 from tests.runs.mirrors.repositories import session, statements
@@ -14,7 +14,7 @@ from tests.variables.formats import odi_fixtures as odi
 
 def test_mirror_a_repository_and_rerun_a_session(page, stack, admin, sales, dev, source_database, token_of):
     started = session(1, "E", STARTUP_VARIABLES="SHOP.LOAD_DATE=2024-02-01 00:00:00")
-    sources.save_connection(
+    source_changes.save_connection(
         admin, sales, "odi", dev, url=source_database(*statements(odi.design() | odi.runtime()), started)
     )
     dialog = page.get_by_role("dialog")

@@ -6,11 +6,10 @@ from urllib.parse import urlsplit
 import pytest
 from django.core import serializers
 
-from runs import jobs, releases, sources
+from runs import jobs, releases, source_changes, sources
 from runs.databases.errors import Unreachable
 from runs.models import SourceConnection
 from runs.previews import preview_query
-from runs.source_removal import remove_source
 from tests.harness.homes import free_port
 from variables import definitions, keys, lookup
 from variables.errors import Forbidden, Invalid, Refused
@@ -31,11 +30,11 @@ def test_a_password_is_stored_sealed_and_shown_nowhere(api, admin, viewer, sales
 
 
 def test_changes_are_audited_and_only_for_admins(api, admin, operator, sales, dev):
-    assert sources.save_connection(admin, sales, "dw", dev, url=URL)
-    assert not sources.save_connection(admin, sales, "dw", dev, url=URL)
-    assert sources.save_connection(admin, sales, "dw", dev, url=URL.replace("w0rd", "new"))
+    assert source_changes.save_connection(admin, sales, "dw", dev, url=URL)
+    assert not source_changes.save_connection(admin, sales, "dw", dev, url=URL)
+    assert source_changes.save_connection(admin, sales, "dw", dev, url=URL.replace("w0rd", "new"))
     with pytest.raises(Forbidden):
-        sources.save_connection(operator, sales, "dw", dev, env="DW_URL")
+        source_changes.save_connection(operator, sales, "dw", dev, env="DW_URL")
     assert api(operator).post(f"{ROUTE}dw/contexts/DEV/test/").status_code == 403
     assert api(admin).delete(f"{ROUTE}dw/contexts/DEV/").status_code == 204
     assert api(admin).delete(f"{ROUTE}dw/").status_code == 204
@@ -45,10 +44,10 @@ def test_changes_are_audited_and_only_for_admins(api, admin, operator, sales, de
 
 def test_the_trail_tells_only_admins_where_a_source_led(api, admin, operator, sales, dev, prod):
     for context in dev, prod:
-        sources.save_connection(admin, sales, "dw", context, url="postgresql://loader@warehouse.invalid/dw")
+        source_changes.save_connection(admin, sales, "dw", context, url="postgresql://loader@warehouse.invalid/dw")
     source = sources.find_source(admin, sales, "dw")
-    sources.remove_connection(admin, source, dev)
-    remove_source(admin, source)
+    source_changes.remove_connection(admin, source, dev)
+    source_changes.remove_source(admin, source)
 
     seen = api(operator).get("/api/v1/audit/").content.decode()
     assert "source.delete" in seen
@@ -59,7 +58,7 @@ def test_the_trail_tells_only_admins_where_a_source_led(api, admin, operator, sa
 @pytest.mark.parametrize("env", ["DATABASE_URL", "ETLVARS_KEYS", "redis_url", URL])
 def test_own_settings_cannot_be_a_source(admin, sales, dev, env):
     with pytest.raises(Invalid) as raised:
-        sources.save_connection(admin, sales, "dw", dev, env=env)
+        source_changes.save_connection(admin, sales, "dw", dev, env=env)
     assert "w0rd" not in raised.value.message
 
 
@@ -67,16 +66,16 @@ def test_the_home_cannot_hold_a_sqlite_source(admin, sales, dev, tmp_path, monke
     monkeypatch.setenv("ETLVARS_HOME", str(tmp_path))
     monkeypatch.setenv("ERP_URL", f"sqlite:///{tmp_path}/client.json")
     with pytest.raises(Invalid, match="files of etlvars itself"):
-        sources.save_connection(admin, sales, "erp", dev, url=os.environ["ERP_URL"])
-    sources.save_connection(admin, sales, "erp", dev, env="ERP_URL")
+        source_changes.save_connection(admin, sales, "erp", dev, url=os.environ["ERP_URL"])
+    source_changes.save_connection(admin, sales, "erp", dev, env="ERP_URL")
     with pytest.raises(Invalid, match="files of etlvars itself"):
         sources.open_source("SALES", "erp", dev)
 
 
 def test_a_projects_source_hides_the_global_one_in_every_context(admin, sales, dev, prod):
-    sources.save_connection(admin, lookup.project(admin, "GLOBAL"), "dw", prod, url=URL)
+    source_changes.save_connection(admin, lookup.project(admin, "GLOBAL"), "dw", prod, url=URL)
     assert sources.source_url("SALES", "dw", prod) == URL
-    sources.save_connection(admin, sales, "dw", dev, env="UNSET_URL")
+    source_changes.save_connection(admin, sales, "dw", dev, env="UNSET_URL")
     with pytest.raises(Unreachable, match="no connection in PROD"):
         sources.source_url("SALES", "dw", prod)
     with pytest.raises(Unreachable, match="UNSET_URL is not set"):
@@ -84,10 +83,10 @@ def test_a_projects_source_hides_the_global_one_in_every_context(admin, sales, d
 
 
 def test_a_source_in_use_stays(admin, sales, dev, define):
-    sources.save_connection(admin, sales, "dw", dev, url=URL)
+    source_changes.save_connection(admin, sales, "dw", dev, url=URL)
     define("X", refresh_source="dw", refresh_sql="SELECT 1")
     with pytest.raises(Refused, match=r"refresh query of SALES\.X"):
-        remove_source(admin, sources.find_source(admin, sales, "dw"))
+        source_changes.remove_source(admin, sources.find_source(admin, sales, "dw"))
 
 
 @pytest.mark.parametrize("owner", ["SALES", "GLOBAL"])
@@ -95,29 +94,29 @@ def test_a_source_in_use_stays(admin, sales, dev, define):
     "step", ["sql: SELECT 1, source: dw", "copy: SELECT 1 AS n, source: erp, target: dw, table: t"]
 )
 def test_a_source_stays_while_a_job_or_its_release_uses_it(admin, sales, prod, owner, step):
-    sources.create_source(admin, sales, "erp")
-    dw, _ = sources.create_source(admin, lookup.project(admin, owner), "dw")
+    source_changes.create_source(admin, sales, "erp")
+    dw, _ = source_changes.create_source(admin, lookup.project(admin, owner), "dw")
     job = jobs.save_job_text(admin, sales, "LOAD", f"steps: [{{{step}}}]")
     with pytest.raises(Refused, match=r"The job SALES\.LOAD uses dw"):
-        remove_source(admin, dw)
+        source_changes.remove_source(admin, dw)
     releases.release(admin, job, prod, reason="testing")
     jobs.save_job_text(admin, sales, "LOAD", "steps: [log: done]")
     with pytest.raises(Refused, match=r"scenario of SALES\.LOAD that PROD runs"):
-        remove_source(admin, dw)
+        source_changes.remove_source(admin, dw)
     releases.release(admin, job, prod, reason="testing")
-    remove_source(admin, dw)
+    source_changes.remove_source(admin, dw)
 
 
 def test_a_source_stays_while_a_released_query_uses_it(admin, editor, sales, prod, define):
-    dw, _ = sources.create_source(admin, sales, "dw")
-    sources.create_source(admin, sales, "erp")
+    dw, _ = source_changes.create_source(admin, sales, "dw")
+    source_changes.create_source(admin, sales, "erp")
     definitions.change(editor, define("X", refresh_source="dw", refresh_sql="SELECT 1"), {"refresh_source": "erp"})
     with pytest.raises(Refused, match=r"query of SALES\.X that PROD runs"):
-        remove_source(admin, dw)
+        source_changes.remove_source(admin, dw)
 
 
 def test_urls_follow_a_new_key(admin, sales, dev, settings):
-    sources.save_connection(admin, sales, "dw", dev, url=URL)
+    source_changes.save_connection(admin, sales, "dw", dev, url=URL)
     newest = base64.urlsafe_b64encode(bytes(range(64))).decode()
     settings.ETLVARS_KEYS = (newest, *settings.ETLVARS_KEYS)
     keys.reseal_all()
@@ -129,7 +128,7 @@ def test_urls_follow_a_new_key(admin, sales, dev, settings):
 def dw(admin, sales, dev, prod, source_database):
     url = source_database("CREATE TABLE t AS SELECT 9007199254740993 AS id")
     for context in (dev, prod):
-        sources.save_connection(admin, sales, "dw", context, url=url)
+        source_changes.save_connection(admin, sales, "dw", context, url=url)
 
 
 def test_trying_a_connection_and_a_query(dw, api, admin, editor, dev, define, put):
@@ -174,7 +173,7 @@ def test_a_failure_to_connect_gives_the_cause_and_not_the_address(request, admin
     else:
         made = urlsplit(request.getfixturevalue("mariadb" if server == "mariadb" else "source_database")())
         url, cause = made._replace(path="/hidden_db").geturl(), "does not exist|Unknown database"
-    sources.save_connection(admin, sales, "dw", dev, url=url)
+    source_changes.save_connection(admin, sales, "dw", dev, url=url)
     with pytest.raises(Unreachable, match=cause) as raised, sources.open_source("SALES", "dw", dev) as connection:
         connection.version()
     assert not re.search(r"hidden|root|localhost|/tmp|\d", raised.value.message)

@@ -6,7 +6,7 @@ import psycopg
 from django.db import connection
 from django.utils import timezone
 
-from runs import control, jobs, launching, sources
+from runs import control, jobs, launching, source_changes
 from runs.engine import execution
 from runs.models import Run
 
@@ -52,7 +52,7 @@ class Workbench:
         return self._url
 
     def source(self, name, url, context=None):
-        sources.save_connection(self.admin, self.project, name, context or self.context, url=url)
+        source_changes.save_connection(self.admin, self.project, name, context or self.context, url=url)
 
     def sql(self, statement, *parameters):
         """The first column of what a statement gives in `dw`, as text."""

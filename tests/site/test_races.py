@@ -9,7 +9,7 @@ from django.db import OperationalError, connection, transaction
 
 from etlvars.servers.child import wait_until
 from etlvars_site.alerts import channels
-from runs import inventory, jobs, launching, outside, releases, scenarios, schedules, source_removal, sources
+from runs import inventory, jobs, launching, outside, releases, scenarios, schedules, source_changes
 from runs.launchers import commands
 from runs.models import Job, Run, Scenario, Schedule
 from tests.variables.formats.made import file_of
@@ -189,14 +189,14 @@ def test_a_schedule_that_is_changed_as_it_is_being_paused_stays_paused(admin, sa
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize("what", ["connection", "source", "launcher", "channel", "consumer", "project", "context"])
 def test_of_two_removals_at_once_the_second_finds_nothing(admin, sales, dev, prod, what):
-    sources.save_connection(admin, sales, "dw", dev, env="DW_URL")
+    source_changes.save_connection(admin, sales, "dw", dev, env="DW_URL")
     commands.save_launcher(admin, dev, "kettle", ["kitchen.sh", "{job}"])
     channels.save_channel(admin, "team", url="json://alerts.invalid")
     consumer = Consumer.objects.create(project=sales, tool="kettle", kind="job", name="load")
     projects.save_project(admin, "SPARE", {})
     remove = {
-        "connection": lambda: sources.remove_connection(admin, sales.sources.get(), dev),
-        "source": lambda: source_removal.remove_source(admin, sales.sources.get()),
+        "connection": lambda: source_changes.remove_connection(admin, sales.sources.get(), dev),
+        "source": lambda: source_changes.remove_source(admin, sales.sources.get()),
         "launcher": lambda: commands.remove_launcher(admin, dev, "kettle"),
         "channel": lambda: channels.delete_channel(admin, "team"),
         "consumer": lambda: inventory.remove_consumer(admin, inventory.find_consumer(admin, consumer.pk)),
@@ -212,9 +212,9 @@ def test_of_two_removals_at_once_the_second_finds_nothing(admin, sales, dev, pro
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize("what", ["connection", "launcher"])
 def test_of_two_saves_at_once_the_second_is_audited_as_a_change_of_the_first(admin, sales, dev, what):
-    sources.create_source(admin, sales, "dw")
+    source_changes.create_source(admin, sales, "dw")
     save = {
-        "connection": lambda word: sources.save_connection(admin, sales, "dw", dev, env=word),
+        "connection": lambda word: source_changes.save_connection(admin, sales, "dw", dev, env=word),
         "launcher": lambda word: commands.save_launcher(admin, dev, "kettle", [word, "{job}"]),
     }[what]
     overlapping(lambda: save("FIRST"), lambda: save("SECOND"))

@@ -4,7 +4,7 @@ import re
 
 import psycopg
 
-from runs import sources
+from runs import source_changes
 from runs.mirrors import passes, saving
 from tests.variables.formats import odi_fixtures as odi
 
@@ -42,7 +42,7 @@ class Mirrored:
 
     def __init__(self, admin, project, context, url, name="", **settings):
         self.admin, self.project, self.url, self.name = admin, project, url, name or f"odi_{context.name.lower()}"
-        sources.save_connection(admin, project, self.name, context, url=url, reason="testing")
+        source_changes.save_connection(admin, project, self.name, context, url=url, reason="testing")
         saving.save_mirror(admin, project, self.name, source=self.name, context=context.name, **settings)
 
     @property

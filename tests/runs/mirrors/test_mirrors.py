@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import psycopg
 import pytest
 
-from runs import sources
+from runs import source_changes
 from runs.mirrors import passes, saving
 from runs.mirrors.remote import Remote
 from runs.models import Mirror, Run
@@ -388,9 +388,9 @@ def test_the_settings_page(work, admin, viewer):
 
 
 def test_a_mirror_keeps_globals_source_when_its_project_gets_one_of_that_name(admin, sales, dev):
-    sources.save_connection(admin, lookup.project(admin, "GLOBAL"), "odi", dev, env="SHARED_URL")
+    source_changes.save_connection(admin, lookup.project(admin, "GLOBAL"), "odi", dev, env="SHARED_URL")
     saving.save_mirror(admin, sales, "work", source="odi", context="DEV")
-    sources.save_connection(admin, sales, "odi", dev, env="OWN_URL")
+    source_changes.save_connection(admin, sales, "odi", dev, env="OWN_URL")
     site, path = Visitor(admin), "/settings/mirrors/SALES/work/edit/"
     site.send(path, cron="0 3 * * *")
     assert Mirror.objects.values_list("source__project__code", "cron").get() == ("GLOBAL", "0 3 * * *")

@@ -1,4 +1,4 @@
-from runs import sources
+from runs import source_changes
 from runs.models import Job, Source, SourceConnection
 from tests.visiting import Visitor, words
 from variables.models import Variable
@@ -23,9 +23,9 @@ def test_a_source_is_added_tested_disconnected_and_removed(site, sales, dev, sou
 
 
 def test_no_form_silently_replaces_a_connection(site, admin, sales, dev):
-    sources.save_connection(admin, sales, "dw", dev, env="FIRST_URL")
+    source_changes.save_connection(admin, sales, "dw", dev, env="FIRST_URL")
     stale = site.open(f"{DW}DEV/connect/")
-    sources.save_connection(admin, sales, "dw", dev, env="THEIR_URL")
+    source_changes.save_connection(admin, sales, "dw", dev, env="THEIR_URL")
     assert "THEIR_URL" in words(site.send(stale, env="MY_URL"))
     again = site.send("/settings/sources/new/", project="SALES", name="dw", context="DEV", env="MY_URL")
     assert "already" in words(again)
@@ -33,14 +33,14 @@ def test_no_form_silently_replaces_a_connection(site, admin, sales, dev):
 
 
 def test_only_an_admin_changes_or_tests_a_source(admin, operator, sales, dev):
-    sources.save_connection(admin, sales, "dw", dev, env="DW_URL")
+    source_changes.save_connection(admin, sales, "dw", dev, env="DW_URL")
     for action in ("DEV/test/", "DEV/disconnect/", "remove/"):
         assert Visitor(operator).press(DW + action).status_code == 403
     assert SourceConnection.objects.exists()
 
 
 def test_only_an_admin_is_shown_where_a_source_leads(admin, operator, sales, dev):
-    sources.save_connection(admin, sales, "dw", dev, url="postgresql://etl@db.example.com/dw")
+    source_changes.save_connection(admin, sales, "dw", dev, url="postgresql://etl@db.example.com/dw")
     assert "db.example.com" in Visitor(admin).read("/settings/sources/?project=SALES")
     assert "db.example.com" not in Visitor(operator).read("/settings/sources/?project=SALES")
 

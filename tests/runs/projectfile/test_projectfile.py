@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from etlvars_site.demo.databases import FOLDER
-from runs import jobs, sources
+from runs import jobs, source_changes, sources
 from runs.models import Job, Schedule
 from runs.projectfile.applying import apply
 from runs.projectfile.exporting import project_yaml
@@ -173,7 +173,7 @@ def test_any_default_survives_the_export(admin, sales, define):
 
 
 def test_the_number_of_queries_does_not_grow_with_the_variables(admin, sales, dev):
-    sources.save_connection(admin, sales, "dw", dev, env="DW_URL")
+    source_changes.save_connection(admin, sales, "dw", dev, env="DW_URL")
 
     def queries(count):
         refresh = "{source: dw, sql: SELECT 1}"
