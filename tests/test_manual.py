@@ -58,7 +58,7 @@ NOT_RUN = {
     ("deployment", "scrape_configs"): "It configures Prometheus.",
     ("deployment", "etlvars backup"): "It starts a second installation. test_up.py restores a backup.",
     ("api", "[secrets]"): "It configures Airflow.",
-    ("runs", "etlvars decide"): "It needs a crash at a commit, which tests/faults brings about.",
+    ("crashes", "etlvars decide"): "It needs a crash at a commit, which tests/faults brings about.",
 }
 PAGES_NOT_RUN = {
     "benchmarks": "Its commands take minutes, and its results are timings.",
