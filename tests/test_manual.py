@@ -45,8 +45,8 @@ ESTATE = {
     "import": ("coming-from", "etlvars import"),
     "project file": ("coming-from", "mirrors:"),
     "mirror": ("coming-from", "etlvars mirror"),
-    "launch": ("coming-from", "etlvars launcher"),
-    "job": ("coming-from", "launcher:kettle"),
+    "launch": ("launchers", "etlvars launcher"),
+    "job": ("launchers", "launcher:kettle"),
 }
 DEMO = ("README", "etlvars findings")
 NOT_RUN = {
