@@ -16,7 +16,7 @@ from variables.formats.records import Place, Record
 MEGABYTE = 1024 * 1024
 MAX_WHOLE_SIZE = 100 * MEGABYTE  # For formats that are parsed in memory. Tables are streamed.
 _UNICODE = {"utf_8": "utf_8_sig", "utf_16": "utf_16"}
-_WESTERN = "cp1252"
+WESTERN = "cp1252"
 _NEIGHBOURS = ("windows-1250", "windows-1254", "windows-1257")  # Their words look as likely as Western ones.
 _NAME_IT = "Name its encoding (--encoding windows-1252 for Western European), or save it as UTF-8."
 CODE_PAGES = {
@@ -73,10 +73,10 @@ class File:
         with self.open() as stream:
             # However untidy the text looks, as passwords and symbols do.
             fitting = from_bytes(
-                _telling_part(stream), cp_isolation=[*_UNICODE, _WESTERN], threshold=100, preemptive_behaviour=False
+                _telling_part(stream), cp_isolation=[*_UNICODE, WESTERN], threshold=100, preemptive_behaviour=False
             )
         names = {match.encoding for match in fitting}
-        other = self.code_page or (_WESTERN if _WESTERN in names else None)
+        other = self.code_page or (WESTERN if WESTERN in names else None)
         return next((codec for name, codec in _UNICODE.items() if name in names), other)
 
     def lines(self) -> Iterator[str]:
@@ -85,7 +85,7 @@ class File:
             raise self._undecodable(f"the file is not in UTF-8. {_NAME_IT}")
         with io.TextIOWrapper(self.open(), self.encoding, newline="") as stream:
             try:
-                yield from self._unambiguous(stream) if self.encoding == _WESTERN else stream
+                yield from self._unambiguous(stream) if self.encoding == WESTERN else stream
             except UnicodeError:
                 expected = self.code_page if self.encoding == self.code_page else "one encoding"
                 raise self._undecodable(f"not all of the file is in {expected}. Save it as UTF-8.") from None
@@ -94,7 +94,7 @@ class File:
         """Nothing in the bytes tells `è` from `č`, and a guess would put wrong values into the history."""
         for number, line in enumerate(lines, 1):
             for page in () if line.isascii() else _NEIGHBOURS:
-                if (other := line.encode(_WESTERN).decode(page, "replace")) != line:
+                if (other := line.encode(WESTERN).decode(page, "replace")) != line:
                     ours, theirs = next(pair for pair in zip(line, other, strict=True) if pair[0] != pair[1])
                     doubt = f"line {number} has {ours} in windows-1252 but {theirs} in {page}"
                     raise self._undecodable(f"the file is not in UTF-8, and {doubt}. {_NAME_IT}")

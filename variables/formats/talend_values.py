@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from variables.errors import Refused
 from variables.formats import properties
-from variables.formats.files import Each, File, Reader
+from variables.formats.files import WESTERN, Each, File, Reader
 from variables.formats.records import DefinitionRecord, Record, ValueRecord
 from variables.formats.settings import Setting, Writer
 from variables.types import Type
@@ -70,7 +71,20 @@ def claims_implicit(file: File) -> bool:
     return found[0][2] == "=" or (found[0][2] in ";|\t" and any(pair[2] not in pair[3] for pair in found))
 
 
+def _require_known_code_page(file: File) -> None:
+    """Talend's differs from that of Windows in eight signs, and only Windows has any at 0x80 to 0x9F."""
+    text = replace(file, code_page=IMPLICIT_ENCODING).text() if file.encoding == WESTERN else ""
+    if (found := re.search("[€ŠšŽžŒœŸ]", text)) and not re.search(r"[\x80-\x9f]", text):
+        line, other = text.count("\n", 0, found.start()) + 1, found[0].encode(IMPLICIT_ENCODING).decode(WESTERN)
+        raise file.at().invalid(
+            f"the file is not in UTF-8, and line {line} has {found[0]} in {IMPLICIT_ENCODING} but {other} in "
+            f"windows-1252. Name its encoding (--encoding {IMPLICIT_ENCODING} for Talend's, as etlvars exports).",
+            ambiguous="encoding",
+        )
+
+
 def _implicit_values(file: File) -> Iterator[ValueRecord]:
+    _require_known_code_page(file)
     for number, line in _lines(file.text()):
         if not (pair := _PAIR.fullmatch(line)):
             raise file.at(number).invalid("expected a name, a separator and a value.")

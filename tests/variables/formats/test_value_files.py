@@ -96,6 +96,16 @@ def test_the_refusal_shows_both_readings_of_the_letter():
         values("a.csv", "name,value\nA,café\nB,Genève".encode("cp1252"))
 
 
+def test_an_implicit_load_file_may_be_in_talends_code_page_or_in_that_of_windows():
+    text = "CITY=Genève\nPRICE=5 €"
+    with pytest.raises(Invalid, match="line 2 has € in iso-8859-15 but ¤ in windows-1252"):
+        values("a.txt", text.encode("iso-8859-15"))
+    assert values("a.txt", text.encode("iso-8859-15"), encoding="iso-8859-15")["PRICE"] == "5 €"
+    assert values("a.txt", "SIZE=½".encode("cp1252"), encoding="windows-1252") == {"SIZE": "½"}
+    for encoding in ("cp1252", "utf-8"):
+        assert values("a.txt", "PRICE=5 € d´or".encode(encoding)) == {"PRICE": "5 € d´or"}
+
+
 def test_the_last_of_a_repeated_key_wins_and_the_other_is_reported():
     assert values("a.properties", "A=1\nA=2\n") == {"A": "2"}
     assert [(note.skipped, note.place.line) for note in read("a.properties", "A=1\nA=2\n", Note)] == [("A", 1)]

@@ -35,8 +35,9 @@ def awkward(define, put, dev):
 def test_an_export_imports_back(format, awkward, admin, sales, dev, load, get):
     made = export(admin, sales, dev, format)
     files = {made.filename: made.content}
-    assert not load(files, project="SALES", context="DEV", encoding="iso-8859-15").changes_anything
-    load(files, project="SALES", context="COPY", encoding="iso-8859-15")
+    encoding = "iso-8859-15" if format == "talend-implicit" else ""  # It is asked for, because of the euro sign.
+    assert not load(files, project="SALES", context="DEV", encoding=encoding).changes_anything
+    load(files, project="SALES", context="COPY", encoding=encoding)
     assert {name: get(f"SALES.{name}", "COPY").value for name in AWKWARD} == {n: v for n, (_, v) in AWKWARD.items()}
 
 
