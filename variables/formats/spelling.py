@@ -26,12 +26,20 @@ _DATED = re.compile(
 )
 _CLOCK_ONLY = re.compile(_CLOCK, re.A | re.I)
 _DOTTED_CLOCK = re.compile(r"(?<= )(\d\d)\.(\d\d)\.(\d\d)(?!\d)")  # Oracle's 10.11.12
-_NAME_BEFORE_OFFSET = re.compile(r"(:\d\d[\d.]* ?(?:[AP]M )?)(?![AP]M)[A-Z]{2,5}(?=[+-])")
-# dateutil makes 24 March 2001 of 240301, and an hour and an offset of the clock 10-11-12.
-_MISREAD = re.compile(r"^\D*\d{6}(?!\d)|\d[ T]\d\d?-\d\d(-\d\d)?(?![\d-])")
+_NAME_BEFORE_OFFSET = re.compile(r"(?<=[\d ])(?![AP]M)[A-Z]{1,5} ?(?=[+-]\d)")
+_MISREAD = re.compile(
+    r"^\D*\d{6}(?!\d)"  # dateutil makes 24 March 2001 of 240301,
+    r"|\d[ T]\d\d?-\d\d(-\d\d)?(?![\d-])"  # an hour and an offset of the clock 10-11-12,
+    r"|[ T]\d\d?\.\d+ ?[AaPp]"  # five o'clock of 5.41 PM,
+    r"|^[^:]*-\d\d:\d\d$"  # and a clock of a bare date's offset.
+)
 _SPACES = " \u00a0\u202f'’"
 _READINGS = {
-    mark: re.compile(rf"[+-]?(\d+|[1-9]\d{{0,2}}([{group}{_SPACES}]\d{{3}})+)([{mark}]\d+)?([eE][+-]?\d+)?", re.ASCII)
+    mark: re.compile(
+        rf"[+-]?\d+(?:[{mark}]\d+)?(?:[eE][+-]?\d+)?"
+        rf"|[+-]?[1-9]\d{{0,2}}([{group}{_SPACES}])\d{{3}}(\1\d{{3}})*([{mark}]\d+)?",
+        re.ASCII,
+    )
     for mark, group in ((".", ","), (",", "."))
 }
 
@@ -197,10 +205,12 @@ def _offset(name: str | None, seconds: int | None) -> int | None:
 
 def _parsed(text: str) -> datetime | None:
     """Any other spelling that has a whole date, only one reading and, if it names a zone, its offset."""
-    if len(text) > 80 or not re.search(r"\d{4}|[A-Za-z]{3}", text) or _MISREAD.search(text):
+    if len(text) > 80 or not re.search(r"\d{4}|[A-Za-z]{3}", text):
         return None
-    # After a zone's name, dateutil turns the sign of an offset round.
-    text = _NAME_BEFORE_OFFSET.sub(r"\1", _DOTTED_CLOCK.sub(r"\1:\2:\3", text))
+    # After a zone's name, dateutil turns the sign of an offset round, or drops the offset.
+    text = _NAME_BEFORE_OFFSET.sub("", _DOTTED_CLOCK.sub(r"\1:\2:\3", text))
+    if _MISREAD.search(text):
+        return None
     parse = partial(_parser().parse, text, tzinfos=_offset)
     try:
         # What dateutil lacks it takes from the default, so two defaults expose a partial date.

@@ -32,6 +32,10 @@ def seen(*texts):
         ("2024-03-14 09:05:00 GMT+01:00", "2024-03-14T09:05:00+01:00"),
         ("2024-03-14 09:05 CET+01:00", "2024-03-14T09:05:00+01:00"),
         ("2024-03-14 09:05:00 UTC", "2024-03-14T09:05:00+00:00"),
+        ("2024-03-14 09:05 UTC +02:00", "2024-03-14T09:05:00+02:00"),
+        ("March 14, 2024 9 PM GMT-5", "2024-03-14T21:00:00-05:00"),
+        ("20240314T090500 UTC+2", "2024-03-14T09:05:00+02:00"),
+        ("14-MAR-24 09.05.00 PM -05:00", "2024-03-14T21:05:00-05:00"),
         ("01-JAN-70", "1970-01-01T00:00:00"),
         ("Thu 14/03/2024", "2024-03-14T00:00:00"),
         ("1710407100", "2024-03-14T09:05:00+00:00"),
@@ -57,6 +61,12 @@ def test_the_order_of_day_and_month_is_not_guessed_in_rarer_spellings(text):
 def test_six_digits_and_a_clock_with_dashes_are_not_guessed_at(text):
     with pytest.raises(Invalid, match="is not a date"):
         Spelling(day_first=True).moment(text)
+
+
+@pytest.mark.parametrize("text", ["2024-03-01 05.41 PM", "2024-03-01-05:00", "01-MAR-24 -05:00"])
+def test_minutes_are_not_dropped_and_an_offset_is_no_clock(text):
+    with pytest.raises(Invalid, match="is not a date"):
+        Spelling().moment(text)
 
 
 def test_a_two_way_date_needs_another_date_or_the_user():
@@ -95,6 +105,15 @@ def test_a_two_way_number_follows_the_file():
     assert (commas.value("numeric", "1,234"), commas.value("numeric", "1.234")) == ("1.234", "1234")
     assert Spelling().shown_by(seen("12.5")).value("numeric", "1,234") == "1234"
     assert telling(seen("1,5"), "alphanumeric") == 0
+
+
+@pytest.mark.parametrize("mark", [None, ".", ","])
+def test_thousands_have_one_mark_and_no_exponent(mark):
+    spelling = Spelling(decimal_mark=mark)
+    assert [spelling.value("numeric", text) for text in ("1 234,567", "1 234.567")] == ["1234.567"] * 2
+    assert [spelling.value("numeric", text) for text in ("1.234E+05", "1,234E+05")] == ["123400"] * 2
+    with pytest.raises(Invalid, match="is not a number"):
+        spelling.value("numeric", "3.141 592")
 
 
 @pytest.mark.parametrize(
