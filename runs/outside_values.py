@@ -13,7 +13,7 @@ from variables import entries, heads, lookup, reading, sql, types, values
 from variables.access import Actor
 from variables.encryption import Masker
 from variables.entries import Status, Write
-from variables.errors import Conflict, Refused
+from variables.errors import Conflict, Invalid, Refused
 from variables.models import GLOBAL_ID, Act, Route, Variable
 from variables.reading import Origin, Reading
 from variables.records import Persistence
@@ -145,7 +145,10 @@ def _repeat(actor: Actor, earlier: Run, found: dict[int, Reading]) -> None:
     then |= dict(earlier.values.filter(variable_id__in=ids, secret=False).values_list("variable_id", "value"))
     for id, value in then.items():
         each = found[id]
-        each.clear = None if value is None else types.canonical(each.type, value)
+        try:
+            each.clear = None if value is None else types.canonical(each.type, value)
+        except Invalid as problem:
+            raise problem.at(f"{each.variable} in run {earlier.pk}") from None
         each.origin, each.at = ORIGINAL, None
 
 

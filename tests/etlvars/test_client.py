@@ -150,6 +150,15 @@ def test_a_repeat_takes_old_values_and_a_fresh_mark(client, mark, define):
     assert (client.get("X"), client.get("MARK")) == ("new", 200)
 
 
+def test_a_repeat_names_the_value_that_no_longer_fits_its_type(client, define):
+    define("X", default="old")
+    with client.run() as first:
+        first.get("X")
+    define("X", type="numeric", default="1")
+    with pytest.raises(ApiError, match=rf"SALES\.X in run {first.id}"), client.run(repeat=first.id) as again:
+        again.get("X")
+
+
 def test_a_silent_run_is_marked_and_can_still_finish(client, mark):
     with client.run() as run:
         run.set("MARK", 150)
