@@ -1,6 +1,6 @@
 """Freezing jobs and refreshes into numbered scenarios."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
@@ -76,13 +76,18 @@ def _with_query(definition: Definition, query: Definition | Variable | Revision)
     return replace(definition, **{name: getattr(query, name) for name in QUERY_FIELDS})
 
 
-def outdated(frozen: Frozen, today: Mapping[int, Variable] | None = None) -> list[str]:
-    """Why the scenario must not start, as sentences. It would store or read values in the wrong way."""
+def outdated(
+    frozen: Frozen, today: Mapping[int, Variable] | None = None, keys: Iterable[str] | None = None
+) -> list[str]:
+    """Why the scenario must not start, as sentences. It would store or read values in the wrong way.
+
+    With `keys`, only those variables count.
+    """
     if today is None:
         today = Variable.objects.in_bulk(frozen.variable_ids.values())
     reasons = []
-    for key, id in frozen.variable_ids.items():
-        if id not in today:
+    for key in frozen.variable_ids if keys is None else keys:
+        if (id := frozen.variable_ids[key]) not in today:
             reasons.append(f"{key} has been deleted.")
             continue
         for field in ("persistence", "type"):

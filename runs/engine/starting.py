@@ -55,6 +55,8 @@ class Start:
     def values(self) -> dict[str, Value]:
         texts = {key: row.reading["value"] for key, row in self.rows.items()}
         secrets = [key for key, row in self.rows.items() if row.secret or self.definitions[key].secret]
+        # These values, and the defaults that a scenario does not keep, are today's, so their types must still hold.
+        self._require_current([key for key, own in self._frozen.definitions.items() if own.secret or key in secrets])
         texts |= {key: text for key, (text, _) in self._sources(secrets)[0].items()} | self._inputs.parameters
         return {
             key: Value(self.definitions[key].type, text, self.definitions[key].secret)
@@ -62,8 +64,8 @@ class Start:
             if text is not None
         }
 
-    def _require_current(self) -> None:
-        if why := outdated(self._frozen, self._today):
+    def _require_current(self, keys: Collection[str] | None = None) -> None:
+        if why := outdated(self._frozen, self._today, keys):
             raise Failed(f"The run's scenario is outdated. {' '.join(why)}", {"action": "rerun"})
 
     def _rows(self, keys: Collection[str]) -> dict[str, RunValue]:

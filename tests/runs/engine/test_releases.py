@@ -1,7 +1,9 @@
 import pytest
 
 from runs import backfills, control, jobs, launching, query_releases, releases, reruns, scenarios
+from runs.engine.steps import PERFORMERS
 from runs.frozen import Frozen, diff
+from runs.language import steps
 from runs.models import Run
 from runs.pages.deployments import standing
 from tests.runs.workbench import logged, succeeded
@@ -215,3 +217,32 @@ def test_a_rerun_repeats_the_refresh_of_a_variable_that_has_been_renamed(bench, 
     definitions.change(bench.admin, variable, {"refresh_sql": "SELECT 'now'"}, name="NEW")
     bench.job('steps: [refresh: NEW, log: "${NEW}"]')
     assert logged(bench.finish(reruns.rerun(bench.admin, first))) == ["then"]
+
+
+@pytest.mark.parametrize("change", ["type", "constant", "deleted", "not secret"])
+def test_a_run_that_wakes_does_not_read_a_secret_by_an_old_definition(bench, define, put, dev, monkeypatch, change):
+    raw = change == "constant"
+    variable = define("N", type="alphanumeric" if raw else "numeric", default="1", constant=raw)
+    define("N", secret=change != "not secret")
+    insert = f"{{sql: 'INSERT INTO loaded (note) VALUES (${{N{':raw' * raw}}})', source: dw}}"
+    run = bench.run(f"steps: [sleep: 1 hour, {{if: N is set, then: [{insert}]}}]")
+    if change == "deleted":
+        definitions.delete(bench.admin, variable)
+    else:
+        put(define("N", type="alphanumeric", constant=False), dev, "2 + 2")
+    monkeypatch.setitem(PERFORMERS, steps.Sleep, lambda *_: None)
+    Run.objects.update(due_at=run.created_at)
+    run = bench.finish(run)
+    expected = ("succeeded", ["1"]) if change == "not secret" else ("failed", [])
+    assert (run.state, bench.loaded("note")) == expected
+    assert ("outdated" in run.error) == (run.state == "failed")
+
+
+def test_a_run_that_wakes_does_not_take_a_former_secrets_default_of_another_type(bench, define, operator, prod):
+    define("N", type="numeric", default="1", secret=True)
+    releases.release(operator, job := bench.job('steps: [sleep: 1 hour, log: "${N}"]'), prod, reason="first")
+    define("N", secret=False)
+    run = bench.run(job, prod)
+    define("N", type="alphanumeric", default="2 + 2")
+    Run.objects.update(due_at=run.created_at)
+    assert "outdated" in bench.finish(run).error
