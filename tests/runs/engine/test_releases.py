@@ -7,7 +7,7 @@ from runs.language import steps
 from runs.models import Run
 from runs.pages.deployments import standing
 from tests.runs.workbench import logged, succeeded
-from variables import approvals, definitions, effects, projects
+from variables import approvals, definitions, effects, lookup, projects
 from variables.errors import AwaitingApproval, Conflict, Forbidden, Invalid, Refused
 from variables.models import Consumer, Role
 
@@ -246,3 +246,16 @@ def test_a_run_that_wakes_does_not_take_a_former_secrets_default_of_another_type
     define("N", type="alphanumeric", default="2 + 2")
     Run.objects.update(due_at=run.created_at)
     assert "outdated" in bench.finish(run).error
+
+
+@pytest.mark.parametrize("change", ["renamed", "hidden"])
+def test_a_release_keeps_its_variable_when_the_name_passes_to_another(bench, define, put, operator, prod, change):
+    first = define("X", lookup.project(operator, "GLOBAL" if change == "hidden" else "SALES"))
+    put(first, prod, "first")
+    releases.release(operator, job := bench.job('steps: [log: "${X}"]'), prod, reason="first")
+    if change == "renamed":
+        definitions.change(bench.admin, first, {}, name="Y")
+    put(define("X"), prod, "second")
+    assert logged(bench.run(job, prod)) == ["first"]
+    releases.regenerate(operator, job, prod, "again")
+    assert logged(bench.run(job, prod)) == ["first"]
