@@ -13,7 +13,7 @@ from variables.errors import Invalid
 from variables.formats.detection import read_files
 from variables.formats.files import File
 from variables.formats.records import Record
-from variables.importing import defining, registering, subjects
+from variables.importing import defining, namesakes, registering, subjects
 from variables.importing.gathering import Gathered
 from variables.importing.plans import Item, Options, Plan
 from variables.importing.storing import Storer
@@ -71,6 +71,7 @@ def _apply(actor: Actor, gathered: Gathered, options: Options, plan: Plan, progr
     projects = Projects(actor, gathered, options, plan)
     contexts = Contexts(actor, gathered, options, plan)
     variables = subjects.collect(actor, gathered, projects, contexts, plan)
+    namesakes.spare_talend_variables(variables, gathered.usages, options.prefer, plan)
     for subject in variables:
         subject.type = defining.choose_type(subject, options)
     spellings = subjects.spellings(variables, options)

@@ -109,6 +109,46 @@ def test_a_talend_job_is_not_given_the_own_value_of_another(admin, imported):
     assert runnable.make_runnable(admin, orders, Choices()).parsed.parameters == ("host",)
 
 
+def _declaring(name, value, type="String", more=""):
+    table = talend.parameter("table", type, value, more)
+    return talend.job(f"{name}.item", [table], talend.node("tJava_1", CODE="context.table"))
+
+
+GROUPED = 'repositoryContextId="_group"'
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ("", _declaring("refunds_0.1", "refunds")),
+        ("", _declaring("refunds_0.1", "7", "Integer")),
+        ("", _declaring("refunds_0.1", "refunds", more=GROUPED)),
+        ("", talend.group("shop_0.1.item", Default=[talend.parameter("table", "String", "shop")])),
+        (GROUPED, _declaring("refunds_0.1", "refunds")),
+        (GROUPED, _declaring("refunds_0.1", "stale", more=GROUPED)),
+    ],
+)
+def test_a_later_import_leaves_a_talend_job_its_value(transactional_db, admin, dev, imported, launcher, first, later):
+    job = runnable.make_runnable(admin, imported(_declaring("orders_0.1", "orders", more=first)), Choices())
+    calls = launcher(dev, "talend", "{job}")
+    plan = import_files(admin, [later], Options(project="SALES", mapping={"Default": "DEV"}))
+    finished(launching.launch(admin, job, dev))
+    imported(_declaring("orders_0.2", "orders_eu", more=first))
+    finished(launching.launch(admin, job, dev))
+
+    assert [call[-1] for call in calls()] == ["table=orders", "table=orders_eu"]
+    assert [item.name for item in plan.items if item.action == "skip"] == ["SALES.table"]
+
+
+def test_a_group_changes_the_value_of_the_talend_jobs_that_use_it(transactional_db, admin, dev, imported, launcher):
+    job = runnable.make_runnable(admin, imported(_declaring("orders_0.1", "old", more=GROUPED)), Choices())
+    calls = launcher(dev, "talend", "{job}")
+    imported(talend.group("shop_0.1.item", Default=[talend.parameter("table", "String", "new")]))
+    finished(launching.launch(admin, job, dev))
+
+    assert calls()[0][-1] == "table=new"
+
+
 def test_jobs_whose_files_share_a_name_are_not_taken_for_each_other(admin, sales, imported):
     both = [imported(kettle.graph("job", name, [kettle.START], file=f"{name}/main.kjb")) for name in ("hr", "shop")]
     with pytest.raises(Invalid, match=r"shop/main\.kjb"):
