@@ -23,7 +23,10 @@ def path(*parts: object) -> str:
 
 
 def _credentials(url: str | None, token: str | None) -> tuple[str, str]:
-    url, token = url or os.environ.get("ETLVARS_URL"), token or os.environ.get("ETLVARS_TOKEN")
+    url, token = url or os.environ.get("ETLVARS_URL"), os.environ.get("ETLVARS_TOKEN") if token is None else token
+    # A script whose token failed to load must not go on as the home's admin.
+    if token == "":
+        raise Error("The token is empty. Set ETLVARS_TOKEN to one from Settings, or unset it.")
     if url and token:
         return url, token
     try:

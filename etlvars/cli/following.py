@@ -18,7 +18,7 @@ Run = dict[str, Any]
 P = ParamSpec("P")
 T = TypeVar("T")
 _PATIENCE = 120  # seconds without an answer
-_QUIET = 10  # seconds between looks at whether anything is there to carry the run out
+_QUIET = 5  # seconds between looks at whether anything is there to carry the run out
 _NEXT = {
     "failed": "Continue it with `etlvars resume {id}`, or start again with `etlvars rerun {id}`.",
     "in-doubt": "Look in the database, then say `etlvars decide {id} done` or `etlvars decide {id} redo`.",
@@ -44,7 +44,7 @@ def report(args: Args, run: Run) -> None:
 def finish(args: Args, api: "Api", run: Run) -> int:
     """Waits for the run to end, reports it, and gives the exit status."""
     try:
-        run = _watched(api, run) if _active(run) and sys.stderr.isatty() else [run, *_updates(api, run, 25)][-1]
+        run = _watched(api, run) if _active(run) and sys.stderr.isatty() else [run, *_updates(api, run, _QUIET)][-1]
     except KeyboardInterrupt:
         print(f"Run {run['id']} goes on. `etlvars cancel {run['id']}` stops it.", file=sys.stderr)
         raise
@@ -66,13 +66,14 @@ def _active(run: Run) -> bool:
 
 
 def _updates(api: "Api", run: Run, every: int) -> Iterator[Run]:
-    checked, warned = time.monotonic(), False
+    # The first look comes after one short wait.
+    wait, look_at, warned = min(every, 2), 0.0, False
     while _active(run):
         asked = time.monotonic()
-        yield (run := patiently(api.get, route("runs", run["id"]), wait=every))
+        yield (run := patiently(api.get, route("runs", run["id"]), wait=wait))
         if _active(run):
-            if not warned and time.monotonic() - checked > _QUIET:
-                checked, warned = time.monotonic(), _warn_of_dead_parts(api)
+            if not warned and time.monotonic() >= look_at:
+                wait, look_at, warned = every, time.monotonic() + _QUIET, _warn_of_dead_parts(api)
             # A busy server answers early.
             time.sleep(max(0, asked + 0.2 - time.monotonic()))
 

@@ -137,9 +137,12 @@ def test_waiting_with_no_worker_says_so(etlvars, server, dev, prod, monkeypatch,
     Pulse.objects.all().delete()
     etlvars("run", "SALES.LOAD", *DEV, "--detach")
     api = Api()
+    updates = following._updates(api, api.get(f"runs/{Run.objects.get().pk}/"), 0)
+    list(islice(updates, 2))
+    assert "sees no worker" in capsys.readouterr().err
     monkeypatch.setattr(following, "_QUIET", 0)
-    list(islice(following._updates(api, api.get(f"runs/{Run.objects.get().pk}/"), 0), 3))
-    assert capsys.readouterr().err.count("sees no worker") == 1
+    list(islice(updates, 2))
+    assert capsys.readouterr().err == ""
 
 
 def test_a_secret_is_printed_only_when_asked_for(etlvars, define, dev):
@@ -229,6 +232,16 @@ def test_the_homes_token_goes_to_no_other_server(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("ETLVARS_URL", "http://127.0.0.1:2")
     assert main(["get", "SALES.X", *DEV]) == 1
     assert "Set ETLVARS_TOKEN" in capsys.readouterr().err
+
+
+def test_an_empty_token_is_not_replaced_by_the_admins(tmp_path, monkeypatch):
+    (tmp_path / "client.json").write_text('{"url": "http://127.0.0.1:1", "token": "local"}')
+    monkeypatch.setenv("ETLVARS_HOME", str(tmp_path))
+    with pytest.raises(Error, match="token is empty"):
+        Api(token="")
+    monkeypatch.setenv("ETLVARS_TOKEN", "")
+    with pytest.raises(Error, match="token is empty"):
+        Api()
 
 
 def test_a_folder_that_cannot_be_read_stops_an_import(tmp_path, monkeypatch):
