@@ -81,7 +81,7 @@ def resume(actor: Actor, run: Run, *, confirm: bool = False, reason: str = "") -
     if run.kind == Kind.BACKFILL:
         run.iterations.filter(state__in=RESUMABLE).update(state=endings.WAITING)
         endings.change(run, failed=0)
-    endings.requeue(run, State.QUEUED, resuming=True)
+    endings.resume(run, resuming=True)
     launching.record(actor, "run.resume", run, reason, confirmed=confirm or None)
     return run
 

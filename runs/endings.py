@@ -40,11 +40,13 @@ def abandon(run: Run, state: str, error: str) -> None:
     closed = {"state": state, "finished_at": sql.now()}
     run.steps.filter(state__in=slots.HOLDING).update(**closed)
     run.iterations.filter(state__in=slots.HOLDING).update(**closed)
-    if run.scenario_id and run.checkpoint:
-        point = Checkpoint.opened(run.checkpoint)
-        point.plan_redo()
-        change(run, checkpoint=point.sealed())
     end(run, state, error)
+
+
+def resume(run: Run, **columns: Any) -> None:
+    point = Checkpoint.opened(run.checkpoint)
+    point.plan_redo()
+    requeue(run, State.QUEUED, checkpoint=point.sealed(), **columns)
 
 
 def requeue(run: Run, state: str, **columns: Any) -> None:
@@ -87,7 +89,7 @@ def _start_day(backfill: Run, day: Iteration) -> None:
     now = sql.now()
     if day.child_id:
         child = Run.objects.select_related("context").get(pk=day.child_id)
-        requeue(child, State.QUEUED)
+        resume(child)
     else:
         inputs = Inputs.opened(backfill.inputs)
         copied = ("name", "project_id", "context", "job_id", "scenario_id", "actor", "route", "reason")

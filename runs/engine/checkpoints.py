@@ -3,7 +3,7 @@
 Its size depends on how deeply the job nests, never on how long the run has been going.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from runs import sealing
@@ -75,6 +75,8 @@ class Redo:
     # The one under way, and meanwhile the position of the run's main line.
     iteration: int = 0
     main: dict[str, Any] | None = None
+    # Those that an earlier resume left under way. They come first, and get no second try.
+    inherited: list[int] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -101,7 +103,11 @@ class Checkpoint:
 
     def plan_redo(self) -> None:
         """Has a resume begin with the iterations that were put aside."""
-        if self.unfinished and not self.redo:
+        if self.redo and self.redo.iteration:
+            numbers = [frame["iteration"]["number"] for frame in self.position.frames if "iteration" in frame]
+            inherited = [number for number in numbers if number >= self.redo.iteration]
+            self.redo = replace(self.redo, after=0, until=self.iterations, inherited=inherited)
+        elif self.unfinished:
             self.redo = Redo(until=self.iterations)
 
     def sealed(self) -> str:

@@ -17,7 +17,7 @@ from runs.engine.lease import Lease, limit_idling
 from runs.engine.memory import TO_STORE
 from runs.engine.playing import play
 from runs.engine.starting import Start
-from runs.engine.stops import Failed, InDoubt, LeaseLost, Parked, Stop
+from runs.engine.stops import Failed, LeaseLost, Parked, Stop
 from runs.frozen import Frozen
 from runs.inputs import Inputs
 from runs.models import Batch, DayOutcome, Kind, Run, State
@@ -134,8 +134,6 @@ def _conclude(setup: Setup, stop: Stop | None) -> None:
         endings.change(run, lease_until=None, sent_at=None, due_at=sql.now() + wait)
     elif stop:
         storing.conclude(setup, succeeded=False)
-        if not isinstance(stop, InDoubt):
-            point.plan_redo()
         endings.end(run, stop.state, setup.journal.shown(stop.message), stop.offer, checkpoint=point.sealed())
     else:
         notes = storing.conclude(setup, succeeded=True)

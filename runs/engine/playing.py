@@ -40,11 +40,12 @@ def _interpret(setup: Setup) -> None:
 def _go_back(setup: Setup, redo: Redo) -> bool:
     """Takes up the position in which the next failed iteration stopped, if there is one."""
     failed = setup.lease.run.iterations.filter(state=State.FAILED, number__gt=redo.after, number__lte=redo.until)
-    iteration = failed.exclude(checkpoint="").order_by("number").first()
+    iteration = failed.exclude(checkpoint="").exclude(number__in=redo.inherited).order_by("number").first()
     if iteration is None:
         return False
     point = setup.checkpoint
-    redo.iteration, redo.main = iteration.number, asdict(point.position)
+    redo.after = redo.iteration = iteration.number
+    redo.main = asdict(point.position)
     point.position = Position.opened(iteration.checkpoint)
     point.unfinished -= 1
     return True
@@ -59,7 +60,7 @@ def _redo(setup: Setup, redo: Redo) -> None:
             for main in (redo.main, *_snapshots(redo.main["frames"])):
                 _merge(setup, redone.before, setup.checkpoint.position, main)
         setup.checkpoint.position = Position(**redo.main)
-        redo.after, redo.iteration, redo.main = redo.iteration, 0, None
+        redo.iteration, redo.main = 0, None
         setup.connections.close()  # What this iteration left in them is not for the next.
 
 

@@ -210,6 +210,20 @@ class TestOnErrorContinue:
         run = bench.resume(run)
         assert (run.state, counts(run)) == ("running", (1, 1, 0))
 
+    def test_after_a_cancelled_resume_the_next_tries_each_failed_iteration_once(self, bench, load_day, monkeypatch):
+        bench.sql("INSERT INTO broken_days VALUES ('2023-01-06'), ('2023-01-07'), ('2023-01-08')")
+        inner = "{for: M, in: [1], on_error: continue, do: [sleep: 1 hour, fail: inner]}"
+        body = f'[{{call: LOAD_DAY, with: {{LOAD_DATE: "${{DAY}}"}}}}, {{if: DAY = 2023-01-07, then: [{inner}]}}]'
+        run = bench.run(f"steps: [{{for: DAY, from: 2023-01-06, to: 2023-01-08, on_error: continue, do: {body}}}]")
+        bench.sql("DELETE FROM broken_days WHERE day = '2023-01-07'")
+        run = control.cancel(bench.admin, bench.resume(run))
+        bench.sql("DELETE FROM broken_days")
+        monkeypatch.setitem(PERFORMERS, steps.Sleep, lambda *_: None)
+        run = bench.resume(run)
+        assert (sorted(bench.loaded()), run.steps.filter(kind="fail").count()) == (DAYS[:3], 1)
+        monkeypatch.setitem(PERFORMERS, steps.Fail, lambda *_: None)
+        assert counts(succeeded(bench.resume(run))) == (3, 3, 0)
+
     @pytest.mark.parametrize(
         "dropping",
         [
