@@ -103,13 +103,21 @@ def _parameters(run: Run, frozen: Frozen) -> dict[str, str]:
 
 def _starting_values(run: Run) -> dict[int | None, str | None]:
     """By the variable's id, since it may have been renamed."""
+    if run.scenario and not run.fingerprint:
+        # It never started, so it has only what it was given as a rerun.
+        ids, given = Frozen.of(run.scenario).variable_ids, Inputs.opened(run.inputs)
+        return {ids[key]: text for key, text in (given.repeated | given.overrides).items()}
     return dict(run.values.filter(variable__isnull=False, secret=False).values_list("variable_id", "value"))
 
 
 def _refresh_results(run: Run, frozen: Frozen) -> dict[str, list[str | None]]:
-    """What the run's refreshes gave, under the keys that those variables have in `frozen`."""
-    ids = Frozen.of(run.scenario).variable_ids if run.scenario else {}
-    gave = {ids[key]: texts for key, texts in Checkpoint.opened(run.checkpoint).refreshed.items()}
+    """What the run's refreshes gave, or in a rerun were to give, under the keys that they have in `frozen`."""
+    if run.scenario is None:
+        return {}
+    ids, results = Frozen.of(run.scenario).variable_ids, Checkpoint.opened(run.checkpoint).refreshed
+    for key, planned in Inputs.opened(run.inputs).refreshed.items():
+        results[key] = max(results.get(key, []), planned, key=len)
+    gave = {ids[key]: texts for key, texts in results.items()}
     return {key: gave[id] for key, id in frozen.variable_ids.items() if id in gave}
 
 

@@ -301,6 +301,15 @@ class TestRerun:
         assert logged(first) == ["south 1 9007199254740993 1"]
         assert logged(rerun(bench, again)) == logged(again)
 
+    def test_a_rerun_that_never_started_hands_on_what_it_was_given(self, bench, define, put, dev, first):
+        define("OTHER", default="x")
+        put(extra := define("EXTRA"), dev, "then")
+        bench.job(first.job.text + '  - log: "${EXTRA} ${OTHER}"\n')
+        second = rerun(bench, first)
+        put(extra, dev, "today")
+        cancelled = control.cancel(bench.admin, reruns.rerun(bench.admin, second, overrides={"OTHER": "y"}))
+        assert logged(rerun(bench, cancelled)) == ["south 1 9007199254740995 2", "then y"]
+
     def test_current_repeats_only_the_parameters(self, bench, first):
         assert logged(rerun(bench, first, values="current")) == ["south 2 9007199254740995 2"]
 
