@@ -9,13 +9,15 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from django.db import transaction
+from django.db.models import BooleanField
+from django.db.models.expressions import RawSQL
 
 from variables import approvals, audit, heads, types
 from variables.access import Actor
 from variables.errors import Conflict, Invalid, Problem, Refused, quoted
 from variables.evidence import Evidence, already_kept, checked_evidence, watch_mark
 from variables.heads import Key, Locked
-from variables.models import Act, Route
+from variables.models import Act, Archive, Route
 from variables.records import Persistence
 
 BATCH = 5_000
@@ -88,7 +90,8 @@ def check(head: Locked, write: Write, act: Act) -> str:
         raise Invalid(f"Give a value for {head.variable}.", field="value")
     if write.if_version not in (None, head.version):
         # Of two marks from runs the greater stays, unless someone moved it back on purpose.
-        race = act == Act.RUN and head.watermark and head.rewound <= (write.if_version or 0)
+        seen = write.if_version or 0
+        race = act == Act.RUN and head.watermark and head.rewound <= seen and not _archived(head, seen)
         if not race:
             raise _conflict(head)
     if head.watermark and act != Act.REWIND and head.below(value, head.value):
@@ -98,6 +101,11 @@ def check(head: Locked, write: Write, act: Act) -> str:
             field="value",
         )
     return value
+
+
+def _archived(head: Locked, version: int) -> bool:
+    standing = Archive.objects.filter(variable_id=head.variable_id, context_id=head.context.pk, undone_at=None)
+    return standing.filter(RawSQL("%s::int <@ versions", [version], BooleanField())).exists()
 
 
 def _conflict(head: Locked) -> Conflict:

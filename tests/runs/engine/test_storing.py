@@ -5,7 +5,7 @@ from runs import control
 from runs.engine import playing
 from runs.models import Run
 from tests.runs.workbench import logged, succeeded
-from variables import values
+from variables import archives, values
 from variables.models import Head
 
 
@@ -131,6 +131,14 @@ def test_a_rewind_stands_against_a_run_that_began_before_it(bench, admin, mark, 
     meanwhile(lambda: values.rewind(admin, read(mark, dev), "50", reason="reload"))
     succeeded(bench.run("steps: [{set: MAX_ID, to: 150}]"))
     assert read(mark, dev).value == "50"
+
+
+@pytest.mark.parametrize("afresh", [None, "50"])
+def test_so_does_archiving_the_mark_that_it_read(bench, admin, mark, put, read, dev, meanwhile, afresh):
+    put(mark, dev, "100")
+    meanwhile(lambda: (archives.archive(admin, mark, dev, reason="reload"), afresh and put(mark, dev, afresh)))
+    run = succeeded(bench.run("steps: [{set: MAX_ID, to: 150}]"))
+    assert (read(mark, dev).value, run.values.get().fate) == (afresh, "overtaken")
 
 
 def test_parameters_and_non_persistent_variables_are_never_stored(bench, define, put, read, dev):
