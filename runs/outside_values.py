@@ -11,9 +11,9 @@ from runs.inputs import ORIGINAL
 from runs.models import Run, RunValue, State
 from variables import entries, heads, lookup, reading, sql, types, values
 from variables.access import Actor
-from variables.encryption import Masker
 from variables.entries import Status, Write
 from variables.errors import Conflict, Invalid, Refused
+from variables.masking import Masker
 from variables.models import GLOBAL_ID, Act, Route, Variable
 from variables.reading import Origin, Reading
 from variables.records import Persistence

@@ -16,8 +16,8 @@ from runs.language import literals, references
 from runs.language.values import Value, Values
 from runs.models import Iteration, Run, RunValue, Scenario, Step
 from variables import sql
-from variables.encryption import Masker
 from variables.errors import Invalid
+from variables.masking import Masker
 from variables.models import Variable
 from variables.records import Definition
 from variables.types import Type

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from variables import archives, consumers, definitions, encryption, reading, types
+from variables import archives, consumers, definitions, masking, reading, types
 from variables.access import Actor
 from variables.models import Context, Head, Use, Variable
 from variables.records import COPIED_FIELDS, OURS, Definition, Persistence, checked_name
@@ -86,7 +86,7 @@ def _in(
         value = reading.clear_value(now.variable_id, *newest[1:]) if newest else None
     unstored = after.persistence == Persistence.NON_PERSISTENT
     value = after.default if unstored or value is None else types.converted(after.type, value)
-    value = None if delete else encryption.masked(value, before.secret or after.secret)
+    value = None if delete else masking.masked(value, before.secret or after.secret)
     left = live - archived if unstored else 0
     return InContext(context.name, context.protected, now.value, value, live, archived, left)
 

@@ -1,19 +1,14 @@
-"""Encryption at rest, and masking of secrets in text."""
+"""Encryption at rest."""
 
 import base64
-import re
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
-from urllib.parse import quote
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from django.conf import settings
 
 from variables.errors import Refused
-from variables.types import made_storable
-from variables.wording import MASK
 
 
 class WrongKey(Refused):
@@ -55,52 +50,3 @@ def seal(text: str, scope: str) -> str:
 
 def unseal(sealed: str, scope: str) -> str:
     return unseal_bytes(base64.b64decode(sealed), scope).decode()
-
-
-def masked(value: str | None, secret: bool) -> str | None:
-    """A value as people may see it. That there is none is no secret."""
-    return MASK if secret and value is not None else value
-
-
-class Masker:
-    """Hides known secrets in any text, also as SQL, an address or a traceback would have escaped them."""
-
-    def __init__(self, secrets: Iterable[str | None] = ()) -> None:
-        self._secrets: set[str | None] = set()
-        self._spellings: set[str] = set()
-        self.add(*secrets)
-
-    def add(self, *secrets: str | None) -> None:
-        self._spellings.update(*(_spellings(each) for each in secrets if each and each not in self._secrets))
-        self._secrets.update(secrets)
-
-    def finds(self, text: str) -> list[str]:
-        # A copy, because a run's heartbeat masks while its steps add.
-        return [each for each in tuple(self._spellings) if each in text]
-
-    def __call__(self, text: str) -> str:
-        """The text without secrets, and without what PostgreSQL could not store."""
-        # A pattern of all the secrets would be compiled again for each that a loop adds.
-        if self._spellings and (found := self.finds(text)):
-            text = re.sub("|".join(map(re.escape, sorted(found, key=len, reverse=True))), MASK, text)
-        return made_storable(text)
-
-
-def _spellings(secret: str) -> set[str]:
-    backslashed = secret.replace("\\", "\\\\")
-    return {
-        secret,
-        # As databases fold a name.
-        secret.lower(),
-        secret.upper(),
-        secret.replace("'", "''"),
-        secret.replace('"', '""'),
-        secret.replace("%", "%%"),
-        backslashed.replace("'", "''"),
-        backslashed.replace("'", "\\'"),
-        backslashed.replace('"', '\\"'),
-        quote(secret, safe=""),
-        repr(secret)[1:-1],
-        # Output is handled line by line, and databases quote single lines in their errors.
-        *(line.strip() for line in secret.splitlines() if len(line.strip()) >= 8),
-    }

@@ -8,7 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-from variables import approvals, encryption, lookup
+from variables import approvals, lookup, masking
 from variables.access import Actor
 from variables.errors import Refused
 from variables.models import Context, Project
@@ -138,7 +138,7 @@ def _shown(project: Project, change: Change, effect: str | None) -> dict[str, st
     names = list(dict.fromkeys(["type"] * (change.action in ("created", "deleted")) + change.fields))
 
     def side(definition: Definition, name: str) -> str:
-        data = definition.to_json() | {"default": encryption.masked(definition.default, secret)}
+        data = definition.to_json() | {"default": masking.masked(definition.default, secret)}
         lines = [f"name: {name}"] * (change.action == "renamed")
         return "\n".join(lines + [f"{key}: {_written(data[key])}" for key in names])
 

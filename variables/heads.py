@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from variables import encryption, sql, types
+from variables import encryption, masking, sql, types
 from variables.credentials import SEARCHED, holds_credential
 from variables.errors import Conflict, Invalid
 from variables.models import Context
@@ -106,7 +106,7 @@ class Locked:
         return encryption.seal(value, encryption.variable_scope(self.variable_id))
 
     def shown(self, value: str | None) -> str | None:
-        return encryption.masked(value, self.secret)
+        return masking.masked(value, self.secret)
 
     def below(self, value: str | None, mark: str | None) -> bool:
         if value is None or mark is None:

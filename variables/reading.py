@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from variables import encryption, lookup, resolving, sql, types
+from variables import encryption, lookup, masking, resolving, sql, types
 from variables.access import Actor
 from variables.errors import NotFound
 from variables.models import Context, Project
@@ -56,7 +56,7 @@ class Reading:
 
     @property
     def value(self) -> str | None:
-        return encryption.masked(self.clear, self.secret)
+        return masking.masked(self.clear, self.secret)
 
     def to_json(self) -> dict[str, Any]:
         return {

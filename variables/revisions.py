@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from variables import audit, encryption, sql
+from variables import audit, encryption, masking, sql
 from variables.access import Actor
 from variables.models import Event, Project, Variable
 from variables.records import FIELDS, PLAIN, QUERY_FIELDS, Definition, Persistence
@@ -113,7 +113,7 @@ def _described(change: Change, fields: list[str]) -> tuple[dict[str, Any] | None
 
     def side(definition: Definition, name: str, keys: list[str]) -> dict[str, Any]:
         data = definition.to_json()
-        data["default"] = encryption.masked(definition.default, secret)
+        data["default"] = masking.masked(definition.default, secret)
         return {key: data[key] for key in keys} | ({"name": name} if change.action == "renamed" else {})
 
     if change.action == "deleted":

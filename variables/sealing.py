@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from django.db.models import Q, QuerySet
 
-from variables import encryption, sql
+from variables import encryption, masking, sql
 from variables.models import Approval, Entry, Event, Import, Use, Variable
 from variables.wording import MASK
 
@@ -16,7 +16,7 @@ def seal_past(variable: Variable) -> None:
     """Call it inside the transaction that marks the variable, which keeps writers away."""
     sql.allow_sealing()
     reseal_entries(variable.entries.filter(sealed=False))
-    defaults = encryption.Masker()
+    defaults = masking.Masker()
     for revision in variable.revisions.filter(sealed=False):
         default = revision.default
         defaults.add(default)
@@ -60,7 +60,7 @@ def _locked(rows: QuerySet[Row]) -> QuerySet[Row]:
     return rows.select_for_update(no_key=True).order_by("pk")
 
 
-def _mask_requests(name: str, defaults: encryption.Masker) -> None:
+def _mask_requests(name: str, defaults: masking.Masker) -> None:
     """A request shows the variable's own values, or a scenario with its default."""
     naming = Approval.objects.filter(changes__icontains=sql.as_json(name)[1:-1]).exclude(kind="archive")
     for request in _locked(naming):

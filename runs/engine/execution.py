@@ -22,8 +22,8 @@ from runs.frozen import Frozen
 from runs.inputs import Inputs
 from runs.models import Batch, DayOutcome, Kind, Run, State
 from variables import sql
-from variables.encryption import Masker
 from variables.errors import Problem
+from variables.masking import Masker
 from variables.reading import Origin
 
 log = logging.getLogger(__name__)

@@ -19,8 +19,8 @@ from runs.inputs import Inputs
 from runs.language.steps import Step, Steps
 from runs.language.values import Value
 from runs.models import State
-from variables.encryption import Masker
 from variables.errors import Problem
+from variables.masking import Masker
 from variables.records import Definition
 
 MAX_RETRY_SECONDS = 60

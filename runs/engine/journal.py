@@ -15,7 +15,7 @@ from runs.engine.checkpoints import Checkpoint
 from runs.engine.lease import BEAT_SECONDS, Lease
 from runs.models import State
 from variables import sql
-from variables.encryption import Masker
+from variables.masking import Masker
 from variables.wording import shortened
 
 MAX_TEXT = 100_000

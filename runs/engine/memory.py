@@ -7,7 +7,7 @@ from typing import Any
 from runs.engine.checkpoints import Checkpoint, Frame, Stack
 from runs.engine.stops import Failed
 from runs.language.values import Value
-from variables.encryption import Masker
+from variables.masking import Masker
 from variables.records import Definition, Persistence
 
 TO_STORE, ROOT = 0, 1

@@ -1,8 +1,9 @@
 import pytest
 
 from variables import archives, consumers, definitions, effects, history, keys, lookup, projects, reading, sql, values
-from variables.encryption import Masker, WrongKey
+from variables.encryption import WrongKey
 from variables.errors import Conflict, Forbidden, Invalid, NotFound, Refused
+from variables.masking import Masker
 from variables.models import Entry, Event, Head, Project, Revision, Use
 from variables.records import ConsumerRecord, UseRecord
 from variables.wording import MASK

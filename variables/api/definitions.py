@@ -7,7 +7,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from variables import consumers, definitions, effects, encryption, lookup
+from variables import consumers, definitions, effects, lookup, masking
 from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of
 from variables.models import Revision, Variable
 from variables.records import Drift, OnEmpty, Persistence
@@ -96,7 +96,7 @@ def _variable(variable: Variable) -> dict[str, Any]:
 
 def _spelled(defined: Variable | Revision, secret: bool) -> dict[str, Any]:
     definition = defined.definition
-    return definition.to_json() | {"default": encryption.masked(definition.default, secret)}
+    return definition.to_json() | {"default": masking.masked(definition.default, secret)}
 
 
 class Variables(Endpoint):

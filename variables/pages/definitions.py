@@ -8,8 +8,8 @@ from django.http import HttpResponse
 from django.utils.crypto import salted_hmac
 
 from variables import approvals, definitions, effects, lookup
-from variables.encryption import masked
 from variables.errors import Conflict
+from variables.masking import masked
 from variables.models import Project
 from variables.pages import offers, submissions
 from variables.pages.base import ActionPage
