@@ -5,7 +5,7 @@ import sys
 import time
 from abc import abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from enum import StrEnum
 from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
@@ -178,13 +178,16 @@ class Connection(Session):
 
     def _copy(self, source: "Connection", query: Statement, table: str, timeout: float | None) -> Pending:
         rows = 0
-        with source.reading(query, timeout=timeout) as result:
+        with source._reading_to_copy(query, timeout) as result:
             self._begin()
             for batch in result.batches:
                 self._refuse_if_stopped()
                 self._insert(table, _distinct(result.columns), batch)
                 rows += len(batch)
         return Pending(rows)
+
+    def _reading_to_copy(self, query: Statement, timeout: float | None) -> AbstractContextManager[Result]:
+        return self.reading(query, timeout=timeout)
 
     @abstractmethod
     def _read(self, query: str, timeout: float | None, batch: int) -> Generator[Any, None, None]:
@@ -215,6 +218,17 @@ def fetched(cursor: Any, batch: int) -> Iterator[Any]:
         widest = max(sum(map(sys.getsizeof, row)) for row in rows[:: len(rows) // _SAMPLE + 1])
         size = min(batch, 4 * size, BATCH_BYTES // widest + 1)
         yield rows
+
+
+def samples(rows: Batch) -> list[object]:
+    """Each column's first value that is not NULL, which tells its type."""
+    return [next((value for value in column if value is not None), None) for column in zip(*rows, strict=True)]
+
+
+def refuse_arrays(rows: Batch) -> None:
+    """For a driver that writes values into the SQL, and so would write {5} as 5."""
+    if any(type(value) in (list, tuple) for row in rows for value in row):
+        raise SourceError("The target has no arrays or records. Cast the column to text in the query.")
 
 
 def quoted_names(columns: Iterable[str], quote: str = '"') -> str:

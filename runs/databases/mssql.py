@@ -4,12 +4,13 @@ import math
 import re
 import time
 from collections.abc import Generator
+from datetime import date, datetime
 from typing import Any
 
 import pymssql
 
 from runs.databases.addresses import CONNECT_SECONDS
-from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names
+from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names, refuse_arrays, samples
 from runs.databases.errors import OutcomeUnknown, WrongShape
 from runs.databases.session import STOP_SECONDS
 from runs.language.literals import with_line_ends
@@ -110,7 +111,8 @@ class Adapter(Connection):
             return rows
 
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
-        insert = f"INSERT INTO {table} ({quoted_names(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
+        refuse_arrays(rows)
+        insert = f"INSERT INTO {table} ({quoted_names(columns)}) VALUES ({', '.join(map(_place, samples(rows)))})"
         with self._cursor() as cursor:
             cursor.executemany(insert, [tuple(map(_quotable, row)) for row in rows])
 
@@ -122,6 +124,13 @@ class Adapter(Connection):
 
     def _in_transaction(self) -> bool:
         return self._ask("SELECT @@TRANCOUNT") > 0
+
+
+def _place(value: object) -> str:
+    """The driver writes times as text. DATETIME refuses its six decimals, and in some languages swaps day and month."""
+    if isinstance(value, datetime):
+        return f"CAST(%s AS {'DATETIMEOFFSET' if value.tzinfo else 'DATETIME2'})"
+    return "CAST(%s AS DATE)" if isinstance(value, date) else "%s"
 
 
 def _quotable(value: object) -> object:

@@ -5,8 +5,9 @@ import re
 import socket
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
+from itertools import product
 from typing import Any
 
 import pymysql
@@ -15,10 +16,11 @@ from pymysql.converters import conversions
 from pymysql.cursors import SSCursor
 
 from runs.databases.addresses import CONNECT_SECONDS
-from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names
+from runs.databases.connection import Batch, Connection, Pending, Result, fetched, quoted_names, refuse_arrays
 from runs.databases.errors import OutcomeUnknown, SourceError, WrongShape
 from runs.databases.session import hang_up
 from runs.language.literals import timestamp
+from runs.language.statements import Statement
 from runs.language.tokens import MYSQL, code
 
 _MAX_DECIMAL = 67  # 65 digits, a sign and a point
@@ -28,6 +30,7 @@ _CUT_BY = {ER.CUT_VALUE_GROUP_CONCAT: "group_concat_max_len", ER.WARN_ALLOWED_PA
 # After these, a name may mean another table.
 _REDEFINING = re.compile(r"\b(ALTER|CALL|CREATE|EXECUTE|RENAME|USE)\b", re.IGNORECASE)
 _RECODING = re.compile(r"\bSET\s+(NAMES|CHAR(ACTER)?\s*SET)\b|character_set_", re.IGNORECASE)
+_ZONE = "SELECT IF(@@time_zone = 'SYSTEM', @@system_time_zone, @@time_zone)"
 _WITHOUT_TRANSACTIONS = """
     SELECT 1 FROM information_schema.tables WHERE CONVERT(table_name USING utf8mb4) IN %(names)s
     AND (table_schema = DATABASE() OR CONVERT(table_schema USING utf8mb4) IN %(names)s)
@@ -129,6 +132,7 @@ class Adapter(Connection):
                 raise WrongShape(
                     "The server would round a FLOAT column to six digits. Select it as CAST(... AS DOUBLE)."
                 )
+            self._instants = [index for index, column in enumerate(columns) if column[1] == FIELD_TYPE.TIMESTAMP]
             for part in fetched(cursor, batch):
                 self._refuse_if_cut(cursor)
                 yield part
@@ -140,6 +144,24 @@ class Adapter(Connection):
                 self._run(f"SET SESSION TRANSACTION READ WRITE; {self._limit(None)}")
             except (pymysql.Error, SourceError):
                 self.close()
+
+    @contextmanager
+    def _reading_to_copy(self, query: Statement, timeout: float | None) -> Iterator[Result]:
+        """A TIMESTAMP is an instant, which the server gives in the session's zone and without the offset."""
+        with self._working(timeout), self._db.cursor() as cursor:
+            cursor.execute(_ZONE)
+            zone = cursor.fetchone()[0]
+        with self.reading(query, timeout=timeout) as result:
+            if not self._instants:
+                yield result
+            elif offset := _fixed_offset(zone):
+                yield result._replace(batches=(_with_offset(rows, self._instants, offset) for rows in result.batches))
+            else:
+                raise WrongShape(
+                    f"The column {result.columns[self._instants[0]]} is a TIMESTAMP, and the server gives it without "
+                    f"its offset in the zone {zone}. To copy the instant, run SET time_zone = '+00:00' in an earlier "
+                    "step. To copy the clock time, select CAST(... AS DATETIME)."
+                )
 
     def _refuse_if_cut(self, cursor: Any) -> None:
         """The server only warns, at the end of the rows, where it has shortened a value or put NULL for it."""
@@ -222,8 +244,7 @@ class Adapter(Connection):
         return rows
 
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
-        if any(type(value) in (list, tuple) for row in rows for value in row):  # PyMySQL would write {5} as 5
-            raise SourceError("MySQL has no arrays or records. Cast the column to text in the query.")
+        refuse_arrays(rows)
         into = f"{table} ({quoted_names(columns, '`')})".replace("%", "%%")
         with self._db.cursor() as cursor:
             cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(columns))})", rows)
@@ -240,6 +261,20 @@ class Adapter(Connection):
 
     def _in_transaction(self) -> bool:
         return bool(self._db.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS)
+
+
+def _fixed_offset(zone: str) -> tzinfo | None:
+    if zone.upper() in ("UTC", "ETC/UTC"):
+        return UTC
+    return datetime.strptime(zone, "%z").tzinfo if re.fullmatch(r"[-+]\d\d:\d\d", zone) else None
+
+
+def _with_offset(batch: Batch, columns: list[int], offset: tzinfo) -> Batch:
+    rows = [list(row) for row in batch]
+    for row, column in product(rows, columns):
+        if isinstance(row[column], datetime):  # and not NULL, or the text of a zero date
+            row[column] = row[column].replace(tzinfo=offset)
+    return rows
 
 
 def _require_utf8(cursor: Any) -> None:

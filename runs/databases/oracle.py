@@ -8,7 +8,7 @@ from typing import Any
 import oracledb
 
 from runs.databases.addresses import CONNECT_SECONDS
-from runs.databases.connection import Batch, Connection, fetched, quoted_names
+from runs.databases.connection import Batch, Connection, fetched, quoted_names, samples
 from runs.databases.errors import WrongShape
 from runs.language.tokens import ORACLE, code
 
@@ -21,7 +21,7 @@ _FORMATS = """
 
 def _exactly(cursor: Any, column: Any) -> Any:
     """Numbers as decimals and large objects whole, without changing the driver's process-wide defaults."""
-    if column.type_code is oracledb.DB_TYPE_TIMESTAMP_TZ:
+    if column.type_code in (oracledb.DB_TYPE_TIMESTAMP_TZ, oracledb.DB_TYPE_TIMESTAMP_LTZ):
         raise WrongShape(
             f"Oracle's driver would drop the offset of the column {column.name}. Select it as text, with "
             """TO_CHAR(..., 'YYYY-MM-DD"T"HH24:MI:SS.FF6TZH:TZM'), or in UTC, with SYS_EXTRACT_UTC(...)."""
@@ -38,6 +38,13 @@ def _exactly(cursor: Any, column: Any) -> Any:
 def _in_utc(value: object) -> object:
     """The driver would drop a timestamp's offset and keep its clock time."""
     return value.astimezone(UTC) if isinstance(value, datetime) and value.tzinfo else value
+
+
+def _bound_as(value: object) -> Any:
+    """The driver would choose DATE, which has no fractions. A plain TIMESTAMP is read in the worker's zone."""
+    if not isinstance(value, datetime):
+        return None
+    return oracledb.DB_TYPE_TIMESTAMP_TZ if value.tzinfo else oracledb.DB_TYPE_TIMESTAMP
 
 
 class Adapter(Connection):
@@ -105,9 +112,7 @@ class Adapter(Connection):
         names = quoted_names(column.upper() for column in columns)
         places = ", ".join(f":{number + 1}" for number in range(len(columns)))
         with self._db.cursor() as cursor:
-            # The driver binds a datetime as a DATE, which has no fractions of a second.
-            timed = [any(isinstance(row[index], datetime) for row in rows) for index in range(len(columns))]
-            cursor.setinputsizes(*(oracledb.DB_TYPE_TIMESTAMP if each else None for each in timed))
+            cursor.setinputsizes(*map(_bound_as, samples(rows)))
             cursor.executemany(
                 f"INSERT INTO {table} ({names}) VALUES ({places})", [[*map(_in_utc, row)] for row in rows]
             )

@@ -86,6 +86,27 @@ def test_a_copy_into_mariadb_keeps_the_instant(url_of, opened, zone):
     assert database.value("SELECT UNIX_TIMESTAMP(at) FROM u") == 1700000000.5
 
 
+@pytest.mark.parametrize("zone", ["+00:00", "+09:00", "-03:30"])
+def test_a_copy_from_mariadb_keeps_the_instant(url_of, opened, zone):
+    database, source = opened(url_of("postgresql")), opened(url_of("mysql"))
+    source.execute_autocommit([f"SET time_zone = '{zone}'", "CREATE TABLE u (at TIMESTAMP(6) NULL, clock DATETIME)"])
+    source.execute_autocommit(["INSERT INTO u VALUES (FROM_UNIXTIME(1700000000.5), '2023-01-06 12:00'), (NULL, NULL)"])
+    database.execute_autocommit(["CREATE TABLE u (at timestamptz, clock text)", "SET TIME ZONE 'America/Lima'"])
+    assert database.copy(source, "SELECT * FROM u", "u").rows == 2
+    database.commit()
+    copied = database.row("SELECT extract(epoch FROM at) AS at, clock FROM u WHERE at IS NOT NULL")
+    assert copied == {"at": 1700000000.5, "clock": "2023-01-06 12:00:00"}
+
+
+def test_a_timestamp_whose_offset_mariadb_does_not_tell_is_not_copied(url_of, opened, monkeypatch):
+    monkeypatch.setattr("runs.databases.mysql._ZONE", "SELECT 'CET'")
+    database, source = opened(url_of("postgresql")), opened(url_of("mysql"))
+    source.execute_autocommit(["CREATE TABLE u (id INT, at TIMESTAMP)", "INSERT INTO u VALUES (1, NOW())"])
+    with pytest.raises(WrongShape, match=r"column note .* zone CET"):
+        database.copy(source, "SELECT id, at AS note FROM u", "t")
+    assert database.copy(source, "SELECT id, CAST(at AS DATETIME) AS note FROM u", "t").rows == 1
+
+
 def test_a_copy_into_mariadb_keeps_extreme_doubles_and_refuses_arrays(url_of, opened):
     database, source = opened(url_of("mysql")), opened(url_of("postgresql"))
     database.execute_autocommit(["CREATE TABLE u (x DOUBLE)"])
