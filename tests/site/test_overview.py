@@ -32,6 +32,16 @@ def test_the_first_steps_never_hide_a_failed_run(admin, sales, dev):
     assert "and 1 before it" in visitor.read("/")
 
 
+def test_a_failure_needs_no_attention_once_a_rerun_has_succeeded(viewer, sales, prod):
+    first, second, third = (ran(sales, prod, state) for state in ("failed", "failed", "succeeded"))
+    visitor = Visitor(viewer)
+    Run.objects.filter(pk=second.pk).update(rerun_of=first)
+    assert f"run {second.pk}, and 1 before it" in visitor.read("/")
+    Run.objects.filter(pk=third.pk).update(rerun_of=second)
+    shown = visitor.read("/")
+    assert ("Failed runs 2" in shown, "SALES.LOAD" in shown) == (True, False)
+
+
 @pytest.mark.parametrize("demo", [True, False])
 def test_only_the_demo_says_that_its_data_is_made_up(viewer, settings, demo):
     settings.DEMO = demo
