@@ -146,7 +146,9 @@ def _described(schedule: Schedule) -> tuple[Any, ...]:
 
 
 def _record(actor: Actor, action: str, schedule: Schedule, reason: str, side: str) -> None:
-    facts: dict[str, Any] = {side: {"cron": schedule.cron}}
+    terms = {"cron": schedule.cron, "day_offset": schedule.day_offset}
+    terms |= {f"with {name}": value for name, value in schedule.parameters.items()}
+    facts: dict[str, Any] = {side: {key: value for key, value in terms.items() if value is not None}}
     target = schedule.target
     audit.record(
         actor, action, target.qualified, project=target.project, context=schedule.context, reason=reason, **facts

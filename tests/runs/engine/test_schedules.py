@@ -12,6 +12,7 @@ from tests.runs.workbench import logged, succeeded
 from tests.visiting import Visitor
 from variables import projects
 from variables.errors import Forbidden, Invalid, Refused
+from variables.models import Event
 
 NEW_YORK = ZoneInfo("America/New_York")
 DAILY = """
@@ -98,6 +99,18 @@ def test_a_tick_at_a_time_that_the_clocks_skip_keeps_its_day():
 def test_a_frequent_tick_goes_on_at_once_in_a_new_zone():
     moved = ticks.moved_tick("*/5 * * * *", UTC, NEW_YORK, utc("2024-01-10 12:05"), utc("2024-01-10 12:01"))
     assert moved == utc("2024-01-10 12:05")
+
+
+def test_the_audit_trail_says_what_a_schedule_passes(bench, define):
+    define("REGION")
+    bench.job("""
+    day: DAY
+    parameters: [DAY, REGION]
+    schedules: [{context: DEV, cron: "30 0 * * *", day_offset: 0, with: {REGION: EU}}]
+    steps: [log: "${REGION} ${DAY}"]
+    """)
+    after = Event.objects.get(action="schedule.create").after
+    assert after == {"cron": "30 0 * * *", "day_offset": 0, "with REGION": "EU"}
 
 
 def test_at_most_one_tick_waits(bench):
