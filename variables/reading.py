@@ -110,6 +110,7 @@ _THEN = _statement(
     resolving.then("d", "c.id", "%(at)s"),
     f"CASE d.persistence WHEN '{Persistence.LAST_VALUE}' THEN '{Origin.LAST_VALUE}' ELSE '{Origin.STORED}' END",
 )
+_HELD_THEN = _statement(resolving.then("d", "c.id", "%(at)s", replaced=True), f"'{Origin.STORED}'")
 
 
 def _reading(row: tuple[Any, ...]) -> Reading:
@@ -123,8 +124,10 @@ def _reading(row: tuple[Any, ...]) -> Reading:
     return reading
 
 
-def _select(where: str, params: dict[str, Any], at: datetime | None, *, prepare: bool = False) -> list[Reading]:
-    found = sql.rows(f"{_THEN if at else _NOW} AND {where}", params | {"at": at}, prepare=prepare)
+def _select(
+    where: str, params: dict[str, Any], at: datetime | None, *, prepare: bool = False, then: str = _THEN
+) -> list[Reading]:
+    found = sql.rows(f"{then if at else _NOW} AND {where}", params | {"at": at}, prepare=prepare)
     return list(map(_reading, found))
 
 
@@ -165,13 +168,19 @@ def read_project(
 
 
 def read_many(
-    actor: Actor, variable_ids: Collection[int], contexts: Collection[Context], at: datetime | None = None
+    actor: Actor,
+    variable_ids: Collection[int],
+    contexts: Collection[Context],
+    at: datetime | None = None,
+    *,
+    replaced: bool = False,
 ) -> list[Reading]:
     """Each of these variables in each of these contexts, in one query and no order. Deleted ones are left out."""
     if not variable_ids:
         return []
     where = "v.id = ANY(%(variables)s::bigint[]) AND c.id = ANY(%(contexts)s::bigint[])"
-    readings = _select(where, {"variables": list(variable_ids), "contexts": [each.pk for each in contexts]}, at)
+    params = {"variables": list(variable_ids), "contexts": [each.pk for each in contexts]}
+    readings = _select(where, params, at, then=_HELD_THEN if replaced else _THEN)
     for project_id, context_id in {(each.project_id, each.context_id) for each in readings}:
         actor.require_read(project_id, context_id)
     return readings

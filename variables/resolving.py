@@ -37,14 +37,17 @@ def now(d: str, context: str) -> str:
             AND {d}_stored.version > 0 AND {_reads(d)}"""
 
 
-def then(d: str, context: str, at: str) -> str:
-    """One index probe for each variable, so the time does not grow with the history."""
+def then(d: str, context: str, at: str, *, replaced: bool = False) -> str:
+    """One index probe for each variable, so the time does not grow with the history.
+
+    A last-value variable gives its newest entry or, with `replaced`, the one that it held then.
+    """
     today = {name: f"v.{name}" for name in _DEFINITION} | {"deleted": "v.deleted_at IS NOT NULL"}
     columns = [
         f"CASE WHEN {d}_old.id IS NULL THEN {column} ELSE {d}_old.{name} END AS {name}"
         for name, column in today.items()
     ]
-    until = f"CASE {d}.persistence WHEN 'historize' THEN {at} ELSE 'infinity'::timestamptz END"
+    until = at if replaced else f"CASE {d}.persistence WHEN 'historize' THEN {at} ELSE 'infinity'::timestamptz END"
     entries = f"""SELECT value, sealed, type, version, at, actor, NULL::timestamptz AS checked_at FROM variables_entry
         WHERE variable_id = v.id AND context_id = {context} AND {_reads(d)} AND at <= {until}"""
     newest = "ORDER BY at DESC, version DESC LIMIT 1"

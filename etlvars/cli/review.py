@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from etlvars.cli.options import Args, Commands, command, connect, qualified, route
-from etlvars.cli.output import print_json, say, show_list
+from etlvars.cli.output import cell, print_json, say, show_list
 from etlvars.errors import Error, UsageError
 
 SEVERITIES = ["low", "medium", "high"]
@@ -100,7 +100,8 @@ def _terms(args: Args, to: str) -> Any:
 def accept(args: Args) -> None:
     project, name = qualified(args.variable, args.project)
     row = _terms(args, _route(args, project, "variables", name, "acceptance"))
-    until = f" until {row['acceptance']['until'][:10]}, or until either value changes" if row["acceptance"] else ""
+    terms = row["acceptance"]
+    until = f" until {cell('at', terms['until'])}, or until either value changes" if terms else ""
     say(args, row, f"{row['variable']} is now `{row['status']}`{until}.")
 
 
@@ -134,7 +135,7 @@ def findings(args: Args) -> int:
 
 def acknowledge(args: Args) -> None:
     finding = _terms(args, route("findings", args.id, "acknowledgement"))
-    until = f" until {finding['acknowledgement']['until'][:10]}" if finding["acknowledgement"] else ""
+    until = f" until {cell('at', finding['acknowledgement']['until'])}" if finding["acknowledgement"] else ""
     say(args, finding, f"Finding {args.id} is {finding['state']}{until}.")
 
 

@@ -53,6 +53,8 @@ def get(args: Args) -> None:
         raise Error(f"{answer['variable']} is secret. Add --reveal to print it, which is audited.")
     else:
         print(answer["value"])
+        if answer["origin"] == "last-value":
+            print("A last-value variable gives its newest value. `etlvars audit` has the others.", file=sys.stderr)
 
 
 def list_values(args: Args) -> None:

@@ -76,3 +76,10 @@ def test_the_audit_trail_is_listed_and_exported(run, define, put, prod):
     assert len(run("audit --limit 1").splitlines()) == 2
     exported = csv.DictReader(run("audit --variable SALES.SIZE --action value --format csv").splitlines())
     assert [row["after"] for row in exported] == ["'=2", "1"]
+
+
+def test_get_says_when_an_earlier_value_is_todays(server, capsys, define, put, dev):
+    put(define("NOTE", persistence="last-value"), dev, "new")
+    assert main(["get", "SALES.NOTE", "-c", "DEV", "--at", "2024-01-01"]) == 0
+    shown = capsys.readouterr()
+    assert (shown.out, "its newest value" in shown.err) == ("new\n", True)

@@ -46,7 +46,7 @@ def plan(actor: Actor, project: Project, source: Side, target: Context, names: C
     comparison = compare(actor, project, source, Side(target), names, with_same=bool(names))
     steps, left_out = [], []
     for row in comparison.rows([each for each in comparison.verdicts if names or each.status != Status.SAME]):
-        why = _unwanted(row, named=bool(names)) or _impossible(actor, row, source.context)
+        why = _unwanted(row, named=bool(names)) or _impossible(actor, row, source)
         if why or row.left is None or row.right is None:
             left_out.append(LeftOut(row.variable, row.status, why))
         else:
@@ -101,7 +101,7 @@ def carry_out(actor: Actor, target: Context, arguments: dict[str, Any], reason: 
         audit.record(actor, "drift.promote", project.code, project=project, context=target, after=after, reason=reason)
 
 
-def promotable(actor: Actor, row: Row, source: Context) -> bool:
+def promotable(actor: Actor, row: Row, source: Side) -> bool:
     return not (_unwanted(row, named=True) or _impossible(actor, row, source))
 
 
@@ -113,15 +113,15 @@ def _unwanted(row: Row, *, named: bool) -> str:
     return "The difference is accepted." if row.acceptance and not named else ""
 
 
-def _impossible(actor: Actor, row: Row, source_context: Context) -> str:
+def _impossible(actor: Actor, row: Row, side: Side) -> str:
     source, target = row.left, row.right
     if source is None or source.clear is None:
-        return f"It has no value in {source_context}."
+        return f"It had no value in {side.context} then." if side.at else f"It has no value in {side.context}."
     if target is None or target.constant or target.persistence == Persistence.NON_PERSISTENT:
         return "It stores no value now."
-    if target.secret and not actor.can_write(source.project_id, source_context):
+    if target.secret and not actor.can_write(source.project_id, side.context):
         # Whoever may write the target could reveal the copy there.
-        return f"Copying a secret needs the right to write it in {source_context}."
+        return f"Copying a secret needs the right to write it in {side.context}."
     if types.converted(target.type, source.clear) is None:
         return f"The value is not of today's type, {target.type}."
     if (

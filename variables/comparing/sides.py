@@ -29,7 +29,9 @@ def later(left: Side, right: Side) -> datetime | None:
 
 
 def read(actor: Actor, variable_ids: Collection[int], side: Side) -> dict[int, Reading]:
-    return {each.variable_id: each for each in reading.read_many(actor, variable_ids, [side.context], side.at)}
+    # Today's value in place of a replaced one would hide the very change that is looked for.
+    readings = reading.read_many(actor, variable_ids, [side.context], side.at, replaced=True)
+    return {each.variable_id: each for each in readings}
 
 
 def pairs(
@@ -70,4 +72,5 @@ def _as_type(type: str, value: str | None) -> str | None:
 
 
 def _joins(d: str, side: Side) -> str:
-    return resolving.then(d, f"%({d})s", f"%({d}_at)s") if side.at else resolving.now(d, f"%({d})s")
+    context = f"%({d})s"
+    return resolving.then(d, context, f"%({d}_at)s", replaced=True) if side.at else resolving.now(d, context)

@@ -68,7 +68,7 @@ class _Comparing(Page):
         project, left, right = comparison.project, comparison.left, comparison.right
         place, query = (project.code, row.name), _query(left, right)
         accepts = comparison.is_present and accepting.can_accept(self.actor, project, left.context, right.context)
-        promotes = self.can_promote(comparison) and promotion.promotable(self.actor, row, left.context)
+        promotes = self.can_promote(comparison) and promotion.promotable(self.actor, row, left)
         return {
             "row": row,
             "url": link("compare-variable", *place, **query),

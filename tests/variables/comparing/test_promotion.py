@@ -75,12 +75,16 @@ def test_what_cannot_be_promoted_is_left_out_with_its_reason(editor, sales, defi
     ]
 
 
-def test_a_context_can_be_given_its_own_earlier_values(admin, sales, define, imported, read, prod):
-    size = define("SIZE")
+@pytest.mark.parametrize("persistence", ["historize", "last-value"])
+def test_a_context_can_be_given_its_own_earlier_values(admin, sales, define, imported, read, prod, persistence):
+    size = define("SIZE", persistence=persistence)
     imported(size, prod, {day(1): "500", day(3): "5"})
     monday = Side(prod, day(2))
-    fingerprint = promotion.plan(admin, sales, monday, prod).fingerprint
-    promotion.promote(admin, sales, monday, prod, fingerprint=fingerprint, reason="roll back")
+    imported(define("NEWER", persistence=persistence), prod, {day(3): "x"})
+    plan = promotion.plan(admin, sales, monday, prod)
+    assert [(step.status, step.source.value) for step in plan.steps] == [("differs", "500")]
+    assert plan.left_out == [("SALES.NEWER", "missing", "It had no value in PROD then.")]
+    promotion.promote(admin, sales, monday, prod, fingerprint=plan.fingerprint, reason="roll back")
     assert read(size, prod).value == "500"
 
 
