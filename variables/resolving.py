@@ -51,7 +51,7 @@ def then(d: str, context: str, at: str, *, replaced: bool = False) -> str:
     entries = f"""SELECT value, sealed, type, version, at, actor, NULL::timestamptz AS checked_at FROM variables_entry
         WHERE variable_id = v.id AND context_id = {context} AND {_reads(d)} AND at <= {until}"""
     newest = "ORDER BY at DESC, version DESC LIMIT 1"
-    hidden = f"(SELECT coalesce(range_agg(versions), '{{}}') FROM {_archives('v.id', context, until)})"
+    hidden = f"(SELECT coalesce(range_agg(versions), '{{}}') FROM {_archives('v.id', context, at)})"
     archived = "v.id IN (SELECT variable_id FROM variables_archive)"
     # Few variables have changed since, and few have an archive. Asking that first spares the others two probes.
     # The least version that shows lets the index alone pass over a long archived history.

@@ -179,6 +179,13 @@ def test_last_value_shows_only_the_newest(admin, define, dev, put, read):
     assert Entry.objects.count() == 2
 
 
+def test_a_later_archive_does_not_empty_the_past_of_a_last_value(define, dev, put, read):
+    x = define("X", persistence="last-value")
+    stored = put(x, dev, "one")
+    define("X", type="numeric")
+    assert (read(x, dev).value, read(x, dev, stored.at).value) == (None, "one")
+
+
 @pytest.mark.parametrize(
     "statement",
     [
