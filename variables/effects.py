@@ -6,8 +6,12 @@ from typing import Any
 
 from variables import archives, consumers, definitions, masking, reading, types
 from variables.access import Actor
+from variables.errors import Problem
 from variables.models import Context, Head, Use, Variable
 from variables.records import COPIED_FIELDS, OURS, Definition, Persistence, checked_name
+from variables.wording import counted
+
+_STORAGE = frozenset({"type", "persistence", "constant"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +71,30 @@ def preview(
     return Effects(variable.qualified, variable.revision, fields + ["name"] * renamed, places, users)
 
 
+def in_words(actor: Actor, variable: Variable, spec: Mapping[str, Any]) -> list[str]:
+    """For a file that changes how a variable is stored, where no form previews it. They hold no value."""
+    try:
+        if _STORAGE.isdisjoint(variable.definition.differences(variable.definition.changed(spec))):
+            return []
+        found = preview(actor, variable, spec)
+    except Problem:
+        # Making the change says why, with its place in the file.
+        return []
+    lines = []
+    for each in found.contexts:
+        facts = [f"{each.archived:,} of {counted(each.entries, 'entry', 'entries')} archived"] if each.archived else []
+        if each.left:
+            facts.append(f"{counted(each.left, 'entry', 'entries')} left as stale history")
+        if each.before != each.after:
+            facts.append("no value left" if each.after is None else "another value")
+        if facts:
+            lines.append(f"{variable.name} in {each.context}: {', and '.join(facts)}.")
+    for user in found.consumers:
+        name = " ".join(filter(None, [user.name, user.version, user.context and f"({user.context})"]))
+        lines.append(f"{variable.name} in {name}: {user.effect}")
+    return lines
+
+
 def _in(
     context: Context,
     now: reading.Reading,
@@ -104,7 +132,9 @@ def _effect(use: Use, fields: list[str], after: Definition, unnamed: bool) -> st
     ]
     notes = []
     if stale:
-        notes.append(f"Keeps the old {' and '.join(stale).replace('refresh_sql', 'query')} until it is regenerated.")
+        kept = " and ".join(stale).replace("refresh_sql", "query")
+        stops = ", and does not start" if released and _STORAGE.intersection(stale) else ""
+        notes.append(f"Keeps the old {kept}{stops} until it is regenerated.")
     if "persistence" in fields and after.persistence == Persistence.NON_PERSISTENT and use.reads_first:
         notes.append("Reads it without assigning it first.")
     return " ".join(notes)

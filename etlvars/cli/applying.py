@@ -29,6 +29,8 @@ def apply(args: Args) -> None:
         print(table(["ACTION", "KIND", "NAME", "FIELDS"], rows))
     if len(changes) > len(rows):
         print(f"{len(changes) - len(rows):,} more are not listed.")
+    for effect in answer["effects"]:
+        print(harmless(effect))
     project, counts = harmless(answer["project"]), f"{len(changes):,} changed, {answer['unchanged']:,} unchanged"
     if not changes:
         print(f"{project} is as the file says. Nothing changed.")

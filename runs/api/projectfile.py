@@ -32,6 +32,9 @@ class AppliedFile(Serializer):
     dry_run = serializers.BooleanField()
     changes = AppliedChange(many=True)
     unchanged = serializers.IntegerField()
+    effects = serializers.ListField(
+        child=serializers.CharField(), help_text="What a new type or persistence does to each context and consumer."
+    )
     unreleased = serializers.ListField(
         child=serializers.CharField(),
         help_text="Jobs that are scheduled in a protected context and not released to it.",

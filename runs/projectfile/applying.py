@@ -17,7 +17,7 @@ from runs.models import Release, Schedule
 from runs.projectfile.excerpts import job_texts
 from runs.projectfile.grammar import IN_REFRESH, PROJECT_FORM
 from runs.ticks import checked_cron
-from variables import definitions, guarding, lookup, projects, revisions, sql
+from variables import definitions, effects, guarding, lookup, projects, revisions, sql
 from variables.access import Actor, checked_reason
 from variables.errors import Invalid, Problem
 from variables.formats.odi.sql import needs_odi
@@ -38,6 +38,7 @@ class Applied:
     project: str
     changes: list[Change] = field(default_factory=list)
     unchanged: int = 0
+    effects: list[str] = field(default_factory=list)
     unreleased: list[str] = field(default_factory=list)
     unapproved: list[str] = field(default_factory=list)  # only in a dry run
 
@@ -150,6 +151,9 @@ class _Application:
     def _variables(self) -> None:
         specs = self._section("variables")
         timed = {name: spec.pop("schedules") for name, spec in specs.items() if "schedules" in spec}
+        for variable in self.project.variables.order_by("name"):
+            if variable.name in specs:
+                self.applied.effects += effects.in_words(self.actor, variable, specs[variable.name])
         try:
             changes = self._define(specs)
         except Problem as problem:

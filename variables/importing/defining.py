@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from variables import definitions
+from variables import definitions, effects
 from variables.access import Actor
 from variables.credentials import holds_credential, looks_like_credential, names_credential
 from variables.errors import Invalid, Problem
@@ -93,6 +93,10 @@ class Definer:
         for subject in subjects:
             spec = self._spec(subject)
             if self._may_change(subject, spec):
+                # A mirror only follows its repository, and nobody reads a plan first.
+                if subject.existing and spec and not self.options.owner:
+                    for effect in effects.in_words(self.actor, subject.existing, spec):
+                        self.plan.note(subject.place, effect)
                 owned = subject.stated or (subject.existing and subject.existing.owner)
                 owner = self.options.owner if owned else ""
                 groups[subject.project.pk, owner, self._is_orphan(subject)].append((subject, spec))

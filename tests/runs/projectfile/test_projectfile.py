@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from etlvars_site.demo.databases import FOLDER
-from runs import jobs, source_changes, sources
+from runs import jobs, releases, source_changes, sources
 from runs.models import Job, Schedule
 from runs.projectfile.applying import apply
 from runs.projectfile.exporting import project_yaml
@@ -221,3 +221,16 @@ def test_applying_takes_its_locks_in_the_order_of_saving_a_job_so_the_two_cannot
     jobs.save_job_text(admin, lookup.project(admin, "SALES"), "NEW", "steps: [log: '${MAX_ID}']")
     assert "consumers" in {*applying} & {*taken}
     assert applying[0] == taken[0] == jobs.ALL_JOBS
+
+
+@pytest.mark.parametrize("dry_run", [True, False])
+def test_it_says_what_a_new_type_archives_and_which_release_stops(admin, sales, prod, define, put, dry_run):
+    put(define("SIZE"), prod, "large")
+    apply(admin, "project: SALES\njobs: {LOAD: {steps: [log: '${SIZE}']}}")
+    releases.release(admin, Job.objects.get(), prod, reason="go")
+    assert apply(admin, "project: SALES\nvariables: {SIZE: {description: Rows}, NEW: {type: date}}").effects == []
+
+    assert apply(admin, "project: SALES\nvariables: {SIZE: {type: numeric}}", dry_run=dry_run).effects == [
+        "SIZE in PROD: 1 of 1 entry archived, and no value left.",
+        "SIZE in LOAD 1 (PROD): Keeps the old type, and does not start until it is regenerated.",
+    ]

@@ -354,3 +354,11 @@ def test_the_numbers_in_a_tools_xml_always_have_a_point(load, get, sales, dev):
     export = odi.exported({"SNP_VAR": [odi.variable(1, "O", "N", DEF_N="1.234")]}).text()
     load({"g_0.1.item": group, "o.xml": export}, project="SALES", decimal="comma")
     assert [get(f"SALES.{name}", "DEV").value for name in "TO"] == ["1.234"] * 2
+
+
+def test_the_plan_says_what_a_new_persistence_leaves_behind(load, define, put, dev, prod):
+    put(define("SIZE", default="1"), prod, "5")
+    plan = load({"a.csv": "variable,persistence,value\nSIZE,non-persistent,1\n"}, dry_run=True, **IN_DEV)
+    assert [note["message"] for note in plan.notes] == [
+        "SIZE in PROD: 1 entry left as stale history, and another value."
+    ]
