@@ -31,7 +31,7 @@ def add_commands(commands: Commands) -> None:
     add("--timezone", metavar="ZONE", help="the zone of new contexts, and of times that have none")
     add("--protect", action="append", metavar="CONTEXT", help="make this new context protected")
     add("--prefer", metavar="FILE", help="part of the path of the file that wins where files disagree")
-    add("--dates", choices=["day-first", "month-first"], help="how to read 03/04/2024")
+    add("--dates", choices=["day-first", "month-first", "year-first"], help="how to read 03/04/24")
     add("--decimal", choices=["point", "comma"], help="the decimal mark, which decides how to read 1,234")
     add("--encoding", type=str.lower, help="of text files that are not Unicode, such as windows-1252")
     named = [name for name in FORMATS if name not in ("hop", "xlsx", "yaml")]

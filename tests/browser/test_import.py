@@ -19,7 +19,7 @@ def test_from_dropped_files_to_an_export(page, admin):
     page.get_by_label("Project", exact=True).fill("SALES")
     page.get_by_role("button", name="Update the plan").click()
     expect(page.get_by_role("alert")).to_contain_text("day or the month first")
-    page.get_by_label("03/04/2024 is").select_option("day-first")
+    page.get_by_label("03/04/24 is").select_option("day-first")
     page.get_by_role("button", name="Update the plan").click()
 
     page.get_by_label("Context LIVE goes to").fill("PROD")

@@ -30,9 +30,9 @@ _NAME_BEFORE_OFFSET = re.compile(r"(?<=[\d ])(?![AP]M)[A-Z]{1,5} ?(?=[+-]\d)")
 _MISREAD = re.compile(
     r"^\D*\d{6}(?!\d)"  # dateutil makes 24 March 2001 of 240301,
     r"|\d[ T]\d\d?-\d\d(-\d\d)?(?![\d-])"  # an hour and an offset of the clock 10-11-12,
-    r"|[ T]\d\d?\.\d+ ?[AaPp]"  # five o'clock of 5.41 PM,
-    r"|^[^:]*-\d\d:\d\d$"  # and a clock of a bare date's offset.
+    r"|[ T]\d\d?\.\d+ ?[AaPp]"  # and five o'clock of 5.41 PM.
 )
+_LAST_OFFSET = re.compile(r"[^:]*-\d\d:\d\d")
 _SPACES = " \u00a0\u202f'’"
 _READINGS = {
     mark: re.compile(
@@ -74,11 +74,16 @@ def _date_clues(text: str) -> int:
         first, second = int(found[1]), int(found[3])
         if min(first, second) > 12 or (found[2] == "." and len(found[4]) == 2 and not found[5]):
             return 0  # Such as the version 1.2.10.
-        order = DAY_FIRST if first > 12 else MONTH_FIRST if second > 12 else 0
+        order = DAY_FIRST if first > 12 and not _may_start_with_year(found) else MONTH_FIRST if second > 12 else 0
         return order | (TIMESTAMP if found[5] else DATE)
     if (found := _DATED.fullmatch(text)) and _parsed(text):
         return TIMESTAMP if found["clock"] else DATE
     return 0
+
+
+def _may_start_with_year(found: re.Match[str]) -> bool:
+    """As Oracle writes 24/03/14 for 14 March 2024 in Poland, Japan and Korea."""
+    return found[2] != "." and len(found[1]) == len(found[4]) and int(found[3]) <= 12 and 1 <= int(found[4]) <= 31
 
 
 def type_shown_by(seen: int) -> Type:
@@ -106,12 +111,14 @@ class Spelling:
 
     day_first: bool | None = None
     decimal_mark: str | None = None
+    year_first: bool = False  # Also where it has two digits. Only the user can say so.
 
     def shown_by(self, seen: int) -> "Spelling":
         """This spelling, with what it leaves open taken from the clues."""
         order = {DAY_FIRST: True, MONTH_FIRST: False}.get(seen & (DAY_FIRST | MONTH_FIRST))
         mark = {COMMA: ",", POINT: "."}.get(seen & (COMMA | POINT))
-        return Spelling(order if self.day_first is None else self.day_first, self.decimal_mark or mark)
+        day_first = order if self.day_first is None else self.day_first
+        return replace(self, day_first=day_first, decimal_mark=self.decimal_mark or mark)
 
     def value(self, type: str, text: str | None) -> str | None:
         """The canonical string. An empty cell is no value, except in text."""
@@ -164,6 +171,14 @@ class Spelling:
     def _two_way(self, found: re.Match[str]) -> datetime:
         day, month, year = int(found[1]), int(found[3]), int(found[4])
         day_first = self.day_first
+        if self.year_first and len(found[4]) == 2:
+            return self.moment(f"{_full_year(day)}-{month:02}-{found[4]}{found[5]}")
+        if day_first is None and (day > 12 or day == month) and _may_start_with_year(found):
+            raise Invalid(
+                f"{quoted(found[0])} may have the day or the year first, and the file's other dates do not "
+                "settle it. Name the order (--dates day-first or --dates year-first).",
+                ambiguous="dates",
+            )
         if max(day, month) > 12 or day == month:
             day_first = day > 12
         elif day_first is None and found[2] == ".":
@@ -208,7 +223,7 @@ def _parsed(text: str) -> datetime | None:
     if len(text) > 80 or not re.search(r"\d{4}|[A-Za-z]{3}", text):
         return None
     # After a zone's name, dateutil turns the sign of an offset round, or drops the offset.
-    text = _NAME_BEFORE_OFFSET.sub("", _DOTTED_CLOCK.sub(r"\1:\2:\3", text))
+    text, named = _NAME_BEFORE_OFFSET.subn("", _DOTTED_CLOCK.sub(r"\1:\2:\3", text))
     if _MISREAD.search(text):
         return None
     parse = partial(_parser().parse, text, tzinfos=_offset)
@@ -216,6 +231,8 @@ def _parsed(text: str) -> datetime | None:
         # What dateutil lacks it takes from the default, so two defaults expose a partial date.
         one: datetime = parse(default=datetime.fromisoformat("2000-01-01"))
         other = parse(default=datetime.fromisoformat("2004-03-03"), dayfirst=not re.match(r"\D*\d{4}", text))
+        if one.tzinfo is None and (named or _LAST_OFFSET.fullmatch(text)):
+            return None  # It took a bare date's offset for a clock.
         return one if one.isoformat() == other.isoformat() else None
     except (ValueError, ArithmeticError):
         return None

@@ -14,7 +14,7 @@ from variables.projects import checked_zone
 from variables.types import made_storable
 
 MAX_LISTED = 200  # Of each kind. The counts cover the rest.
-DATE_ORDERS = {"day-first": True, "month-first": False}
+DATE_ORDERS = {"day-first": True, "month-first": False, "year-first": None}
 DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 
@@ -48,7 +48,7 @@ class Options:
 
     @property
     def spelling(self) -> Spelling:
-        return Spelling(DATE_ORDERS.get(self.dates), DECIMAL_MARKS.get(self.decimal))
+        return Spelling(DATE_ORDERS.get(self.dates), DECIMAL_MARKS.get(self.decimal), self.dates == "year-first")
 
 
 def parse_mapping(pairs: Iterable[str]) -> dict[str, str]:

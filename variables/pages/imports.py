@@ -40,9 +40,14 @@ class OptionsForm(UploadForm):
     timezone = _name("Time zone", "known-zones", "Of new contexts, and of times that have none.", "The context's")
     prefer = _name("Prefer the file", "rival-files", "Part of the path of the file that wins a conflict.")
     dates = forms.ChoiceField(
-        label="03/04/2024 is",
+        label="03/04/24 is",
         required=False,
-        choices=[("", "As the file's other dates show"), ("day-first", "3 April"), ("month-first", "March 4")],
+        choices=[
+            ("", "As the file's other dates show"),
+            ("day-first", "3 April"),
+            ("month-first", "March 4"),
+            ("year-first", "24 April 2003"),
+        ],
     )
     decimal = forms.ChoiceField(
         label="Decimal mark",

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from variables.errors import Invalid
 from variables.formats.spelling import Spelling, clues, telling, type_shown_by
+from variables.importing.plans import Options
 
 
 def seen(*texts):
@@ -36,6 +37,10 @@ def seen(*texts):
         ("March 14, 2024 9 PM GMT-5", "2024-03-14T21:00:00-05:00"),
         ("20240314T090500 UTC+2", "2024-03-14T09:05:00+02:00"),
         ("14-MAR-24 09.05.00 PM -05:00", "2024-03-14T21:05:00-05:00"),
+        ("20240314T090500-05:00", "2024-03-14T09:05:00-05:00"),
+        ("14.03.24 09:05", "2024-03-14T09:05:00"),
+        ("14/03/99", "1999-03-14T00:00:00"),
+        ("3/14/24", "2024-03-14T00:00:00"),
         ("01-JAN-70", "1970-01-01T00:00:00"),
         ("Thu 14/03/2024", "2024-03-14T00:00:00"),
         ("1710407100", "2024-03-14T09:05:00+00:00"),
@@ -63,10 +68,19 @@ def test_six_digits_and_a_clock_with_dashes_are_not_guessed_at(text):
         Spelling(day_first=True).moment(text)
 
 
-@pytest.mark.parametrize("text", ["2024-03-01 05.41 PM", "2024-03-01-05:00", "01-MAR-24 -05:00"])
+@pytest.mark.parametrize("text", ["2024-03-01 05.41 PM", "2024-03-01-05:00", "01-MAR-24 -05:00", "Mar 14 GMT-5 2024"])
 def test_minutes_are_not_dropped_and_an_offset_is_no_clock(text):
     with pytest.raises(Invalid, match="is not a date"):
         Spelling().moment(text)
+
+
+@pytest.mark.parametrize("text", ["24/03/14", "24-03-14 00:00"])
+def test_a_year_of_two_digits_may_stand_first(text):
+    with pytest.raises(Invalid, match="--dates day-first or --dates year-first"):
+        Spelling().shown_by(seen(text, "24/03/15")).value("date", text)
+    assert Options(dates="year-first").spelling.shown_by(seen(text)).value("date", text) == "2024-03-14"
+    assert Options(dates="day-first").spelling.value("date", text) == "2014-03-24"
+    assert Spelling().shown_by(seen("24/03/99")).value("date", text) == "2014-03-24"
 
 
 def test_a_two_way_date_needs_another_date_or_the_user():
