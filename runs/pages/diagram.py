@@ -4,28 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from runs.language import steps
+from runs.pages.step_kinds import icon_of
 from variables.pages.links import link
 from variables.records import GLOBAL
 from variables.templatetags.times import duration
 
-ICONS = {
-    "refresh": "refresh",
-    "set": "equal",
-    "increment": "plus",
-    "capture": "variable",
-    "sql": "database",
-    "copy": "arrows-exchange",
-    "command": "terminal-2",
-    "if": "git-branch",
-    "while": "repeat",
-    "for": "repeat",
-    "call": "corner-down-right",
-    "publish": "device-floppy",
-    "log": "message",
-    "sleep": "zzz",
-    "break": "player-skip-forward",
-    "fail": "alert-octagon",
-}
 _BLOCKS = {"do": "each time", "then": "if true", "else": "if false", "on_failure": "if it fails"}
 
 
@@ -46,7 +29,7 @@ def nodes(block: steps.Steps, project: str, calls: Collection[str] = ()) -> list
     return [
         Node(
             kind=step.kind,
-            icon=ICONS.get(step.kind, "point"),
+            icon=icon_of(step.kind),
             name=step.name,
             subject=_subject(step),
             code=_code(step).strip(),

@@ -11,7 +11,7 @@ from runs.models import Source
 from runs.pages import diagram
 from runs.pages.job import AboutJob
 from runs.pages.planning import PlannedAction
-from runs.pages.snippets import SNIPPETS
+from runs.pages.step_kinds import STEP_KINDS
 from variables import lookup
 from variables.errors import Conflict, Forbidden, Invalid
 from variables.models import GLOBAL_ID, Project
@@ -48,7 +48,7 @@ class Editor(PlannedAction):
         self.actor.require_edit(project.pk)
         key, visible = f"{project.code}.{name}", [project.pk, GLOBAL_ID]
         shown = {
-            "snippets": SNIPPETS,
+            "snippets": STEP_KINDS.items(),
             "sources": Source.objects.filter(project_id__in=visible).order_by("name")[:NAMES_SHOWN],
             "variables": project.variables.order_by("name").values_list("name", flat=True)[:NAMES_SHOWN],
             "project": project,

@@ -11,7 +11,7 @@ from django.utils import timezone
 from runs import listing
 from runs.language.ranges import Range
 from runs.models import Iteration, Run, State, Step
-from runs.pages.diagram import ICONS
+from runs.pages.step_kinds import icon_of
 from variables.errors import Invalid
 from variables.types import Type
 
@@ -72,7 +72,7 @@ def timeline(run: Run, iteration: int, after: int = 0) -> Timeline:
         width = max(100 * took / whole, 1)
         x = min(100 * (step.started_at - start) / whole, 100 - width)
         telling = step.kind not in (*LOOPS, "call") and (step.state in _TROUBLE or len(steps) <= OPEN_STEPS)
-        icon = ICONS.get(step.kind, "point")
+        icon = icon_of(step.kind)
         bars.append(Bar(step, icon, range(min(step.depth - top, 6)), f"{x:.2f}", f"{width:.2f}", took, telling))
     return Timeline(bars, length, steps[-1].number if len(found) > STEPS_SHOWN else 0)
 

@@ -1,4 +1,5 @@
 import pytest
+from django.utils.html import escape
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -6,7 +7,7 @@ from runs import backfills, jobs, launching, releases, reruns
 from runs.language.parsing import read_job
 from runs.language.steps import Schedule as Written
 from runs.models import Job, Release, Run, Schedule
-from runs.pages.snippets import SNIPPETS
+from runs.pages.step_kinds import STEP_KINDS
 from runs.timetables import with_schedules
 from tests.visiting import dialogs, words
 
@@ -47,9 +48,14 @@ def test_a_stale_editor_sees_the_newer_text_before_it_may_replace_it(site, bench
     assert "mine" in Job.objects.get().text
 
 
-@pytest.mark.parametrize(("kind", "example"), [(kind, example) for kind, _, _, example in SNIPPETS])
-def test_each_snippet_is_a_step_of_its_kind(kind, example):
-    assert read_job(f"steps:\n{example}").steps[0].kind == kind
+@pytest.mark.parametrize("kind", STEP_KINDS)
+def test_each_snippet_is_a_step_of_its_kind(kind):
+    assert read_job(f"steps:\n{STEP_KINDS[kind].example}").steps[0].kind == kind
+
+
+def test_the_editor_offers_each_snippet(site, bench):
+    page = site.open("/jobs/new/").text
+    assert all(f'data-step="{escape(each.example)}"' in page for each in STEP_KINDS.values())
 
 
 def test_a_deleted_job_leaves_its_runs_readable(site, bench):
