@@ -241,5 +241,11 @@ def test_links_lead_somewhere(page):
             assert not anchor or anchor in anchors(target), link
 
 
+def test_the_architecture_names_only_files_that_exist():
+    paths = [span for span in spans(ROOT / "docs/architecture.md") if re.fullmatch(r"\w+/[\w/.]+", span)]
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
 def test_the_readme_lists_every_page():
     assert {f"docs/{page.name}" for page in PAGES[1:]} <= set(links(PAGES[0]))

@@ -21,7 +21,7 @@ _STANDARD = """
     FROM information_schema.columns WHERE UPPER(table_name) LIKE 'SNP%'
 """
 # Each gives the schema, table and column, and the connection's own schema.
-_CATALOGS = {
+CATALOGS = {
     POSTGRESQL: _STANDARD.format(current="current_schema()"),
     MYSQL: _STANDARD.format(current="DATABASE()"),
     MSSQL: _STANDARD.format(current="SCHEMA_NAME()").replace(
@@ -43,7 +43,7 @@ class Remote:
 
     def __init__(self, connection: Connection, label: str) -> None:
         self.connection, self.label, self.timeout = connection, label, TIMEOUT
-        catalog = list(self.query(_CATALOGS[connection.dialect]))
+        catalog = list(self.query(CATALOGS[connection.dialect]))
         schema = _schema(catalog)
         self._tables: dict[str, str] = {}
         self._columns: dict[tuple[str, str], str] = {}
