@@ -5,6 +5,7 @@ from datetime import date
 from decimal import Decimal
 
 from runs.databases import Connection
+from runs.databases.connection import quoted_names
 from runs.language.literals import as_string
 from runs.language.tokens import MSSQL, MYSQL, ORACLE, POSTGRESQL, SQLITE
 from runs.language.values import Value
@@ -85,8 +86,7 @@ class Remote:
             yield Row(place, zip(present, cells, strict=True))
 
     def _quoted(self, name: str) -> str:
-        quote = "`" if self.connection.dialect == MYSQL else '"'
-        return quote + name.replace(quote, quote * 2) + quote
+        return quoted_names([name], "`" if self.connection.dialect == MYSQL else '"')
 
 
 def _schema(catalog: list[list[str]]) -> str:
