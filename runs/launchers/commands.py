@@ -119,12 +119,7 @@ def expanded(arguments: Sequence[str], context: Context) -> list[str]:
     if len(arguments) <= len(placeholders):
         raise Invalid(f"{arguments[0]} must be followed by {' and '.join(placeholders)}.")
     named = dict(zip(placeholders, arguments[1:], strict=False))
-    parameters = arguments[1 + len(named) :]
-    if name == "hop" and any("," in each for each in parameters):
-        raise Invalid("hop-run splits its parameters at commas, so a value with a comma cannot be passed.")
-    if name == "talend":
-        # A built job decodes backslash escapes in its parameters, which puts a tab into C:\temp.
-        parameters = [each.replace("\\", "\\\\") for each in parameters]
+    parameters = [tool.escaped(each) for each in arguments[1 + len(named) :]]
     command: list[str] = []
     for word in launcher.command if PARAMETERS in launcher.command else [*launcher.command, PARAMETERS]:
         command += parameters if word == PARAMETERS else [_PLACEHOLDER.sub(lambda m: named[m[0]], word)]

@@ -1,6 +1,6 @@
 """How each tool's launcher is told what to run, and with which parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from variables.errors import Invalid, quoted
@@ -15,6 +15,18 @@ class Tool(NamedTuple):
     parameter: tuple[str, ...]
     versioned: bool = False  # A version follows the job's name.
     formats: Mapping[str, str] = {}  # By type, where it does not read ISO 8601.
+    escaped: Callable[[str], str] = str  # Makes an argument with a parameter arrive as it is.
+
+
+def _for_hop(argument: str) -> str:
+    if "," in argument:
+        raise Invalid("hop-run splits its parameters at commas, so a value with a comma cannot be passed.")
+    return argument
+
+
+def _for_talend(argument: str) -> str:
+    # A built job decodes backslash escapes in its parameters, which puts a tab into C:\temp.
+    return argument.replace("\\", "\\\\")
 
 
 _PLAIN_TIME = "%Y-%m-%d %H:%M:%S"
@@ -35,6 +47,7 @@ TOOLS = {
         ("workflow", "pipeline"),
         "/opt/hop/hop-run.sh --project=etl --runconfig=local --file=/srv/etl/{job} {parameters}",
         ("--parameters={name}={value}",),
+        escaped=_for_hop,
     ),
     "talend": Tool(
         "Talend",
@@ -42,6 +55,7 @@ TOOLS = {
         "/srv/talend/{job}/{job}_run.sh --context=Production {parameters}",
         ("--context_param", "{name}={value}"),
         formats={Type.DATE: _PLAIN_TIME, Type.TIMESTAMP: _PLAIN_TIME},
+        escaped=_for_talend,
     ),
 }
 
