@@ -1,7 +1,7 @@
-"""The Compare pages, with accepting and promoting."""
+"""The Compare pages: a whole project, and one variable."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from django import forms
 from django.db.models import Exists, OuterRef
@@ -15,7 +15,7 @@ from variables.errors import Invalid
 from variables.findings import listing
 from variables.models import Head, Project, Variable
 from variables.pages.base import ActionPage, Page
-from variables.pages.forms import FilterForm, InstantField, ReasonForm, SearchField, TermsForm
+from variables.pages.forms import FilterForm, InstantField, SearchField
 from variables.pages.links import link
 
 GROUPS: dict[str, list[Status]] = {
@@ -25,7 +25,6 @@ GROUPS: dict[str, list[Status]] = {
     **{status.value: [status] for status in Status},
 }
 HISTORY_SHOWN = 12
-PLAN_SHOWN = 500
 
 
 class SidesForm(FilterForm):
@@ -42,7 +41,16 @@ class CompareFilter(SidesForm):
     field_order = ["project"]
 
 
-class _Comparing(Page):
+class Addressed(NamedTuple):
+    """What a page's address names."""
+
+    project: Project
+    form: SidesForm
+    left: Side
+    right: Side
+
+
+class Comparing(Page):
     section = "compare"
 
     def sides(self, project: Project, form_class: type[SidesForm], /, **choices: Any) -> tuple[SidesForm, Side, Side]:
@@ -82,16 +90,16 @@ class _Comparing(Page):
         return target.at is None and self.actor.can_write(comparison.project.pk, target.context)
 
     @cached_property
-    def addressed(self) -> tuple[Project, SidesForm, Side, Side]:
+    def addressed(self) -> Addressed:
         project = lookup.project(self.actor, self.kwargs["project"])
-        return project, *self.sides(project, SidesForm)
+        return Addressed(project, *self.sides(project, SidesForm))
 
 
 def _query(left: Side, right: Side) -> dict[str, Any]:
     return {"left": left.context.name, "left_at": left.at, "right": right.context.name, "right_at": right.at}
 
 
-class Compare(_Comparing):
+class Compare(Comparing):
     template_name = "variables/compare/compare.html"
 
     def context(self) -> dict[str, Any]:
@@ -122,7 +130,7 @@ class Compare(_Comparing):
         }
 
 
-class CompareVariable(_Comparing):
+class CompareVariable(Comparing):
     template_name = "variables/compare/variable.html"
 
     def context(self) -> dict[str, Any]:
@@ -152,92 +160,3 @@ class CompareVariable(_Comparing):
             "findings": listing.ordered(findings.filter(context__in=[left.context, right.context]))[:3],
             "back": link("compare", project=project.code, **_query(left, right)),
         }
-
-
-class AcceptForm(TermsForm):
-    left_version = forms.IntegerField(widget=forms.HiddenInput)
-    right_version = forms.IntegerField(widget=forms.HiddenInput)
-
-
-class Accept(_Comparing, ActionPage):
-    template_name = "variables/compare/accept.html"
-    form_class: type[forms.Form] = AcceptForm
-    title = "Accept the difference"
-    submit = "Accept"
-
-    @cached_property
-    def compared(self) -> tuple[Comparison, Row]:
-        project, _, left, right = self.addressed
-        accepting.require_right(self.actor, project, left.context, right.context)
-        return compare_one(self.actor, project, Side(left.context), Side(right.context), self.kwargs["name"])
-
-    def initial(self) -> dict[str, Any]:
-        return dict(zip(("left_version", "right_version"), accepting.versions(self.compared[1]), strict=True))
-
-    def context(self) -> dict[str, Any]:
-        comparison, row = self.compared
-        return {"comparison": comparison, "row": row, "blocked": row.status in (Status.SAME, Status.EXPECTED)}
-
-    def act(self, data: dict[str, Any]) -> None:
-        project, _, left, right = self.addressed
-        terms = {"reason": data["reason"], "until": data["until"]}
-        seen = data["left_version"], data["right_version"]
-        row = accepting.accept(
-            self.actor, project, left.context, right.context, self.kwargs["name"], if_versions=seen, **terms
-        )
-        self.done(f"The difference in {row.variable} is accepted.")
-
-
-class Unaccept(Accept):
-    form_class = ReasonForm
-    title = "Withdraw the acceptance"
-    submit = "Withdraw"
-
-    def act(self, data: dict[str, Any]) -> None:
-        project, _, left, right = self.addressed
-        row = accepting.withdraw(
-            self.actor, project, left.context, right.context, self.kwargs["name"], reason=data["reason"]
-        )
-        self.done(f"{row.variable} needs attention again.")
-
-
-class PromoteForm(ReasonForm):
-    fingerprint = forms.CharField(widget=forms.HiddenInput)
-
-
-class Promote(_Comparing, ActionPage):
-    template_name = "variables/compare/promote.html"
-    form_class = PromoteForm
-    wide = True
-
-    @property
-    def title(self) -> str:
-        return f"Promote to {self.addressed[3].context}"
-
-    @property
-    def submit(self) -> str:
-        return "Ask for approval" if self.addressed[3].context.approval else "Promote"
-
-    @property
-    def names(self) -> list[str] | None:
-        return self.request.GET.getlist("variable") or None
-
-    @cached_property
-    def plan(self) -> promotion.Plan:
-        project, _, left, right = self.addressed
-        self.actor.require_write(project.pk, right.context, None)
-        return promotion.plan(self.actor, project, left, right.context, self.names)
-
-    def initial(self) -> dict[str, Any]:
-        return {"fingerprint": self.plan.fingerprint}
-
-    def context(self) -> dict[str, Any]:
-        _, _, left, right = self.addressed
-        return {"plan": self.plan, "left": left, "right": right, "shown": PLAN_SHOWN, "blocked": not self.plan.steps}
-
-    def act(self, data: dict[str, Any]) -> None:
-        project, _, left, right = self.addressed
-        steps = promotion.promote(self.actor, project, left, right.context, self.names, **data).steps
-        self.done(
-            f"Promoted {steps[0].target.variable if len(steps) == 1 else f'{len(steps):,} values'} to {right.context}."
-        )
