@@ -55,10 +55,10 @@ def without_pieces(message: str, secrets: Iterable[str]) -> str:
     """The message without the secrets, nor pieces of them: databases cut what they quote wherever they like."""
     hidden = [False] * len(message)
     for secret in filter(None, secrets):
-        size = min(len(secret), _FRAGMENT)
+        size, lower = min(len(secret), _FRAGMENT), secret.lower()
         for start in range(len(message) - size + 1):
             piece = message[start : start + size]
-            if piece in secret or piece in secret.lower():
+            if piece in secret or piece in lower:
                 hidden[start : start + size] = [True] * size
     return "".join(
         (MASK if not (index and hidden[index - 1]) else "") if hidden[index] else character

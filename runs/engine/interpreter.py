@@ -8,6 +8,7 @@ from typing import Any
 
 from django.conf import settings
 
+from runs.databases.errors import without_pieces
 from runs.engine.checkpoints import Checkpoint, Frame, Stack
 from runs.engine.connections import Connections
 from runs.engine.journal import Journal, Line, now
@@ -199,6 +200,8 @@ class Interpreter:
             # Where a cancel or the time limit interrupted a query, that is the cause to tell.
             self.lease.check()
             self.time_left()
-            raise Failed(problem.message) from None
+            # An error may quote only the start of a secret, which the journal's mask would not know.
+            secrets = [value.text for value in self.values.read.values() if value.secret]
+            raise Failed(without_pieces(self.setup.mask(problem.message), secrets)) from None
         finally:
             self._deadline = outer

@@ -18,7 +18,7 @@ from runs.engine.stops import Failed, FailedPartway
 from runs.engine.tethers import GRACE_SECONDS, tethered
 from runs.language import steps
 from runs.launchers.commands import expanded
-from variables.errors import quoted
+from variables.errors import Refused, quoted
 
 # The journal keeps the end of the output, where a program says what went wrong.
 KEPT_OUTPUT = MAX_TEXT // 2
@@ -53,11 +53,11 @@ def _inherited() -> dict[str, str]:
 def _start(arguments: list[str], env: dict[str, str]) -> subprocess.Popen[bytes]:
     program = arguments[0]
     if program not in settings.ETLVARS_COMMANDS:
-        raise Failed(f"The program {quoted(program)} is not allowed. The worker's ETLVARS_COMMANDS must list it.")
+        raise Refused(f"The program {quoted(program)} is not allowed. The worker's ETLVARS_COMMANDS must list it.")
     # Found on the worker's PATH, so that a step's own PATH cannot give an allowed name to another program.
     path = shutil.which(program)
     if path is None:
-        raise Failed(f"The worker has no program {quoted(program)}.")
+        raise Refused(f"The worker has no program {quoted(program)}.")
     try:
         return subprocess.Popen(
             [path, *arguments[1:]],
@@ -68,7 +68,7 @@ def _start(arguments: list[str], env: dict[str, str]) -> subprocess.Popen[bytes]
             start_new_session=True,
         )
     except (OSError, ValueError) as error:
-        raise Failed(f"The program {quoted(program)} could not start: {error}") from None
+        raise Refused(f"The program {quoted(program)} could not start: {error}") from None
 
 
 def _execute(run: Interpreter, step: steps.Command, line: Line, arguments: list[str], env: dict[str, str]) -> str:

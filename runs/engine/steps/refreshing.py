@@ -49,7 +49,7 @@ def _queried(run: Interpreter, key: str, line: Line) -> Value | None:
     try:
         return tainted(converted(result, definition.type, secret=definition.secret), statement)
     except Invalid as error:
-        raise Failed(f"The result does not fit {key}. {error.message}") from None
+        raise Invalid(f"The result does not fit {key}. {error.message}") from None
 
 
 def _on_empty(run: Interpreter, key: str, line: Line, what: str) -> Value | None:

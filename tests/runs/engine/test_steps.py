@@ -329,3 +329,21 @@ def test_a_catch_up_with_nothing_to_do_succeeds_and_swapped_ends_fail(bench, las
     loop = f'{{for: DAY, from: "${{NEXT}}", to: 2023-01-31, by: {by}, do: [log: "${{DAY}}"]}}'
     run = bench.run(f"steps: [{{set: NEXT, to: {last}}}, {{increment: NEXT, by: {by}}}, {loop}]")
     assert (run.state, logged(run)) == (state, days)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        'command: ["${KEY}"]',
+        '{capture: "SELECT ${KEY} AS x", source: dw, types: {x: date}}',
+        '{for: COUNT, query: "SELECT ${KEY} AS x", source: dw, do: [log: x]}',
+        '{copy: SELECT 1 AS n, source: dw, target: dw, table: "${KEY}"}',
+        "refresh: COUNT",
+    ],
+)
+def test_an_error_that_cuts_a_long_secret_short_shows_none_of_it(bench, define, put, dev, step):
+    assert bench.url
+    put(define("KEY", secret=True), dev, "Zq" + "sesame" * 30)
+    define("COUNT", type="numeric", refresh_source="dw", refresh_sql="SELECT ${KEY}")
+    run = bench.run(f"steps: [{step}]")
+    assert (run.state, "sesame" in run.error + run.steps.get().message) == ("failed", False)
