@@ -22,7 +22,8 @@ def cancel(actor: Actor, run: Run, reason: str = "") -> Run:
     run = endings.lock(run)
     if run.kind == Kind.MIRRORED:
         raise Refused(f"Run {run.pk} executes in ODI, and can be stopped only there.")
-    if run.state == State.CANCELLED or (run.cancelled_by and run.active):
+    stopping = run.cancelled_by and run.active and not run.days.filter(state__in=CANCELLABLE, cancelled_by="").exists()
+    if run.state == State.CANCELLED or stopping:
         return run
     if run.state not in CANCELLABLE:
         raise Refused(f"Run {run.pk} has already {run.state}.")
@@ -102,7 +103,7 @@ def decide(actor: Actor, run: Run, decision: str, reason: str = "") -> Run:
     if doubtful.parent:
         doubtful.parent.iterations.filter(child_id=doubtful.pk).update(state=State.RUNNING, error="")
         if doubtful.parent.state == State.IN_DOUBT:
-            endings.change(doubtful.parent, state=State.RUNNING, error="", finished_at=None, cancelled_by="")
+            endings.advance(doubtful.parent)
     launching.record(actor, "run.decide", doubtful, reason, decision=decision)
     return endings.lock(run)
 

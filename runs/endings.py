@@ -68,6 +68,8 @@ def advance(backfill: Run) -> None:
             _start_day(backfill, day)
             states.append(State.RUNNING)
     if State.RUNNING in states:
+        if backfill.state == State.IN_DOUBT:
+            change(backfill, state=State.RUNNING, error="", finished_at=None, cancelled_by="")
         return
     if states:
         end(backfill, State.IN_DOUBT, _first_trouble(backfill, State.IN_DOUBT))

@@ -1,6 +1,7 @@
 from datetime import date
 
 import pytest
+from django.utils import timezone
 
 from runs import backfills, calendars, control, listing, reruns
 from runs.backfills import Request
@@ -137,6 +138,26 @@ def test_cancelling_the_day_in_doubt_ends_the_doubt_of_its_backfill(bench, doubt
     control.cancel(bench.admin, run.days.get(state="in-doubt"))
     assert (bench.finish(run).state, bench.loaded()) == ("failed", WEEK[:3])
     succeeded(backfill(bench, doubtful, WEEK[3]))
+
+
+def test_a_backfill_that_goes_on_after_its_doubt_is_cancelled_is_running(bench, doubtful):
+    run = backfill(bench, doubtful, on_error="continue")
+    control.cancel(bench.admin, run.days.get(state="in-doubt"))
+    run.refresh_from_db()
+    assert (run.state, run.error, run.finished_at) == ("running", "", None)
+    assert (bench.finish(run).state, bench.loaded()) == ("failed", WEEK)
+
+
+def test_a_second_cancel_reaches_a_day_that_a_decision_set_going(bench, doubtful):
+    run = start(bench, doubtful, WEEK[2], parallel=2)
+    execution.execute(run.pk)
+    first, second = run.days.order_by("pk")
+    execution.execute(first.pk)
+    Run.objects.filter(pk=second.pk).update(state="running", due_at=None, lease_until=timezone.now())
+    Run.objects.filter(pk__in=[run.pk, second.pk]).update(cancelled_by="admin")
+    control.decide(bench.admin, run, "redo")
+    control.cancel(bench.admin, run)
+    assert (bench.finish(first).state, bench.loaded()) == ("cancelled", [WEEK[2]])
 
 
 def test_a_day_that_a_cancel_leaves_in_doubt_keeps_the_slot(bench, doubtful, monkeypatch):
