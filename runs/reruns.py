@@ -87,7 +87,7 @@ def _planned(
         inputs = replace(inputs, pinned=backfills.pinnable(frozen, run.details["variable"]), stores=Stores.NOTHING)
         details = run.details | details | {"only_missing": False, "skipped": 0}
     launch = launching.Launch(Kind(run.kind), owner, run.context, frozen, inputs, {"rerun_of": run, "details": details})
-    return _overridden(run, launch, overrides)
+    return _overridden(launch, overrides)
 
 
 def _parameters(run: Run, frozen: Frozen) -> dict[str, str]:
@@ -161,7 +161,7 @@ def _overridable(launch: launching.Launch, key: str) -> bool:
     return not fixed and key != launch.inputs.pinned
 
 
-def _overridden(run: Run, launch: launching.Launch, overrides: Mapping[str, str]) -> launching.Launch:
+def _overridden(launch: launching.Launch, overrides: Mapping[str, str]) -> launching.Launch:
     frozen, inputs = launch.frozen, launch.inputs
     given = {}
     for name, text in overrides.items():
@@ -172,11 +172,8 @@ def _overridden(run: Run, launch: launching.Launch, overrides: Mapping[str, str]
             raise Invalid(f"{key} cannot be overridden in this rerun.", field="overrides")
         given[key] = launching.checked_value(frozen, key, text)
     # An override of a refreshed variable stands in for its refresh, which would otherwise undo it.
-    gave = _refresh_results(run, frozen)
     standing: dict[str, list[str | None]] = {
-        key: [text] * max(len(gave.get(key, [])), 1)
-        for key, text in given.items()
-        if frozen.definitions[key].refresh_sql
+        key: [text] for key, text in given.items() if frozen.definitions[key].refresh_sql
     }
     parameters = {
         key: text for key, text in given.items() if key in inputs.parameters or key in frozen.parameters.values()

@@ -21,7 +21,7 @@ def refresh(run: Interpreter, step: steps.Refresh, line: Line) -> None:
         return
     definition = run.setup.definitions[key]
     repeatable = not (run.iteration or definition.secret or definition.watermark)
-    turn = len(run.checkpoint.refreshed.get(key, []))
+    turn = 0 if key in run.setup.inputs.overrides else len(run.checkpoint.refreshed.get(key, []))
     original = run.setup.inputs.refreshed.get(key, [])
     if repeatable and turn < len(original):
         text = original[turn]

@@ -310,6 +310,10 @@ class TestRerun:
         cancelled = control.cancel(bench.admin, reruns.rerun(bench.admin, second, overrides={"OTHER": "y"}))
         assert logged(rerun(bench, cancelled)) == ["south 1 9007199254740995 2", "then y"]
 
+    def test_an_override_stands_in_for_a_refresh_that_the_earlier_run_did_not_make(self, bench, first):
+        bench.job(first.job.text + '  - refresh: COUNT\n  - log: "${COUNT}"\n')
+        assert logged(rerun(bench, first, overrides={"COUNT": "5"}))[-1] == "5"
+
     def test_current_repeats_only_the_parameters(self, bench, first):
         assert logged(rerun(bench, first, values="current")) == ["south 2 9007199254740995 2"]
 
