@@ -17,8 +17,8 @@ from etlvars.cli import parser
 from runs.models import Run
 from tests.manual import BLOCKS, PAGES, ROOT, anchors, block, links, spans
 from tests.runs.mirrors.repositories import statements
+from tests.variables.formats import kettle_fixtures as kettle
 from tests.variables.formats import odi_fixtures as odi
-from tests.variables.formats import test_kettle as kettle
 from variables.models import Consumer
 
 # A block is named by its page and some of its words.

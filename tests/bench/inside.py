@@ -10,7 +10,7 @@ from tests.access.calls import Call, Callers, undone
 from tests.bench import data, routes
 from tests.bench.figures import Figure, shown
 from tests.bench.meters import seconds, timed, typical
-from tests.variables.formats import odi_fixtures, test_kettle, test_talend_items
+from tests.variables.formats import kettle_fixtures, odi_fixtures, talend_fixtures
 from tests.variables.formats.made import file_of
 from variables import exporting, sql
 from variables.findings.evaluation import evaluate
@@ -85,7 +85,7 @@ def _tools_files(count):
     values = [odi_fixtures.stored(n, f"SHOP.{name}", VAR_V="1") for n, name in enumerate(names)]
     yield "ODI tables", odi_fixtures.saved(odi | {"SNP_VAR_DATA": values})
     for kind, tool in (("job", "Kettle jobs"), ("workflow", "Hop workflows")):
-        nodes = [test_kettle.START]
-        yield tool, [test_kettle.graph(kind, group[0], nodes, dict.fromkeys(group, "1")) for group in groups]
-    parameters = [[test_talend_items.parameter(name, "Integer", "1") for name in group] for group in groups]
-    yield "Talend jobs", [test_talend_items.job(f"job{n}_0.1.item", each) for n, each in enumerate(parameters)]
+        nodes = [kettle_fixtures.START]
+        yield tool, [kettle_fixtures.graph(kind, group[0], nodes, dict.fromkeys(group, "1")) for group in groups]
+    parameters = [[talend_fixtures.parameter(name, "Integer", "1") for name in group] for group in groups]
+    yield "Talend jobs", [talend_fixtures.job(f"job{n}_0.1.item", each) for n, each in enumerate(parameters)]

@@ -242,7 +242,7 @@ class TestCommand:
 
 
 class TestLoops:
-    def test_kettles_recovery_as_a_while(self, bench, load_day):
+    def kettle_fixturess_recovery_as_a_while(self, bench, load_day):
         run = bench.run("""
             steps:
               - {set: DAY, to: 2023-01-06}

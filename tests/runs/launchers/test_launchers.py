@@ -12,9 +12,9 @@ from runs.launchers.drafts import Choices
 from runs.models import Run
 from tests.runs.mirrors.repositories import Mirrored, insert, session, statements
 from tests.runs.workbench import Workbench
+from tests.variables.formats import kettle_fixtures as kettle
 from tests.variables.formats import odi_fixtures as odi
-from tests.variables.formats import test_kettle as kettle
-from tests.variables.formats import test_talend_items as talend
+from tests.variables.formats import talend_fixtures as talend
 from tests.visiting import Visitor
 from variables.errors import Forbidden, Invalid, Refused
 from variables.findings.rules import outdated_scenario

@@ -1,5 +1,6 @@
 """What readers found, arranged for assertions."""
 
+from tests.variables.formats.made import file_of
 from variables.formats.detection import read_files
 from variables.formats.records import DefinitionRecord, HistoryRecord, Note, UsageRecord, ValueRecord
 
@@ -29,3 +30,12 @@ class Found:
 
     def order(self, name):
         return [f"{each['action']} {each['variable']}" for each in self.consumer(name).details["order"]]
+
+
+def read(name, content, kind=ValueRecord, **options):
+    content = content.encode() if isinstance(content, str) else content
+    return [record for record in read_files([file_of(name, content)], **options) if isinstance(record, kind)]
+
+
+def values(name, content, **options):
+    return {record.name: record.value for record in read(name, content, **options)}

@@ -8,8 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from tests.variables.formats import odi_fixtures as odi
-from tests.variables.formats.made import file_of
-from tests.variables.formats.test_value_files import workbook
+from tests.variables.formats.made import file_of, workbook
 from variables import entries, sql
 from variables.errors import Forbidden, Invalid, Refused
 from variables.findings import evaluation

@@ -16,8 +16,8 @@ from django.test import Client
 from django.utils import timezone
 
 from tests.variables.formats import odi_fixtures as odi
-from tests.variables.formats.test_kettle import START, graph
-from tests.variables.formats.test_value_files import workbook
+from tests.variables.formats.kettle_fixtures import START, graph
+from tests.variables.formats.made import workbook
 from tests.visiting import Visitor, fields
 from variables.errors import Refused
 from variables.importing import budget, imports, uploads, work

@@ -1,0 +1,57 @@
+import io
+import re
+import zipfile
+from datetime import date, datetime
+
+import openpyxl
+import pytest
+
+from tests.variables.formats.found import read, values
+from tests.variables.formats.made import workbook, zipped
+
+
+def test_a_merged_cell_counts_in_each_of_its_rows():
+    content = workbook(
+        ["A", "PROD", 1, "#N/A"], ["B", None, 2], ["B", "DEV"], ["C", None, 3], merged=["B2:B3", "C3:C4"]
+    )
+    found = [(each.name, each.context, each.value) for each in read("a.xlsx", content)]
+    assert found == [("A", "PROD", "1"), ("B", "PROD", "2"), ("B", "DEV", "2"), ("C", None, "3")]
+
+
+def edited(content, pattern, replacement):
+    """The workbook as another program would have written it."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return zipped({name: re.sub(pattern, replacement, archive.read(name)) for name in archive.namelist()})
+
+
+def test_a_formula_gives_its_saved_result():
+    assert values("a.xlsx", edited(workbook(["A", "DEV", "=1+1"]), rb"<v ?/>|<v></v>", b"<v>2</v>")) == {"A": "2"}
+
+
+@pytest.mark.parametrize("number_format", [b"31", b"57", b"71"])
+def test_dates_in_the_built_in_formats_of_asian_excel_are_dates(number_format):
+    content = workbook(["A", "DEV", date(2024, 3, 1)], ["B", "DEV", datetime(2024, 3, 1, 9, 30)])
+    content = edited(content, rb'(?<=<xf numFmtId=")16[45]', number_format)
+    assert values("a.xlsx", content) == {"A": "2024-03-01", "B": "2024-03-01 09:30:00"}
+
+
+def test_the_escapes_in_excels_shared_text_are_decoded_once():
+    texts = ["Order_x005F_x0020_Date", "a_x000D_", "box005F_1", "_xD83D__xDE00_"]
+    content = workbook(*([f"V{n}", "DEV", 700 + n] for n in range(len(texts))))
+    content = edited(content, rb't="n"><v>70(\d)', rb't="s"><v>\1')
+    kind = b"application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    listed = edited(content, rb"(?=</Types>)", b'<Override PartName="/xl/texts.xml" ContentType="%s"/>' % kind)
+    with zipfile.ZipFile(output := io.BytesIO(listed), "a") as archive:
+        items = "".join(f"<si><t>{text}</t></si>" for text in texts)
+        archive.writestr("xl/texts.xml", f'<sst xmlns="{openpyxl.xml.constants.SHEET_MAIN_NS}">{items}</sst>')
+    assert list(values("a.xlsx", output.getvalue()).values()) == ["Order_x0020_Date", "a\r", "box005F_1", "😀"]
+
+
+def test_typed_cells_of_a_workbook_become_text():
+    book = openpyxl.Workbook()
+    rows = [["Settings"], [], ["Name", "Value"], ["A", 0.1 + 0.2], ["B", 500.0], ["C", date(2024, 3, 1)]]
+    for row in [*rows, ["D", datetime(2024, 3, 1, 9, 30)], ["E", True]]:
+        book.active.append(row)
+    book.save(output := io.BytesIO())
+    expected = {"A": "0.3", "B": "500", "C": "2024-03-01", "D": "2024-03-01 09:30:00", "E": "true"}
+    assert values("values.xlsx", output.getvalue()) == expected
