@@ -26,3 +26,10 @@ def mark(bench, define):
     assert bench.url
     query = {"refresh_source": "dw", "refresh_sql": "SELECT MAX(id) FROM orders"}
     return define("MAX_ID", type="numeric", watermark=True, **query)
+
+
+@pytest.fixture
+def gate(bench):
+    """The step GATE fails until this is called."""
+    bench.sql("INSERT INTO broken_days VALUES ('2000-01-01')")
+    return lambda: bench.sql("DELETE FROM broken_days")

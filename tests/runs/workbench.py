@@ -1,5 +1,6 @@
 """A project with a real source database, and short ways to save, launch and inspect its jobs."""
 
+from datetime import date, timedelta
 from textwrap import dedent
 
 import psycopg
@@ -19,6 +20,8 @@ TABLES = (
         RETURN wanted;
     END $$""",
 )
+DAYS = [str(date(2023, 1, 6) + timedelta(days=n)) for n in range(28)]
+GATE = "{sql: \"SELECT checked('2000-01-01')\", source: dw}"
 LOAD_DAY = """
     parameters: [LOAD_DATE]
     day: LOAD_DATE

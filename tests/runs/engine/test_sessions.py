@@ -4,9 +4,7 @@ import pytest
 
 from runs import sources
 from runs.engine.steps import flow
-from tests.runs.workbench import succeeded
-
-GATE = "{sql: \"SELECT checked('2000-01-01')\", source: dw}"
+from tests.runs.workbench import GATE, succeeded
 
 
 def resumed(bench, before, after):

@@ -7,6 +7,7 @@ import psycopg
 from runs import source_changes
 from runs.mirrors import passes, saving
 from tests.variables.formats import odi_fixtures as odi
+from variables.models import Variable
 
 SESSION_COLUMNS = [
     "SESS_NO",
@@ -69,3 +70,11 @@ class Mirrored:
 def session(number, status="D", start="2024-03-02 02:00:00", **more):
     row = dict(zip(SESSION_COLUMNS, [number, "LOAD", "001", "GLOBAL", start, start, status, None], strict=True))
     return insert("SNP_SESSION", row | more)
+
+
+def row(number, name="SHOP.MAX_ID", **value):
+    return insert("SNP_VAR_DATA", odi.stored(number, name, **({"at": "2024-03-03 09:00:00"} | value)))
+
+
+def shop(name):
+    return Variable.objects.select_related("project").get(project__code="SHOP", name=name)

@@ -3,18 +3,14 @@ import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
-import psycopg
 import pytest
 
-from runs import source_changes
-from runs.mirrors import passes, saving
+from runs.mirrors import saving
 from runs.mirrors.remote import Remote
-from runs.models import Mirror, Run
-from tests.runs.mirrors.repositories import Mirrored, insert, session, statements
+from tests.runs.mirrors.repositories import Mirrored, insert, row, session, shop, statements
 from tests.variables.formats import odi_fixtures as odi
-from tests.visiting import Visitor
-from variables import archives, definitions, lookup, reading
-from variables.errors import Forbidden, Invalid, NotFound, Refused
+from variables import archives, definitions, reading
+from variables.errors import Refused
 from variables.findings.evaluation import evaluate
 from variables.importing.planner import import_files
 from variables.importing.plans import Options
@@ -24,28 +20,9 @@ SOON = f"{datetime.now(UTC) + timedelta(hours=9):%F %T}"
 CLEAN_DATE = "DELETE FROM SNP_VAR_DATA WHERE VAR_NAME = 'SHOP.LOAD_DATE' AND CONTEXT_CODE IN ('GLOBAL');"
 
 
-@pytest.fixture
-def work(admin, sales, dev, source_database):
-    url = source_database(*statements(odi.design() | odi.runtime()))
-    return Mirrored(admin, sales, dev, url, definitions=True)
-
-
-@pytest.fixture
-def execution(admin, sales, prod, source_database):
-    return Mirrored(admin, sales, prod, source_database(*statements(odi.runtime())))
-
-
-def shop(name):
-    return Variable.objects.select_related("project").get(project__code="SHOP", name=name)
-
-
 def findings(rule):
     evaluate()
     return {(f.name, f.context.name): f for f in Finding.objects.open().filter(rule=rule)}
-
-
-def row(number, name="SHOP.MAX_ID", **value):
-    return insert("SNP_VAR_DATA", odi.stored(number, name, **({"at": "2024-03-03 09:00:00"} | value)))
 
 
 def test_the_first_pass_brings_everything_and_the_second_nothing(work, dev, read):
@@ -270,147 +247,6 @@ def test_a_row_whose_text_was_missing_arrives_once_the_text_can_be_read(executio
     assert (execution.change(granted), execution.sync()) == ({"entries": 1}, {})
 
 
-def test_sessions_become_runs_with_the_values_of_their_start(work):
-    work.change(
-        session(1, STARTUP_VARIABLES="SHOP.LOAD_DATE=2024-02-01 00:00:00\nSHOP.DB_PASSWORD=hunter2"),
-        row(20, VAR_N=200, at="2024-03-02 02:00:00"),
-        session(2, "R", "2024-03-04 02:00:00"),
-        session(3, "R"),
-    )
-    first, second, third = Run.objects.order_by("pk")
-
-    assert (first.kind, first.name, first.state, first.context.name) == ("mirrored", "SHOP.LOAD", "succeeded", "DEV")
-    assert {each.name: (each.value, each.origin) for each in first.values.all()} == {
-        "SHOP.MAX_ID": ("150", "stored"),
-        "SHOP.REGION": ("south", "last-value"),
-        "SHOP.LOAD_DATE": ("2024-02-01T00:00:00", "parameter"),
-        "SHOP.DB_PASSWORD": (None, "parameter"),
-    }
-    assert "hunter2" not in str(first.parameters)
-    assert (second.state, second.values.get(name="SHOP.MAX_ID").value) == ("running", "200")
-
-    ended = "UPDATE SNP_SESSION SET SESS_STATUS = 'E' WHERE SESS_NO = 2"
-    assert work.change(ended, "DELETE FROM SNP_SESSION WHERE SESS_NO IN (1, 3)") == {"sessions": 2}
-    assert [run.state for run in Run.objects.order_by("pk")] == ["succeeded", "failed", "cancelled"]
-    assert work.change("UPDATE SNP_SESSION SET SESS_STATUS = 'D'") == {"sessions": 1}
-    assert third.values.count() == 3
-
-
 def test_another_spelling_of_a_name_archives_nothing(work):
     work.sync()
     assert work.change(row(30, "shop.MAX_ID", VAR_N=999)) == {"entries": 1}
-
-
-def meanwhile(monkeypatch, happen):
-    """Calls `happen` just before a pass asks for the sessions."""
-    query = Remote.query
-
-    def watched(remote, sql):
-        if "snp_session" in sql:
-            happen()
-        return query(remote, sql)
-
-    monkeypatch.setattr(Remote, "query", watched)
-
-
-def test_a_session_that_starts_during_a_pass_has_the_values_stored_just_before_it(work, monkeypatch):
-    def start():
-        with psycopg.connect(work.url) as connection:
-            connection.execute(row(20, VAR_N=200))
-            connection.execute(session(1, "R", "2024-03-04 02:00:00"))
-
-    meanwhile(monkeypatch, start)
-    work.sync()
-    assert Run.objects.get().values.get(name="SHOP.MAX_ID").value == "200"
-
-
-def test_a_pass_has_stored_nothing_while_it_waits_for_the_sessions(work, monkeypatch):
-    stored = []
-    meanwhile(monkeypatch, lambda: stored.append(Variable.objects.count()))
-    work.sync()
-    assert stored == [0]
-
-
-def test_the_scheduler_sends_a_due_mirror_once_and_again_if_nothing_came_of_it(work, admin, sales, monkeypatch):
-    woken = []
-    monkeypatch.setattr(passes, "_wake", woken.append)
-    saving.save_mirror(admin, sales, "odi_dev", source="odi_dev", context="DEV", cron="0 0 1 1 *", definitions=True)
-    passes.send_due()
-    passes.carry_out(work.mirror.pk)
-    assert (woken, work.mirror.state) == ([], "new")
-
-    past = datetime.now(UTC) - timedelta(minutes=1)
-    Mirror.objects.update(next_at=past)
-    passes.send_due()
-    passes.send_due()
-    Mirror.objects.update(sent_at=past)
-    passes.send_due()
-    assert len(woken) == 2
-
-    passes.carry_out(work.mirror.pk)
-    assert work.mirror.next_at > work.mirror.synced_at
-    Mirror.objects.update(next_at=past)
-    passes.carry_out(work.mirror.pk)
-    assert (work.mirror.state, Consumer.objects.filter(tool="odi").count()) == ("succeeded", 1)
-    assert not any(work.mirror.summary.values())
-    assert set(Variable.objects.values_list("owner", "orphan")) == {("SALES.odi_dev", False)}
-
-
-def test_who_may_do_what(execution, api, admin, operator, editor, outsider, sales):
-    route = "/api/v1/projects/SALES/mirrors/odi_prod/"
-    body = {"source": "odi_prod", "context": "PROD", "cron": "*/10 * * * *"}
-
-    assert [api(actor).put(route, body).status_code for actor in (operator, admin)] == [403, 200]
-    assert not saving.save_mirror(editor, sales, "odi_prod", **body)
-    assert [api(actor).post(f"{route}sync/").status_code for actor in (outsider, editor, operator)] == [403, 403, 202]
-    assert api(editor).get("/api/v1/projects/SALES/mirrors/").json()["results"][0]["state"] == "queued"
-    with pytest.raises(Forbidden):
-        saving.remove_mirror(operator, execution.mirror)
-    with pytest.raises(Invalid):
-        saving.save_mirror(admin, sales, "odi_prod", **body | {"cron": "often"})
-    assert api(admin).put(route, body | {"map": {"GLOBAL": "PORD"}}).json()["error"].endswith("Did you mean PROD?")
-    assert api(admin).delete(route).status_code == 204
-
-
-def test_the_settings_page(work, admin, viewer):
-    work.sync()
-    client = Visitor(viewer)
-    page = client.get("/settings/mirrors/").text
-    assert "4 new" in page
-    assert "Read now" not in page
-    assert client.get("/settings/mirrors/new/").status_code == 403
-
-    client, edit = Visitor(admin), "/settings/mirrors/SALES/odi_dev/edit/"
-    assert "FROM=TO" in client.send(edit, map="QA").text
-    assert "mapped twice" in client.send(edit, map="QA=DEV\r\nQA=").text
-    client.send(edit, map="QA=", definitions=None)
-    assert (work.mirror.mapping, work.mirror.state, shop("REGION").owner) == ({"QA": ""}, "queued", "")
-
-
-def test_a_mirror_keeps_globals_source_when_its_project_gets_one_of_that_name(admin, sales, dev):
-    source_changes.save_connection(admin, lookup.project(admin, "GLOBAL"), "odi", dev, env="SHARED_URL")
-    saving.save_mirror(admin, sales, "work", source="odi", context="DEV")
-    source_changes.save_connection(admin, sales, "odi", dev, env="OWN_URL")
-    site, path = Visitor(admin), "/settings/mirrors/SALES/work/edit/"
-    site.send(path, cron="0 3 * * *")
-    assert Mirror.objects.values_list("source__project__code", "cron").get() == ("GLOBAL", "0 3 * * *")
-    assert saving.settings_of(Mirror.objects.get())["source"] == "GLOBAL.odi"
-    site.send(path, source="SALES.odi")
-    assert Mirror.objects.get().source.project == sales
-
-
-def test_saving_a_mirror_undoes_neither_a_request_nor_a_pass_of_that_moment(work, admin, sales, monkeypatch):
-    def after_a_pass(_):
-        Mirror.objects.update(last_session=7, requested_at=datetime.now(UTC))
-        return True
-
-    monkeypatch.setattr(passes, "try_lock", after_a_pass)
-    saving.save_mirror(admin, sales, work.name, source=work.name, context="DEV", cron="0 3 * * *")
-    assert (work.mirror.last_session, work.mirror.state) == (7, "queued")
-
-
-def test_a_mirror_is_removed_once(work, admin):
-    stale = work.mirror
-    saving.remove_mirror(admin, work.mirror)
-    with pytest.raises(NotFound):
-        saving.remove_mirror(admin, stale)

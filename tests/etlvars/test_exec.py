@@ -1,0 +1,84 @@
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from etlvars.errors import Error
+from etlvars.execution import read_output
+from runs.models import Run
+
+DEV = ("-c", "DEV")
+EXEC = ("exec", "-p", "SALES", *DEV)
+
+
+def test_exec_refuses_to_overlap_only_the_same_job(etlvars, define, dev):
+    define("MARK", type="numeric", watermark=True, default="100")
+    again = [sys.executable, "-m", "etlvars", *EXEC]
+    assert etlvars(*EXEC, "--", "env", *again, "--", "env", "echo", "other").stdout == "other\n"
+    refused = etlvars(*EXEC, "--name", "load", "--", *again, "--name", "load", "--", "echo", "twice", status=1)
+    assert (refused.stdout, "overlaps this one" in refused.stderr) == ("", True)
+
+
+def test_exec_passes_values_in_and_stores_them_on_success(etlvars, define, dev, put, read):
+    mark = define("MARK", type="numeric", watermark=True, default="100")
+    define("db.host", default="x'; echo injected"), define("DAY", type="date", default="2023-01-06")
+    define("PATH", default="/elsewhere"), define("KEY", secret=True, default="hunter2")
+    script = 'echo "$db_host|$1|$KEY|$${MARK}"; echo "MARK=$((MARK + 50))" >> "$ETLVARS_OUTPUT"; exit $2'
+    failed = etlvars(*EXEC, "--", "sh", "-c", script, "sh", "${DAY:%Y%m%d}", "3", status=3)
+    assert failed.stdout == "x'; echo injected|20230106|hunter2|100\n"
+    assert "'PATH' is left out" in failed.stderr
+    assert (read(mark, dev).value, Run.objects.get().error) == ("100", "sh exited with status 3.")
+    assert "||" in etlvars(*EXEC, "--no-secrets", "--", "sh", "-c", script, "sh", "${DAY}", "0").stdout
+    assert read(mark, dev).value == "150"
+
+
+def test_a_program_ends_with_its_killed_exec(server, sales, dev):
+    command = [sys.executable, "-m", "etlvars", *EXEC, "--", "sh", "-c", "echo $$; exec sleep 60"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        program = psutil.Process(int(process.stdout.readline()))
+        process.kill()
+    server.wait(lambda: not program.is_running() or program.status() == psutil.STATUS_ZOMBIE, 10)
+
+
+@pytest.mark.parametrize("how", ["cancelled", "terminated"])
+def test_what_a_script_started_ends_with_it(etlvars, server, sales, dev, how):
+    start = "from etlvars import cli, outside; outside.HEARTBEAT = 0.1; cli.main()"
+    command = [sys.executable, "-c", start, *EXEC, "--", "sh", "-c", "sleep 60 & echo $!; wait"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        load = psutil.Process(int(process.stdout.readline()))
+        if how == "cancelled":
+            etlvars("cancel", Run.objects.get().pk)
+        else:
+            process.terminate()
+    server.wait(lambda: not load.is_running() or load.status() == psutil.STATUS_ZOMBIE, 10)
+
+
+def test_a_signal_in_the_instant_of_starting_reaches_the_program(server, sales, dev):
+    start = (
+        "import os, signal; from etlvars import cli, execution;"
+        "execution.signal_when_orphaned = lambda _: lambda: os.kill(os.getppid(), signal.SIGTERM); cli.main()"
+    )
+    subprocess.run([sys.executable, "-c", start, *EXEC, "--", "sleep", "5"], check=False)
+    assert Run.objects.get().error == "sleep exited with status 143."
+
+
+def test_exec_starts_nothing_on_a_mistyped_name(etlvars, define, dev):
+    define("DAY", default="1")
+    refused = etlvars(*EXEC, "--", "echo", "${DAYS}", status=1)
+    assert (refused.stdout, "Did you mean DAY?" in refused.stderr, Run.objects.get().state) == ("", True, "failed")
+    assert "'no-such-program' cannot be started" in etlvars(*EXEC, "--", "no-such-program", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "content", [b"# made today\nA= 1 #=\n\nB=1.10", b"\xef\xbb\xbfA= 1 #=\r\nB=1.10\r\n", b'{"A": " 1 #=", "B": 1.10}']
+)
+def test_a_programs_output_is_taken_literally(tmp_path, content):
+    (tmp_path / "out").write_bytes(content)
+    assert read_output(tmp_path / "out") == {"A": " 1 #=", "B": "1.10"}
+
+
+def test_a_line_of_output_without_a_name_is_named(tmp_path):
+    (tmp_path / "out").write_text("A=1\n150\n")
+    with pytest.raises(Error, match="Line 2"):
+        read_output(tmp_path / "out")

@@ -1,0 +1,152 @@
+"""Loops with `on_error: continue`, and resuming them."""
+
+import pytest
+
+from runs import control
+from runs.engine.steps import PERFORMERS
+from runs.language import steps
+from tests.runs.workbench import DAYS, GATE, counts, logged, succeeded
+
+
+class TestOnErrorContinue:
+    JOB = """
+        steps:
+          - for: DAY
+            from: 2023-01-06
+            to: 2023-01-10
+            on_error: continue
+            do:
+              - increment: COUNT
+              - {sql: "INSERT INTO loaded (note) VALUES ('before')", source: dw}
+              - {call: LOAD_DAY, with: {LOAD_DATE: "${DAY}"}}
+          - log: "counted ${COUNT}"
+          - publish: COUNT
+    """
+
+    def test_goes_on_and_resume_runs_only_the_unfinished_steps(self, bench, define, read, dev, load_day):
+        count = define("COUNT", type="numeric", default="0")
+        bench.sql("INSERT INTO broken_days VALUES ('2023-01-07'), ('2023-01-09')")
+        run = bench.run(self.JOB)
+        assert (run.state, counts(run), logged(run)) == ("failed", (5, 3, 2), ["counted 3"])
+        assert run.error.startswith("2 iterations failed. The first had DAY = 2023-01-07")
+        assert (run.steps.get(kind="publish").state, count.entries.count()) == ("skipped", 0)
+
+        bench.sql("DELETE FROM broken_days WHERE day = '2023-01-09'")
+        assert counts(bench.resume(run)) == (5, 4, 1)
+        bench.sql("DELETE FROM broken_days")
+        run = succeeded(bench.resume(run))
+        assert (counts(run), logged(run), read(count, dev).value) == ((5, 5, 0), ["counted 3"], "5")
+        assert bench.sql("SELECT day FROM loaded WHERE day IS NOT NULL ORDER BY day") == DAYS[:5]
+        assert bench.loaded("note").count("before") == 5
+        assert set(run.iterations.values_list("state", flat=True)) == {"succeeded"}
+        assert run.steps.get(kind="for").state == "succeeded"
+
+    def test_inside_another_loop_and_before_a_later_failure(self, bench, load_day, gate):
+        bench.sql("INSERT INTO broken_days VALUES ('2023-01-07')")
+        run = bench.run(f"""
+            steps:
+              - for: ROUND
+                in: [1, 2]
+                do:
+                  - for: DAY
+                    in: [2023-01-06, 2023-01-07]
+                    on_error: continue
+                    do: [{{call: LOAD_DAY, with: {{LOAD_DATE: "${{DAY}}"}}}}]
+              - {GATE}
+              - log: end
+        """)
+        assert counts(run) == (2, 0, 2)
+        gate()
+        run = succeeded(bench.resume(run))
+        assert (bench.loaded(), logged(run), counts(run)) == ([DAYS[0]] * 2 + [DAYS[1]] * 2, ["end"], (2, 2, 0))
+
+    @pytest.mark.parametrize(
+        ("items", "failing", "last"),
+        [("a, b, c", "b, c", "c"), ("a, b, a", "b", "a"), ("a, b, c", "a, b, c", "c"), ("a, b, c", "a, b", "c")],
+    )
+    def test_the_last_iteration_has_the_last_word(self, bench, define, read, dev, gate, items, failing, last):
+        variable = define("LAST")
+        body = f'[{{set: LAST, to: "${{ITEM}}"}}, {{if: "ITEM in {failing}", then: [{GATE}]}}]'
+        run = bench.run(f"steps: [{{for: ITEM, in: [{items}], on_error: continue, do: {body}}}]")
+        run = bench.resume(run)
+        gate()
+        succeeded(bench.resume(run))
+        assert read(variable, dev).value == last
+
+    def test_the_rest_of_an_outer_iteration_comes_after_an_inner_one(self, bench, define, read, dev, gate):
+        variable = define("LAST")
+        inner = f"{{for: M, in: [1], on_error: continue, do: [{GATE}, {{set: LAST, to: inner}}]}}"
+        body = f"[{inner}, {GATE}, {{set: LAST, to: outer}}]"
+        run = bench.run(f"steps: [{{for: N, in: [1], on_error: continue, do: {body}}}]")
+        gate()
+        succeeded(bench.resume(run))
+        assert read(variable, dev).value == "outer"
+
+    def test_a_run_that_was_cancelled_in_its_sleep_goes_back_too(self, bench, gate):
+        run = bench.run(f"steps: [{{for: N, in: [1], on_error: continue, do: [{GATE}]}}, sleep: 1 hour]")
+        run = control.cancel(bench.admin, run)
+        gate()
+        run = bench.resume(run)
+        assert (run.state, counts(run)) == ("running", (1, 1, 0))
+
+    def test_after_a_cancelled_resume_the_next_tries_each_failed_iteration_once(self, bench, load_day, monkeypatch):
+        bench.sql("INSERT INTO broken_days VALUES ('2023-01-06'), ('2023-01-07'), ('2023-01-08')")
+        inner = "{for: M, in: [1], on_error: continue, do: [sleep: 1 hour, fail: inner]}"
+        body = f'[{{call: LOAD_DAY, with: {{LOAD_DATE: "${{DAY}}"}}}}, {{if: DAY = 2023-01-07, then: [{inner}]}}]'
+        run = bench.run(f"steps: [{{for: DAY, from: 2023-01-06, to: 2023-01-08, on_error: continue, do: {body}}}]")
+        bench.sql("DELETE FROM broken_days WHERE day = '2023-01-07'")
+        run = control.cancel(bench.admin, bench.resume(run))
+        bench.sql("DELETE FROM broken_days")
+        monkeypatch.setitem(PERFORMERS, steps.Sleep, lambda *_: None)
+        run = bench.resume(run)
+        assert (sorted(bench.loaded()), run.steps.filter(kind="fail").count()) == (DAYS[:3], 1)
+        monkeypatch.setitem(PERFORMERS, steps.Fail, lambda *_: None)
+        assert counts(succeeded(bench.resume(run))) == (3, 3, 0)
+
+    @pytest.mark.parametrize(
+        "dropping",
+        [
+            "{sql: SELECT checked('2000-01-01'), source: dw, on_failure: [sleep: 1 hour]}",
+            "{for: M, in: [1], on_error: continue, do: [sleep: 1 hour, {if: COUNT < 2, then: [fail: early]}]}",
+        ],
+    )
+    def test_what_it_added_outlasts_assignments_that_are_dropped(
+        self, bench, define, read, dev, gate, monkeypatch, dropping
+    ):
+        count = define("COUNT", type="numeric", default="0")
+        loop = f"{{for: N, in: [1], on_error: continue, do: [{GATE}, increment: COUNT]}}"
+        run = control.cancel(bench.admin, bench.run(f"steps: [{loop}, {dropping}, increment: COUNT]"))
+        gate()
+        monkeypatch.setitem(PERFORMERS, steps.Sleep, lambda *_: None)
+        assert bench.resume(run).state == "failed"
+        monkeypatch.setitem(PERFORMERS, steps.If, lambda *_: None)
+        succeeded(bench.resume(run))
+        assert read(count, dev).value == "2"
+
+    def test_a_counter_keeps_what_an_outer_iteration_added(self, bench, define, read, dev, gate, monkeypatch):
+        count = define("COUNT", type="numeric", default="0")
+        inner = f"{{for: M, in: [1], on_error: continue, do: [increment: COUNT, {GATE}]}}"
+        body = f"[increment: COUNT, {inner}, sleep: 1 hour]"
+        run = control.cancel(bench.admin, bench.run(f"steps: [{{for: N, in: [1], on_error: continue, do: {body}}}]"))
+        gate()
+        monkeypatch.setitem(PERFORMERS, steps.Sleep, lambda run, *_: run.values["SALES.COUNT"].to("date"))
+        assert bench.resume(run).state == "failed"
+        monkeypatch.setitem(PERFORMERS, steps.Sleep, lambda *_: None)
+        succeeded(bench.resume(run))
+        assert read(count, dev).value == "2"
+
+    def test_the_error_names_a_null(self, bench):
+        run = bench.run("steps: [{for: R, query: SELECT NULL AS a, source: dw, on_error: continue, do: [fail: no]}]")
+        assert "R.a = NULL" in run.error
+
+    def test_the_greatest_mark_is_stored_at_last(self, bench, mark, read, dev, gate):
+        run = bench.run(f"""
+            steps:
+              - for: N
+                in: [1, 2]
+                on_error: continue
+                do: [{{if: N = 2, then: [{GATE}]}}, {{set: MAX_ID, to: "${{N}}"}}]
+        """)
+        gate()
+        succeeded(bench.resume(run))
+        assert read(mark, dev).value == "2"

@@ -1,0 +1,62 @@
+import psycopg
+
+from runs.mirrors.remote import Remote
+from runs.models import Run
+from tests.runs.mirrors.repositories import row, session
+from variables.models import Variable
+
+
+def test_sessions_become_runs_with_the_values_of_their_start(work):
+    work.change(
+        session(1, STARTUP_VARIABLES="SHOP.LOAD_DATE=2024-02-01 00:00:00\nSHOP.DB_PASSWORD=hunter2"),
+        row(20, VAR_N=200, at="2024-03-02 02:00:00"),
+        session(2, "R", "2024-03-04 02:00:00"),
+        session(3, "R"),
+    )
+    first, second, third = Run.objects.order_by("pk")
+
+    assert (first.kind, first.name, first.state, first.context.name) == ("mirrored", "SHOP.LOAD", "succeeded", "DEV")
+    assert {each.name: (each.value, each.origin) for each in first.values.all()} == {
+        "SHOP.MAX_ID": ("150", "stored"),
+        "SHOP.REGION": ("south", "last-value"),
+        "SHOP.LOAD_DATE": ("2024-02-01T00:00:00", "parameter"),
+        "SHOP.DB_PASSWORD": (None, "parameter"),
+    }
+    assert "hunter2" not in str(first.parameters)
+    assert (second.state, second.values.get(name="SHOP.MAX_ID").value) == ("running", "200")
+
+    ended = "UPDATE SNP_SESSION SET SESS_STATUS = 'E' WHERE SESS_NO = 2"
+    assert work.change(ended, "DELETE FROM SNP_SESSION WHERE SESS_NO IN (1, 3)") == {"sessions": 2}
+    assert [run.state for run in Run.objects.order_by("pk")] == ["succeeded", "failed", "cancelled"]
+    assert work.change("UPDATE SNP_SESSION SET SESS_STATUS = 'D'") == {"sessions": 1}
+    assert third.values.count() == 3
+
+
+def meanwhile(monkeypatch, happen):
+    """Calls `happen` just before a pass asks for the sessions."""
+    query = Remote.query
+
+    def watched(remote, sql):
+        if "snp_session" in sql:
+            happen()
+        return query(remote, sql)
+
+    monkeypatch.setattr(Remote, "query", watched)
+
+
+def test_a_session_that_starts_during_a_pass_has_the_values_stored_just_before_it(work, monkeypatch):
+    def start():
+        with psycopg.connect(work.url) as connection:
+            connection.execute(row(20, VAR_N=200))
+            connection.execute(session(1, "R", "2024-03-04 02:00:00"))
+
+    meanwhile(monkeypatch, start)
+    work.sync()
+    assert Run.objects.get().values.get(name="SHOP.MAX_ID").value == "200"
+
+
+def test_a_pass_has_stored_nothing_while_it_waits_for_the_sessions(work, monkeypatch):
+    stored = []
+    meanwhile(monkeypatch, lambda: stored.append(Variable.objects.count()))
+    work.sync()
+    assert stored == [0]
