@@ -11,7 +11,7 @@ from runs.models import Launcher
 from variables import lookup
 from variables.pages.base import Page
 from variables.pages.forms import ReasonForm, mono
-from variables.pages.settings import AdminAction
+from variables.pages.settings import AdminAction, AdminEdit, EditForm
 
 
 class Launchers(Page):
@@ -68,19 +68,23 @@ class LauncherPage(AdminAction):
         return super().context() | {"launcher": self.launcher, "tools": [TOOLS[self.launcher.tool]]}
 
 
-class EditLauncher(LauncherPage):
+class EditLauncherForm(LauncherForm, EditForm):
+    pass
+
+
+class EditLauncher(LauncherPage, AdminEdit):
     template_name = "runs/launchers/form.html"
-    form_class = LauncherForm
+    form_class = EditLauncherForm
     title = "Edit the launcher"
     wide = True
 
-    def initial(self) -> dict[str, Any]:
+    def stored(self) -> dict[str, Any]:
         return {"command": commands.command_line(self.launcher.command)}
 
     def prepare(self, form: LauncherForm) -> None:
         del form.fields["context"], form.fields["tool"]
 
-    def act(self, data: dict[str, Any]) -> None:
+    def save(self, data: dict[str, Any]) -> None:
         words = commands.split_command(data["command"])
         commands.save_launcher(self.actor, self.launcher.context, self.launcher.tool, words, data["reason"])
         self.done("Saved the launcher.")

@@ -13,7 +13,7 @@ from variables.importing.plans import parse_mapping
 from variables.models import GLOBAL_ID, Project
 from variables.pages.base import Page
 from variables.pages.forms import ReasonForm, mono
-from variables.pages.settings import AdminAction
+from variables.pages.settings import AdminAction, AdminEdit, EditForm
 
 
 class Mirrors(Page):
@@ -65,10 +65,8 @@ class MirrorForm(ReasonForm):
     definitions = forms.BooleanField(label="It owns the definitions, which are then read-only here", required=False)
 
 
-class NewMirror(MirrorPage, AdminAction):
+class SettingUp(AdminAction):
     template_name = "runs/mirrors/form.html"
-    form_class = MirrorForm
-    title = "New mirror"
 
     @cached_property
     def sources(self) -> dict[str, Source]:
@@ -82,10 +80,7 @@ class NewMirror(MirrorPage, AdminAction):
         form.offer("source", self.sources)
         form.offer("context", self.actor.contexts())
 
-    def act(self, data: dict[str, Any]) -> None:
-        self.save(self.sources[data["source"]].project, data["name"], data, new=True)
-
-    def save(self, project: Project, name: str, data: dict[str, Any], *, new: bool = False) -> None:
+    def set_up(self, project: Project, name: str, data: dict[str, Any], *, new: bool = False) -> None:
         self.actor.require_admin("set up a mirror")
         settings = {key: data[key] for key in ("source", "context", "cron", "definitions", "reason")}
         mapping = parse_mapping(filter(str.strip, data["map"].splitlines()))
@@ -94,10 +89,23 @@ class NewMirror(MirrorPage, AdminAction):
         self.done(f"Saved the mirror {project.code}.{name}. It is being read.")
 
 
-class EditMirror(NewMirror):
+class NewMirror(SettingUp):
+    form_class = MirrorForm
+    title = "New mirror"
+
+    def act(self, data: dict[str, Any]) -> None:
+        self.set_up(self.sources[data["source"]].project, data["name"], data, new=True)
+
+
+class EditMirrorForm(MirrorForm, EditForm):
+    pass
+
+
+class EditMirror(MirrorPage, SettingUp, AdminEdit):
+    form_class = EditMirrorForm
     title = "Edit the mirror"
 
-    def initial(self) -> dict[str, Any]:
+    def stored(self) -> dict[str, Any]:
         lines = "\n".join(f"{code}={name}" for code, name in self.mirror.mapping.items())
         return saving.settings_of(self.mirror) | {"source": self.mirror.source.qualified, "map": lines}
 
@@ -107,8 +115,8 @@ class EditMirror(NewMirror):
         form.offer("source", [name for name, each in self.sources.items() if each.project_id in visible])
         del form.fields["name"]
 
-    def act(self, data: dict[str, Any]) -> None:
-        self.save(self.mirror.project, self.mirror.name, data)
+    def save(self, data: dict[str, Any]) -> None:
+        self.set_up(self.mirror.project, self.mirror.name, data)
 
 
 class RemoveMirror(MirrorPage, AdminAction):

@@ -15,7 +15,7 @@ from tests.runs.workbench import Workbench
 from tests.variables.formats import kettle_fixtures as kettle
 from tests.variables.formats import odi_fixtures as odi
 from tests.variables.formats import talend_fixtures as talend
-from tests.visiting import Visitor
+from tests.visiting import Visitor, words
 from variables.errors import Forbidden, Invalid, Refused
 from variables.findings.rules import outdated_scenario
 from variables.importing.planner import import_files
@@ -295,3 +295,15 @@ def test_the_pages(admin, viewer, load, sales, django_assert_max_num_queries):
     assert not sales.jobs.exists()
     client.send(f"/consumers/{load.pk}/runnable/", **form)
     assert "Its job" in client.get("/consumers/?project=SALES").text
+
+
+def test_a_stale_tab_does_not_undo_another_admins_change(admin, dev):
+    commands.save_launcher(admin, dev, "kettle", ["first.sh", "{job}"])
+    visitor, edit = Visitor(admin), "/settings/launchers/DEV/kettle/edit/"
+    stale = visitor.open(edit)
+    visitor.send(edit, command="theirs.sh {job}")
+    conflict = visitor.send(stale, command="mine.sh {job}")
+    assert dev.launchers.get().command[0] == "theirs.sh"
+    assert "Now command is 'theirs.sh {job}'" in words(conflict)
+    visitor.send(conflict)
+    assert dev.launchers.get().command[0] == "mine.sh"

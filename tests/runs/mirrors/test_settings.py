@@ -6,7 +6,7 @@ from runs import source_changes
 from runs.mirrors import passes, saving
 from runs.models import Mirror
 from tests.runs.mirrors.repositories import shop
-from tests.visiting import Visitor
+from tests.visiting import Visitor, words
 from variables import lookup
 from variables.errors import Forbidden, Invalid, NotFound
 from variables.models import Consumer, Variable
@@ -95,3 +95,14 @@ def test_a_mirror_is_removed_once(work, admin):
     saving.remove_mirror(admin, work.mirror)
     with pytest.raises(NotFound):
         saving.remove_mirror(admin, stale)
+
+
+def test_a_stale_tab_does_not_undo_another_admins_change(work, admin):
+    visitor, edit = Visitor(admin), "/settings/mirrors/SALES/odi_dev/edit/"
+    stale = visitor.open(edit)
+    visitor.send(edit, map="QA=")
+    conflict = visitor.send(stale, cron="0 3 * * *")
+    assert (work.mirror.mapping, work.mirror.cron) == ({"QA": ""}, "")
+    assert "Now map is 'QA='" in words(conflict)
+    visitor.send(conflict, map="QA=")
+    assert (work.mirror.mapping, work.mirror.cron) == ({"QA": ""}, "0 3 * * *")
