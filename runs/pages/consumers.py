@@ -30,8 +30,6 @@ class Consumers(Page):
 
     def context(self) -> dict[str, Any]:
         project = self.chosen_project()
-        if project is None:
-            return {}
         form, chosen = self.filters(
             ConsumerFilter, {"project": project.code}, project=self.projects, tool=_TITLES.items()
         )

@@ -28,8 +28,6 @@ class Sources(Page):
 
     def context(self) -> dict[str, Any]:
         project = self.chosen_project()
-        if project is None:
-            return {}
         form, _ = self.filters(SourceFilter, {"project": project.code}, project=self.projects)
         contexts, page, rows = self.contexts, self.paginate(sources.list_sources(self.actor, project)), []
         for source in page:
@@ -71,7 +69,7 @@ class NewSource(AdminAction):
     submit = "Add the source"
 
     def initial(self) -> dict[str, Any]:
-        return {"project": str(self.chosen_project())}
+        return {"project": self.chosen_project().code}
 
     def prepare(self, form: NewForm) -> None:
         form.offer("project", self.projects)

@@ -161,12 +161,12 @@ class Page(View):
         """The project that a filter names, or None for all."""
         return next((project for project in self.projects if project.code == code), None)
 
-    def chosen_project(self) -> Project | None:
-        """The project in the address, else the last one used, else the first."""
+    def chosen_project(self) -> Project:
+        """The project in the address, else the last one used, else the first. Everyone has GLOBAL."""
         by_code = {project.code: project for project in self.projects}
         remembered = self.request.session.get("project", "")
         if not (code := self.request.GET.get("project")):
-            return by_code.get(remembered) or next(iter(self.projects), None)
+            return by_code.get(remembered) or self.projects[0]
         project = by_code.get(code) or lookup.project(self.actor, code)
         if code != remembered:
             self.request.session["project"] = code

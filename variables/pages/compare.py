@@ -104,7 +104,7 @@ class Compare(Comparing):
 
     def context(self) -> dict[str, Any]:
         project = self.chosen_project()
-        if project is None or not self.actor.contexts().exists():
+        if not self.actor.contexts().exists():
             return {}
         form, left, right = self.sides(project, CompareFilter, project=self.projects)
         comparison = compare(self.actor, project, left, right)

@@ -7,7 +7,7 @@ from django import forms
 from django.http import HttpResponse
 from django.utils.crypto import salted_hmac
 
-from variables import approvals, definitions, effects, lookup
+from variables import approvals, definitions, effects
 from variables.errors import Conflict
 from variables.masking import masked
 from variables.models import Project
@@ -53,7 +53,7 @@ class NewVariable(Defining):
 
     @cached_property
     def project(self) -> Project:
-        return self.chosen_project() or lookup.project(self.actor, "GLOBAL")
+        return self.chosen_project()
 
     @property
     def title(self) -> str:

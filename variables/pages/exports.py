@@ -9,7 +9,6 @@ from django.utils import timezone
 
 from variables import exporting, lookup
 from variables.downloads import values_file
-from variables.errors import NotFound
 from variables.models import Project
 from variables.pages.base import ActionPage
 from variables.pages.forms import InstantField, ReasonForm
@@ -31,9 +30,7 @@ class Export(ActionPage):
 
     @cached_property
     def project(self) -> Project:
-        if (project := self.chosen_project()) is None:
-            raise NotFound("There is no project to export.")
-        return project
+        return self.chosen_project()
 
     @property
     def title(self) -> str:

@@ -44,7 +44,6 @@ class Variables(Page):
 
     def context(self) -> dict[str, Any]:
         project, every = self.chosen_project(), self.contexts
-        assert project is not None, "Everyone reads GLOBAL."
         form, chosen = self.filters(
             VariableFilter, {"project": project.code}, project=self.projects, context=every, kind=_KINDS
         )
