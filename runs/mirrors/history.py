@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from runs.mirrors.matching import address, context_named, contexts_by_name
 from runs.mirrors.remote import Remote
 from runs.mirrors.screening import Screen
 from runs.models import Mirror
@@ -207,11 +208,6 @@ class History:
 _ARRIVALS = ("variable_id", "context_id", "arrivals")
 
 
-def address(code: str | None, name: str) -> tuple[str, str]:
-    """A variable as an import matches it: the project in any letter case, the name exactly."""
-    return (code or "").casefold(), name
-
-
 def _holdings(mirror: Mirror) -> dict[Key, Holding]:
     """One whose variable was deleted or renamed here is dropped, so its rows arrive again under ODI's name."""
     kept, dropped = {}, []
@@ -227,13 +223,3 @@ def _holdings(mirror: Mirror) -> dict[Key, Holding]:
 
 def _archived_by_mirror(variable: Variable, context: Context) -> bool:
     return archives.standing(variable, context).values_list("reason", flat=True).first() == DELETED
-
-
-def contexts_by_name() -> dict[str, Context]:
-    contexts = list(Context.objects.all())
-    return {each.name.casefold(): each for each in contexts} | {each.name: each for each in contexts}
-
-
-def context_named(contexts: dict[str, Context], name: str) -> Context | None:
-    """As an import matches it: exactly, or else in any letter case."""
-    return contexts.get(name) or contexts.get(name.casefold())

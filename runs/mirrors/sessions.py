@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Prefetch
 
 from runs.launchers.runnable import odi_jobs
-from runs.mirrors.history import context_named, contexts_by_name
+from runs.mirrors.matching import context_named, contexts_by_name
 from runs.mirrors.remote import Remote
 from runs.mirrors.screening import Screen
 from runs.models import ACTIVE, Kind, Mirror, Run, RunValue, State

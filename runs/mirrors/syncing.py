@@ -7,7 +7,8 @@ from typing import Any
 from django.db.models import Q
 
 from runs.mirrors import design
-from runs.mirrors.history import History, address
+from runs.mirrors.history import History
+from runs.mirrors.matching import address
 from runs.mirrors.remote import TIMEOUT_WHILE_STORING, Remote
 from runs.mirrors.screening import Screen
 from runs.mirrors.sessions import Sessions
