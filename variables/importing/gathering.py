@@ -76,6 +76,12 @@ class Gathered:
             if self.history.add((series.number, place.line, str(value) if numbers else value, at, source_key, actor)):
                 progress(self.history.count)
 
+    def context_names(self) -> list[str]:
+        named = [record.context for record in self.values] + [series.context for series in self.series]
+        named += [record.code for record in self.contexts]
+        named += [usage.context or usage.consumer.context for usage in self.usages]
+        return list(dict.fromkeys(filter(None, named)))
+
     def _keep(self, record: Record) -> None:
         if not isinstance(record, Note):
             self.files.add(record.place.file)

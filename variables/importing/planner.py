@@ -30,8 +30,10 @@ def quietly(phase: str, done: int, total: int) -> None:
     pass
 
 
-def import_files(actor: Actor, files: Iterable[File], options: Options, progress: Progress = quietly) -> Plan:
-    plan = Plan()
+def import_files(
+    actor: Actor, files: Iterable[File], options: Options, progress: Progress = quietly, plan: Plan | None = None
+) -> Plan:
+    plan = plan or Plan()
     records = read_files(
         files, format=options.format, encoding=options.encoding, found=lambda file, title: plan.formats.update([title])
     )
@@ -46,6 +48,7 @@ def import_records(
     options.check()
     with Gathered() as gathered:
         gathered.read(records, lambda done: progress("reading", done, 0))
+        plan.named_contexts = gathered.context_names()
         if not options.reason.strip():
             options = replace(options, reason=f"Imported from {_source(gathered.files)}")
         try:

@@ -102,6 +102,7 @@ class Plan:
     conflicts: list[Disagreement] = field(default_factory=list)
     notes: list[dict[str, str]] = field(default_factory=list)
     contexts: list[dict[str, Any]] = field(default_factory=list)
+    named_contexts: list[str] = field(default_factory=list)  # Known even where the import then fails.
     formats: Counter[str] = field(default_factory=Counter)
     unlisted: int = 0
     _listed: Counter[tuple[str, str]] = field(default_factory=Counter)

@@ -123,7 +123,7 @@ class Contexts:
         return self._found[name]
 
     def _create(self, name: str, place: Place) -> Context:
-        self.actor.require_admin(f"create the context {name}")
+        self.actor.require_admin(f"create the context {name}. Map it to one that exists, or skip it (--map)")
         zone = self.options.timezone or "UTC"
         protected = _folded(name) in map(_folded, self.options.protect)
         with placed(place):

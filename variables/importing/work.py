@@ -19,9 +19,10 @@ from variables.access import Actor
 from variables.errors import Conflict, Forbidden, Problem, Refused
 from variables.formats.files import File
 from variables.importing import budget, planner, uploads
-from variables.importing.plans import Options
+from variables.importing.plans import MAX_LISTED, Options, Plan
 from variables.models import Import
 from variables.types import made_storable
+from variables.wording import shortened
 
 TASK = "variables.tasks.import_upload"
 MAX_ATTEMPTS = 3
@@ -53,15 +54,16 @@ def carry_out(
     """Plans or applies, and saves the outcome. Call it in a transaction."""
     options = Options(**upload.options)
     shown = upload.plan if upload.state == State.APPLYING else None
+    found = Plan()
     try:
         with transaction.atomic():
-            plan = planner.import_files(actor, files, options, progress).as_json()
+            plan = planner.import_files(actor, files, options, progress, found).as_json()
             moved = shown is not None and plan != shown
             transaction.set_rollback(moved)
     except Problem as problem:
         if isinstance(problem, Forbidden):
             audit.record_refusal(actor, f"import {upload.pk}", problem)
-        _fail(upload, problem)
+        _fail(upload, problem, found.named_contexts)
         return
     upload.plan, upload.revision = plan, upload.revision + 1
     upload.state = State.PLANNED if options.dry_run or moved else State.APPLIED
@@ -78,11 +80,13 @@ def _as_json(problem: Problem) -> dict[str, Any]:
     return {"error": made_storable(problem.message), "code": problem.code, "status": problem.status, "details": details}
 
 
-def _fail(upload: Import, problem: Problem) -> None:
+def _fail(upload: Import, problem: Problem, contexts: Sequence[str] = ()) -> None:
     # Someone who began with a plan may put the options right and plan again.
     if upload.state == State.APPLYING and not upload.revision:
         uploads.remove(upload)
     upload.state, upload.error = State.FAILED, _as_json(problem)
+    # Mapping or skipping one of them is often the cure.
+    upload.error["contexts"] = [made_storable(shortened(name, 200)) for name in contexts[:MAX_LISTED]]
     upload.save()
 
 

@@ -118,7 +118,7 @@ class PlanPage(Page):
                 "form": OptionsForm(initial=upload.options),
                 "reason": ReasonForm(initial={"reason": options.reason}),
                 "editable": upload.has_upload and upload.state != Import.State.APPLIED,
-                "mappings": _mappings(plan, options),
+                "mappings": _mappings(plan, options, upload.error),
                 "zones": projects.zones(),
             }
         )
@@ -152,11 +152,12 @@ class PlanPage(Page):
         return replace(Options(**self.upload.options), **chosen)
 
 
-def _mappings(plan: dict[str, Any] | None, options: Options) -> list[dict[str, Any]]:
+def _mappings(plan: dict[str, Any] | None, options: Options, error: dict[str, Any] | None) -> list[dict[str, Any]]:
     """After a failure there is no plan, and what the user had mapped must stay."""
     if plan:
         return list(plan["contexts"])
-    return [{"in_files": name, "name": target} for name, target in options.mapping.items()]
+    named = {name: name for name in (error or {}).get("contexts", ())}
+    return [{"in_files": name, "name": target} for name, target in (named | dict(options.mapping)).items()]
 
 
 def _sections(plan: dict[str, Any] | None) -> dict[str, Any]:
