@@ -12,6 +12,7 @@ from variables.records import COPIED_FIELDS, OURS, Definition, Persistence, chec
 from variables.wording import counted
 
 _STORAGE = frozenset({"type", "persistence", "constant"})
+_STOPPED = "Does not start until it is regenerated."
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,10 @@ class Effects:
     fields: list[str]
     contexts: list[InContext]
     consumers: list[OnConsumer]
+
+    @property
+    def stops_a_release(self) -> bool:
+        return any(each.effect.startswith(_STOPPED) for each in self.consumers)
 
 
 def preview(
@@ -123,18 +128,20 @@ def _effect(use: Use, fields: list[str], after: Definition, unnamed: bool) -> st
     if unnamed:
         return f"Still names {use.name}, which will no longer be this variable."
     released = (use.consumer.tool, use.consumer.kind) == (OURS, "scenario")
-    if released and "constant" in fields and after.constant:
-        return "Does not start until it is regenerated."
     stale = [
         key
         for key in COPIED_FIELDS
         if key in fields and use.frozen.get(key, getattr(after, key)) != getattr(after, key)
     ]
     notes = []
-    if stale:
+    # This foretells what `runs.scenarios.outdated` will say.
+    if released and (_STORAGE.intersection(stale) or ("constant" in fields and after.constant)):
+        notes.append(_STOPPED)
+    elif stale:
         kept = " and ".join(stale).replace("refresh_sql", "query")
-        stops = ", and does not start" if released and _STORAGE.intersection(stale) else ""
-        notes.append(f"Keeps the old {kept}{stops} until it is regenerated.")
+        notes.append(f"Keeps the old {kept} until it is {'released again' if released else 'regenerated'}.")
+    if use.consumer.tool == OURS and "constant" in fields and not after.constant:
+        notes.append("Does not start if it inserts the variable with :raw.")
     if "persistence" in fields and after.persistence == Persistence.NON_PERSISTENT and use.reads_first:
         notes.append("Reads it without assigning it first.")
     return " ".join(notes)

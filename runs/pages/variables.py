@@ -108,7 +108,7 @@ class ReleaseQuery(ActionInContext):
 
 
 class Regenerate(AboutVariable, ActionPage):
-    """Offered after a switch of persistence or type, which stops released scenarios from starting."""
+    """Offered after a change of definition that stops released scenarios from starting."""
 
     template_name = "runs/variables/regenerate.html"
     title = "Regenerate the released scenarios"

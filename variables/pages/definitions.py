@@ -18,7 +18,7 @@ from variables.pages.field_changes import label, written
 from variables.pages.forms import ReasonForm
 from variables.pages.links import link
 from variables.pages.variable import AboutVariable
-from variables.records import FIELDS, OURS, Definition
+from variables.records import FIELDS, Definition
 
 # Changes that touch what is stored, or show what was hidden, are saved only after their preview.
 _WEIGHTY = {"type", "persistence", "constant", "secret"}
@@ -131,10 +131,7 @@ class EditVariable(AboutVariable, Defining):
                 return paused
         definitions.change(self.actor, variable, spec, reason=data["reason"], if_revision=data["if_revision"])
         self.done(f"Saved the definition of {variable.qualified}." if shown.fields else "Nothing was changed.")
-        ours = any(each.tool == OURS and each.kind == "scenario" and each.context for each in shown.consumers)
-        if ours and {"type", "persistence"} & {*shown.fields}:
-            return link("variable-regenerate", variable.project.code, variable.name)
-        return None
+        return link("variable-regenerate", variable.project.code, variable.name) if shown.stops_a_release else None
 
 
 class RevisionForm(ReasonForm):

@@ -4,7 +4,7 @@ from runs import releases, scenarios
 from runs.frozen import Frozen
 from runs.models import Run
 from tests.visiting import Visitor, fields, words
-from variables import definitions, projects
+from variables import definitions, effects, projects
 from variables.wording import MASK
 
 MARK = "/variables/SALES/MARK/"
@@ -75,14 +75,31 @@ def test_the_runs_that_read_one_version(viewer, bench, mark, put, dev):
     assert [[row.run for row in rows] for rows in shown.values()] == [[second, first], [first]]
 
 
-def test_a_switch_offers_to_regenerate_what_it_outdates(admin, operator, bench, mark, prod):
-    job = bench.job("steps: [{refresh: MARK}]")
+@pytest.mark.parametrize("change", [{"persistence": "non-persistent"}, {"type": "numeric"}, {"constant": "on"}])
+def test_a_change_that_stops_a_release_says_so_and_offers_to_regenerate_it(admin, bench, define, prod, change):
+    define("RATE", type="alphanumeric", default="1")
+    job = bench.job('steps: [log: "${RATE}"]')
     releases.release(admin, job, prod, reason="testing")
-    visitor = Visitor(operator)
-    preview = visitor.send(f"{MARK}edit/", persistence="non-persistent")
-    assert "Keeps the old persistence" in words(preview)
-    visitor.send(visitor.send(preview)["Location"], reason="after the switch")
+    visitor = Visitor(admin)
+    preview = visitor.send("/variables/SALES/RATE/edit/", reason="testing", **change)
+    offer = visitor.send(preview)["Location"]
+    assert offer.endswith("/regenerate/")
+    assert "Does not start until it is regenerated" in words(preview)
+    visitor.send(offer, reason="after the change")
     assert scenarios.outdated(Frozen.of(releases.released(job, prod).scenario)) == []
+
+
+@pytest.mark.parametrize(
+    ("before", "change", "effect"),
+    [
+        ({}, {"refresh_source": "dw", "refresh_sql": "SELECT 2"}, "Keeps the old query until it is released again."),
+        ({"constant": True}, {"constant": False}, "Does not start if it inserts the variable with :raw."),
+    ],
+)
+def test_what_regenerating_cannot_mend_is_not_left_to_it(admin, bench, define, prod, before, change, effect):
+    variable = define("RATE", default="1", **before)
+    releases.release(admin, bench.job('steps: [log: "${RATE}"]'), prod, reason="testing")
+    assert [each.effect for each in effects.preview(admin, variable, change).consumers if each.context] == [effect]
 
 
 def test_the_page_and_the_api_mask_what_a_run_read_as_the_variable_became_secret(bench, admin, api, define, put, dev):

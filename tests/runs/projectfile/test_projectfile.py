@@ -232,5 +232,5 @@ def test_it_says_what_a_new_type_archives_and_which_release_stops(admin, sales, 
 
     assert apply(admin, "project: SALES\nvariables: {SIZE: {type: numeric}}", dry_run=dry_run).effects == [
         "SIZE in PROD: 1 of 1 entry archived, and no value left.",
-        "SIZE in LOAD 1 (PROD): Keeps the old type, and does not start until it is regenerated.",
+        "SIZE in LOAD 1 (PROD): Does not start until it is regenerated.",
     ]
