@@ -10,12 +10,14 @@ from runs.engine.steps import PERFORMERS
 from runs.language.grammar import STEP_FORMS
 from runs.language.statements import committing_word
 from runs.language.tokens import DIALECTS
+from runs.launchers.tools import TOOLS
 from runs.mirrors.remote import CATALOGS
 from runs.pages.step_kinds import STEP_KINDS
 from tests.manual import ROOT, spans
 from variables import exporting
-from variables.findings import rules
+from variables.findings import listing, rules
 from variables.formats.readers import NAMED
+from variables.importing.plans import DATE_ORDERS, DECIMAL_MARKS
 
 
 def modules(package):
@@ -44,8 +46,17 @@ def test_each_dialect_is_connected_to_read_and_mirrored(dialect):
     assert dialect in CATALOGS
 
 
-def test_the_command_takes_each_format():
-    for name in exporting.FORMATS:
-        assert parser().parse_args(["export", "-p", "SALES", "--format", name]).format == name
-    for name in NAMED:
-        assert parser().parse_args(["import", "file", "--format", name]).format == name
+@pytest.mark.parametrize(
+    ("start", "choices"),
+    [
+        ("export -p SALES --format", exporting.FORMATS),
+        ("import file --format", NAMED),
+        ("import file --dates", DATE_ORDERS),
+        ("import file --decimal", DECIMAL_MARKS),
+        ("consumers -p SALES --tool", TOOLS),
+        ("findings --state", listing.STATES),
+    ],
+)
+def test_the_command_takes_each_choice_that_the_server_does(start, choices):
+    for choice in choices:
+        assert choice in vars(parser().parse_args([*start.split(), choice])).values()
