@@ -103,7 +103,8 @@ class Actor:
         """A protected context also needs a reason. None is for an act that changes nothing."""
         if not self.can_write(project_id, context):
             holder = _holder(project_id, "operator" if context.protected else "editor")
-            raise self._forbidden(f"In {context.name} this needs {holder}.", project_id, context.name)
+            where = "GLOBAL" if project_id == GLOBAL_ID else context.name
+            raise self._forbidden(f"In {where} this needs {holder}.", project_id, context.name)
         if reason is not None and not checked_reason(reason) and context.protected and not self.trusted:
             raise Invalid(f"{context.name} is protected, so give a reason.", field="reason")
 

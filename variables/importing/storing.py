@@ -35,7 +35,7 @@ def _shown(subject: Subject, value: str | None) -> str:
 
 class Storer:
     def __init__(self, actor: Actor, options: Options, spellings: dict[str, Spelling], plan: Plan) -> None:
-        self.options, self.spellings, self.plan = options, spellings, plan
+        self.actor, self.options, self.spellings, self.plan = actor, options, spellings, plan
         self.store: Callable[[Iterable[Write]], entries.Stored] = (
             entries.Rehearsal(actor, Act.IMPORT, options.reason, None).store
             if options.dry_run
@@ -76,7 +76,9 @@ class Storer:
         definition, now = subject.definition, subject.current.get(context.pk)
         # An export gives a default as a value, and taking it back must not pin it.
         by_default = now is not None and now.origin == Origin.DEFAULT and not subject.series
-        if by_default and equal(definition.type, definition.default, claim.value):
+        # It also has values that the actor may only read, such as GLOBAL's.
+        repeated = now is not None and now.clear == claim.value and not self.actor.can_write(now.project_id, context)
+        if repeated or (by_default and equal(definition.type, definition.default, claim.value)):
             self.plan.unchanged("value")
             return False
         if definition.constant or definition.persistence == Persistence.NON_PERSISTENT:

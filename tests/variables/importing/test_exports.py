@@ -106,3 +106,24 @@ def test_a_value_that_dotenv_would_expand_is_reported(admin, sales, dev, define)
     define("DIR", default="${ROOT}/in")
     [note] = export(admin, sales, dev, "env").notes
     assert note.endswith("python-dotenv replaces: DIR.")
+
+
+@pytest.mark.parametrize("format", WRITERS)
+def test_an_editor_takes_back_an_export_that_holds_a_global(format, editor, sales, dev, define, put, load, get):
+    put(define("YEAR", project=Project.objects.get(code="GLOBAL")), dev, "2024")
+    put(size := define("SIZE"), dev, "5")
+    made = export(editor, sales, dev, format)
+    put(size, dev, "6")
+    load({made.filename: made.content}, by=editor, project="SALES", context="DEV")
+    assert get("SALES.SIZE", "DEV").value == "5"
+
+
+def test_only_a_changed_value_needs_the_right_to_write_it(editor, dev, prod, define, put, load):
+    put(define("YEAR", project=Project.objects.get(code="GLOBAL")), dev, "2024")
+    put(define("SIZE"), prod, "5"), put(define("KEY", secret=True), prod, "hunter2")
+    header = "variable,context,value\n"
+    assert not load({"a.csv": f"{header}SALES.SIZE,PROD,5"}, by=editor).changes_anything
+    refused = {"SALES.SIZE,PROD,6": "In PROD", "SALES.KEY,PROD,hunter2": "In PROD", "GLOBAL.YEAR,DEV,1": "In GLOBAL"}
+    for row, where in refused.items():
+        with pytest.raises(Forbidden, match=where):
+            load({"a.csv": header + row}, by=editor)
