@@ -30,7 +30,8 @@ _NAME_BEFORE_OFFSET = re.compile(r"(?<=[\d ])(?![AP]M)[A-Z]{1,5} ?(?=[+-]\d)")
 _MISREAD = re.compile(
     r"^\D*\d{6}(?!\d)"  # dateutil makes 24 March 2001 of 240301,
     r"|\d[ T]\d\d?-\d\d(-\d\d)?(?![\d-])"  # an hour and an offset of the clock 10-11-12,
-    r"|[ T]\d\d?\.\d+ ?[AaPp]"  # and five o'clock of 5.41 PM.
+    # and drops or spreads a fraction that is not of seconds, as in 5.41 PM and 2022. 12. 11.2251.
+    r"|(?<![\d.])(?<!:\d\d:)(?<!:\d:)\d{1,5}[.,]\d+(?![\d.])"
 )
 _LAST_OFFSET = re.compile(r"[^:]*-\d\d:\d\d")
 _SPACES = " \u00a0\u202f'’"

@@ -74,6 +74,12 @@ def test_minutes_are_not_dropped_and_an_offset_is_no_clock(text):
         Spelling().moment(text)
 
 
+@pytest.mark.parametrize("text", ["2022. 12. 11.2251", "2022 Dec 11,2251", "2022 12.5 11", "2022-12-11 22:51.30"])
+def test_only_seconds_have_a_fraction(text):
+    with pytest.raises(Invalid, match="is not a date"):
+        Spelling().moment(text)
+
+
 @pytest.mark.parametrize("text", ["24/03/14", "24-03-14 00:00"])
 def test_a_year_of_two_digits_may_stand_first(text):
     with pytest.raises(Invalid, match="--dates day-first or --dates year-first"):
