@@ -49,6 +49,20 @@ def test_a_bad_body_gets_its_cause(api, admin, define, dev, body, cause):
     assert (reply.status_code, cause in reply.json()["error"]) == (400, True), reply.content
 
 
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("projects/SALES/variables/", {"name": "X", "type": "y" * 100_000}),
+        ("users/", {"username": "u", "roles": {"y" * 100_000: "y" * 100_000}}),
+    ],
+)
+def test_a_huge_bad_value_is_not_sent_back(api, admin, define, path, body):
+    define("Y")
+    reply = api(admin).post(f"/api/v1/{path}", body, format="json")
+    assert (reply.status_code, len(reply.content) < 1000) == (400, True)
+    assert reply.json()["error"].endswith("is not a valid choice.")
+
+
 def test_a_time_without_an_offset_is_in_the_contexts_zone(api, admin, define, prod, put):
     at = put(define("X", default="before"), prod, "after").at
     client = api(admin)

@@ -11,6 +11,7 @@ from variables import audit, outages
 from variables.access import Actor
 from variables.errors import Forbidden, Problem
 from variables.types import made_storable
+from variables.wording import shortened
 
 
 class ErrorSerializer(serializers.Serializer[Any]):
@@ -56,5 +57,7 @@ def _first(detail: Any) -> tuple[list[str], str]:
         for key, inner in items:
             if inner:
                 path, message = _first(inner)
-                return ([] if key in ("", "non_field_errors") else [str(key)]) + path, message
-    return [], str(detail)
+                return ([] if key in ("", "non_field_errors") else [shortened(str(key))]) + path, message
+    # DRF quotes a bad choice whole, and gives the cause after it.
+    text = str(detail)
+    return [], text if len(text) <= 300 else shortened(text) + text[-80:]
