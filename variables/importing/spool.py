@@ -52,6 +52,12 @@ class Spool:
         runs = map(self._read_run, self._runs)
         return iter(heapq.merge(*runs, key=_source_order) if self._keyed else chain.from_iterable(runs))
 
+    def __reversed__(self) -> Iterator[Row]:
+        """For rows with no source key: the last to be added comes first."""
+        self._write_run()
+        for part in reversed(list(chain.from_iterable(self._runs))):
+            yield from reversed(list(self._read_run([part])))
+
     def _write_run(self) -> None:
         rows, self._waiting, self._characters = self._waiting, [], 0
         if any(row[4] for row in rows):

@@ -1,8 +1,10 @@
 """The values and the history of an import, on their way to `entries.store`."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from itertools import chain
 from zoneinfo import ZoneInfo
 
 from variables import entries
@@ -14,6 +16,7 @@ from variables.formats.records import Number, Place
 from variables.formats.spelling import Spelling
 from variables.importing.conflicts import Claim, settle
 from variables.importing.gathering import Series
+from variables.importing.ordering import Dated, in_order
 from variables.importing.plans import Item, Options, Plan
 from variables.importing.spool import RUN_ROWS, Row, Spool
 from variables.importing.subjects import Subject
@@ -22,6 +25,8 @@ from variables.reading import Origin
 from variables.records import Persistence
 from variables.types import equal
 from variables.wording import MASK, counted, shortened
+
+ENOUGH_STEPS = 100  # to show which way a table runs
 
 
 def _unfit(subject: Subject, place: Place, error: Invalid, *, discreet: bool = False) -> Invalid:
@@ -93,7 +98,7 @@ class Storer:
             for subject in subjects
             for context, series in subject.series
         }
-        stored = self.store(_writes(streams, spool, progress))
+        stored = self.store(in_order(_dated(streams, spool, progress)))
         self.plan.unchanged("history", stored.counts[Status.UNCHANGED])
         for subject in subjects:
             for context, file in {context: series.place.file for context, series in subject.series}.items():
@@ -114,6 +119,7 @@ class _Stream:
     ) -> None:
         self.subject, self.context, self.series, self.spelling = subject, context, series, spelling
         self.key = (subject.variable_id, context.pk)
+        self.table = (series.place.file, series.place.unit)
         self.type = subject.definition.type
         self.origin = series.origin or options.origin
         zone = options.timezone or context.timezone
@@ -167,10 +173,33 @@ class _Stream:
             yield item(why, self.series.place.file, self.bad)
 
 
-def _writes(streams: dict[int, _Stream], spool: Spool, progress: Callable[[int], None]) -> Iterator[Write]:
-    for done, row in enumerate(spool):
+def _dated(streams: dict[int, _Stream], spool: Spool, progress: Callable[[int], None]) -> Iterator[Dated]:
+    rows: Iterable[Row] = spool
+    if backward := _newest_first(streams, spool):
+        rows = chain(
+            (row for row in spool if row[0] not in backward), (row for row in reversed(spool) if row[0] in backward)
+        )
+    for done, row in enumerate(rows):
         if done % RUN_ROWS == 0:
             progress(done)
         # A series has no stream where its context is skipped.
-        if (stream := streams.get(row[0])) and (write := stream.write(row)):
-            yield write
+        if (stream := streams.get(row[0])) and (write := stream.write(row)) and write.evidence:
+            yield stream.table, write, write.evidence
+
+
+def _newest_first(streams: dict[int, _Stream], spool: Spool) -> set[int]:
+    """The series of the tables in which a variable's times mostly fall."""
+    rises = dict.fromkeys((stream.table for stream in streams.values()), 0)
+    undecided, last = set(rises), dict[object, str]()
+    for number, _, _, time, source_key, _ in spool:
+        if not undecided:
+            break
+        if (stream := streams.get(number)) and (table := stream.table) in undecided:
+            before, last[table, stream.key] = last.get((table, stream.key), time), time
+            if before != time and not source_key:
+                # A bad time is reported later, and times with and without an offset have no order.
+                with suppress(Invalid, TypeError):
+                    rises[table] += 1 if stream.spelling.moment(time) >= stream.spelling.moment(before) else -1
+            if source_key or abs(rises[table]) == ENOUGH_STEPS:
+                undecided.remove(table)
+    return {number for number, stream in streams.items() if rises[stream.table] < 0}
