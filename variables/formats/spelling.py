@@ -37,7 +37,7 @@ _LAST_OFFSET = re.compile(r"[^:]*-\d\d:\d\d")
 _SPACES = " \u00a0\u202f'’"
 _READINGS = {
     mark: re.compile(
-        rf"[+-]?\d+(?:[{mark}]\d+)?(?:[eE][+-]?\d+)?"
+        rf"[+-]?(?:\d+(?:[{mark}]\d+)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
         rf"|[+-]?[1-9]\d{{0,2}}([{group}{_SPACES}])\d{{3}}(\1\d{{3}})*([{mark}]\d+)?",
         re.ASCII,
     )
@@ -66,7 +66,7 @@ def _number_clues(text: str) -> int:
     point, comma = (_READINGS[mark].fullmatch(text) for mark in ".,")
     if not (point or comma):
         return 0
-    shape = WORDS if re.match(r"\+|-?0\d|.*[eE]|.{39}", text) else NUMBER
+    shape = WORDS if re.match(r"\+|-?0\d|-?[.,]|.*[eE]|.{39}", text) else NUMBER
     return shape | (0 if point and comma else POINT if point else COMMA)
 
 
