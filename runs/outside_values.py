@@ -138,7 +138,8 @@ def _require_alone(run: Run, marks: list[int]) -> None:
 
 
 def _repeat(actor: Actor, earlier: Run, found: dict[int, Reading]) -> None:
-    ids = [id for id, each in found.items() if not (each.watermark or each.secret)]
+    constants = set(Variable.objects.filter(pk__in=found, constant=True).values_list("pk", flat=True))
+    ids = [id for id, each in found.items() if not (each.watermark or each.secret or id in constants)]
     then = {
         each.variable_id: each.clear for each in reading.read_many(actor, ids, [earlier.context], earlier.started_at)
     }

@@ -7,7 +7,6 @@ from runs import backfills, firing, launching
 from runs.engine.checkpoints import Checkpoint
 from runs.frozen import Frozen, diff
 from runs.inputs import CURRENT, ORIGINAL, OVERRIDE, Inputs, Planned, Stores
-from runs.language.references import RAW
 from runs.mirrors.relaunching import Relaunch
 from runs.models import Kind, Run
 from variables import reading, types
@@ -121,24 +120,13 @@ def _refresh_results(run: Run, frozen: Frozen) -> dict[str, list[str | None]]:
     return {key: gave[id] for key, id in frozen.variable_ids.items() if id in gave}
 
 
-def _newly_raw(run: Run, frozen: Frozen) -> set[int]:
-    """The constants that `frozen` inserts as SQL, and that the run read when anyone could store them."""
-    if run.scenario is None:
-        return set()
-    old = Frozen.of(run.scenario)
-    stored = {id for key, id in old.variable_ids.items() if not old.definitions[key].constant}
-    constants = {key: id for key, id in frozen.variable_ids.items() if frozen.definitions[key].constant}
-    return {id for key, id in constants.items() if id in stored and RAW in frozen.formats(key)}
-
-
 def _repeating(run: Run, frozen: Frozen, inputs: Inputs) -> Inputs:
     """A value that today's type cannot hold is taken afresh, as the preview shows."""
     then, gave = _starting_values(run), _refresh_results(run, frozen)
-    raw = _newly_raw(run, frozen)
     repeated, refreshed = {}, {}
     for key, id in frozen.variable_ids.items():
         definition = frozen.definitions[key]
-        if definition.secret or definition.watermark or id in raw:
+        if definition.secret or definition.watermark or definition.constant:
             continue
         if id in then and (fitted := _fitted(definition, [then[id]])):
             repeated[key] = fitted[0]
@@ -186,7 +174,7 @@ def _overridden(launch: launching.Launch, overrides: Mapping[str, str]) -> launc
 
 def _listed(launch: launching.Launch, key: str, then: str | None, today: reading.Reading) -> Planned:
     inputs, definition = launch.inputs, launch.frozen.definitions[key]
-    used, origin = inputs.starting(key, today, definition.default)
+    used, origin = inputs.starting(key, today, definition)
     refreshed = inputs.refreshed.get(key, [None])[0]
     if refreshed is not None and origin != OVERRIDE:
         used, origin = refreshed, "original refresh"

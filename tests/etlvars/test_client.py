@@ -150,6 +150,15 @@ def test_a_repeat_takes_old_values_and_a_fresh_mark(client, mark, define):
     assert (client.get("X"), client.get("MARK")) == ("new", 200)
 
 
+def test_a_repeat_gives_a_constant_no_earlier_value(client, define):
+    define("X"), client.set("X", "stored")
+    with client.run() as first:
+        first.get("X")
+    define("X", constant=True, default="fixed")
+    with client.run(repeat=first.id) as again:
+        assert again.get("X") == "fixed"
+
+
 def test_a_repeat_names_the_value_that_no_longer_fits_its_type(client, define):
     define("X", default="old")
     with client.run() as first:

@@ -201,13 +201,17 @@ class TestMadeAConstant:
         with pytest.raises(Refused, match="is now a constant"):
             control.check_resume(operator, failed)
 
-    @pytest.mark.parametrize(("constant", "repeated"), [(False, "1"), (True, "2 + 2")])
-    def test_a_rerun_inserts_as_raw_sql_only_what_a_constant_held(self, bench, define, constant, repeated):
-        define("N", constant=constant, default="2 + 2")
+    @pytest.mark.parametrize("overrides", [{}, {"N": "3 + 3"}])
+    def test_no_chain_of_reruns_carries_another_value_into_it(self, bench, define, put, dev, overrides):
+        put(define("N"), dev, "2 + 2")
         first = bench.run(bench.job('steps: [log: "${N}"]'))
+        second = bench.finish(reruns.rerun(bench.admin, first, overrides=overrides))
         define("N", constant=True, default="1")
+        third = bench.finish(reruns.rerun(bench.admin, second))
         bench.job("""steps: [{sql: "INSERT INTO loaded (note) VALUES (${N:raw})", source: dw}]""")
-        assert [each.used for each in reruns.preview(bench.admin, first).values] == [repeated]
+        assert [each.used for each in reruns.preview(bench.admin, third).values] == ["1"]
+        succeeded(bench.finish(reruns.rerun(bench.admin, third)))
+        assert (logged(third), bench.loaded("note")) == (["1"], ["1"])
 
 
 def test_a_rerun_repeats_the_refresh_of_a_variable_that_has_been_renamed(bench, define):
