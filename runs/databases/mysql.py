@@ -5,9 +5,8 @@ import re
 import socket
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime
 from decimal import Decimal
-from itertools import product
 from typing import Any
 
 import pymysql
@@ -18,9 +17,10 @@ from pymysql.cursors import SSCursor
 from runs.databases.addresses import CONNECT_SECONDS
 from runs.databases.connection import Batch, Connection, Pending, Result, fetched, quoted_names, refuse_arrays
 from runs.databases.errors import OutcomeUnknown, SourceError, WrongShape
+from runs.databases.mysql_zones import with_offsets
 from runs.databases.session import hang_up
 from runs.language.literals import timestamp
-from runs.language.statements import Statement
+from runs.language.statements import Statement, split
 from runs.language.tokens import MYSQL, code
 
 _MAX_DECIMAL = 67  # 65 digits, a sign and a point
@@ -29,8 +29,12 @@ _KEEPALIVE = {socket.TCP_KEEPIDLE: 30, socket.TCP_KEEPINTVL: 10, socket.TCP_KEEP
 _CUT_BY = {ER.CUT_VALUE_GROUP_CONCAT: "group_concat_max_len", ER.WARN_ALLOWED_PACKET_OVERFLOWED: "max_allowed_packet"}
 # After these, a name may mean another table.
 _REDEFINING = re.compile(r"\b(ALTER|CALL|CREATE|EXECUTE|RENAME|USE)\b", re.IGNORECASE)
-_RECODING = re.compile(r"\bSET\s+(NAMES|CHAR(ACTER)?\s*SET)\b|character_set_", re.IGNORECASE)
-_ZONE = "SELECT IF(@@time_zone = 'SYSTEM', @@system_time_zone, @@time_zone)"
+_RECODING = re.compile(r"(\bSET|,)\s*(NAMES|CHAR(ACTER)?\s*SET)\b|character_set_", re.IGNORECASE)
+_CHARSET_SET = re.compile(
+    r"(?:(?:SET|,) (?:NAMES|CHAR(?:ACTER)? ?SET)|\bcharacter_set_(?:client|connection) (?:: )?=) '?([@\w]+)", re.I
+)
+_STAY_IN_UTF8 = "The session must stay in UTF-8 (utf8mb4), or text would be garbled. Leave its character set as it is."
+_ZONE = "SELECT IF(@@time_zone = 'SYSTEM' AND @@system_time_zone = 'UTC', 'UTC', @@time_zone)"
 _WITHOUT_TRANSACTIONS = """
     SELECT 1 FROM information_schema.tables WHERE CONVERT(table_name USING utf8mb4) IN %(names)s
     AND (table_schema = DATABASE() OR CONVERT(table_schema USING utf8mb4) IN %(names)s)
@@ -154,14 +158,9 @@ class Adapter(Connection):
         with self.reading(query, timeout=timeout) as result:
             if not self._instants:
                 yield result
-            elif offset := _fixed_offset(zone):
-                yield result._replace(batches=(_with_offset(rows, self._instants, offset) for rows in result.batches))
-            else:
-                raise WrongShape(
-                    f"The column {result.columns[self._instants[0]]} is a TIMESTAMP, and the server gives it without "
-                    f"its offset in the zone {zone}. To copy the instant, run SET time_zone = '+00:00' in an earlier "
-                    "step. To copy the clock time, select CAST(... AS DATETIME)."
-                )
+                return
+            with closing(with_offsets(result, self._instants, zone, self._connect)) as batches:
+                yield result._replace(batches=self._own_errors(batches))
 
     def _refuse_if_cut(self, cursor: Any) -> None:
         """The server only warns, at the end of the rows, where it has shortened a value or put NULL for it."""
@@ -232,16 +231,39 @@ class Adapter(Connection):
             raise SourceError("NO_BACKSLASH_ESCAPES was turned on, so values cannot be written safely.")
         if _REDEFINING.search(text):
             self._known_to_roll_back.clear()
-        with self._db.cursor() as cursor:
+        with self._staying_in_utf8(text), self._db.cursor() as cursor:
             cursor.execute(text)
             rows = 0
             while True:
                 rows += 0 if cursor.description else cursor.rowcount
                 if not cursor.nextset():
                     break
-            if _RECODING.search(text):
-                _require_utf8(cursor)
         return rows
+
+    @contextmanager
+    def _staying_in_utf8(self, text: str) -> Iterator[None]:
+        """The driver goes on sending and reading utf8mb4, whatever the server has been told."""
+        if not _RECODING.search(text):
+            yield
+            return
+        _refuse_if_garbled(text)
+        try:
+            yield
+        except pymysql.Error:
+            with suppress(pymysql.Error):
+                self._restore_utf8()
+            raise
+        if not all(each.startswith("utf8") for each in self._restore_utf8()):
+            raise SourceError(_STAY_IN_UTF8)
+
+    def _restore_utf8(self) -> set[str]:
+        """Gives the character sets that it found. Dumps set `utf8`, which has no characters of four bytes."""
+        with self._db.cursor() as cursor:
+            cursor.execute("SELECT @@character_set_client, @@character_set_connection, @@character_set_results")
+            found = set(map(str, cursor.fetchone()))
+            if found != {"utf8mb4"}:
+                cursor.execute("SET NAMES utf8mb4")
+        return found
 
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
         refuse_arrays(rows)
@@ -263,23 +285,12 @@ class Adapter(Connection):
         return bool(self._db.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS)
 
 
-def _fixed_offset(zone: str) -> tzinfo | None:
-    if zone.upper() in ("UTC", "ETC/UTC"):
-        return UTC
-    return datetime.strptime(zone, "%z").tzinfo if re.fullmatch(r"[-+]\d\d:\d\d", zone) else None
-
-
-def _with_offset(batch: Batch, columns: list[int], offset: tzinfo) -> Batch:
-    rows = [list(row) for row in batch]
-    for row, column in product(rows, columns):
-        if isinstance(row[column], datetime):  # and not NULL, or the text of a zero date
-            row[column] = row[column].replace(tzinfo=offset)
-    return rows
-
-
-def _require_utf8(cursor: Any) -> None:
-    """The driver goes on sending and reading UTF-8, whatever the server has been told."""
-    cursor.execute("SELECT @@character_set_client, @@character_set_connection, @@character_set_results")
-    if not all(str(each).startswith("utf8") for each in cursor.fetchone()):
-        cursor.execute("SET NAMES utf8mb4")
-        raise SourceError("The session must stay in UTF-8, or text would be garbled. Leave its character set as it is.")
+def _refuse_if_garbled(text: str) -> None:
+    """The statements that follow a SET in the same text run before the session can be put right."""
+    widest = max(text)
+    for statement in split(text, MYSQL):
+        # Of a literal, only one word can be the name of a character set.
+        words = " ".join(token.text for token in statement if " " not in token.text)
+        for name in map(str.lower, _CHARSET_SET.findall(words) if statement[0].word == "SET" else ()):
+            if name != "utf8mb4" and widest > ("\uffff" if name.startswith(("utf8", "@")) else "\x7f"):
+                raise SourceError(_STAY_IN_UTF8)

@@ -55,6 +55,30 @@ def test_mariadb_is_not_made_to_garble_text(url_of, opened, setting):
     assert database.row("SELECT note, CHAR_LENGTH(note) AS n FROM t") == {"note": "é", "n": 1}
 
 
+def test_three_byte_utf8_does_not_cost_an_emoji(url_of, opened):
+    database = opened(url_of("mysql"))
+    database.execute_autocommit(["SET sql_mode = ''", "SET NAMES utf8", "INSERT INTO t VALUES (1, 'SET NAMES gbk 🙂')"])
+    assert database.value("SELECT note FROM t") == "SET NAMES gbk 🙂"
+
+
+@pytest.mark.parametrize("setting", ["NAMES utf8", "NAMES 'latin1'", "@@session.character_set_client = utf8mb3"])
+def test_text_is_not_garbled_between_two_changes_of_character_set(url_of, opened, setting):
+    database = opened(url_of("mysql"))
+    with pytest.raises(SourceError, match="UTF-8"):
+        database.execute_autocommit(
+            [f"SET sql_mode = '', {setting}; INSERT INTO t VALUES (1, '🙂'); SET NAMES utf8mb4"]
+        )
+    assert database.value("SELECT COUNT(*) FROM t") == 0
+
+
+def test_sql_that_fails_leaves_the_session_in_full_utf8(url_of, opened):
+    database = opened(url_of("mysql"))
+    database.execute_autocommit(["INSERT INTO t VALUES (1, '🙂')"])
+    with pytest.raises(SourceError, match="nothing"):
+        database.execute(["SET NAMES utf8; SELECT nothing"])
+    assert database.value("SELECT note FROM t") == "🙂"
+
+
 def test_a_mariadb_procedure_that_commits_is_noticed(url_of, opened):
     database = opened(url_of("mysql"))
     database.execute_autocommit(["CREATE PROCEDURE p() COMMIT"])
@@ -86,7 +110,7 @@ def test_a_copy_into_mariadb_keeps_the_instant(url_of, opened, zone):
     assert database.value("SELECT UNIX_TIMESTAMP(at) FROM u") == 1700000000.5
 
 
-@pytest.mark.parametrize("zone", ["+00:00", "+09:00", "-03:30"])
+@pytest.mark.parametrize("zone", ["+00:00", "+09:00", "-03:30", "SYSTEM"])
 def test_a_copy_from_mariadb_keeps_the_instant(url_of, opened, zone):
     database, source = opened(url_of("postgresql")), opened(url_of("mysql"))
     source.execute_autocommit([f"SET time_zone = '{zone}'", "CREATE TABLE u (at TIMESTAMP(6) NULL, clock DATETIME)"])
@@ -98,13 +122,40 @@ def test_a_copy_from_mariadb_keeps_the_instant(url_of, opened, zone):
     assert copied == {"at": 1700000000.5, "clock": "2023-01-06 12:00:00"}
 
 
-def test_a_timestamp_whose_offset_mariadb_does_not_tell_is_not_copied(url_of, opened, monkeypatch):
-    monkeypatch.setattr("runs.databases.mysql._ZONE", "SELECT 'CET'")
-    database, source = opened(url_of("postgresql")), opened(url_of("mysql"))
-    source.execute_autocommit(["CREATE TABLE u (id INT, at TIMESTAMP)", "INSERT INTO u VALUES (1, NOW())"])
-    with pytest.raises(WrongShape, match=r"column note .* zone CET"):
-        database.copy(source, "SELECT id, at AS note FROM u", "t")
-    assert database.copy(source, "SELECT id, CAST(at AS DATETIME) AS note FROM u", "t").rows == 1
+class TestACopyFromAZoneWithSummerTime:
+    SPRING, AUTUMN = 1678604400, 1699164000  # New York's changes in 2023
+
+    @pytest.fixture
+    def copy(self, url_of, opened):
+        database, source = opened(url_of("postgresql")), opened(url_of("mysql"))
+        database.execute_autocommit(["CREATE TABLE u (at timestamptz)"])
+        source.execute_autocommit(
+            [
+                "REPLACE INTO mysql.time_zone VALUES (1, 'N')",
+                "REPLACE INTO mysql.time_zone_name VALUES ('Eastern', 1)",
+                "REPLACE INTO mysql.time_zone_transition_type VALUES (1, 0, -18000, 0, 'S'), (1, 1, -14400, 1, 'D')",
+                f"REPLACE INTO mysql.time_zone_transition VALUES (1, {self.SPRING}, 1), (1, {self.AUTUMN}, 0)",
+                "CREATE TABLE u (at TIMESTAMP(6))",
+            ]
+        )
+
+        def copied(instants):
+            inserts = [f"INSERT INTO u VALUES (FROM_UNIXTIME({each}))" for each in instants]
+            source.execute_autocommit(["SET time_zone = '+00:00'", *inserts, "SET time_zone = 'Eastern'"])
+            database.copy(source, "SELECT at FROM u", "u")
+            database.commit()
+            return [row["at"] for row in database.rows("SELECT extract(epoch FROM at) AS at FROM u ORDER BY 1")]
+
+        return copied
+
+    def test_keeps_each_instant(self, copy):
+        instants = [1, self.SPRING - 0.5, self.SPRING, 1690000000, self.AUTUMN - 3600.5, self.AUTUMN + 3600, 2**31 - 1]
+        assert copy(instants) == instants
+
+    @pytest.mark.parametrize("seconds", [-3600, 0, 3599.5])
+    def test_refuses_the_hour_that_comes_twice(self, copy, seconds):
+        with pytest.raises(WrongShape, match="came twice in the zone Eastern"):
+            copy([self.AUTUMN + seconds])
 
 
 def test_a_copy_into_mariadb_keeps_extreme_doubles_and_refuses_arrays(url_of, opened):
