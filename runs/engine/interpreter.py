@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -166,8 +166,7 @@ class Interpreter:
         """Runs `on_failure`, also where time has run out, and says if that failed too."""
         deadline, self._deadline = self._deadline, None
         try:
-            with suppress(LeaveLoop):
-                self.block(handler)
+            self.block(handler)
         except Failed as second:
             return f" Then `on_failure` failed: {second.message}"
         finally:

@@ -56,7 +56,8 @@ def _redo(setup: Setup, redo: Redo) -> None:
         _interpret(setup)
     except Redone as redone:
         assert redo.main is not None
-        if redone.before:
+        in_handler = any("failure" in frame for frame in setup.checkpoint.position.frames)
+        if redone.before and not in_handler:  # What `on_failure` assigns is dropped.
             for main in (redo.main, *_snapshots(redo.main["frames"])):
                 _merge(setup, redone.before, setup.checkpoint.position, main)
         setup.checkpoint.position = Position(**redo.main)

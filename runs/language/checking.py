@@ -27,7 +27,7 @@ def check_job(catalog: Catalog, job: str) -> Usage:
     check.calls()
     check.raise_problems()
     check.heading()
-    check.block(check.job.steps, in_loop=False)
+    check.block(check.job.steps)
     check.raise_problems()
     check.callees()
     return check.rules.flow(job).usage()
@@ -116,7 +116,7 @@ class _Check:
                 unchecked.remove(key)
                 inner = _Check(key, self.rules.scopes)
                 try:
-                    inner.block(inner.job.steps, in_loop=False)
+                    inner.block(inner.job.steps)
                     inner.raise_problems()
                 except Invalid as problem:
                     why = problem.details["problems"][0]["message"]
@@ -141,17 +141,20 @@ class _Check:
                     key = self.names.key(name)
                     Value(Type.TEXT, text, self.names.is_secret(key)).to(self.names.type(key))
 
-    def block(self, block: Steps, *, in_loop: bool) -> None:
+    def block(self, block: Steps, *, within: str = "") -> None:
+        """`within` is the nearest `do` or `on_failure` round the block."""
         for step in block:
             before = len(self.problems)
             self._references(step)
             if len(self.problems) == before:
                 with self.at_key(step, step.kind):
-                    if isinstance(step, steps.Break) and not in_loop:
+                    if isinstance(step, steps.Break) and within == "on_failure":
+                        raise Invalid("`break` cannot leave `on_failure`, because its step still fails.")
+                    if isinstance(step, steps.Break) and not within:
                         raise Invalid("`break` must be inside a `for` or a `while`.")
                     self.rules.check(step)
             for key, inner in step.blocks.items():
-                self.block(inner, in_loop=in_loop or key == "do")
+                self.block(inner, within=key if key in ("do", "on_failure") else within)
 
     def _references(self, step: Step) -> None:
         for key, text in texts_of(step):

@@ -150,3 +150,12 @@ class TestOnErrorContinue:
         gate()
         succeeded(bench.resume(run))
         assert read(mark, dev).value == "2"
+
+
+def test_what_a_resumed_iteration_of_a_handler_assigns_is_dropped(bench, define, read, dev, gate):
+    count = define("COUNT", type="numeric", default="0")
+    loop = f"{{for: N, in: [1], on_error: continue, do: [{GATE}, increment: COUNT]}}"
+    run = bench.run(f"steps: [increment: COUNT, {{if: COUNT > 0, then: [{GATE}], on_failure: [{loop}]}}]")
+    gate()
+    succeeded(bench.resume(run))
+    assert read(count, dev).value == "1"

@@ -56,6 +56,7 @@ def test_a_texts_own_characters_count_towards_its_limit(evaluator):
         ("- if: DAY <= END\n  then: [log: a]", r"Write \$\{END\} for the variable"),
         ("- if: DAY = 2023-02-30\n  then: [log: a]", "day is out of range"),
         ("- if: N = 1\n  then:\n  - break", "Line 4: `break` must be inside"),
+        ("- {for: D, in: [1], do: [{log: a, on_failure: [break]}]}", "`break` cannot leave `on_failure`"),
         ("- {for: D, from: 2023-02-02, to: 2023-01-06, do: [log: a]}", "never reaches its end"),
         ("- {for: D, from: 1, to: '${N}', by: 0, do: [log: a]}", "its step is zero"),
         ("- {while: N < 3, max_iterations: none, do: [log: a]}", "can never end"),
