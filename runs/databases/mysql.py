@@ -15,9 +15,9 @@ from pymysql.converters import conversions
 from pymysql.cursors import SSCursor
 
 from runs.databases.addresses import CONNECT_SECONDS
-from runs.databases.connection import Batch, Connection, Pending, Result, fetched, quoted_names, refuse_arrays
+from runs.databases.connection import Batch, Connection, Pending, Result, fetched, quoted_names, refuse_arrays, samples
 from runs.databases.errors import OutcomeUnknown, SourceError, WrongShape
-from runs.databases.mysql_zones import with_offsets
+from runs.databases.mysql_zones import Zone
 from runs.databases.session import hang_up
 from runs.language.literals import timestamp
 from runs.language.statements import Statement, split
@@ -34,7 +34,6 @@ _CHARSET_SET = re.compile(
     r"(?:(?:SET|,) (?:NAMES|CHAR(?:ACTER)? ?SET)|\bcharacter_set_(?:client|connection) (?:: )?=) '?([@\w]+)", re.I
 )
 _STAY_IN_UTF8 = "The session must stay in UTF-8 (utf8mb4), or text would be garbled. Leave its character set as it is."
-_ZONE = "SELECT IF(@@time_zone = 'SYSTEM' AND @@system_time_zone = 'UTC', 'UTC', @@time_zone)"
 _WITHOUT_TRANSACTIONS = """
     SELECT 1 FROM information_schema.tables WHERE CONVERT(table_name USING utf8mb4) IN %(names)s
     AND (table_schema = DATABASE() OR CONVERT(table_schema USING utf8mb4) IN %(names)s)
@@ -152,14 +151,13 @@ class Adapter(Connection):
     @contextmanager
     def _reading_to_copy(self, query: Statement, timeout: float | None) -> Iterator[Result]:
         """A TIMESTAMP is an instant, which the server gives in the session's zone and without the offset."""
-        with self._working(timeout), self._db.cursor() as cursor:
-            cursor.execute(_ZONE)
-            zone = cursor.fetchone()[0]
+        with self._working(timeout):
+            zone = Zone(self._db)
         with self.reading(query, timeout=timeout) as result:
             if not self._instants:
                 yield result
                 return
-            with closing(with_offsets(result, self._instants, zone, self._connect)) as batches:
+            with closing(zone.with_offsets(result, self._instants, self._connect)) as batches:
                 yield result._replace(batches=self._own_errors(batches))
 
     def _refuse_if_cut(self, cursor: Any) -> None:
@@ -265,8 +263,23 @@ class Adapter(Connection):
                 cursor.execute("SET NAMES utf8mb4")
         return found
 
+    def _copy(self, source: Connection, query: Statement, table: str, timeout: float | None) -> Pending:
+        self._zone = Zone(self._db)
+        return super()._copy(source, query, table, timeout)
+
+    def _refuse_repeated_hour(self, table: str, columns: list[str], rows: Batch) -> None:
+        """A TIMESTAMP column would take such an instant for the one an hour away."""
+        for index, sample in enumerate(samples(rows)):
+            instants = isinstance(sample, datetime) and sample.tzinfo
+            if instants and any(row[index] and self._zone.repeats(row[index]) for row in rows):
+                with self._db.cursor() as cursor:
+                    cursor.execute(f"SELECT {quoted_names([columns[index]], '`')} FROM {table} LIMIT 0")
+                    if cursor.description[0][1] == FIELD_TYPE.TIMESTAMP:
+                        raise self._zone.refusal(columns[index])
+
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
         refuse_arrays(rows)
+        self._refuse_repeated_hour(table, columns, rows)
         into = f"{table} ({quoted_names(columns, '`')})".replace("%", "%%")
         with self._db.cursor() as cursor:
             cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(columns))})", rows)

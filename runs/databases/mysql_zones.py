@@ -1,11 +1,11 @@
-"""Gives a TIMESTAMP of MariaDB or MySQL its offset. The server sends only the clock time of the session's zone."""
+"""A TIMESTAMP of MariaDB or MySQL is an instant, which travels as the clock time of the session's zone."""
 
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Generator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta, timezone
-from functools import cache, partial
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -13,56 +13,66 @@ from runs.databases.connection import Batch, Result
 from runs.databases.errors import WrongShape
 
 _DAY = 86_400
+_NAME = "SELECT IF(@@time_zone = 'SYSTEM' AND @@system_time_zone = 'UTC', '+00:00', @@time_zone)"
 # Outside the years of a TIMESTAMP, the nearest offset stands.
 _OFFSET = """SELECT COALESCE(
     TIMESTAMPDIFF(SECOND, '1970-01-01', FROM_UNIXTIME(GREATEST(%(at)s, 1))) - GREATEST(%(at)s, 1),
     TIMESTAMPDIFF(SECOND, '1970-01-01', FROM_UNIXTIME(2147483647)) - 2147483647
 )"""
 
-# The zone's offset at an instant, both in seconds.
-Offset = Callable[[int], int]
 
+class Zone:
+    """A session's zone. Only the server knows its rules, so it is asked. Instants and offsets are in seconds."""
 
-def with_offsets(result: Result, columns: list[int], zone: str, connect: Callable[[], Any]) -> Generator[Batch]:
-    if zone == "UTC" or re.fullmatch(r"[-+]\d\d:\d\d", zone):
-        fixed = datetime.strptime(zone.replace("UTC", "Z"), "%z").utcoffset() or timedelta()
-        yield from _placed(result, columns, zone, lambda _: int(fixed.total_seconds()))
-        return
-    # Only the server knows its zones, and the session's own connection is busy with the rows.
-    with closing(connect()) as other, other.cursor() as cursor:
-        cursor.execute("SET time_zone = %s", [zone])
+    def __init__(self, db: Any) -> None:
+        self._db = db
+        self.name: str = self._ask(_NAME)
+        self._fixed = re.fullmatch(r"[-+]\d\d:\d\d", self.name) and datetime.strptime(self.name, "%z").utcoffset()
+        self._around = cache(self._changes_around)
 
-        def offset(at: int) -> int:
-            cursor.execute(_OFFSET, {"at": at})
-            return int(cursor.fetchone()[0])
+    def with_offsets(self, result: Result, columns: list[int], connect: Callable[[], Any]) -> Generator[Batch]:
+        with ExitStack() as stack:
+            if self._fixed is None:  # The session's own connection is busy with the rows.
+                self._db = stack.enter_context(closing(connect()))
+                self._db.query(f"SET time_zone = {self._db.escape(self.name)}")
+            for batch in result.batches:
+                rows = [list(row) for row in batch]
+                for row, column in product(rows, columns):
+                    if isinstance(row[column], datetime):  # and not NULL, or the text of a zero date
+                        row[column] = self._placed(row[column], result.columns[column])
+                yield rows
 
-        yield from _placed(result, columns, zone, cache(offset))
+    def repeats(self, moment: datetime) -> bool:
+        """Whether another instant has the same clock time."""
+        at = int(moment.timestamp() // 1)
+        before, change, after = self._around(at // _DAY)
+        return change - (before - after) <= at < change + (before - after)
 
+    def refusal(self, column: str) -> WrongShape:
+        return WrongShape(
+            f"The column {column} has a TIMESTAMP in an hour that came twice in the zone {self.name}, and the server "
+            "cannot tell the two apart there. Run SET time_zone = '+00:00' on that server in an earlier step."
+        )
 
-def _placed(result: Result, columns: list[int], zone: str, offset: Offset) -> Generator[Batch]:
-    around = cache(partial(_around, offset))
-    for batch in result.batches:
-        rows = [list(row) for row in batch]
-        for row, column in product(rows, columns):
-            if not isinstance(row[column], datetime):  # NULL, or the text of a zero date
-                continue
-            clock = int(row[column].replace(tzinfo=UTC).timestamp() // 1)
-            before, change, after = around(clock // _DAY)
-            if change + after <= clock < change + before:
-                raise WrongShape(
-                    f"The column {result.columns[column]} has a TIMESTAMP in an hour that came twice in the zone "
-                    f"{zone}, and the server does not say which. To copy the instant, run SET time_zone = '+00:00' "
-                    "in an earlier step. To copy the clock time, select CAST(... AS DATETIME)."
-                )
-            seconds = before if clock < change + before else after
-            row[column] = row[column].replace(tzinfo=timezone(timedelta(seconds=seconds)))
-        yield rows
+    def _placed(self, moment: datetime, column: str) -> datetime:
+        clock = int(moment.replace(tzinfo=UTC).timestamp() // 1)
+        before, change, after = self._around(clock // _DAY)
+        if change + after <= clock < change + before:
+            raise self.refusal(column)
+        return moment.replace(tzinfo=timezone(timedelta(seconds=before if clock < change + before else after)))
 
+    def _changes_around(self, day: int) -> tuple[int, int, int]:
+        """The offset on the day before, the instant at which it changes, and the offset on the day after."""
+        first, last = (day - 1) * _DAY, (day + 2) * _DAY
+        before, after = self._offset(first), self._offset(last)
+        if before == after:
+            return before, first, after
+        return before, first + bisect_left(range(first, last), True, key=lambda at: self._offset(at) == after), after
 
-def _around(offset: Offset, day: int) -> tuple[int, int, int]:
-    """The offset on the day before, the instant at which it changes, and the offset on the day after."""
-    first, last = (day - 1) * _DAY, (day + 2) * _DAY
-    before, after = offset(first), offset(last)
-    if before == after:
-        return before, first, after
-    return before, first + bisect_left(range(first, last), True, key=lambda at: offset(at) == after), after
+    def _offset(self, at: int) -> int:
+        return int(self._ask(_OFFSET % {"at": at}) if self._fixed is None else self._fixed.total_seconds())
+
+    def _ask(self, query: str) -> Any:
+        with self._db.cursor() as cursor:
+            cursor.execute(query)
+            return cursor.fetchone()[0]

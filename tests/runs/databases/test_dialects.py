@@ -122,7 +122,7 @@ def test_a_copy_from_mariadb_keeps_the_instant(url_of, opened, zone):
     assert copied == {"at": 1700000000.5, "clock": "2023-01-06 12:00:00"}
 
 
-class TestACopyFromAZoneWithSummerTime:
+class TestACopyInAZoneWithSummerTime:
     SPRING, AUTUMN = 1678604400, 1699164000  # New York's changes in 2023
 
     @pytest.fixture
@@ -156,6 +156,16 @@ class TestACopyFromAZoneWithSummerTime:
     def test_refuses_the_hour_that_comes_twice(self, copy, seconds):
         with pytest.raises(WrongShape, match="came twice in the zone Eastern"):
             copy([self.AUTUMN + seconds])
+
+    def test_nor_is_that_hour_written_as_another_instant(self, copy, url_of, opened):
+        database, source = opened(url_of("mysql")), opened(url_of("postgresql"))
+        database.execute_autocommit(["CREATE TABLE u (at TIMESTAMP NULL, clock DATETIME)", "SET time_zone = 'Eastern'"])
+        with pytest.raises(WrongShape, match="came twice in the zone Eastern"):
+            database.copy(source, f"SELECT to_timestamp({self.AUTUMN}) AS at", "u")
+        both = f"SELECT to_timestamp({self.AUTUMN + 3600}) AS at, to_timestamp({self.AUTUMN}) AS clock"
+        database.copy(source, both, "u")
+        database.commit()
+        assert database.value("SELECT UNIX_TIMESTAMP(at) FROM u") == self.AUTUMN + 3600
 
 
 def test_a_copy_into_mariadb_keeps_extreme_doubles_and_refuses_arrays(url_of, opened):
