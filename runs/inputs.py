@@ -6,7 +6,6 @@ from typing import Self
 
 from runs import sealing
 from variables.reading import Origin, Reading
-from variables.records import Definition
 
 PARAMETER, ORIGINAL, OVERRIDE = "parameter", "original", "override"
 # A rerun that starts with today's values, and the origin of such a value.
@@ -32,16 +31,14 @@ class Inputs:
     pinned: str | None = None
     stores: str = Stores.ALL
 
-    def starting(self, key: str, today: Reading, definition: Definition) -> tuple[str | None, str]:
-        """The value that a variable starts with, and its origin. The scenario's `definition` keeps no secret."""
-        # A constant may be inserted as SQL, so nothing that a run was given stands in for it.
-        given = (self.overrides, OVERRIDE), (self.parameters, PARAMETER), (self.repeated, ORIGINAL)
-        for texts, origin in given:
-            if key in texts and not definition.constant:
+    def starting(self, key: str, today: Reading, default: str | None) -> tuple[str | None, str]:
+        """The value that a variable starts with, and its origin. `default` is the scenario's, which keeps no secret."""
+        for texts, origin in (self.overrides, OVERRIDE), (self.parameters, PARAMETER), (self.repeated, ORIGINAL):
+            if key in texts:
                 return texts[key], origin
         if today.origin == Origin.STORED:
             return today.clear, Origin.STORED
-        return today.clear if today.secret else definition.default, Origin.DEFAULT
+        return today.clear if today.secret else default, Origin.DEFAULT
 
     def sealed(self) -> str:
         return sealing.seal(self)

@@ -113,7 +113,7 @@ def preview(actor: Actor, frozen: Frozen, context: Context, parameters: Mapping[
     values = []
     for today in sorted(reading.read_many(actor, keys, [context]), key=lambda each: each.variable):
         key = keys[today.variable_id]
-        text, origin = inputs.starting(key, today, frozen.definitions[key])
+        text, origin = inputs.starting(key, today, frozen.definitions[key].default)
         shown = MASK if today.secret and text is not None else text
         values.append(
             StartingValue(key, shown, "none" if text is None else origin, lacking=text is None and key in needed)

@@ -120,13 +120,22 @@ def _refresh_results(run: Run, frozen: Frozen) -> dict[str, list[str | None]]:
     return {key: gave[id] for key, id in frozen.variable_ids.items() if id in gave}
 
 
+def _constants(run: Run) -> set[int]:
+    """The variables that were constants in the run. Only their values may go into a constant, which can be raw SQL."""
+    if run.scenario is None:
+        return set()
+    old = Frozen.of(run.scenario)
+    stored = run.values.filter(origin=reading.Origin.STORED).values_list("variable_id", flat=True)
+    return {id for key, id in old.variable_ids.items() if old.definitions[key].constant} - set(stored)
+
+
 def _repeating(run: Run, frozen: Frozen, inputs: Inputs) -> Inputs:
     """A value that today's type cannot hold is taken afresh, as the preview shows."""
-    then, gave = _starting_values(run), _refresh_results(run, frozen)
+    then, gave, constants = _starting_values(run), _refresh_results(run, frozen), _constants(run)
     repeated, refreshed = {}, {}
     for key, id in frozen.variable_ids.items():
         definition = frozen.definitions[key]
-        if definition.secret or definition.watermark or definition.constant:
+        if definition.secret or definition.watermark or (definition.constant and id not in constants):
             continue
         if id in then and (fitted := _fitted(definition, [then[id]])):
             repeated[key] = fitted[0]
@@ -174,7 +183,7 @@ def _overridden(launch: launching.Launch, overrides: Mapping[str, str]) -> launc
 
 def _listed(launch: launching.Launch, key: str, then: str | None, today: reading.Reading) -> Planned:
     inputs, definition = launch.inputs, launch.frozen.definitions[key]
-    used, origin = inputs.starting(key, today, definition)
+    used, origin = inputs.starting(key, today, definition.default)
     refreshed = inputs.refreshed.get(key, [None])[0]
     if refreshed is not None and origin != OVERRIDE:
         used, origin = refreshed, "original refresh"

@@ -95,7 +95,7 @@ class Start:
         return {key: self._source(key, each) for key, each in readings.items()}, readings
 
     def _source(self, key: str, today: reading.Reading) -> tuple[str | None, str]:
-        text, origin = self._inputs.starting(key, today, self.definitions[key])
+        text, origin = self._inputs.starting(key, today, self.definitions[key].default)
         return text, "" if text is None else origin
 
 

@@ -214,6 +214,15 @@ class TestMadeAConstant:
         assert (logged(third), bench.loaded("note")) == (["1"], ["1"])
 
 
+def test_reruns_repeat_the_value_that_a_constant_had(bench, define):
+    define("N", constant=True, default="2 + 2")
+    first = bench.run(bench.job("""steps: [{sql: "INSERT INTO loaded (note) VALUES (${N:raw})", source: dw}]"""))
+    define("N", constant=True, default="1")
+    second = succeeded(bench.finish(reruns.rerun(bench.admin, first)))
+    succeeded(bench.finish(reruns.rerun(bench.admin, second)))
+    assert bench.loaded("note") == ["4", "4", "4"]
+
+
 def test_a_rerun_repeats_the_refresh_of_a_variable_that_has_been_renamed(bench, define):
     bench.source("dw", bench.url)
     variable = define("OLD", refresh_source="dw", refresh_sql="SELECT 'then'")
