@@ -10,6 +10,7 @@ from variables.access import Actor
 from variables.errors import Invalid, NotFound, quoted
 from variables.models import Context, Event, Project, Variable
 from variables.models.audit import PEOPLE
+from variables.trail import actions
 from variables.types import storable
 
 
@@ -72,6 +73,8 @@ class Scope:
 
 def scope_of(actor: Actor, filters: Filters) -> Scope:
     storable(filters.variable + filters.actor + filters.action)
+    if filters.action:
+        actions.require_known(filters.action)
     if filters.since and filters.before and filters.before <= filters.since:
         raise Invalid("The period ends before it begins.", field="until")
     projects = [lookup.project(actor, filters.project)] if filters.project else list(actor.projects())

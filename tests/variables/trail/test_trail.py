@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 from datetime import timedelta
 
 import pytest
@@ -13,7 +14,7 @@ from variables.entries import Write
 from variables.formats import workbooks
 from variables.formats.xlsx import CONTINUED, streamed_workbook
 from variables.models import Act, Event, Project, Route
-from variables.trail import reading
+from variables.trail import actions, reading
 from variables.trail.filters import Filters
 
 AUDIT = "/api/v1/audit/"
@@ -169,3 +170,18 @@ def test_a_workbook_is_sent_before_its_last_row_is_read():
     numbers = iter(range(10**7))
     assert next(streamed_workbook("Audit", ["n"], ([str(n**5)] for n in numbers))).startswith(b"PK")
     assert next(numbers) < 50_000
+
+
+def test_a_mistyped_action_is_refused_with_the_nearest(api, admin):
+    for route in (AUDIT, f"{AUDIT}export/"):
+        reply = api(admin).get(route, {"action": "value.sett"})
+        assert (reply.status_code, "Did you mean value.set?" in reply.text) == (400, True)
+    assert api(admin).get(AUDIT, {"action": "secret.reveal"}).json()["results"] == []
+
+
+def test_every_action_that_the_source_names_can_be_asked_for(settings):
+    files = [file for app in ("variables", "runs", "etlvars_site") for file in (settings.BASE_DIR / app).rglob("*.py")]
+    call = re.compile(r'\b(?:record|event)\(\s*[\w.]+,\s*"([a-z.-]+)"')
+    named = {action for file in files for action in call.findall(file.read_text())}
+    assert "job.save" in named
+    assert named <= actions.KNOWN
