@@ -11,6 +11,7 @@ from etlvars.cli.output import cell, print_json, say, show_list
 from etlvars.errors import Error, UsageError
 
 SEVERITIES = ["low", "medium", "high"]
+_BRIEF = 50  # characters
 _UNTIL = "a date, a time, or a length of time such as '2 weeks' (default: 30 days)"
 
 
@@ -149,9 +150,23 @@ def audit(args: Args) -> None:
         return
     limit = args.limit or (None if args.json else 200)
     rows = connect().pages("audit/", limit=min(limit or 2_000, 2_000), **filters)
-    show_list(args, islice(rows, limit), "at actor action object context before after reason", "No row matches.")
+    if args.json:
+        print_json(islice(rows, limit))
+        return
+    whole = list(islice(rows, limit))
+    brief = [row | {side: _brief(row[side]) for side in ("before", "after")} for row in whole]
+    show_list(args, brief, "at actor action object context before after reason", "No row matches.")
+    if brief != whole:
+        print("\nLong texts are cut short at …, and --json has them whole.")
     if not args.limit and next(rows, None):
         print(f"\nThese are the newest {limit}. For more, use --limit, --json or --format.")
+
+
+def _brief(value: Any) -> Any:
+    """A value, or the fields that changed, without the bulk of a job's text or a query."""
+    if isinstance(value, Mapping):
+        return {name: _brief(each) for name, each in value.items()}
+    return f"{str(value)[:_BRIEF]}…" if len(str(value)) > _BRIEF else value
 
 
 def _download(format: str, filters: dict[str, Any]) -> None:

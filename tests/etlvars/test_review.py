@@ -4,6 +4,7 @@ import json
 import pytest
 
 from etlvars.cli import main
+from runs import jobs
 from variables.models import Finding
 
 
@@ -83,3 +84,12 @@ def test_get_says_when_an_earlier_value_is_todays(server, capsys, define, put, d
     assert main(["get", "SALES.NOTE", "-c", "DEV", "--at", "2024-01-01"]) == 0
     shown = capsys.readouterr()
     assert (shown.out, "its newest value" in shown.err) == ("new\n", True)
+
+
+def test_the_audit_table_cuts_long_texts_short(run, define, put, admin, sales, dev):
+    put(define("NOTE", type="text"), dev, "word " * 100)
+    jobs.save_job_text(admin, sales, "LONG", "steps:\n" + "  - log: hello\n" * 50)
+    shown = run("audit -p SALES")
+    assert max(map(len, shown.splitlines())) < 300
+    assert "--json" in shown
+    assert run("audit -p SALES --json").count("hello") == 50
