@@ -85,14 +85,21 @@ def _pending(run: Run) -> dict[int, str]:
 
 
 def _visible(actor: Actor, run: Run, secrets: bool) -> dict[str, Variable]:
-    found = Variable.objects.filter(project_id__in=[run.project_id, GLOBAL_ID]).only("name", "project", "secret")
+    """All that the actor may read. The run notes any secrets that were wanted and are withheld."""
+    found = Variable.objects.filter(project_id__in=[run.project_id, GLOBAL_ID]).select_related("project")
+    found = found.only("name", "project__code", "secret")
     # GLOBAL sorts first, so the project's own variable takes a name that both have.
     named = {variable.name: variable for variable in found.order_by("project_id")}
-    return {
-        name: variable
+    left_out = {
+        name: variable.qualified
         for name, variable in named.items()
-        if not variable.secret or (secrets and actor.can_write(variable.project_id, run.context))
+        if variable.secret and not (secrets and actor.can_write(variable.project_id, run.context))
     }
+    note = f"Secrets that {actor.name} may not reveal were left out: {', '.join(sorted(left_out.values()))}."
+    if secrets and left_out and note not in run.notes:
+        run.notes += [note]
+        run.save(update_fields=["notes"])
+    return {name: variable for name, variable in named.items() if name not in left_out}
 
 
 def _named(actor: Actor, run: Run, names: Collection[str]) -> dict[str, Variable]:

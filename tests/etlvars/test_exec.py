@@ -7,6 +7,7 @@ import pytest
 from etlvars.errors import Error
 from etlvars.execution import read_output
 from runs.models import Run
+from variables.models import Project
 
 DEV = ("-c", "DEV")
 EXEC = ("exec", "-p", "SALES", *DEV)
@@ -82,3 +83,11 @@ def test_a_line_of_output_without_a_name_is_named(tmp_path):
     (tmp_path / "out").write_text("A=1\n150\n")
     with pytest.raises(Error, match="Line 2"):
         read_output(tmp_path / "out")
+
+
+def test_exec_names_the_secrets_that_it_may_not_have(etlvars, admin, editor, token_of, dev, define, monkeypatch):
+    define("KEY", project=Project.objects.get(code="GLOBAL"), secret=True, default="hunter2")
+    assert etlvars(*EXEC, "--", "true").stderr == ""
+    monkeypatch.setenv("ETLVARS_TOKEN", token_of(editor))
+    assert "may not reveal were left out: GLOBAL.KEY." in etlvars(*EXEC, "--", "false", status=1).stderr
+    assert etlvars(*EXEC, "--no-secrets", "--", "true").stderr == ""
