@@ -2,7 +2,7 @@
 
 from runs import waking
 from runs.frozen import Frozen
-from runs.models import Run, State
+from runs.models import Kind, Run, State
 from variables import sql
 
 HOLDING = [State.RUNNING.value, State.IN_DOUBT.value]
@@ -16,6 +16,7 @@ _TAKEN = f"""
 """
 # A few are enough, because the scheduler calls any others. `+ 0` keeps the planner off the index of all runs.
 _NEXT_IN_LINE = f"SELECT id FROM runs_run WHERE {_SHARING} AND state = 'queued' ORDER BY id + 0 LIMIT 5"
+_IN_DOUBT = f"SELECT id, slots FROM runs_run WHERE {_SHARING} AND state = 'in-doubt' ORDER BY id + 0"
 
 
 def free_for(run: Run, frozen: Frozen) -> bool:
@@ -27,8 +28,23 @@ def free_for(run: Run, frozen: Frozen) -> bool:
 
 
 def free_now(run: Run, frozen: Frozen) -> bool:
+    return not _full(run, frozen)
+
+
+def _full(run: Run, frozen: Frozen) -> set[int]:
     taken = dict(sql.rows(_TAKEN, _sharing(run)))
-    return all(taken.get(job, 0) < limit for job, limit in frozen.slots.items())
+    return {job for job, limit in frozen.slots.items() if taken.get(job, 0) >= limit}
+
+
+def blocker(run: Run) -> int | None:
+    """The run in doubt that this one, or a day of it, waits for. That wait ends only when a person decides."""
+    queued = run.days.filter(state=State.QUEUED).first() if run.kind == Kind.BACKFILL and run.active else run
+    if not (queued and queued.state == State.QUEUED and queued.slots and queued.scenario):
+        return None
+    if not (doubtful := sql.rows(_IN_DOUBT, _sharing(queued))):
+        return None
+    full = _full(queued, Frozen.of(queued.scenario))
+    return next((id for id, held in doubtful if full.intersection(held)), None)
 
 
 def hand_on(run: Run) -> None:

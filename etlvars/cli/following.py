@@ -20,7 +20,10 @@ T = TypeVar("T")
 _PATIENCE = 120  # seconds without an answer
 _QUIET = 5  # seconds between looks at whether anything is there to carry the run out
 _NEXT = {
-    "failed": "Continue it with `etlvars resume {id}`, or start again with `etlvars rerun {id}`.",
+    "failed": (
+        "Continue it with `etlvars resume {id}`, or start again with `etlvars rerun {id}`. "
+        "If a value was wrong or missing, set it and give the rerun `--values current`."
+    ),
     "in-doubt": "Look in the database, then say `etlvars decide {id} done` or `etlvars decide {id} redo`.",
 }
 
@@ -30,6 +33,8 @@ def report(args: Args, run: Run) -> None:
     lines = [f"Run {run['id']} of {run['name']} in {run['context']}: {run['state']}."]
     if step := run.get("stopped_at"):
         lines.append(f"It stopped at step {step['path']} of {step['job']}: {step['label']}")
+    if blocker := run.get("blocked_by"):
+        lines.append(_blocked(blocker))
     if counts["total"]:
         lines.append(
             f"Iterations: {counts['succeeded']:,} of {counts['total']:,} succeeded, {counts['failed']:,} failed."
@@ -58,7 +63,15 @@ def _advice(run: Run) -> str:
     if (offer := run["offer"]) and offer["action"] == "rewind" and offer["value"] is not None:
         rewind = shlex.join(["etlvars", "rewind", offer["variable"], offer["value"], "-c", run["context"]])
         return f"That is `{rewind} --reason WHY`, and then `etlvars rerun {run['id']}`."
+    if offer and offer["action"] == "rerun":
+        if "values" in offer:
+            return f"Give it a value, and then say `etlvars rerun {run['id']} --values {offer['values']}`."
+        return f"Start again with `etlvars rerun {run['id']}`."
     return _NEXT[run["state"]].format(id=run["id"])
+
+
+def _blocked(blocker: int) -> str:
+    return f"It waits for run {blocker}, which is in doubt. {_NEXT['in-doubt'].format(id=blocker)}"
 
 
 def _active(run: Run) -> bool:
@@ -68,9 +81,12 @@ def _active(run: Run) -> bool:
 def _updates(api: "Api", run: Run, every: int) -> Iterator[Run]:
     # The first look comes after one short wait.
     wait, look_at, warned = min(every, 2), 0.0, False
+    blocker = None
     while _active(run):
         asked = time.monotonic()
         yield (run := patiently(api.get, route("runs", run["id"]), wait=wait))
+        if run["blocked_by"] not in (None, blocker):
+            print(_blocked(blocker := run["blocked_by"]), file=sys.stderr)
         if _active(run):
             if not warned and time.monotonic() >= look_at:
                 wait, look_at, warned = every, time.monotonic() + _QUIET, _warn_of_dead_parts(api)

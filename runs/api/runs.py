@@ -8,7 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from runs import jobs, launching, listing, waiting
+from runs import jobs, launching, listing, slots, waiting
 from runs.api.journal import StepSerializer
 from runs.models import Kind, Run, RunValue, State
 from variables import lookup
@@ -54,6 +54,7 @@ class ListedRunSerializer(Serializer):
 
 class RunSerializer(ListedRunSerializer):
     stopped_at = StepSerializer(allow_null=True, help_text="The step that gave the error.")
+    blocked_by = serializers.IntegerField(allow_null=True, help_text="The run in doubt that it waits for.")
 
 
 def _listed(run: Run) -> dict[str, Any]:
@@ -62,7 +63,7 @@ def _listed(run: Run) -> dict[str, Any]:
 
 def _shown(run: Run) -> dict[str, Any]:
     step = listing.stopped_at(run)
-    return _listed(run) | {"stopped_at": step and StepSerializer.of(step)}
+    return _listed(run) | {"stopped_at": step and StepSerializer.of(step), "blocked_by": slots.blocker(run)}
 
 
 class Waiting(Serializer):

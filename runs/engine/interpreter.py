@@ -14,11 +14,12 @@ from runs.engine.connections import Connections
 from runs.engine.journal import Journal, Line, now
 from runs.engine.lease import Lease
 from runs.engine.memory import Memory
+from runs.engine.starting import read_on_resume
 from runs.engine.stops import Failed, FailedPartway, LeaveLoop, Stop
 from runs.frozen import Frozen, FrozenJob
-from runs.inputs import Inputs
+from runs.inputs import CURRENT, Inputs
 from runs.language.steps import Step, Steps
-from runs.language.values import Value
+from runs.language.values import NoValue, Value
 from runs.models import State
 from variables.errors import Problem
 from variables.masking import Masker
@@ -201,6 +202,11 @@ class Interpreter:
             self.time_left()
             # An error may quote only the start of a secret, which the journal's mask would not know.
             secrets = [value.text for value in self.values.read.values() if value.secret]
-            raise Failed(without_pieces(self.setup.mask(problem.message), secrets)) from None
+            raise Failed(without_pieces(self.setup.mask(problem.message), secrets), self._offer(problem)) from None
         finally:
             self._deadline = outer
+
+    def _offer(self, problem: Problem) -> dict[str, Any] | None:
+        """A resume, like a plain rerun, would lack the same value again."""
+        lacking = self.setup.definitions.get(problem.details["variable"]) if isinstance(problem, NoValue) else None
+        return {"action": "rerun", "values": CURRENT} if lacking and not read_on_resume(lacking) else None

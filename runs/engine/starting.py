@@ -14,7 +14,7 @@ from runs.scenarios import outdated
 from variables import reading
 from variables.access import Actor
 from variables.models import Head, Variable
-from variables.records import Persistence
+from variables.records import Definition, Persistence
 
 
 class Start:
@@ -40,13 +40,7 @@ class Start:
         self._require_current()
         if moved := moved_watermark(self._run):
             raise Failed(moved, {"action": "rerun"})
-        stale = [
-            key
-            for key, definition in self.definitions.items()
-            if (definition.secret or definition.persistence == Persistence.LAST_VALUE)
-            and key not in assigned
-            and not definition.watermark
-        ]
+        stale = [key for key, each in self.definitions.items() if read_on_resume(each) and key not in assigned]
         for key, today in self._rows(stale).items():
             if today.reading != (row := self.rows[key]).reading:
                 row.resumed.append(today.reading)
@@ -97,6 +91,10 @@ class Start:
     def _source(self, key: str, today: reading.Reading) -> tuple[str | None, str]:
         text, origin = self._inputs.starting(key, today, self.definitions[key].default)
         return text, "" if text is None else origin
+
+
+def read_on_resume(definition: Definition) -> bool:
+    return (definition.secret or definition.persistence == Persistence.LAST_VALUE) and not definition.watermark
 
 
 def moved_watermark(run: Run) -> str:

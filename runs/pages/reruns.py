@@ -44,7 +44,10 @@ class Rerun(RunAction, PlannedAction):
     def initial(self) -> dict[str, Any]:
         if not isinstance(self.untouched, reruns.Preview):
             return {}
-        return {"seen": self.untouched.digest}
+        return {
+            "seen": self.untouched.digest,
+            "values": CURRENT if self.request.GET.get("values") == CURRENT else ORIGINAL,
+        }
 
     def prepare(self, form: RerunForm) -> None:
         super().prepare(form)

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models.functions import Coalesce
 
-from runs import control, listing, pulses
+from runs import control, listing, pulses, slots
 from runs.endings import WAITING
 from runs.models import Iteration, Kind, Run, State
 from runs.pages import journal
@@ -46,6 +46,8 @@ class AboutRun(Page):
                 "variable-rewind", *offer["variable"].split(".", 1), context=run.context, value=offer["value"]
             )
             return "Rewind the watermark", address
+        if action == "rerun" and "values" in offer:
+            return "Rerun with today's values", link("run-rerun", run.pk, values=offer["values"])
         if action in ("release", "regenerate"):
             route = f"job-{action}" if run.job_id else "variable-release"
             return action.capitalize(), link(route, *run.name.split(".", 1), context=run.context)
@@ -63,6 +65,7 @@ class RunPage(AboutRun):
             "kind": KINDS[run.kind],
             "owner": self._owner(),
             "unserved": run.active and run.scenario_id and not pulses.alive().get(pulses.worker_of(run.context.queue)),
+            "blocker": slots.blocker(run),
             "remedy": self.remedy(run.offer),
             "reruns": run.reruns.only("pk", "state", "rerun_of").order_by("-pk")[:RERUNS_SHOWN],
             "steps": steps,

@@ -13,6 +13,7 @@ from etlvars.cli import bundles, following, main
 from etlvars.cli.options import qualified
 from etlvars.errors import Error
 from etlvars.transport import Api
+from runs import jobs
 from runs.models import Pulse, Run
 
 DEV = ("-c", "DEV")
@@ -209,3 +210,13 @@ def test_the_shell_completes_commands(tmp_path):
     completing["_ARGCOMPLETE_STDOUT_FILENAME"] = str(tmp_path / "words")
     subprocess.run([sys.executable, "-m", "etlvars"], env=completing, check=True)
     assert {"rerun", "resume", "rewind"} <= set((tmp_path / "words").read_text().split())
+
+
+def test_a_run_that_cannot_go_on_says_what_helps(etlvars, admin, sales, define, dev):
+    define("X")
+    jobs.save_job_text(admin, sales, "JOB", 'steps: [log: "${X}"]')
+    advice = etlvars("run", "SALES.JOB", *DEV, status=1).stderr
+    assert ("--values current" in advice, "etlvars resume" in advice) == (True, False)
+    Run.objects.update(state="in-doubt")
+    blocker = Run.objects.get().pk
+    assert f"`etlvars decide {blocker}" in etlvars("run", "SALES.JOB", *DEV, "--detach").stdout

@@ -232,3 +232,20 @@ def test_a_version_lists_the_runs_that_read_it(site, bench, api, admin, define, 
     for narrower, count in ("", 3), ("&context=DEV&version=1", 1):
         found = api(admin).get(f"/api/v1/runs/?used=SALES.N{narrower}").json()["results"]
         assert (len(found), found[-1]["id"]) == (count, first.pk)
+
+
+def test_a_queued_run_names_the_run_in_doubt_that_blocks_it(site, bench):
+    job = bench.job("steps: [log: hello]")
+    first, second = bench.launch(job), bench.launch(job)
+    assert "is in doubt" not in words(site.get(f"/runs/{second.pk}/"))
+    Run.objects.filter(pk=first.pk).update(state="in-doubt")
+    assert f"Run {first.pk} is in doubt" in words(site.get(f"/runs/{second.pk}/"))
+
+
+def test_a_run_that_lacked_a_value_offers_todays_values(site, bench, define):
+    define("X"), define("KEY", secret=True)
+    run = bench.run('steps: [log: "${X}"]')
+    assert f"/runs/{run.pk}/rerun/?values=current" in site.get(f"/runs/{run.pk}/").text
+    assert site.get(f"/runs/{run.pk}/rerun/?values=current").context["form"]["values"].value() == "current"
+    # A resume reads a secret again.
+    assert bench.run('steps: [{set: Y, to: "${KEY}"}]').offer is None
