@@ -66,7 +66,7 @@ class Client:
     def run(self, name: str | None = None, *, reason: str = "", repeat: int | None = None) -> Iterator[Run]:
         """Records the block as a run. What it sets is stored only if it ends without an exception.
 
-        `repeat` is the id of an earlier run whose values it takes, except for watermarks, secrets and constants.
+        `repeat` is the id of an earlier run whose values it takes, except for watermarks and secrets.
         """
         name = name or os.path.basename(sys.argv[0]) or "python"
         run = Run(self._open, self.project, self.context, name, reason=reason, repeat=repeat)

@@ -30,7 +30,7 @@ def start(
     reason: str = "",
     key: str | None = None,
 ) -> Run:
-    """`repeat` is an earlier run, whose values this one takes, except for watermarks, secrets and constants.
+    """`repeat` is an earlier run, whose values this one takes, except for watermarks and secrets.
 
     `variant` tells apart jobs that share a name, such as those that one program starts.
     """

@@ -145,12 +145,14 @@ def _require_alone(run: Run, marks: list[int]) -> None:
 
 
 def _repeat(actor: Actor, earlier: Run, found: dict[int, Reading]) -> None:
-    constants = set(Variable.objects.filter(pk__in=found, constant=True).values_list("pk", flat=True))
-    ids = [id for id, each in found.items() if not (each.watermark or each.secret or id in constants)]
-    then = {
-        each.variable_id: each.clear for each in reading.read_many(actor, ids, [earlier.context], earlier.started_at)
-    }
+    ids = [id for id, each in found.items() if not (each.watermark or each.secret)]
+    readings = reading.read_many(actor, ids, [earlier.context], earlier.started_at)
+    then = {each.variable_id: each.clear for each in readings}
     then |= dict(earlier.values.filter(variable_id__in=ids, secret=False).values_list("variable_id", "value"))
+    # What anyone could store must not stand in for what has since become a constant.
+    newly = Variable.objects.filter(pk__in=[each.variable_id for each in readings if not each.constant], constant=True)
+    for id in newly.values_list("pk", flat=True):
+        del then[id]
     for id, value in then.items():
         each = found[id]
         try:

@@ -150,13 +150,13 @@ def test_a_repeat_takes_old_values_and_a_fresh_mark(client, mark, define):
     assert (client.get("X"), client.get("MARK")) == ("new", 200)
 
 
-def test_a_repeat_gives_a_constant_no_earlier_value(client, define):
-    define("X"), client.set("X", "stored")
+def test_a_repeat_gives_a_constant_only_what_a_constant_held(client, define):
+    define("X"), client.set("X", "stored"), define("Y", constant=True, default="old")
     with client.run() as first:
-        first.get("X")
-    define("X", constant=True, default="fixed")
+        first.get("X"), first.get("Y")
+    define("X", constant=True, default="fixed"), define("Y", constant=True, default="new")
     with client.run(repeat=first.id) as again:
-        assert again.get("X") == "fixed"
+        assert (again.get("X"), again.get("Y")) == ("fixed", "old")
 
 
 def test_a_repeat_names_the_value_that_no_longer_fits_its_type(client, define):
