@@ -151,9 +151,8 @@ class _Application:
     def _variables(self) -> None:
         specs = self._section("variables")
         timed = {name: spec.pop("schedules") for name, spec in specs.items() if "schedules" in spec}
-        for variable in self.project.variables.order_by("name"):
-            if variable.name in specs:
-                self.applied.effects += effects.in_words(self.actor, variable, specs[variable.name])
+        for variable in self.project.variables.filter(name__in=specs).order_by("name"):
+            self.applied.effects += effects.in_words(self.actor, variable, specs[variable.name])
         try:
             changes = self._define(specs)
         except Problem as problem:
