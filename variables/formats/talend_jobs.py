@@ -17,7 +17,7 @@ _JAVA = re.compile(
 _KEYED = ("tSetGlobalVar", "tFlowToIterate")
 _PROSE = ("LABEL", "HINT", "COMMENT")
 _TRIGGERS = ("SUBJOB_OK", "SUBJOB_ERROR", "COMPONENT_OK", "COMPONENT_ERROR", "RUN_IF")
-_COMPONENTS_KEY = re.compile(r"(^|_)[tc][A-Z]\w*?_\d+(_|$)")
+_COMPONENTS_KEY = re.compile(r"(^|_)[tc][A-Z]\w{0,60}?_\d+(_|$)")
 
 
 def job_flow(job: Element, declared: Collection[str]) -> Flow:

@@ -107,3 +107,9 @@ def test_a_quoted_value_is_what_talend_gives_the_job():
 def test_a_date_with_no_value_after_its_pattern_is_no_mistake():
     found = Found(group("g_0.1.item", DEV=[parameter("since", "Date", "yyyy-MM-dd HH:mm:ss;")]))
     assert (found.values, found.notes) == ({("since", "DEV"): None}, "")
+
+
+def test_a_key_that_starts_like_many_components_does_not_hang_the_reader():
+    key = "_tA" * 300_000
+    found = Found(job("load_0.1.item", [], node("tJava_1", CODE=f'globalMap.put("{key}", 1);')))
+    assert [name == key for name in found.uses("load")] == [True]
