@@ -57,7 +57,7 @@ def record(
     after: Any = None,
     reason: str = "",
 ) -> None:
-    """Records `action`, named like `source.change`. `before` and `after` are JSON and hold no secret."""
+    """Records `action`, named like `source.connect`. `before` and `after` are JSON and hold no secret."""
     project = project or (variable.project if variable else None)
     row = event(
         actor,
