@@ -18,12 +18,11 @@ from runs.language.evaluation import Evaluator
 from runs.language.names import Catalog, Names
 from runs.language.nodes import dump
 from runs.language.parsing import parse_job
-from runs.language.scope import Scopes, assigned_keys
+from runs.language.scope import Scopes
 from runs.language.usage import Flow, sql_of, texts_of
 from runs.models import Scenario
 from variables.models import Variable
 from variables.records import PLAIN, Definition, Persistence
-from variables.types import Type
 
 
 @dataclass(frozen=True)
@@ -150,18 +149,6 @@ class Frozen:
         """The persistent variables that a run may store."""
         keys = [each["key"] for each in self.content["variables"] if each["assigns"]]
         return [key for key in keys if self.definitions[key].persistence != Persistence.NON_PERSISTENT]
-
-    @cached_property
-    def counters(self) -> set[str]:
-        """The numbers that only `increment` assigns, so that the order of the steps does not matter to them."""
-        others = {
-            key
-            for name, job in self.jobs.items()
-            for step in steps.walk(job.steps)
-            if not isinstance(step, steps.Increment)
-            for key in assigned_keys(step, self.job(name).names)
-        }
-        return {key for key in self.assigned if self.definitions[key].type == Type.NUMERIC} - others
 
     @property
     def slots(self) -> dict[int, int]:

@@ -51,6 +51,8 @@ class Position:
     scopes: list[Frame] = field(default_factory=lambda: [{}, {}])
     # The `Checkpoint.moment` at which each key of the first two scopes was last assigned.
     assigned: dict[str, list[int]] = field(default_factory=dict)
+    # Likewise, leaving out increments.
+    replaced: dict[str, list[int]] = field(default_factory=dict)
     # In an iteration that was put aside, the moment at which it failed.
     failed_at: list[int] = field(default_factory=list)
     # Set from just before a step commits until the journal has moved past it. See `effects`.

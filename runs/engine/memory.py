@@ -26,7 +26,7 @@ class Memory(Mapping[str, Value]):
     def __init__(
         self, point: Checkpoint, start: Mapping[str, Value], definitions: Mapping[str, Definition], mask: Masker
     ) -> None:
-        self._point, self._assigned = point, point.position.assigned
+        self._point, self._assigned, self._replaced = point, point.position.assigned, point.position.replaced
         self.scopes = Stack(point.position.scopes, depth=ROOT + 1)
         # What has been looked up since someone last cleared this.
         self.read: dict[str, Value] = {}
@@ -86,7 +86,9 @@ class Memory(Mapping[str, Value]):
             finally:
                 self._job = caller
 
-    def assign(self, key: str, value: Value | None, *, root: bool = False, storable: bool = True) -> None:
+    def assign(
+        self, key: str, value: Value | None, *, root: bool = False, storable: bool = True, increment: bool = False
+    ) -> None:
         scopes = self._open
         held = self.bindings({key: value})[key]
         for loop in reversed(scopes[self._job + 1 :]):
@@ -103,6 +105,8 @@ class Memory(Mapping[str, Value]):
         scopes[home][key] = held
         if home <= ROOT:
             self._assigned[key] = self._point.moment
+            if not increment:
+                self._replaced[key] = self._point.moment
         for inner in scopes[home + 1 :]:
             if key in inner:
                 inner[key] = held
@@ -112,9 +116,12 @@ class Memory(Mapping[str, Value]):
         return any(key in scope for scope in self._open[depth:])
 
     def snapshot(self) -> Frame:
-        return {"scopes": [dict(scope) for scope in self.scopes.frames], "assigned": dict(self._assigned)}
+        scopes = [dict(scope) for scope in self.scopes.frames]
+        return {"scopes": scopes, "assigned": dict(self._assigned), "replaced": dict(self._replaced)}
 
     def restore(self, snapshot: Frame) -> None:
         self.scopes.frames[:] = snapshot["scopes"]
         self._assigned.clear()
         self._assigned.update(snapshot["assigned"])
+        self._replaced.clear()
+        self._replaced.update(snapshot["replaced"])

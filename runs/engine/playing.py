@@ -11,7 +11,7 @@ from runs.engine.steps import PERFORMERS
 from runs.engine.steps.calls import execute_job
 from runs.engine.stops import Failed, Redone
 from runs.models import State
-from variables.types import MAX_DIGITS, compare, to_text
+from variables.types import MAX_DIGITS, Type, compare, to_text
 from variables.wording import counted
 
 
@@ -78,19 +78,22 @@ def _snapshots(frames: list[Frame]) -> Iterator[Frame]:
 def _merge(setup: Setup, before: Frame, after: Position, main: Frame) -> None:
     """What the iteration assigned stands unless a later step assigned it too.
 
-    A counter gains what the iteration added, and of two watermarks the greater stays.
+    A number that it only incremented gains what it added, and of two watermarks the greater stays.
     """
     own = {key: moment for key, moment in after.assigned.items() if moment != before["assigned"].get(key)}
     latest = {key: moment for key, moment in own.items() if moment > main["assigned"].get(key, [])}
     main["assigned"] |= latest
+    replaced = {key: moment for key, moment in after.replaced.items() if moment != before["replaced"].get(key)}
+    main["replaced"] |= {key: moment for key, moment in replaced.items() if moment > main["replaced"].get(key, [])}
     for home in (TO_STORE, ROOT):
         began, scope = before["scopes"][home], main["scopes"][home]
         for key, held in after.scopes[home].items():
             if key not in own and held == began.get(key):
                 continue
             definition = setup.definitions.get(key)
-            if key in setup.frozen.counters and key in setup.start and held:
-                was, now = (Decimal((each.get(key) or setup.start[key])[1]) for each in (began, scope))
+            was, now = _number(setup, before, key), _number(setup, main, key)
+            counts = key not in replaced and main["replaced"].get(key, []) <= after.assigned.get(key, [])
+            if counts and was is not None and now is not None:
                 with localcontext(prec=3 * MAX_DIGITS):
                     scope[key] = packed(unpacked(held)._replace(text=to_text(now + Decimal(held[1]) - was)))
             elif definition and definition.watermark and held and scope.get(key):
@@ -98,3 +101,11 @@ def _merge(setup: Setup, before: Frame, after: Position, main: Frame) -> None:
                     scope[key] = held
             elif key in latest:
                 scope[key] = held
+
+
+def _number(setup: Setup, snapshot: Frame, key: str) -> Decimal | None:
+    """The key's value as the root job sees it, if that is a number."""
+    scopes = snapshot["scopes"]
+    held = scopes[ROOT].get(key) or scopes[TO_STORE].get(key)
+    value = unpacked(held) if held else setup.start.get(key)
+    return Decimal(value.text) if value and value.type == Type.NUMERIC else None

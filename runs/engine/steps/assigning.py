@@ -25,7 +25,8 @@ def set_variable(run: Interpreter, step: steps.Set, line: Line) -> None:
 def increment(run: Interpreter, step: steps.Increment, line: Line) -> None:
     key = run.job.names.key(step.variable)
     if not skips_pinned(run, key, line):
-        assign(run, line, key, run.job.evaluator.incremented(step, run.values), root=step.scope == "root")
+        value = run.job.evaluator.incremented(step, run.values)
+        assign(run, line, key, value, root=step.scope == "root", increment=True)
 
 
 def capture(run: Interpreter, step: steps.Capture, line: Line) -> None:
@@ -46,7 +47,9 @@ def skips_pinned(run: Interpreter, key: str, line: Line) -> bool:
     return line.state == SKIPPED
 
 
-def assign(run: Interpreter, line: Line, key: str, value: Value, *, root: bool = False) -> None:
+def assign(
+    run: Interpreter, line: Line, key: str, value: Value, *, root: bool = False, increment: bool = False
+) -> None:
     value = run.values.guarded(key, value)
     if mark := higher_mark(run, key, value):
         offer = {"action": "rewind", "variable": key, "value": None if value.secret else value.text}
@@ -54,7 +57,7 @@ def assign(run: Interpreter, line: Line, key: str, value: Value, *, root: bool =
             f"The watermark {key} is at {mark.shown} and cannot go back to {value.shown}. If that is right, rewind it.",
             offer,
         )
-    run.values.assign(key, value, root=root)
+    run.values.assign(key, value, root=root, increment=increment)
     line.values[key] = value.shown
 
 

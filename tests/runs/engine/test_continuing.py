@@ -135,6 +135,37 @@ class TestOnErrorContinue:
         succeeded(bench.resume(run))
         assert read(count, dev).value == "2"
 
+    @pytest.mark.parametrize(
+        ("failing", "after", "total"),
+        [
+            ("2", "log: end", "106"),
+            ("1, 3", "log: end", "106"),
+            ("2", "increment: TOTAL", "107"),
+            ("2", "{set: TOTAL, to: 50}", "50"),
+            ("2", "{set: TOTAL, to: 50}, increment: TOTAL", "51"),
+        ],
+    )
+    @pytest.mark.parametrize("stored", [True, False])
+    def test_a_sum_that_is_set_before_the_loop_gains_what_the_iteration_added(
+        self, bench, define, read, dev, gate, stored, failing, after, total
+    ):
+        variable = define("TOTAL", type="numeric") if stored else None
+        body = f'[{{if: "N in {failing}", then: [{GATE}]}}, {{increment: TOTAL, by: "${{N}}"}}]'
+        loop = f"{{for: N, from: 1, to: 3, on_error: continue, do: {body}}}"
+        run = bench.run(f"steps: [{{set: TOTAL, to: 100}}, {loop}, {after}]")
+        gate()
+        run = succeeded(bench.resume(run))
+        assert (read(variable, dev).value if stored else run.values.get(name="TOTAL").assigned) == total
+
+    def test_a_sum_that_each_outer_iteration_starts_again_is_the_last_ones(self, bench, define, read, dev, gate):
+        total = define("TOTAL", type="numeric")
+        body = f'[{{if: N = 1, then: [{GATE}]}}, {{increment: TOTAL, by: "${{N}}"}}]'
+        inner = f"{{for: N, from: 1, to: 2, on_error: continue, do: {body}}}"
+        run = bench.run(f"steps: [{{for: M, in: [1, 2], do: [{{set: TOTAL, to: 0}}, {inner}]}}]")
+        gate()
+        succeeded(bench.resume(run))
+        assert read(total, dev).value == "3"
+
     def test_the_error_names_a_null(self, bench):
         run = bench.run("steps: [{for: R, query: SELECT NULL AS a, source: dw, on_error: continue, do: [fail: no]}]")
         assert "R.a = NULL" in run.error
