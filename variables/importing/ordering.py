@@ -14,25 +14,29 @@ from zoneinfo import ZoneInfo
 from variables.entries import Write
 from variables.evidence import Evidence
 from variables.models import Entry
+from variables.reading import clear_value
 
 Table = tuple[str, str]  # a file and its sheet
 Dated = tuple[Table, Write, Evidence]
 
 
 def in_order(rows: Iterable[Dated]) -> Iterator[Write]:
-    """A value that comes back within one time gets a key, or it would be taken for its earlier row."""
-    ties: dict[object, tuple[datetime, list[str | None], set[str | None]]] = {}
+    """A value that comes back within one time gets a key, or it would be taken for its earlier row.
+
+    The key counts that value's returns, so a file that starts partway through the time has no key that the whole lacks.
+    """
+    ties: dict[object, tuple[datetime, str | None, dict[str | None, int]]] = {}
     for table, write, evidence in _with_hours_settled(rows):
         if not evidence.key:
             tie = ties.get(key := (table, write.variable_id, write.context_id))
             if tie is None or tie[0] != evidence.at:
-                ties[key] = evidence.at, [write.value], {write.value}
-            elif write.value != tie[1][-1]:
-                _, values, seen = tie
-                if write.value in seen:
-                    write = write._replace(evidence=evidence._replace(key=str(len(values))))
-                values.append(write.value)
-                seen.add(write.value)
+                ties[key] = evidence.at, write.value, {write.value: 0}
+            elif write.value != tie[1]:
+                at, _, returns = tie
+                ties[key] = at, write.value, returns
+                returns[write.value] = count = returns.get(write.value, -1) + 1
+                if count:
+                    write = write._replace(evidence=evidence._replace(key=str(count)))
         yield write
 
 
@@ -83,12 +87,17 @@ def _night(rows: list[Dated], *, rising: bool) -> Iterator[Dated]:
     earliest, latest = _readings(evidence.at)
     shift, now = latest - earliest, datetime.now(UTC)
     entries = Entry.objects.filter(variable=write.variable_id, context=write.context_id, origin=evidence.origin)
-    stored = set(entries.filter(at__range=(earliest - shift, latest + shift)).values_list("source_key", "at"))
+    near = entries.filter(at__range=(earliest - shift, latest + shift))
+    stored = defaultdict[tuple[str, datetime], set[str | None]](set)
+    for key, at, value, sealed in near.values_list("source_key", "at", "value", "sealed"):
+        stored[key, at].add(clear_value(write.variable_id, value, sealed))
     before = (at for key, at in stored if key and (len(key), key) < (len(evidence.key), evidence.key))
     previous = max(before, default=earliest)
     for table, write, evidence in rows:
         first, second = _readings(evidence.at)
         known = [at for at in (first, second) if (evidence.key, at) in stored]
+        # A job that runs by the clock has a row at both readings, and only the value tells them apart.
+        known = [at for at in known if write.value in stored[evidence.key, at]] or known
         if known == [second] or (known and evidence.key):
             previous = known[0]
         else:

@@ -71,3 +71,21 @@ def test_a_row_that_is_only_there_twice_is_one_entry(load):
     rows = [(1, "a"), (1, "a"), (1, "b"), (2, "c")]
     load(minutes(rows * 2) | {"copy.csv": minutes(rows[:3])["h.csv"]})
     assert values() == "abc"
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_part_that_starts_within_a_minute_is_known_again(load, step):
+    rows = [*((4, value) for value in "abcbd"), (5, "e")]
+    load(minutes(rows[::step]))
+    for start in range(1, len(rows)):
+        assert not load(minutes(rows[start:][::step])).changes_anything
+    assert values() == "abcbde"
+
+
+@pytest.mark.parametrize("name", ["X", "PASSWORD"])
+def test_a_part_that_starts_in_the_repeated_hour_is_known_by_its_values(load, name):
+    times = ["01:30", "02:00", "02:30", "02:00", "02:30", "03:00"]
+    rows = [f"S.{name},DEV,{n},2024-10-27 {time}\n" for n, time in enumerate(times)]
+    for start in range(len(rows)):
+        load({"h.csv": "variable,context,value,at\n" + "".join(rows[start:])}, **BERLIN)
+    assert [time for _, time in kept()] == ["23:30", "00:00", "00:30", "01:00", "01:30", "02:00"]
