@@ -28,7 +28,7 @@ SHOWN = 5
 CHANGES_SHOWN = 8
 SCANNED = 40
 
-_NOT_CHANGES = ("user.sign-", "refused", "query.preview", "secret.", "audit.", "user.password", "source.address")
+_NOT_CHANGES = ("user.sign-", "refused", "query.preview", "secret.", "user.password", "source.address")
 
 
 class InContext(Page):

@@ -33,6 +33,7 @@ _MISREAD = re.compile(
     # and drops or spreads a fraction that is not of seconds, as in 5.41 PM and 2022. 12. 11.2251.
     r"|(?<![\d.])(?<!:\d\d:)(?<!:\d:)\d{1,5}[.,]\d+(?![\d.])"
 )
+_TIGHT_YEAR = re.compile(r"^(\D+ \d\d?),(?=\d{4}\b)")  # Mar 4,2024 holds no fraction.
 _LAST_OFFSET = re.compile(r"[^:]*-\d\d:\d\d")
 _SPACES = " \u00a0\u202f'’"
 _READINGS = {
@@ -223,6 +224,7 @@ def _parsed(text: str) -> datetime | None:
     """Any other spelling that has a whole date, only one reading and, if it names a zone, its offset."""
     if len(text) > 80 or not re.search(r"\d{4}|[A-Za-z]{3}", text):
         return None
+    text = _TIGHT_YEAR.sub(r"\1, ", text)
     # After a zone's name, dateutil turns the sign of an offset round, or drops the offset.
     text, named = _NAME_BEFORE_OFFSET.subn("", _DOTTED_CLOCK.sub(r"\1:\2:\3", text))
     if _MISREAD.search(text):
