@@ -12,13 +12,14 @@ from variables.records import MAX_INDEXED
 # no other index gives this order, which an equality would have made void.
 _KNOWN = """
     SELECT w.n FROM json_to_recordset(%s::json)
-        AS w(n int, v bigint, c bigint, at timestamptz, origin text, key text, value text),
+        AS w(n int, v bigint, c bigint, at timestamptz, origin text, key text, value text, live bool),
     LATERAL (
-        SELECT FROM variables_entry e
+        SELECT e.value FROM variables_entry e
         WHERE (e.variable_id, e.context_id, e.origin, e.source_key) = (w.v, w.c, w.origin, w.key)
-          AND e.at BETWEEN w.at AND w.at AND e.value IS NOT DISTINCT FROM w.value
-        ORDER BY e.at LIMIT 1
+          AND e.at BETWEEN w.at AND w.at AND (w.live OR e.value IS NOT DISTINCT FROM w.value)
+        ORDER BY e.at DESC, e.version DESC LIMIT 1
     ) e
+    WHERE e.value IS NOT DISTINCT FROM w.value
 """
 
 
@@ -29,13 +30,14 @@ class Evidence(NamedTuple):
     origin: str  # the kind of source, not a file's name; never empty
     key: str = ""
     actor: str = ""
+    live: bool = False  # The source holds it now, so a value that this row had before and has again is news.
 
 
 def already_kept(batch: list[tuple[Locked, Evidence, str | None]]) -> set[int]:
     """The places in the batch of the rows that are entries already."""
     probes = [
         {"n": n, "v": head.variable_id, "c": head.context.pk, "value": head.at_rest(value)}
-        | {"at": evidence.at, "origin": evidence.origin, "key": evidence.key}
+        | {"at": evidence.at, "origin": evidence.origin, "key": evidence.key, "live": evidence.live}
         for n, (head, evidence, value) in enumerate(batch)
         if head.may_hold(evidence.at)
     ]

@@ -85,7 +85,7 @@ class Pass:
             mapping={code.strip(): mirror.context_for(code.strip()) for _, code in history.now},
             reason=f"Mirrored from the source {mirror.source.name}",
             owner=mirror.qualified if mirror.definitions else "",
-            skip_bad_history=True,
+            mirrored=True,
         )
 
     def _records(self, consumers: bool) -> Iterator[Record]:

@@ -38,8 +38,8 @@ class Options:
     dry_run: bool = False
     origin: str = "import"
     owner: str = ""
-    # For a mirror, whose user cannot mend the source: a bad value or time skips its row.
-    skip_bad_history: bool = False
+    # The rows are the source's as of now. Its user cannot mend them, so a bad value or time skips its row.
+    mirrored: bool = False
 
     def check(self) -> None:
         checked_reason(self.reason)

@@ -126,7 +126,7 @@ class _Stream:
         self.zone = UTC if zone == "UTC" else ZoneInfo(zone)  # The built-in one needs no converting.
         self.unfit = self.bad = 0
         self.first_fault = ""
-        self.lenient = options.skip_bad_history
+        self.mirrored = options.mirrored
         # No wrong zone explains a later time.
         self.latest = datetime.now(UTC) + timedelta(days=2)
 
@@ -134,7 +134,7 @@ class _Stream:
         try:
             return self._write(row)
         except Invalid as error:
-            if not self.lenient or "ambiguous" in error.details:
+            if not self.mirrored or "ambiguous" in error.details:
                 raise
             self.bad, self.first_fault = self.bad + 1, self.first_fault or error.message
             return None
@@ -148,7 +148,7 @@ class _Stream:
             # A tool keeps rows from before a change of type, and they must not block every import.
             if self.series.type in ("", self.type) or "ambiguous" in error.details:
                 # A mirror's report is read by people who may have no role in this variable's project.
-                raise _unfit(self.subject, Place(file, line, unit), error, discreet=self.lenient) from None
+                raise _unfit(self.subject, Place(file, line, unit), error, discreet=self.mirrored) from None
             self.unfit += 1
             return None
         try:
@@ -158,10 +158,10 @@ class _Stream:
             raise Place(file, line, unit).invalid(error.message, **error.details) from None
         if at.tzinfo is None:
             at = datetime.combine(at, at.time(), self.zone)  # several times quicker than replace()
-        if self.lenient and at > self.latest:
+        if self.mirrored and at > self.latest:
             raise Place(file, line, unit).invalid(f"{quoted(time)} is in the future.")
         where = f"{file}, {unit} {line}" if line else file
-        return Write(*self.key, value, None, Evidence(at, self.origin, source_key, actor), where)
+        return Write(*self.key, value, None, Evidence(at, self.origin, source_key, actor, self.mirrored), where)
 
     def skipped(self) -> Iterator[Item]:
         item = partial(Item, "skip", "history", self.subject.qualified, self.context.name)

@@ -111,6 +111,14 @@ def test_rows_that_are_deleted_restored_corrected_or_committed_late(work, dev, r
     assert read(mark, dev).value == "120"
 
 
+def test_a_row_that_is_corrected_and_put_back_is_followed_each_time(work, dev, read):
+    work.sync()
+    for value in (120, 150, 120):
+        assert work.change(f"UPDATE SNP_VAR_DATA SET VAR_N = {value} WHERE I_VAL = 10") == {"entries": 1}
+        assert read(shop("MAX_ID"), dev).value == str(value)
+    assert work.change() == {}
+
+
 def test_a_replaced_last_value_is_archived_only_once_it_would_show(work, dev, read):
     work.sync()
     replaced = work.change("DELETE FROM SNP_VAR_DATA WHERE I_VAL = 11", row(20, "SHOP.REGION", VAR_V="west"))
