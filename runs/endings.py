@@ -45,7 +45,8 @@ def abandon(run: Run, state: str, error: str) -> None:
 
 def resume(run: Run, **columns: Any) -> None:
     point = Checkpoint.opened(run.checkpoint)
-    point.plan_redo()
+    point.resumes += 1
+    point.over &= point.failure is None
     requeue(run, State.QUEUED, checkpoint=point.sealed(), **columns)
 
 

@@ -11,16 +11,17 @@ from runs import backfills, endings, pulses, scrubbing, slots
 from runs.engine import storing
 from runs.engine.checkpoints import Checkpoint
 from runs.engine.connections import Connections
-from runs.engine.interpreter import Setup
+from runs.engine.interpreter import Interpreter, Setup
 from runs.engine.journal import Journal
 from runs.engine.lease import Lease, limit_idling
 from runs.engine.memory import TO_STORE
-from runs.engine.playing import play
 from runs.engine.starting import Start
+from runs.engine.steps import PERFORMERS
+from runs.engine.steps.calls import execute_job
 from runs.engine.stops import Failed, LeaseLost, Parked, Stop
 from runs.frozen import Frozen
 from runs.inputs import Inputs
-from runs.models import Batch, DayOutcome, Kind, Run, State
+from runs.models import Batch, Kind, Run, State
 from variables import sql
 from variables.errors import Problem
 from variables.masking import Masker
@@ -84,7 +85,7 @@ def _attempt(lease: Lease) -> None:
             endings.advance(backfill)
         return
     with lease.beating(setup.journal.renew, setup.connections.cancel):
-        stop = _played(setup)
+        stop = _outcome(setup)
         setup.journal.write()
     lease.crash_point("before-ending")
     with lease.fenced():
@@ -111,9 +112,21 @@ def _prepare(lease: Lease) -> Setup:
     return Setup(lease, frozen, inputs, start.definitions, values, stored, point, journal, connections, mask)
 
 
+def _outcome(setup: Setup) -> Stop | None:
+    """Notes that the job is over, so that a takeover from here on only records the run's end."""
+    point = setup.checkpoint
+    if point.over:
+        return Failed(*point.failure) if point.failure else None
+    stop = _played(setup)
+    point.failure = (setup.journal.shown(stop.message), stop.offer) if isinstance(stop, Failed) else None
+    point.over = stop is None or isinstance(stop, Failed)
+    return stop
+
+
 def _played(setup: Setup) -> Stop | None:
     try:
-        play(setup)
+        interpreter = Interpreter(setup, PERFORMERS)
+        execute_job(interpreter, interpreter.job)
     except Stop as stop:
         return stop
     except (LeaseLost, *CUT_OFF):
@@ -137,17 +150,8 @@ def _conclude(setup: Setup, stop: Stop | None) -> None:
         endings.end(run, stop.state, setup.journal.shown(stop.message), stop.offer, checkpoint=point.sealed())
     else:
         notes = storing.conclude(setup, succeeded=True)
-        _tidy(run, point)
+        if point.iterations:
+            Batch.objects.filter(run=run).delete()
         kept = Checkpoint(refreshed=point.refreshed).sealed()
         endings.end(run, State.SUCCEEDED, notes=notes, checkpoint=kept, succeeded=point.total, failed=0)
     scrubbing.catch_up(run, setup.frozen, setup.definitions, setup.start)
-
-
-def _tidy(run: Run, point: Checkpoint) -> None:
-    if point.iterations:
-        Batch.objects.filter(run=run).delete()
-    if run.attempt > 1:
-        # What had failed only for holding an unfinished iteration is finished now.
-        run.iterations.filter(state=State.FAILED).update(state=State.SUCCEEDED)
-        run.steps.filter(state=State.FAILED, number__in=run.iterations.values("step")).update(state=State.SUCCEEDED)
-        DayOutcome.objects.filter(run=run).exclude(state=State.SUCCEEDED).update(state=State.SUCCEEDED, at=sql.now())

@@ -54,14 +54,12 @@ class Interpreter:
         self.lease, self.journal, self.checkpoint = setup.lease, setup.journal, setup.checkpoint
         self.position = self.checkpoint.position
         self.frames = Stack(self.position.frames)
-        self.values = Memory(self.checkpoint, setup.start, setup.definitions, setup.mask)
+        self.values = Memory(self.position, setup.start, setup.definitions, setup.mask)
         self.job: FrozenJob = setup.frozen.job(setup.frozen.root)
         # For each job under way: its day's key, the frame that notes the day, and the depth of its scope.
         self.days: list[tuple[str | None, Frame, int]] = []
         # The innermost iteration's number.
         self.iteration = 0
-        # On its way back to a failed iteration it passes steps that ended long ago, and leaves their rows be.
-        self.retracing = bool(self.checkpoint.redo and self.checkpoint.redo.iteration)
         self._performers = performers
         self._depth = 0
         self._deadline: float | None = None
@@ -105,9 +103,7 @@ class Interpreter:
             self.checkpoint.steps += 1
             frame["number"], frame["began"] = self.checkpoint.steps, now()
         line = Line(self._head(step, frame))
-        recorded = not self.retracing
-        if recorded:
-            self.journal.open_lines.append(line)
+        self.journal.open_lines.append(line)
         self._depth += 1
         try:
             yield line
@@ -126,8 +122,7 @@ class Interpreter:
             raise
         finally:
             self._depth -= 1
-            if recorded:
-                self.journal.add_step(self.journal.open_lines.pop())
+            self.journal.add_step(self.journal.open_lines.pop())
 
     def _head(self, step: Step, frame: Frame) -> dict[str, Any]:
         return {

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from runs.engine.checkpoints import Checkpoint, Frame, Stack
+from runs.engine.checkpoints import Frame, Position, Stack
 from runs.engine.stops import Failed
 from runs.language.values import Value
 from variables.masking import Masker
@@ -22,12 +22,18 @@ def unpacked(held: Any) -> Value:
     return Value(*held)
 
 
+def place(slot: str) -> tuple[int, str]:
+    """A slot is a key in the scope at one depth."""
+    depth, _, key = slot.partition(" ")
+    return int(depth), key
+
+
 class Memory(Mapping[str, Value]):
     def __init__(
-        self, point: Checkpoint, start: Mapping[str, Value], definitions: Mapping[str, Definition], mask: Masker
+        self, position: Position, start: Mapping[str, Value], definitions: Mapping[str, Definition], mask: Masker
     ) -> None:
-        self._point, self._assigned, self._replaced = point, point.position.assigned, point.position.replaced
-        self.scopes = Stack(point.position.scopes, depth=ROOT + 1)
+        self._written = position.written
+        self.scopes = Stack(position.scopes, depth=ROOT + 1)
         # What has been looked up since someone last cleared this.
         self.read: dict[str, Value] = {}
         self._start = start
@@ -35,6 +41,9 @@ class Memory(Mapping[str, Value]):
         self._secrets = {key for key, definition in definitions.items() if definition.secret}
         self._mask = mask
         self._job = ROOT
+        self._guard_all()
+
+    def _guard_all(self) -> None:
         for scope in self.scopes.frames:
             for key, held in scope.items():
                 if held:
@@ -89,27 +98,24 @@ class Memory(Mapping[str, Value]):
     def assign(
         self, key: str, value: Value | None, *, root: bool = False, storable: bool = True, increment: bool = False
     ) -> None:
-        scopes = self._open
-        held = self.bindings({key: value})[key]
-        for loop in reversed(scopes[self._job + 1 :]):
-            if key in loop:
-                loop[key] = held
-                return
+        held, scopes = self.bindings({key: value})[key], self._open
+        home = self._home(key, value, root, storable)
+        for depth in range(home, len(scopes)):
+            if depth == home or key in scopes[depth]:
+                scopes[depth][key] = held
+                slot = f"{depth} {key}"
+                self._written[slot] = not increment or self._written.get(slot, False)
+
+    def _home(self, key: str, value: Value | None, root: bool, storable: bool) -> int:
+        for loop in range(self.scopes.depth - 1, self._job, -1):
+            if key in self.scopes.frames[loop]:
+                return loop
         definition = self._definitions.get(key)
-        if storable and definition and definition.persistence != Persistence.NON_PERSISTENT:
-            if value and value.secret and not definition.secret:
-                raise Failed(f"The value holds a secret, so it cannot be stored in {key}. Mark {key} secret.")
-            home = TO_STORE
-        else:
-            home = ROOT if root else self._job
-        scopes[home][key] = held
-        if home <= ROOT:
-            self._assigned[key] = self._point.moment
-            if not increment:
-                self._replaced[key] = self._point.moment
-        for inner in scopes[home + 1 :]:
-            if key in inner:
-                inner[key] = held
+        if not (storable and definition and definition.persistence != Persistence.NON_PERSISTENT):
+            return ROOT if root else self._job
+        if value and value.secret and not definition.secret:
+            raise Failed(f"The value holds a secret, so it cannot be stored in {key}. Mark {key} secret.")
+        return TO_STORE
 
     def rebound(self, key: str, depth: int) -> bool:
         """Whether a call or a loop inside the scope at this depth has given the key a value of its own."""
@@ -117,11 +123,10 @@ class Memory(Mapping[str, Value]):
 
     def snapshot(self) -> Frame:
         scopes = [dict(scope) for scope in self.scopes.frames]
-        return {"scopes": scopes, "assigned": dict(self._assigned), "replaced": dict(self._replaced)}
+        return {"scopes": scopes, "written": dict(self._written)}
 
     def restore(self, snapshot: Frame) -> None:
         self.scopes.frames[:] = snapshot["scopes"]
-        self._assigned.clear()
-        self._assigned.update(snapshot["assigned"])
-        self._replaced.clear()
-        self._replaced.update(snapshot["replaced"])
+        self._written.clear()
+        self._written.update(snapshot["written"])
+        self._guard_all()

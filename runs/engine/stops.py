@@ -48,12 +48,3 @@ class LeaseLost(Exception):
 
 class LeaveLoop(Exception):
     """A `break` step."""
-
-
-class Redone(Exception):
-    """The failed iteration that a resume went back to has ended."""
-
-    def __init__(self, before: dict[str, Any] | None) -> None:
-        super().__init__()
-        # The snapshot of the values that it began with. None if it failed again.
-        self.before = before

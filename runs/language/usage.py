@@ -197,4 +197,4 @@ def _completes_once(loop: steps.Loop, names: Names) -> bool:
     typed_range = isinstance(loop, steps.ForRange) and not has_computed_ends(loop, names)
     has_items = typed_range or (isinstance(loop, steps.ForList) and bool(loop.items))
     leaves = any(isinstance(step, steps.Break) for step in steps.walk(loop.do))
-    return has_items and not leaves and getattr(loop, "on_error", "") == "stop"
+    return has_items and not leaves

@@ -605,12 +605,6 @@ class Migration(migrations.Migration):
                 name="iteration_unfinished",
             ),
         ),
-        migrations.AddIndex(
-            model_name="dayoutcome",
-            index=models.Index(
-                condition=models.Q(("state", "succeeded"), _negated=True), fields=["run"], name="day_unfinished"
-            ),
-        ),
         migrations.AddConstraint(
             model_name="runvalue",
             constraint=models.UniqueConstraint(fields=("run", "name"), name="one_run_value_a_name"),

@@ -89,6 +89,3 @@ class DayOutcome(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_constraint=False, db_index=False)
     state = models.TextField()
     at = models.DateTimeField()
-
-    class Meta:
-        indexes = [models.Index(fields=["run"], condition=~models.Q(state="succeeded"), name="day_unfinished")]

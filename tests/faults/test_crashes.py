@@ -51,6 +51,15 @@ def test_a_worker_killed_at_any_named_point_loses_and_repeats_nothing(bench, def
         assert list(run.steps.values_list("state", flat=True)) == ["succeeded"] * 11, name
 
 
+def test_a_step_that_has_failed_is_not_repeated_by_a_takeover(bench):
+    bench.shorten_leases("SALES.JOB:before-ending:1:KILL")
+    bench.sql("CREATE SEQUENCE tries")
+    run = bench.run("steps: [{sql: SELECT 1 / (nextval('tries') - 1), source: dw, autocommit: true}]")
+    assert (run.state, run.attempt, bench.sql("SELECT last_value FROM tries")) == ("failed", 2, ["1"])
+    assert "division by zero" in run.error
+    succeeded(bench.resume(run))
+
+
 def test_a_target_that_cannot_be_asked_leaves_the_run_in_doubt(bench, define, tmp_path):
     bench.shorten_leases(
         "SALES.DONE:after-commit:3:KILL",

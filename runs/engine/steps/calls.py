@@ -30,21 +30,20 @@ def call(run: Interpreter, step: steps.Call, line: Line) -> None:
 
 
 def execute_job(run: Interpreter, job: FrozenJob) -> None:
-    caller, recorded = run.job, not run.retracing
+    caller = run.job
     with run.frames as frame:
         run.job = job
         run.days.append((job.day, frame, run.values.scopes.depth))
-        unfinished = frame.setdefault("unfinished", run.checkpoint.unfinished)
         try:
             run.block(job.parsed.steps)
         except Stop as stop:
             # A job that picks its own day, and stopped before using it, may still hold an earlier day.
             known = "day" in frame or not job.picks_day or job.day == run.setup.inputs.pinned
-            if recorded and known and not isinstance(stop, Parked):
+            if known and not isinstance(stop, Parked):
                 _record_day(run, frame, stop.state)
             raise
         else:
-            _record_day(run, frame, State.FAILED if run.checkpoint.unfinished > unfinished else State.SUCCEEDED)
+            _record_day(run, frame, State.SUCCEEDED)
         finally:
             run.job = caller
             run.days.pop()

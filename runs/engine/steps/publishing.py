@@ -1,6 +1,7 @@
 """`publish`."""
 
 from runs.engine import storing
+from runs.engine.aside import any_aside
 from runs.engine.interpreter import Interpreter
 from runs.engine.journal import Line
 from runs.engine.memory import TO_STORE, unpacked
@@ -11,7 +12,7 @@ from runs.language import steps
 def publish(run: Interpreter, step: steps.Publish, line: Line) -> None:
     key = run.job.names.key(step.variable)
     held = run.position.scopes[TO_STORE].get(key)
-    if run.checkpoint.unfinished or run.checkpoint.redo:
+    if any_aside(run.position.frames):
         line.state, line.message = SKIPPED, f"An iteration has failed, so {key} is stored only if the run succeeds."
     elif not storing.stores(run.setup, key):
         line.state, line.message = SKIPPED, f"A backfill, or a rerun with original values, does not store {key}."

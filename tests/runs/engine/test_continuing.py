@@ -1,8 +1,10 @@
 """Loops with `on_error: continue`, and resuming them."""
 
+import random
+
 import pytest
 
-from runs import control
+from runs import control, listing
 from runs.engine.steps import PERFORMERS
 from runs.language import steps
 from tests.runs.workbench import DAYS, GATE, counts, logged, succeeded
@@ -27,15 +29,15 @@ class TestOnErrorContinue:
         count = define("COUNT", type="numeric", default="0")
         bench.sql("INSERT INTO broken_days VALUES ('2023-01-07'), ('2023-01-09')")
         run = bench.run(self.JOB)
-        assert (run.state, counts(run), logged(run)) == ("failed", (5, 3, 2), ["counted 3"])
+        assert (run.state, counts(run), logged(run)) == ("failed", (5, 3, 2), [])
         assert run.error.startswith("2 iterations failed. The first had DAY = 2023-01-07")
-        assert (run.steps.get(kind="publish").state, count.entries.count()) == ("skipped", 0)
+        assert (listing.stopped_at(run).kind, count.entries.count()) == ("sql", 0)
 
         bench.sql("DELETE FROM broken_days WHERE day = '2023-01-09'")
         assert counts(bench.resume(run)) == (5, 4, 1)
         bench.sql("DELETE FROM broken_days")
         run = succeeded(bench.resume(run))
-        assert (counts(run), logged(run), read(count, dev).value) == ((5, 5, 0), ["counted 3"], "5")
+        assert (counts(run), logged(run), read(count, dev).value) == ((5, 5, 0), ["counted 5"], "5")
         assert bench.sql("SELECT day FROM loaded WHERE day IS NOT NULL ORDER BY day") == DAYS[:5]
         assert bench.loaded("note").count("before") == 5
         assert set(run.iterations.values_list("state", flat=True)) == {"succeeded"}
@@ -55,10 +57,10 @@ class TestOnErrorContinue:
               - {GATE}
               - log: end
         """)
-        assert counts(run) == (2, 0, 2)
+        assert counts(run) == (2, 0, 1)
         gate()
         run = succeeded(bench.resume(run))
-        assert (bench.loaded(), logged(run), counts(run)) == ([DAYS[0]] * 2 + [DAYS[1]] * 2, ["end"], (2, 2, 0))
+        assert (bench.loaded(), logged(run), counts(run)) == (DAYS[:2] * 2, ["end"], (2, 2, 0))
 
     @pytest.mark.parametrize(
         ("items", "failing", "last"),
@@ -82,12 +84,14 @@ class TestOnErrorContinue:
         succeeded(bench.resume(run))
         assert read(variable, dev).value == "outer"
 
-    def test_a_run_that_was_cancelled_in_its_sleep_goes_back_too(self, bench, gate):
-        run = bench.run(f"steps: [{{for: N, in: [1], on_error: continue, do: [{GATE}]}}, sleep: 1 hour]")
-        run = control.cancel(bench.admin, run)
+    def test_a_run_that_was_cancelled_in_its_sleep_goes_back_too(self, bench, gate, monkeypatch):
+        body = f"[{{if: N = 1, then: [{GATE}], else: [sleep: 1 hour]}}, log: '${{N}}']"
+        run = control.cancel(
+            bench.admin, bench.run(f"steps: [{{for: N, in: [1, 2, 3], on_error: continue, do: {body}}}]")
+        )
         gate()
-        run = bench.resume(run)
-        assert (run.state, counts(run)) == ("running", (1, 1, 0))
+        monkeypatch.setitem(PERFORMERS, steps.Sleep, lambda *_: None)
+        assert logged(succeeded(bench.resume(run))) == ["2", "1", "3"]
 
     def test_after_a_cancelled_resume_the_next_tries_each_failed_iteration_once(self, bench, load_day, monkeypatch):
         bench.sql("INSERT INTO broken_days VALUES ('2023-01-06'), ('2023-01-07'), ('2023-01-08')")
@@ -102,38 +106,6 @@ class TestOnErrorContinue:
         assert (sorted(bench.loaded()), run.steps.filter(kind="fail").count()) == (DAYS[:3], 1)
         monkeypatch.setitem(PERFORMERS, steps.Fail, lambda *_: None)
         assert counts(succeeded(bench.resume(run))) == (3, 3, 0)
-
-    @pytest.mark.parametrize(
-        "dropping",
-        [
-            "{sql: SELECT checked('2000-01-01'), source: dw, on_failure: [sleep: 1 hour]}",
-            "{for: M, in: [1], on_error: continue, do: [sleep: 1 hour, {if: COUNT < 2, then: [fail: early]}]}",
-        ],
-    )
-    def test_what_it_added_outlasts_assignments_that_are_dropped(
-        self, bench, define, read, dev, gate, monkeypatch, dropping
-    ):
-        count = define("COUNT", type="numeric", default="0")
-        loop = f"{{for: N, in: [1], on_error: continue, do: [{GATE}, increment: COUNT]}}"
-        run = control.cancel(bench.admin, bench.run(f"steps: [{loop}, {dropping}, increment: COUNT]"))
-        gate()
-        monkeypatch.setitem(PERFORMERS, steps.Sleep, lambda *_: None)
-        assert bench.resume(run).state == "failed"
-        monkeypatch.setitem(PERFORMERS, steps.If, lambda *_: None)
-        succeeded(bench.resume(run))
-        assert read(count, dev).value == "2"
-
-    def test_a_counter_keeps_what_an_outer_iteration_added(self, bench, define, read, dev, gate, monkeypatch):
-        count = define("COUNT", type="numeric", default="0")
-        inner = f"{{for: M, in: [1], on_error: continue, do: [increment: COUNT, {GATE}]}}"
-        body = f"[increment: COUNT, {inner}, sleep: 1 hour]"
-        run = control.cancel(bench.admin, bench.run(f"steps: [{{for: N, in: [1], on_error: continue, do: {body}}}]"))
-        gate()
-        monkeypatch.setitem(PERFORMERS, steps.Sleep, lambda run, *_: run.values["SALES.COUNT"].to("date"))
-        assert bench.resume(run).state == "failed"
-        monkeypatch.setitem(PERFORMERS, steps.Sleep, lambda *_: None)
-        succeeded(bench.resume(run))
-        assert read(count, dev).value == "2"
 
     @pytest.mark.parametrize(
         ("failing", "after", "total"),
@@ -183,10 +155,90 @@ class TestOnErrorContinue:
         assert read(mark, dev).value == "2"
 
 
-def test_what_a_resumed_iteration_of_a_handler_assigns_is_dropped(bench, define, read, dev, gate):
+def test_a_loop_in_a_handler_leaves_nothing_to_resume(bench, define, read, dev, gate):
     count = define("COUNT", type="numeric", default="0")
     loop = f"{{for: N, in: [1], on_error: continue, do: [{GATE}, increment: COUNT]}}"
-    run = bench.run(f"steps: [increment: COUNT, {{if: COUNT > 0, then: [{GATE}], on_failure: [{loop}]}}]")
+    failing = f"{{if: COUNT > 0, then: [{GATE}], on_failure: [{loop}]}}"
+    run = bench.run(f"steps: [increment: COUNT, {failing}, publish: COUNT]")
+    assert "Then `on_failure` failed: 1 iteration failed." in run.error
+    gate()
+    run = succeeded(bench.resume(run))
+    assert (read(count, dev).value, run.steps.get(kind="publish").state) == ("1", "succeeded")
+
+
+def test_no_mark_is_published_past_a_failed_iteration(bench, mark, read, dev, gate):
+    body = f'[{{if: N = 2, then: [{GATE}]}}, {{set: MAX_ID, to: "${{N}}"}}, publish: MAX_ID]'
+    loop = f"{{for: N, from: 1, to: 3, on_error: continue, do: {body}}}"
+    run = bench.run(f"steps: [{{for: M, in: [1], do: [{loop}], on_failure: [publish: MAX_ID]}}]")
+    assert (run.state, read(mark, dev).value) == ("failed", "1")
     gate()
     succeeded(bench.resume(run))
-    assert read(count, dev).value == "1"
+    assert read(mark, dev).value == "3"
+
+
+def test_a_mark_that_is_refreshed_after_the_loop_counts_the_resumed_rows(bench, mark, read, dev, gate):
+    body = f'[{{if: N = 3, then: [{GATE}]}}, {{sql: "INSERT INTO orders VALUES (${{N}})", source: dw}}]'
+    run = bench.run(f"steps: [{{for: N, from: 1, to: 3, on_error: continue, do: {body}}}, refresh: MAX_ID]")
+    gate()
+    succeeded(bench.resume(run))
+    assert read(mark, dev).value == "3"
+
+
+def test_a_break_is_remembered(bench, gate):
+    body = f"[{{if: N = 1, then: [{GATE}]}}, log: '${{N}}', {{if: N = 2, then: [break]}}]"
+    run = bench.run(f"steps: [{{for: N, from: 1, to: 9, on_error: continue, do: {body}}}]")
+    gate()
+    run = succeeded(bench.resume(run))
+    assert (logged(run), counts(run)) == (["2", "1"], (2, 2, 0))
+
+
+@pytest.mark.parametrize(("autocommit", "state", "tries"), [("false", "succeeded", "3"), ("true", "failed", "2")])
+def test_retries_take_up_what_is_safe_to_repeat(bench, settings, autocommit, state, tries):
+    settings.RETRY_SECONDS = 0
+    bench.sql("CREATE SEQUENCE tries")
+    step = f"{{sql: \"SELECT 1 / (nextval('tries') - 1)\", source: dw, autocommit: {autocommit}}}"
+    run = bench.run(f"steps: [{{for: N, in: [1, 2], on_error: continue, retries: 2, do: [{step}]}}]")
+    assert (run.state, bench.sql("SELECT last_value FROM tries")) == (state, [tries])
+
+
+def random_steps(chance, place, depth):
+    """Work that is the same in any order of its iterations, and a loop's result that a later step copies."""
+    note = "'" + " ".join(place) + "'"
+    gate = f"SELECT checked(DATE '2000-01-01' + abs(hashtext({note}) % 7))"
+    kinds = [
+        f'{{sql: ["{gate}", "INSERT INTO loaded (note) VALUES ({note})"], source: dw}}',
+        f"{{increment: TOTAL, by: {chance.randint(1, 99)}}}",
+        "increment: OWN",
+        f'{{set: LAST, to: "{note}"}}',
+    ]
+    found = [kinds[0], *chance.sample(kinds[1:], chance.randint(0, 3))]
+    if depth:
+        inner = random_steps(chance, [*place, f"${{N{depth}}}"], depth - 1)
+        on_error = chance.choice(["continue", "continue", "stop"])
+        found.append(f"{{for: N{depth}, from: 1, to: 3, on_error: {on_error}, do: [{inner}]}}")
+    chance.shuffle(found)
+    return ", ".join(found)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_failures_and_resumes_end_as_a_run_without_them_does(bench, define, put, read, dev, seed):
+    chance = random.Random(seed)
+    total, last, final = define("TOTAL", type="numeric"), define("LAST"), define("FINAL", default="")
+    body = random_steps(chance, ["at"], chance.randint(1, 3))
+    copy = '{set: FINAL, to: "${TOTAL} ${OWN} ${LAST}"}'
+    bench.job(f"steps: [{{set: OWN, to: 0, type: numeric}}, {body}, {copy}]", "CALLED")
+    job = bench.job("steps: [call: CALLED]")
+
+    def outcome(broken):
+        bench.sql("DELETE FROM loaded")
+        put(total, dev, "0"), put(last, dev, "none"), put(final, dev, "none")
+        bench.sql("INSERT INTO broken_days SELECT DATE '2000-01-01' + unnest(%s::int[])", broken)
+        run = bench.run(job)
+        while run.state == "failed":
+            assert read(final, dev).value == "none"
+            bench.sql("DELETE FROM broken_days WHERE day = DATE '2000-01-01' + %s", broken.pop())
+            run = bench.resume(run, confirm=True)
+        assert set(succeeded(run).iterations.values_list("state", flat=True)) == {"succeeded"}
+        return [read(each, dev).value for each in (total, last, final)], sorted(bench.loaded("note")), counts(run)
+
+    assert outcome([]) == outcome(chance.sample(range(7), 5))

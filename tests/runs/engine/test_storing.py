@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 
 from runs import control
-from runs.engine import playing
+from runs.engine.steps.calls import execute_job
 from runs.models import Run
 from tests.runs.workbench import logged, succeeded
 from variables import archives, values
@@ -14,11 +14,11 @@ def meanwhile(monkeypatch):
     """meanwhile(action) does something after a run has read its values, and before its first step."""
 
     def arrange(action):
-        def play(setting):
+        def play(*arguments):
             action()
-            playing.play(setting)
+            execute_job(*arguments)
 
-        monkeypatch.setattr("runs.engine.execution.play", play)
+        monkeypatch.setattr("runs.engine.execution.execute_job", play)
 
     return arrange
 
