@@ -14,39 +14,8 @@ from variables.pages.base import Page
 from variables.pages.days import end_of, start_of
 from variables.pages.forms import DayField, FilterForm, SearchField
 from variables.trail import exports, reading, report
+from variables.trail.actions import MENU
 from variables.trail.filters import Filters
-
-ACTIONS = {
-    "value": "Values, all",
-    "value.set": "Values set",
-    "value.restore": "Values restored",
-    "value.rewind": "Watermarks rewound",
-    "value.promote": "Values promoted",
-    "value.run": "Values from runs",
-    "value.import": "Values imported",
-    "variable": "Definitions",
-    "history": "Archives",
-    "drift": "Drift review",
-    "finding": "Acknowledgements",
-    "approval": "Approvals",
-    "job": "Jobs and releases",
-    "query": "Queries tried and released",
-    "run": "Runs",
-    "schedule": "Schedules",
-    "source": "Sources",
-    "import": "Imports",
-    "mirror": "Mirrors",
-    "launcher": "Launchers",
-    "consumer": "Consumers",
-    "channel": "Alert channels",
-    "context": "Contexts",
-    "project": "Projects",
-    "secret": "Secrets revealed",
-    "user": "Users and sign-ins",
-    "role": "Roles",
-    "token": "Tokens",
-    "refused": "Refused attempts",
-}
 
 
 class Period(FilterForm):
@@ -89,7 +58,7 @@ class Audit(Page):
     def chosen(self) -> tuple[AuditFilter, Filters]:
         # A link may ask for any action, also one that the menu does not list.
         asked = self.request.GET.get("action") or "value"
-        actions = (ACTIONS if asked in ACTIONS else {asked: asked} | ACTIONS).items()
+        actions = (MENU if asked in MENU else {asked: asked} | MENU).items()
         form, data = self.filters(AuditFilter, project=self.projects, context=self.actor.contexts(), action=actions)
         since, until = data.pop("since"), data.pop("until")
         given = {key: value for key, value in data.items() if value}
