@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Q
 
 from runs import sealing
-from runs.inputs import ORIGINAL
+from runs.inputs import ORIGINAL, repeats
 from runs.models import Run, RunValue, State
 from variables import entries, heads, lookup, reading, sql, types, values
 from variables.access import Actor
@@ -25,7 +25,11 @@ Fate = RunValue.Fate
 
 def read(actor: Actor, run: Run, names: Collection[str] | None, *, secrets: bool) -> dict[str, Reading]:
     """The values as they stood when the run started, by the names asked for. None asks for all that it can see."""
-    wanted = _visible(actor, run, secrets) if names is None else _named(actor, run, names)
+    wanted, left_out = _visible(actor, run, secrets) if names is None else (_named(actor, run, names), [])
+    note = f"Secrets that {actor.name} may not reveal were left out: {', '.join(left_out)}."
+    if secrets and left_out and note not in run.notes:
+        run.notes += [note]
+        run.save(update_fields=["notes"])
     found = _at_start(actor, run, wanted.values())
     for each in found.values():
         if each.secret and each.clear is not None:
@@ -84,8 +88,8 @@ def _pending(run: Run) -> dict[int, str]:
     return {int(key): value for key, value in sealing.unseal(run.checkpoint).items()}
 
 
-def _visible(actor: Actor, run: Run, secrets: bool) -> dict[str, Variable]:
-    """All that the actor may read. The run notes any secrets that were wanted and are withheld."""
+def _visible(actor: Actor, run: Run, secrets: bool) -> tuple[dict[str, Variable], list[str]]:
+    """All that the actor may read, and the qualified names of the secrets that are left out."""
     found = Variable.objects.filter(project_id__in=[run.project_id, GLOBAL_ID]).select_related("project")
     found = found.only("name", "project__code", "secret")
     # GLOBAL sorts first, so the project's own variable takes a name that both have.
@@ -95,11 +99,7 @@ def _visible(actor: Actor, run: Run, secrets: bool) -> dict[str, Variable]:
         for name, variable in named.items()
         if variable.secret and not (secrets and actor.can_write(variable.project_id, run.context))
     }
-    note = f"Secrets that {actor.name} may not reveal were left out: {', '.join(sorted(left_out.values()))}."
-    if secrets and left_out and note not in run.notes:
-        run.notes += [note]
-        run.save(update_fields=["notes"])
-    return {name: variable for name, variable in named.items() if name not in left_out}
+    return {name: variable for name, variable in named.items() if name not in left_out}, sorted(left_out.values())
 
 
 def _named(actor: Actor, run: Run, names: Collection[str]) -> dict[str, Variable]:
@@ -145,16 +145,14 @@ def _require_alone(run: Run, marks: list[int]) -> None:
 
 
 def _repeat(actor: Actor, earlier: Run, found: dict[int, Reading]) -> None:
-    ids = [id for id, each in found.items() if not (each.watermark or each.secret)]
-    readings = reading.read_many(actor, ids, [earlier.context], earlier.started_at)
+    readings = reading.read_many(actor, found.keys(), [earlier.context], earlier.started_at)
+    constants = {each.variable_id for each in readings if each.constant}
     then = {each.variable_id: each.clear for each in readings}
-    then |= dict(earlier.values.filter(variable_id__in=ids, secret=False).values_list("variable_id", "value"))
-    # What anyone could store must not stand in for what has since become a constant.
-    newly = Variable.objects.filter(pk__in=[each.variable_id for each in readings if not each.constant], constant=True)
-    for id in newly.values_list("pk", flat=True):
-        del then[id]
+    then |= dict(earlier.values.filter(variable_id__in=found, secret=False).values_list("variable_id", "value"))
     for id, value in then.items():
         each = found[id]
+        if not repeats(each, was_constant=id in constants):
+            continue
         try:
             each.clear = None if value is None else types.canonical(each.type, value)
         except Invalid as problem:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from runs import backfills, firing, launching
 from runs.engine.checkpoints import Checkpoint
 from runs.frozen import Frozen, diff
-from runs.inputs import CURRENT, ORIGINAL, OVERRIDE, Inputs, Planned, Stores
+from runs.inputs import CURRENT, ORIGINAL, OVERRIDE, Inputs, Planned, Stores, repeats
 from runs.mirrors.relaunching import Relaunch
 from runs.models import Kind, Run
 from variables import reading, types
@@ -121,7 +121,7 @@ def _refresh_results(run: Run, frozen: Frozen) -> dict[str, list[str | None]]:
 
 
 def _constants(run: Run) -> set[int]:
-    """The variables that were constants in the run. Only their values may go into a constant, which can be raw SQL."""
+    """The variables that were constants in the run."""
     if run.scenario is None:
         return set()
     old = Frozen.of(run.scenario)
@@ -135,7 +135,7 @@ def _repeating(run: Run, frozen: Frozen, inputs: Inputs) -> Inputs:
     repeated, refreshed = {}, {}
     for key, id in frozen.variable_ids.items():
         definition = frozen.definitions[key]
-        if definition.secret or definition.watermark or (definition.constant and id not in constants):
+        if not repeats(definition, was_constant=id in constants):
             continue
         if id in then and (fitted := _fitted(definition, [then[id]])):
             repeated[key] = fitted[0]
