@@ -7,22 +7,9 @@ from django.utils import timezone
 
 from variables.access import checked_reason
 from variables.errors import Invalid
-from variables.types import parse_duration, parse_instant
+from variables.types import parse_duration, parse_end
 
 LONGEST = timedelta(days=367)
-
-
-def parse_start(text: str, zone: tzinfo = UTC) -> datetime:
-    """A date, a time, or a length of time before now such as `7 days` or `2h ago`."""
-    if length := re.fullmatch(r"\s*([\d.]+ *[a-z]+)(?: ago)?\s*", text):
-        return timezone.now() - parse_duration(length[1])
-    return parse_instant(text, zone)
-
-
-def parse_end(text: str, zone: tzinfo = UTC) -> datetime:
-    """The first instant after a period that runs through `text`, so a date includes its whole day."""
-    whole_day = len(text.strip()) == len("2024-01-31")
-    return parse_instant(text, zone) + (timedelta(days=1) if whole_day else timedelta(microseconds=1))
 
 
 def parse_expiry(text: str, zone: tzinfo = UTC) -> datetime:

@@ -215,3 +215,16 @@ def parse_instant(text: str, zone: tzinfo | None = UTC) -> datetime:
     if not 1000 <= moment.year < 9000:
         raise Invalid(f"{quoted(text)} is outside the years 1000 to 8999.")
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def parse_start(text: str, zone: tzinfo = UTC) -> datetime:
+    """A date, a time, or a length of time before now such as `7 days` or `2h ago`."""
+    if length := re.fullmatch(r"\s*([\d.]+ *[a-z]+)(?: ago)?\s*", text):
+        return datetime.now(UTC) - parse_duration(length[1])
+    return parse_instant(text, zone)
+
+
+def parse_end(text: str, zone: tzinfo = UTC) -> datetime:
+    """The first instant after a period that runs through `text`, so a date includes its whole day."""
+    whole_day = len(text.strip()) == len("2024-01-31")
+    return parse_instant(text, zone) + (timedelta(days=1) if whole_day else timedelta(microseconds=1))

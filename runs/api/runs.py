@@ -14,7 +14,7 @@ from runs.models import Kind, Run, RunValue, State
 from variables import lookup
 from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of
 from variables.errors import Invalid
-from variables.expiry import parse_end, parse_start
+from variables.types import parse_end, parse_start
 
 IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key", location=OpenApiParameter.HEADER, description="Sent again, it gives the same run."

@@ -14,11 +14,10 @@ from variables import lookup
 from variables.access import Actor
 from variables.api.base import A_FILE, Endpoint, Paged, Serializer, Text, page_of
 from variables.downloads import audit_file
-from variables.expiry import parse_end, parse_start
 from variables.models import Finding
 from variables.trail import exports, reading, report
 from variables.trail.filters import Filters
-from variables.types import parse_instant
+from variables.types import parse_end, parse_instant, parse_start
 
 _ZONE = "Without an offset, in the context's zone, or else UTC."
 
