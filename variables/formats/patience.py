@@ -1,6 +1,7 @@
 """A deadline for reading within a web request. A small file can be made to need any time.
 
-Nothing can interrupt a thread, so the loops whose work can outgrow their file call `check`.
+Nothing can interrupt a thread, so each reader whose work can outgrow its file calls `check`. The ODI and Kettle readers
+do so in the accessors that their loops go through, so that a new loop need not remember it.
 """
 
 import time
