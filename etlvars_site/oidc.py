@@ -24,7 +24,7 @@ from variables import accounts
 from variables.access import Actor
 from variables.errors import Forbidden, Problem, quoted
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 PROVIDER_ERRORS = (requests.RequestException, jwt.PyJWTError, SuspiciousOperation, KeyError, ValueError)
 # Only a new sign-in asks the provider whether someone may still come in.
@@ -106,7 +106,7 @@ class Begin(OIDCAuthenticationRequestView):  # type: ignore[misc]
         try:
             self.OIDC_OP_AUTH_ENDPOINT = discover(settings.OIDC_ISSUER)["authorization_endpoint"]
         except PROVIDER_ERRORS as error:
-            logger.warning("OpenID Connect discovery failed: %r", error)
+            log.warning("OpenID Connect discovery failed: %r", error)
             return _back_to_sign_in(request, UNUSABLE)
         return super().get(request)
 
@@ -119,7 +119,7 @@ class Callback(OIDCAuthenticationCallbackView):  # type: ignore[misc]
             signin.record(request, "user.sign-in-failed", problem.details.get("user"))
             return _back_to_sign_in(request, problem.message)
         except PROVIDER_ERRORS as error:
-            logger.warning("OpenID Connect sign-in failed: %r", error)
+            log.warning("OpenID Connect sign-in failed: %r", error)
             return _back_to_sign_in(request, UNUSABLE)
 
     def login_success(self) -> Any:

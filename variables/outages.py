@@ -7,7 +7,7 @@ from psycopg.errors import DeadlockDetected, ForeignKeyViolation, LockNotAvailab
 
 from variables.errors import Conflict, Problem
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 class Unavailable(Problem):
@@ -18,11 +18,11 @@ class Unavailable(Problem):
 def explained(error: BaseException | None) -> Problem | None:
     """What to tell the user, or None for an error of another kind."""
     if isinstance(error, IntegrityError) and isinstance(error.__cause__, ForeignKeyViolation):
-        logger.warning("A removal met a use: %s", error.__cause__.diag.constraint_name)
+        log.warning("A removal met a use: %s", error.__cause__.diag.constraint_name)
         return Conflict("Something was removed and used at the same moment. Look again.")
     if not isinstance(error, OperationalError | InterfaceError):
         return None
-    logger.warning("The database did not answer: %s", error)
+    log.warning("The database did not answer: %s", error)
     if isinstance(error.__cause__, LockNotAvailable | DeadlockDetected):
         return Unavailable("Something else, such as a large import, is changing the same data. Try again later.")
     return Unavailable("The database did not answer. Try again.")

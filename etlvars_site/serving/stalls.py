@@ -12,7 +12,7 @@ from etlvars_site import bodies
 STALL_SECONDS = 15
 UNREAD_SECONDS = 60
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 def watch(port: int, threads: int) -> None:
@@ -21,7 +21,7 @@ def watch(port: int, threads: int) -> None:
         if bodies.stalled_threads(1):
             drop_unread(port, UNREAD_SECONDS)
         time.sleep(1)
-    logger.error("Every thread of this web worker has waited %s s for a silent client, so it ends.", STALL_SECONDS)
+    log.error("Every thread of this web worker has waited %s s for a silent client, so it ends.", STALL_SECONDS)
     os._exit(1)
 
 

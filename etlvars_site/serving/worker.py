@@ -24,7 +24,7 @@ from django.db import connection
 from etlvars.servers.parts import announce_ready
 from etlvars_site.serving.startup import get_ready
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 REFRESH_PROCESSES = 1
 FOLLOW_SECONDS = 2
@@ -85,7 +85,7 @@ def run(queues: Sequence[str] | None = None, *, processes: int, follow_contexts:
             break
         # Killed, as for lack of memory. Stopping instead would leave all new runs waiting for the other lane's.
         for name, code in ended.items():
-            logger.warning("The worker of %s was ended by signal %s, and starts again.", name, -code)
+            log.warning("The worker of %s was ended by signal %s, and starts again.", name, -code)
             time.sleep(RESTART_SECONDS)
             lanes[name] = start(name)
     for lane in lanes.values():
@@ -140,7 +140,7 @@ def _context_queues() -> set[str]:
     try:
         return set(Context.objects.exclude(queue="").values_list("queue", flat=True))
     except DatabaseError as error:
-        logger.warning("Could not read the contexts' queues: %s", error)
+        log.warning("Could not read the contexts' queues: %s", error)
         return set()
     finally:
         connection.close()  # This process forks the pool's, and a connection does not survive a fork.

@@ -17,7 +17,7 @@ from variables.types import made_storable
 TASK = "runs.tasks.pass_mirror"
 RESEND_AFTER = timedelta(seconds=30)
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 def can_request(actor: Actor, mirror: Mirror) -> bool:
@@ -76,7 +76,7 @@ def _outcome(mirror: Mirror) -> dict[str, object]:
     except Problem as problem:
         return {"error": made_storable(problem.message)}
     except Exception:
-        logger.exception("The mirror %s failed", mirror)
+        log.exception("The mirror %s failed", mirror)
         return {"error": "The pass failed unexpectedly, and changed nothing. The worker's log has the cause."}
     return {
         "error": "",

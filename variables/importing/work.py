@@ -32,7 +32,7 @@ ROW_KEPT = timedelta(days=1)
 State = Import.State
 WORKING = (State.PLANNING, State.APPLYING)
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 
 class Broken(Problem):
@@ -127,7 +127,7 @@ def _attempt(upload: Import, progress: planner.Progress) -> None:
     except OperationalError:
         raise  # A deadlock or a lost connection. `tend` sends it again.
     except Exception:
-        logger.exception("Import %s failed.", upload.pk)
+        log.exception("Import %s failed.", upload.pk)
         _fail(upload, Broken("The import failed and stored nothing. The worker's log says why."))
 
 
