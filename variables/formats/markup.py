@@ -1,7 +1,10 @@
 """XML with line numbers, limits on size and nesting, and no entities."""
 
+import codecs
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import IO
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 
 from defusedxml import DefusedXmlException
@@ -11,6 +14,12 @@ from variables.errors import Invalid, quoted
 from variables.formats.files import MEGABYTE, File
 
 MAX_DEPTH = 100
+# Expat decodes only Unicode and single-byte code pages.
+_MULTI_BYTE = re.compile(
+    r"""<\?xml[^>]*\sencoding\s*=\s*["']"""
+    r"""(shift[-_]jis|sjis|windows-31j|ms932|euc-jp|iso-2022-jp|gbk|gb2312|gb18030|big5|euc-kr)["']""",
+    re.IGNORECASE | re.ASCII,
+)
 
 
 class Node(Element):
@@ -70,6 +79,8 @@ def _explained(builder: _Builder) -> Iterator[None]:
         yield
     except DefusedXmlException:
         raise file.at().invalid("XML that declares entities is not read.") from None
+    except UnicodeDecodeError as error:
+        raise file.at().invalid(f"not all of the XML is in the encoding that it declares, {error.encoding}.") from None
     except (ParseError, LookupError, ValueError) as error:
         # Expat takes the name UTF8 for a code page, and then stumbles over the first accent.
         if builder.encoding and (not isinstance(error, ParseError) or builder.encoding.upper() == "UTF8"):
@@ -80,11 +91,19 @@ def _explained(builder: _Builder) -> Iterator[None]:
         raise file.at().invalid(f"the XML is not well formed ({error}).") from None
 
 
+def _parts(file: File, stream: IO[bytes]) -> Iterator[bytes] | Iterator[str]:
+    # Ever larger, since expat reads an unfinished tag again from its start.
+    parts = iter(lambda: stream.read(min(512 + stream.tell(), MEGABYTE)), b"")
+    if declared := _MULTI_BYTE.match(file.opening):
+        return codecs.iterdecode(parts, declared[1].lower().replace("windows-31j", "ms932"))
+    return parts
+
+
 def read_xml(file: File) -> Element:
     file.require_small()
     builder = _Builder(file)
     with _explained(builder), file.open() as stream:
-        while part := stream.read(MEGABYTE):
+        for part in _parts(file, stream):
             builder.parser.feed(part)
         root: Element = builder.parser.close()
     return root
@@ -97,9 +116,10 @@ def root_tag(file: File) -> str | None:
     builder = _Builder(file)
     try:
         with _explained(builder), file.open() as stream:
-            # Ever larger parts, since expat reads an unfinished tag again from its start.
-            while builder.root_tag is None and (part := stream.read(min(512 + stream.tell(), MEGABYTE))):
+            for part in _parts(file, stream):
                 builder.parser.feed(part)
+                if builder.root_tag:
+                    break
     except Invalid:
         if builder.root_tag is None and file.opening.lstrip().startswith("<?xml"):
             raise

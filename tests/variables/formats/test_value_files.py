@@ -100,7 +100,7 @@ def test_single_quotes_keep_the_backslashes_of_a_share():
         ("t.csv", "variable,value,context\nA,1\n", "line 2: the row ends before the column context"),
         ("t.csv", "variable,value,date,time\nA,1,2024-03-01\n", "the row ends before the column time"),
         ("SNP_VAR_DATA.csv", "VAR_NAME,CONTEXT_CODE,I_VAL,LAST_DATE,VAR_V\nS.A,DEV,1,2024-03-01", "column var_v"),
-        ("a.kjb", '<?xml version="1.0" encoding="Shift_JIS"?><job/>', "declares the encoding 'Shift_JIS'"),
+        ("a.kjb", '<?xml version="1.0" encoding="EUC-JP"?><job>€</job>', "the encoding that it declares, euc_jp"),
         ("a.kjb", '<?xml version="1.0" encoding="UTF8"?><job>é</job>', "declares the encoding 'UTF8'"),
         ("a.kjb", '<?xml version="1.0" encoding="none"?><job/>', "declares the encoding 'none'"),
         ("t.csv", "variable,value,at\nA,1,\n", "line 2: the row has no time"),
@@ -125,6 +125,14 @@ def test_single_quotes_keep_the_backslashes_of_a_share():
 def test_a_bad_file_is_named_with_the_cause(name, content, message):
     with pytest.raises(Invalid, match=message):
         read(name, content)
+
+
+@pytest.mark.parametrize("encoding", ["Shift_JIS", "Windows-31J", "EUC-JP", "ISO-2022-JP", "GBK", "Big5", "EUC-KR"])
+def test_xml_is_read_in_the_multi_byte_encoding_that_it_declares(encoding):
+    name = "日本x表" * 1000  # Some character straddles two reads, and 表 ends in a backslash in Shift_JIS.
+    text = f'<?xml version="1.0" encoding="{encoding}"?>\n<job><name>{name}</name></job>'
+    file = file_of("a.kjb", text.encode(encoding.replace("Windows-31J", "cp932")))
+    assert (root_tag(file), read_xml(file).findtext("name")) == ("job", name)
 
 
 def test_a_row_may_leave_out_its_remarks():
