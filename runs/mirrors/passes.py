@@ -3,7 +3,7 @@
 import logging
 from datetime import datetime, timedelta
 
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Q
 
 from runs import waking
@@ -45,6 +45,13 @@ def send_due() -> None:
 
 def carry_out(mirror_id: int) -> None:
     """Makes the pass if it is still wanted and no other worker is making it."""
+    try:
+        _carry_out(mirror_id)
+    except (OperationalError, InterfaceError) as error:
+        log.warning("A pass of mirror %s lost the database, and will be made again: %s", mirror_id, error)
+
+
+def _carry_out(mirror_id: int) -> None:
     with transaction.atomic():
         if not try_lock(mirror_id):
             return
@@ -76,6 +83,8 @@ def _outcome(mirror: Mirror) -> dict[str, object]:
     except Problem as problem:
         return {"error": made_storable(problem.message)}
     except Exception:
+        if transaction.get_rollback():
+            raise  # The connection is gone, so no outcome can be recorded.
         log.exception("The mirror %s failed", mirror)
         return {"error": "The pass failed unexpectedly, and changed nothing. The worker's log has the cause."}
     return {
