@@ -35,7 +35,7 @@ def is_live() -> RawSQL:
 def live_entries(variable_id: int, context_id: int) -> QuerySet[Entry]:
     """The unarchived entries, the current one first."""
     entries = Entry.objects.filter(is_live(), variable_id=variable_id, context_id=context_id)
-    return entries.order_by("-at", "-version")
+    return entries.order_by("-at", "-rank", "-version")
 
 
 def standing(variable: Variable, context: Context) -> QuerySet[Archive]:
@@ -60,6 +60,7 @@ def settle(head: Locked) -> None:
     value = clear_value(head.variable_id, entry.value, entry.sealed) if entry else None
     head.value = None if value is None else types.canonical(head.type, value)
     head.version, head.at, head.actor = (entry.version, entry.at, entry.actor) if entry else (0, None, "")
+    head.rank = entry.rank if entry else 0
     heads.save([head])
 
 

@@ -29,14 +29,14 @@ _EARLIEST = f"""
 """
 _RECENT = f"""
     SELECT h.variable_id, h.context_id, e.type, e.value FROM variables_head h, LATERAL (
-        SELECT type, value, sealed, at, version FROM variables_entry e
+        SELECT type, value, sealed, at, rank, version FROM variables_entry e
         WHERE e.variable_id = h.variable_id AND e.context_id = h.context_id AND e.at <= %(at)s
           AND {unarchived("e", "%(at)s")}
-        ORDER BY at DESC, version DESC LIMIT {SPARK_POINTS}
+        ORDER BY at DESC, rank DESC, version DESC LIMIT {SPARK_POINTS}
     ) e
     WHERE h.variable_id = ANY(%(variables)s::bigint[]) AND h.context_id = ANY(%(contexts)s::bigint[])
       AND h.live > 1 AND e.type = ANY(%(types)s::text[]) AND e.value IS NOT NULL AND NOT e.sealed
-    ORDER BY e.at, e.version
+    ORDER BY e.at, e.rank, e.version
 """
 
 
@@ -96,7 +96,7 @@ def chart(
         raise Invalid("The period must end after it begins.", field="since")
     rows = _newest(heads, until) if newest_only else thinning.thinned(ids, start, until, carry=bool(since))
     series = {context.pk: Series(context.name, context.protected) for context in contexts}
-    for context_id, at, version, value, sealed, by, thinned in rows:
+    for context_id, at, _, version, value, sealed, by, thinned in rows:
         series[context_id].points.append(Point(at, version, _label(variable, value, sealed), by))
         series[context_id].thinned |= thinned
     kind = "steps" if variable.type in types.ORDERED and not variable.secret else "spans"
@@ -105,7 +105,7 @@ def chart(
 
 def _newest(heads: list[Head], until: datetime) -> list[Any]:
     current = (head for head in heads if head.at and head.at <= until)
-    return [(h.context_id, h.at, h.version, h.value, h.sealed, h.actor, False) for h in current]
+    return [(h.context_id, h.at, h.rank, h.version, h.value, h.sealed, h.actor, False) for h in current]
 
 
 def _label(variable: Variable, value: str | None, sealed: bool) -> str | None:

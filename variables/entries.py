@@ -207,7 +207,7 @@ class _Writer:
             if not head.arrivals or (head.oldest and evidence.at < head.oldest):
                 head.oldest = evidence.at
             if head.watermark:
-                watch_mark(head, evidence.at, value)
+                watch_mark(head, evidence, value)
             head.checked_at = max(evidence.at, head.checked_at or evidence.at)
             self._append(head, value, evidence.at, evidence.actor or UNKNOWN_ACTOR, Route.IMPORT, evidence)
 
@@ -220,7 +220,8 @@ class _Writer:
         route: str,
         evidence: Evidence | None = None,
     ) -> None:
-        current = head.at is None or at >= head.at
+        rank = evidence.rank if evidence else head.rank if at == head.at else 0
+        current = head.yields_to(at, rank)
         head.arrivals += 1
         head.live += 1
         self.entries.append(
@@ -230,6 +231,7 @@ class _Writer:
                 "project_id": head.project_id,
                 "version": head.arrivals,
                 "at": at,
+                "rank": rank,
                 "recorded_at": head.now,
                 "value": head.at_rest(value),
                 "sealed": head.secret,
@@ -245,7 +247,7 @@ class _Writer:
             }
         )
         if current:
-            head.version, head.at, head.value, head.actor = head.arrivals, at, value, actor
+            head.version, head.at, head.rank, head.value, head.actor = head.arrivals, at, rank, value, actor
         self.stored.added[head.variable_id, head.context.pk] += 1
         self._report(head, Status.STORED)
 

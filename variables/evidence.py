@@ -17,7 +17,7 @@ _KNOWN = """
         SELECT e.value FROM variables_entry e
         WHERE (e.variable_id, e.context_id, e.origin, e.source_key) = (w.v, w.c, w.origin, w.key)
           AND e.at BETWEEN w.at AND w.at AND (w.live OR e.value IS NOT DISTINCT FROM w.value)
-        ORDER BY e.at DESC, e.version DESC LIMIT 1
+        ORDER BY e.at DESC, e.rank DESC, e.version DESC LIMIT 1
     ) e
     WHERE e.value IS NOT DISTINCT FROM w.value
 """
@@ -31,6 +31,7 @@ class Evidence(NamedTuple):
     key: str = ""
     actor: str = ""
     live: bool = False  # The source holds it now, so a value that this row had before and has again is news.
+    rank: int = 0  # Its place among the entries of its time.
 
 
 def already_kept(batch: list[tuple[Locked, Evidence, str | None]]) -> set[int]:
@@ -54,11 +55,10 @@ def checked_evidence(head: Locked, evidence: Evidence) -> Evidence:
     return evidence if at is evidence.at else evidence._replace(at=at)
 
 
-def watch_mark(head: Locked, at: datetime, value: str | None) -> None:
+def watch_mark(head: Locked, evidence: Evidence, value: str | None) -> None:
     """Evidence is kept even where the mark went back. This notes it, in whichever order the rows come."""
-    newer = head.at is None or at >= head.at
     try:
-        if not newer:
+        if not head.yields_to(evidence.at, evidence.rank):
             if not head.rewound and head.below(head.value, value):
                 head.regress(value, head.value)
         elif head.below(value, head.regressed_from or head.value):

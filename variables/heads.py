@@ -19,6 +19,7 @@ _STATE = [
     "live",
     "version",
     "at",
+    "rank",
     "actor",
     "checked_at",
     "rewound",
@@ -28,7 +29,7 @@ _STATE = [
 ]
 _ENTRY = (
     "variable_id, context_id, project_id, version, at, recorded_at, value, sealed, type, replaces, act, actor, route, "
-    "reason, run_id, origin, source_key"
+    "reason, run_id, origin, source_key, rank"
 )
 
 # The share lock keeps the definition still. The upsert waits for other writers and then returns the
@@ -84,6 +85,7 @@ class Locked:
     live: int
     version: int
     at: datetime | None
+    rank: int
     actor: str
     checked_at: datetime | None
     rewound: int
@@ -98,6 +100,10 @@ class Locked:
         if not self.arrivals or (self.oldest and at < self.oldest):
             return False
         return self.live < self.arrivals or self.at is None or at <= self.at
+
+    def yields_to(self, at: datetime, rank: int) -> bool:
+        """Whether a new entry would be the current one."""
+        return self.at is None or (at, rank) >= (self.at, self.rank)
 
     def at_rest(self, value: str | None) -> str | None:
         """A value of this variable as the tables hold it."""

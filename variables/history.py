@@ -43,7 +43,7 @@ def history(
     """A page that follows the version `before`. `archived` adds the entries that archives hide."""
     actor.require_read(variable.project_id, context.pk)
     everything = Entry.objects.filter(variable=variable, context=context)
-    entries = everything.annotate(live=archives.is_live()).order_by("-at", "-version")
+    entries = everything.annotate(live=archives.is_live()).order_by("-at", "-rank", "-version")
     if not archived or variable.persistence == Persistence.LAST_VALUE:
         head = variable.heads.filter(context=context, live__gt=0).first()
         if head is None:
@@ -54,10 +54,11 @@ def history(
     if until:
         entries = entries.filter(at__lte=until)
     if before is not None:
-        at = everything.filter(version=before).values_list("at", flat=True).first()
-        if at is None:
+        last = everything.filter(version=before).values_list("at", "rank").first()
+        if last is None:
             raise Invalid(f"{variable.qualified} has no version {before} in {context.name}.", field="before")
-        entries = entries.filter(Q(at__lt=at) | Q(version__lt=before), at__lte=at)
+        at, rank = last
+        entries = entries.filter(Q(at__lt=at) | Q(rank__lt=rank) | Q(rank=rank, version__lt=before), at__lte=at)
     return [
         Past(
             entry.version,

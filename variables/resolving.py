@@ -50,7 +50,7 @@ def then(d: str, context: str, at: str, *, replaced: bool = False) -> str:
     until = at if replaced else f"CASE {d}.persistence WHEN 'historize' THEN {at} ELSE 'infinity'::timestamptz END"
     entries = f"""SELECT value, sealed, type, version, at, actor, NULL::timestamptz AS checked_at FROM variables_entry
         WHERE variable_id = v.id AND context_id = {context} AND {_reads(d)} AND at <= {until}"""
-    newest = "ORDER BY at DESC, version DESC LIMIT 1"
+    newest = "ORDER BY at DESC, rank DESC, version DESC LIMIT 1"
     hidden = f"(SELECT coalesce(range_agg(versions), '{{}}') FROM {_archives('v.id', context, at)})"
     archived = "v.id IN (SELECT variable_id FROM variables_archive)"
     # Few variables have changed since, and few have an archive. Asking that first spares the others two probes.

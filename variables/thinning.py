@@ -22,7 +22,7 @@ _HEIGHT = r"""CASE
     ELSE hashtext(e.value) END"""
 _EXTREMES = """
     (min(ARRAY[height, version]))[2]::int, (max(ARRAY[height, version]))[2]::int,
-    (max(ARRAY[date_part('epoch', at), version]))[2]::int
+    (max(ARRAY[date_part('epoch', at), rank, version]))[3]::int
 """
 _OF_HEAD = "e.variable_id = h.variable_id AND e.context_id = h.context_id"
 # Where most histories are short, the planner would as soon walk this one's whole index of times. So these two
@@ -43,7 +43,7 @@ _SUMMARISE = f"""
          ) n,
          LATERAL (
              SELECT min(at), max(at), {_EXTREMES}
-             FROM (SELECT at, version, {_HEIGHT} height FROM {_STRETCH} OFFSET 0) e
+             FROM (SELECT at, rank, version, {_HEIGHT} height FROM {_STRETCH} OFFSET 0) e
          ) summary (first_at)
     WHERE h.id = ANY(%s::bigint[]) AND h.live > {WHOLE} AND summary.first_at IS NOT NULL
     ORDER BY h.id, n
@@ -70,9 +70,9 @@ _THIN = f"""
         WHERE NOT versions <@ archived AND coalesce(last_at >= %(since)s AND first_at <= %(until)s, true)
     ), candidates AS (
         SELECT h.variable_id, h.context_id, h.live, h.summarised, e.* FROM stretches h, LATERAL (
-            SELECT at, version, {_HEIGHT} height FROM unnest(kept) wanted, {_VERSION} WHERE h.summarised
+            SELECT at, rank, version, {_HEIGHT} height FROM unnest(kept) wanted, {_VERSION} WHERE h.summarised
             UNION ALL
-            SELECT at, version, {_HEIGHT} FROM (SELECT * FROM {_STRETCH} WHERE NOT h.summarised OFFSET 0) e
+            SELECT at, rank, version, {_HEIGHT} FROM (SELECT * FROM {_STRETCH} WHERE NOT h.summarised OFFSET 0) e
             WHERE at BETWEEN %(since)s AND %(until)s AND NOT version <@ archived
             OFFSET 0
         ) e
@@ -83,16 +83,16 @@ _THIN = f"""
                  ELSE floor(date_part('epoch', at - %(since)s) / date_part('epoch', %(slice)s)) END
     )
     SELECT h.context_id, e.* FROM slices h, LATERAL (
-        SELECT at, version, value, sealed, actor, h.summarised OR h.count > count(*) OVER ()
+        SELECT at, rank, version, value, sealed, actor, h.summarised OR h.count > count(*) OVER ()
         FROM (SELECT DISTINCT unnest(kept) wanted) versions, {_VERSION}
     ) e
     UNION ALL
     SELECT h.context_id, e.* FROM h, LATERAL (
-        SELECT at, version, value, sealed, actor, false FROM variables_entry e
+        SELECT at, rank, version, value, sealed, actor, false FROM variables_entry e
         WHERE {_OF_HEAD} AND at < %(since)s AND %(carry)s AND NOT version <@ archived
-        ORDER BY at DESC, version DESC LIMIT 1
+        ORDER BY at DESC, rank DESC, version DESC LIMIT 1
     ) e
-    ORDER BY at, version
+    ORDER BY at, rank, version
 """
 
 
@@ -101,7 +101,7 @@ def summarise_long_histories() -> None:
 
 
 def thinned(head_ids: Sequence[int], since: datetime, until: datetime, *, carry: bool) -> list[Any]:
-    """Rows of (context id, time, version, value, sealed, actor, whether neighbours were left out).
+    """Rows of (context id, time, rank, version, value, sealed, actor, whether neighbours were left out).
 
     `carry` adds the entry that was current at `since`. The first call for a history reads all of it.
     """

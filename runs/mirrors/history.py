@@ -20,6 +20,7 @@ from variables.formats.odi.directory import split
 from variables.formats.odi.history import ORIGIN, entry
 from variables.formats.odi.tables import HISTORY, TABLES, Repository, Row
 from variables.formats.records import Place
+from variables.importing.storing import MOVED
 from variables.models import Archive, Context, Entry, Head, Holding, Variable
 from variables.records import Persistence
 
@@ -148,7 +149,7 @@ class History:
     def _show_again(self, actor: Actor) -> None:
         """Leaving non-persistent archives what is left over. ODI goes on serving those rows, so they must show."""
         made = Archive.objects.filter(actor=actor.name, at__gte=self.began, undone_at=None).defer("versions")
-        for archive in made.select_related("variable__project", "context"):
+        for archive in made.exclude(reason=MOVED).select_related("variable__project", "context"):
             with suppress(Refused):  # They do not fit a new type.
                 archives.undo(actor, archive.variable, archive.context, reason=STILL_HELD)
 

@@ -89,10 +89,11 @@ def _key(value: str) -> str:
 
 _DEFAULT = f"SELECT {_key('default_value')}, sealed FROM variables_variable WHERE id = %s"
 _ENTRIES = f"""
-    SELECT at, version, {unarchived("e", "%(seen_at)s")}, {_key("value")}, sealed, actor, act, reason, run_id
+    SELECT at, rank, version, {unarchived("e", "%(seen_at)s")}, {_key("value")}, sealed, actor, act, reason, run_id
     FROM variables_entry e
-    WHERE variable_id = %(variable)s AND context_id = %(context)s AND (at, version) < (%(at)s, %(version)s)
-    ORDER BY at DESC, version DESC LIMIT {WINDOW}
+    WHERE variable_id = %(variable)s AND context_id = %(context)s
+      AND (at, rank, version) < (%(at)s, %(rank)s, %(version)s)
+    ORDER BY at DESC, rank DESC, version DESC LIMIT {WINDOW}
 """
 
 
@@ -119,7 +120,7 @@ def _moves(variable: Variable, side: Side, whole: bool) -> Iterator[Move]:
         for row in _entries(variable, side, start.at, end, whole):
             if row is None:
                 return
-            at, _, visible, key, sealed, *who = row
+            at, _, _, visible, key, sealed, *who = row
             if visible and at <= start.at:
                 held = clear_value(variable.pk, key, sealed)
                 break
@@ -140,13 +141,14 @@ def _archivings(variable: Variable, side: Side) -> list[Move]:
 
 def _entries(variable: Variable, side: Side, seen_at: datetime, end: datetime, whole: bool) -> Iterator[Any]:
     """The entries up to `end`, newest first, and then None if more were left unread."""
-    params = {"variable": variable.pk, "context": side.context.pk, "seen_at": seen_at, "at": end, "version": 2**31 - 1}
+    params = {"variable": variable.pk, "context": side.context.pk, "seen_at": seen_at}
+    before = {"at": end, "rank": 2**63 - 1, "version": 2**31 - 1}
     for _ in count() if whole else range(1):
-        rows = sql.rows(_ENTRIES, params)
+        rows = sql.rows(_ENTRIES, params | before)
         yield from rows
         if len(rows) < WINDOW:
             return
-        params |= {"at": rows[-1][0], "version": rows[-1][1]}
+        before = dict(zip(before, rows[-1], strict=False))
     yield None
 
 
@@ -154,7 +156,7 @@ def _newest(side: str) -> str:
     return f"""
         SELECT '{side}' AS side, {_key("value")} AS key, value, sealed, at FROM variables_entry
         WHERE variable_id = %(variable)s AND context_id = %({side})s AND at <= %({side}_at)s
-        ORDER BY at DESC, version DESC LIMIT %(limit)s"""
+        ORDER BY at DESC, rank DESC, version DESC LIMIT %(limit)s"""
 
 
 _ONLY = f"""

@@ -1,13 +1,13 @@
 """The values and the history of an import, on their way to `entries.store`."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import chain
 from zoneinfo import ZoneInfo
 
-from variables import entries
+from variables import archives, entries, heads
 from variables.access import Actor
 from variables.entries import Status, Write
 from variables.errors import Invalid, quoted
@@ -16,17 +16,17 @@ from variables.formats.records import Number, Place
 from variables.formats.spelling import Spelling
 from variables.importing.conflicts import Claim, settle
 from variables.importing.gathering import Series
-from variables.importing.ordering import Dated, in_order
+from variables.importing.ordering import Dated, Misplaced, in_order, newest_first, rank_of
 from variables.importing.plans import Item, Options, Plan
 from variables.importing.spool import RUN_ROWS, Row, Spool
 from variables.importing.subjects import Subject
-from variables.models import Act, Context
+from variables.models import Act, Context, Variable
 from variables.reading import Origin
 from variables.records import Persistence
 from variables.types import equal
 from variables.wording import MASK, counted, shortened
 
-ENOUGH_STEPS = 100  # to show which way a table runs
+MOVED = "Stored again at its right time, after the clocks went back"
 
 
 def _unfit(subject: Subject, place: Place, error: Invalid, *, discreet: bool = False) -> Invalid:
@@ -98,7 +98,11 @@ class Storer:
             for subject in subjects
             for context, series in subject.series
         }
-        stored = self.store(in_order(_dated(streams, spool, progress)))
+        misplaced: Misplaced = defaultdict(set)
+        stored = self.store(in_order(_dated(streams, spool, progress), misplaced))
+        if not self.options.dry_run:
+            for key, head in heads.lock(misplaced).items():
+                archives.hide(self.actor, Variable.objects.get(pk=head.variable_id), head, misplaced[key], MOVED)
         self.plan.unchanged("history", stored.counts[Status.UNCHANGED])
         for subject in subjects:
             for context, file in {context: series.place.file for context, series in subject.series}.items():
@@ -161,7 +165,8 @@ class _Stream:
         if self.mirrored and at > self.latest:
             raise Place(file, line, unit).invalid(f"{quoted(time)} is in the future.")
         where = f"{file}, {unit} {line}" if line else file
-        return Write(*self.key, value, None, Evidence(at, self.origin, source_key, actor, self.mirrored), where)
+        evidence = Evidence(at, self.origin, source_key, actor, self.mirrored, rank_of(source_key))
+        return Write(*self.key, value, None, evidence, where)
 
     def skipped(self) -> Iterator[Item]:
         item = partial(Item, "skip", "history", self.subject.qualified, self.context.name)
@@ -175,7 +180,7 @@ class _Stream:
 
 def _dated(streams: dict[int, _Stream], spool: Spool, progress: Callable[[int], None]) -> Iterator[Dated]:
     rows: Iterable[Row] = spool
-    if backward := _newest_first(streams, spool):
+    if backward := newest_first({n: (each.table, each.key, each.spelling) for n, each in streams.items()}, spool):
         rows = chain(
             (row for row in spool if row[0] not in backward), (row for row in reversed(spool) if row[0] in backward)
         )
@@ -185,21 +190,3 @@ def _dated(streams: dict[int, _Stream], spool: Spool, progress: Callable[[int], 
         # A series has no stream where its context is skipped.
         if (stream := streams.get(row[0])) and (write := stream.write(row)) and write.evidence:
             yield stream.table, write, write.evidence
-
-
-def _newest_first(streams: dict[int, _Stream], spool: Spool) -> set[int]:
-    """The series of the tables in which a variable's times mostly fall."""
-    rises = dict.fromkeys((stream.table for stream in streams.values()), 0)
-    undecided, last = set(rises), dict[object, str]()
-    for number, _, _, time, source_key, _ in spool:
-        if not undecided:
-            break
-        if (stream := streams.get(number)) and (table := stream.table) in undecided:
-            before, last[table, stream.key] = last.get((table, stream.key), time), time
-            if before != time and not source_key:
-                # A bad time is reported later, and times with and without an offset have no order.
-                with suppress(Invalid, TypeError):
-                    rises[table] += 1 if stream.spelling.moment(time) >= stream.spelling.moment(before) else -1
-            if source_key or abs(rises[table]) == ENOUGH_STEPS:
-                undecided.remove(table)
-    return {number for number, stream in streams.items() if rises[stream.table] < 0}

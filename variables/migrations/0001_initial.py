@@ -68,6 +68,7 @@ class Migration(migrations.Migration):
                 ("version", models.IntegerField()),
                 ("at", models.DateTimeField()),
                 ("recorded_at", models.DateTimeField()),
+                ("rank", models.BigIntegerField(db_default=0)),
                 ("value", models.TextField(null=True)),
                 ("sealed", models.BooleanField()),
                 ("type", models.TextField()),
@@ -139,6 +140,7 @@ class Migration(migrations.Migration):
                 ("live", models.IntegerField(db_default=0)),
                 ("version", models.IntegerField(db_default=0)),
                 ("at", models.DateTimeField(null=True)),
+                ("rank", models.BigIntegerField(db_default=0)),
                 ("value", models.TextField(null=True)),
                 ("sealed", models.BooleanField(db_default=False)),
                 ("credential", models.BooleanField(db_default=False)),
@@ -726,7 +728,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="entry",
-            index=models.Index(fields=["variable", "context", "at", "version"], name="entry_as_of"),
+            index=models.Index(fields=["variable", "context", "at", "rank", "version"], name="entry_as_of"),
         ),
         migrations.AddIndex(
             model_name="entry",

@@ -32,6 +32,8 @@ class Entry(models.Model):
     # When the value took effect. Imported evidence keeps its own time, and arrived at `recorded_at`.
     at = models.DateTimeField()
     recorded_at = models.DateTimeField()
+    # Orders evidence of one time as its source does, whichever part of it arrived first.
+    rank = models.BigIntegerField(db_default=0)
     # Null only in imported evidence. Read it through `reading.clear_value` or `reading.shown_value`.
     value = models.TextField(null=True)
     sealed = models.BooleanField()
@@ -50,7 +52,7 @@ class Entry(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["variable", "context", "version"], name="one_entry_a_version")]
         indexes = [
-            models.Index(fields=["variable", "context", "at", "version"], name="entry_as_of"),
+            models.Index(fields=["variable", "context", "at", "rank", "version"], name="entry_as_of"),
             models.Index(fields=["project", "context", "route", "act", "actor", "at", "id"], name="entry_by_source"),
         ]
 
@@ -64,9 +66,10 @@ class Head(models.Model):
     # How many entries have arrived, which is also the greatest version, and how many are unarchived.
     arrivals = models.IntegerField(db_default=0)
     live = models.IntegerField(db_default=0)
-    # The current entry: the unarchived one with the greatest (time, version). Version 0 means none.
+    # The current entry: the unarchived one with the greatest (time, rank, version). Version 0 means none.
     version = models.IntegerField(db_default=0)
     at = models.DateTimeField(null=True)
+    rank = models.BigIntegerField(db_default=0)
     # Always in today's type, and sealed exactly while the variable is secret.
     value = models.TextField(null=True)
     sealed = models.BooleanField(db_default=False)

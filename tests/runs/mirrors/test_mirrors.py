@@ -5,16 +5,16 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from runs.mirrors import saving
+from runs.mirrors import passes, saving
 from runs.mirrors.remote import Remote
 from tests.runs.mirrors.repositories import Mirrored, insert, row, session, shop, statements
 from tests.variables.formats import odi_fixtures as odi
-from variables import archives, definitions, reading
+from variables import archives, definitions, reading, sql
 from variables.errors import Refused
 from variables.findings.evaluation import evaluate
 from variables.importing.planner import import_files
 from variables.importing.plans import Options
-from variables.models import Consumer, Entry, Event, Finding, Variable
+from variables.models import Consumer, Context, Entry, Event, Finding, Variable
 
 SOON = f"{datetime.now(UTC) + timedelta(hours=9):%F %T}"
 CLEAN_DATE = "DELETE FROM SNP_VAR_DATA WHERE VAR_NAME = 'SHOP.LOAD_DATE' AND CONTEXT_CODE IN ('GLOBAL');"
@@ -258,3 +258,25 @@ def test_a_row_whose_text_was_missing_arrives_once_the_text_can_be_read(executio
 def test_another_spelling_of_a_name_archives_nothing(work):
     work.sync()
     assert work.change(row(30, "shop.MAX_ID", VAR_N=999)) == {"entries": 1}
+
+
+def test_a_row_that_commits_late_takes_its_place(work, dev, read):
+    Context.objects.filter(pk=dev.pk).update(timezone="Europe/Berlin")
+    work.change(row(32, VAR_N=3, at="2024-10-27 02:10:00"))
+    work.change(row(31, VAR_N=2, at="2024-10-27 02:10:00"))
+    assert read(shop("MAX_ID"), dev).value == "3"
+    work.change(row(30, VAR_N=1, at="2024-10-27 02:50:00"))
+    newest = archives.live_entries(shop("MAX_ID").pk, dev.pk)[:4]
+    assert [(each.value, f"{each.at:%H:%M}") for each in newest][:3] == [("3", "01:10"), ("2", "01:10"), ("1", "00:50")]
+    assert (newest[3].value, work.sync()) == ("150", {})
+
+
+def test_a_pass_that_loses_the_database_says_so_and_is_made_again(transactional_db, work, monkeypatch, caplog):
+    mirror = passes.request(work.admin, work.mirror)
+    with monkeypatch.context() as patch:
+        patch.setattr(Remote, "rows", lambda *_, **__: sql.rows("SELECT pg_terminate_backend(pg_backend_pid())"))
+        passes.carry_out(mirror.pk)
+    [record] = [each for each in caplog.records if each.name == passes.__name__]
+    assert ("lost the database" in record.message, record.exc_info) == (True, None)
+    passes.carry_out(mirror.pk)
+    assert work.mirror.summary["entries"] == 4

@@ -53,7 +53,7 @@ def find() -> Iterator[Hit]:
 
 def _newest_archived() -> dict[int, int]:
     entries = Entry.objects.filter(variable=OuterRef("variable"), context=OuterRef("context"))
-    newest = Subquery(entries.order_by("-at", "-version").values("pk")[:1])
+    newest = Subquery(entries.order_by("-at", "-rank", "-version").values("pk")[:1])
     return dict(Head.objects.filter(_STALE, live=0).values_list("pk", newest))
 
 
