@@ -15,9 +15,19 @@ from pymysql.converters import conversions
 from pymysql.cursors import SSCursor
 
 from runs.databases.addresses import CONNECT_SECONDS
-from runs.databases.connection import Batch, Connection, Pending, Result, fetched, quoted_names, refuse_arrays, samples
+from runs.databases.connection import (
+    Batch,
+    Connection,
+    Pending,
+    Result,
+    Sql,
+    fetched,
+    quoted_names,
+    refuse_arrays,
+    samples,
+)
 from runs.databases.errors import OutcomeUnknown, SourceError, WrongShape
-from runs.databases.mysql_zones import Zone
+from runs.databases.mysql_zones import Zone, refuse_repeated_instants
 from runs.databases.session import hang_up
 from runs.language.literals import timestamp
 from runs.language.statements import Statement, split
@@ -29,6 +39,7 @@ _KEEPALIVE = {socket.TCP_KEEPIDLE: 30, socket.TCP_KEEPINTVL: 10, socket.TCP_KEEP
 _CUT_BY = {ER.CUT_VALUE_GROUP_CONCAT: "group_concat_max_len", ER.WARN_ALLOWED_PACKET_OVERFLOWED: "max_allowed_packet"}
 # After these, a name may mean another table.
 _REDEFINING = re.compile(r"\b(ALTER|CALL|CREATE|EXECUTE|RENAME|USE)\b", re.IGNORECASE)
+_REZONING = re.compile(r"\btime_zone\s*:?=", re.IGNORECASE)
 _RECODING = re.compile(r"(\bSET|,)\s*(NAMES|CHAR(ACTER)?\s*SET)\b|character_set_", re.IGNORECASE)
 _CHARSET_SET = re.compile(
     r"(?:(?:SET|,) (?:NAMES|CHAR(?:ACTER)? ?SET)|\bcharacter_set_(?:client|connection) (?:: )?=) '?([@\w]+)", re.I
@@ -125,6 +136,7 @@ class Adapter(Connection):
         return f"SET SESSION max_execution_time = {'DEFAULT' if seconds is None else math.ceil(seconds * 1000)}"
 
     def _read(self, query: str, timeout: float | None, batch: int) -> Generator[Any, None, None]:
+        refuse_repeated_instants(self._db, query)
         # START TRANSACTION READ ONLY would still allow DROP TABLE.
         self._run(f"SET SESSION TRANSACTION READ ONLY; {self._limit(timeout)}")
         cursor = self._db.cursor(SSCursor)
@@ -147,6 +159,16 @@ class Adapter(Connection):
                 self._run(f"SET SESSION TRANSACTION READ WRITE; {self._limit(None)}")
             except (pymysql.Error, SourceError):
                 self.close()
+
+    def _first_rows(self, sql: Sql, timeout: float | None) -> tuple[list[str], Batch]:
+        """A watermark in the hour that comes twice would skip the rows of the second that have an earlier clock."""
+        columns, rows = super()._first_rows(sql, timeout)
+        if moments := [(row[at], at) for row in rows for at in self._instants if isinstance(row[at], datetime)]:
+            with self._working(timeout):
+                zone = Zone(self._db)
+                for moment, at in moments:
+                    zone.placed(moment, str(at + 1))  # by number, since a name may quote a secret
+        return columns, rows
 
     @contextmanager
     def _reading_to_copy(self, query: Statement, timeout: float | None) -> Iterator[Result]:
@@ -229,6 +251,7 @@ class Adapter(Connection):
             raise SourceError("NO_BACKSLASH_ESCAPES was turned on, so values cannot be written safely.")
         if _REDEFINING.search(text):
             self._known_to_roll_back.clear()
+        refuse_repeated_instants(self._db, text)
         with self._staying_in_utf8(text), self._db.cursor() as cursor:
             cursor.execute(text)
             rows = 0
@@ -236,6 +259,8 @@ class Adapter(Connection):
                 rows += 0 if cursor.description else cursor.rowcount
                 if not cursor.nextset():
                     break
+        if _REZONING.search(text):
+            refuse_repeated_instants(self._db, text)
         return rows
 
     @contextmanager

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Generator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime, timedelta, timezone
 from functools import cache
 from itertools import product
@@ -19,6 +19,18 @@ _OFFSET = """SELECT COALESCE(
     TIMESTAMPDIFF(SECOND, '1970-01-01', FROM_UNIXTIME(GREATEST(%(at)s, 1))) - GREATEST(%(at)s, 1),
     TIMESTAMPDIFF(SECOND, '1970-01-01', FROM_UNIXTIME(2147483647)) - 2147483647
 )"""
+
+_INSTANT = re.compile(r"CONVERT_TZ\(TIMESTAMP '([\d: .-]+)', '\+00:00', @@session\.time_zone\)")
+
+
+def refuse_repeated_instants(db: Any, sql: str) -> None:
+    """The server compares clock times, so it would take such a value from `literals.timestamp` for its twin."""
+    if found := set(_INSTANT.findall(sql)):
+        zone = Zone(db)
+        for text in found:
+            with suppress(ValueError):  # a job's own SQL, for the server to judge
+                if zone.repeats(datetime.fromisoformat(text).replace(tzinfo=UTC)):
+                    raise zone.refusal()
 
 
 class Zone:
@@ -39,7 +51,7 @@ class Zone:
                 rows = [list(row) for row in batch]
                 for row, column in product(rows, columns):
                     if isinstance(row[column], datetime):  # and not NULL, or the text of a zero date
-                        row[column] = self._placed(row[column], result.columns[column])
+                        row[column] = self.placed(row[column], result.columns[column])
                 yield rows
 
     def repeats(self, moment: datetime) -> bool:
@@ -48,13 +60,16 @@ class Zone:
         before, change, after = self._around(at // _DAY)
         return change - (before - after) <= at < change + (before - after)
 
-    def refusal(self, column: str) -> WrongShape:
+    def refusal(self, column: str = "") -> WrongShape:
+        what = f"The column {column} has a TIMESTAMP" if column else "The SQL has a timestamp"
         return WrongShape(
-            f"The column {column} has a TIMESTAMP in an hour that came twice in the zone {self.name}, and the server "
-            "cannot tell the two apart there. Run SET time_zone = '+00:00' on that server in an earlier step."
+            f"{what} in an hour that came twice in the zone {self.name}, and the server cannot tell the two apart "
+            "there. Run SET time_zone = '+00:00' on that server in an earlier step. Times without an offset, such as "
+            "a mark that was read from it before, must then be in UTC."
         )
 
-    def _placed(self, moment: datetime, column: str) -> datetime:
+    def placed(self, moment: datetime, column: str) -> datetime:
+        """A clock time with its offset. One that stands for two instants is refused."""
         clock = int(moment.replace(tzinfo=UTC).timestamp() // 1)
         before, change, after = self._around(clock // _DAY)
         if change + after <= clock < change + before:

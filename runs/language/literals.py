@@ -43,6 +43,12 @@ def in_national_string(value: Value, dialect: str) -> str:
     return in_escaped_string(value, dialect)
 
 
+def refuse_quoted_offset(value: Value) -> None:
+    """For a value that is a whole string. MariaDB compares that with a time as if it had no offset."""
+    if value.type == Type.TIMESTAMP and datetime.fromisoformat(value.text).tzinfo:
+        raise Invalid("The server would ignore its offset. Leave out the quotes, or give it a format to make it text.")
+
+
 def as_string(value: Value, dialect: str) -> str:
     if dialect == MYSQL:
         return f"'{in_escaped_string(value, dialect)}'"

@@ -7,7 +7,7 @@ from runs.language.names import Names
 from runs.language.positions import Position, Writer, positions
 from runs.language.references import RAW, Reference, candidates, pieces
 from runs.language.statements import Statement, split
-from runs.language.tokens import HOLE, SQLITE, code, tokenize
+from runs.language.tokens import HOLE, MYSQL, SQLITE, code, tokenize
 from runs.language.values import Values
 from variables.errors import Invalid, quoted
 from variables.types import Type
@@ -62,6 +62,8 @@ class SqlTemplate:
             value = reference.value(values)
             try:
                 written = write(value, self.dialect)
+                if self.dialect == MYSQL and text[-1][-1:] == piece[:1] in ("'", '"'):
+                    literals.refuse_quoted_offset(value)
             except Invalid as problem:
                 what = "its secret value" if value.secret else f"its value {quoted(value.text)}"
                 raise Invalid(f"{reference.key} cannot stand here with {what}. {problem.message}") from None

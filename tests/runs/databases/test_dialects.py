@@ -1,8 +1,11 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from runs.databases import Outcome, connect
 from runs.databases.addresses import Address
 from runs.databases.errors import OutcomeUnknown, SourceError, Unreachable, WrongShape
+from runs.language.literals import timestamp
 from variables.errors import Invalid
 
 INSERT = ["INSERT INTO t VALUES (1, '')"]
@@ -122,7 +125,7 @@ def test_a_copy_from_mariadb_keeps_the_instant(url_of, opened, zone):
     assert copied == {"at": 1700000000.5, "clock": "2023-01-06 12:00:00"}
 
 
-class TestACopyInAZoneWithSummerTime:
+class TestAZoneWithSummerTime:
     SPRING, AUTUMN = 1678604400, 1699164000  # New York's changes in 2023
 
     @pytest.fixture
@@ -148,12 +151,12 @@ class TestACopyInAZoneWithSummerTime:
 
         return copied
 
-    def test_keeps_each_instant(self, copy):
+    def test_a_copy_keeps_each_instant(self, copy):
         instants = [1, self.SPRING - 0.5, self.SPRING, 1690000000, self.AUTUMN - 3600.5, self.AUTUMN + 3600, 2**31 - 1]
         assert copy(instants) == instants
 
     @pytest.mark.parametrize("seconds", [-3600, 0, 3599.5])
-    def test_refuses_the_hour_that_comes_twice(self, copy, seconds):
+    def test_a_copy_refuses_the_hour_that_comes_twice(self, copy, seconds):
         with pytest.raises(WrongShape, match="came twice in the zone Eastern"):
             copy([self.AUTUMN + seconds])
 
@@ -166,6 +169,41 @@ class TestACopyInAZoneWithSummerTime:
         database.copy(source, both, "u")
         database.commit()
         assert database.value("SELECT UNIX_TIMESTAMP(at) FROM u") == self.AUTUMN + 3600
+
+    @pytest.fixture
+    def database(self, copy, url_of, opened):
+        """Each row's id is its minutes since the clocks went back."""
+        database = opened(url_of("mysql"))
+        rows = ", ".join(f"({each}, FROM_UNIXTIME({self.AUTUMN + 60 * each}))" for each in (-90, -50, -10, 10, 50, 90))
+        table = ["CREATE TABLE u (id INT, at TIMESTAMP NULL)", f"INSERT INTO u VALUES {rows}"]
+        database.execute_autocommit(["SET time_zone = '+00:00'", *table, "SET time_zone = 'Eastern'"])
+        return database
+
+    def after(self, minutes):
+        mark = datetime.fromtimestamp(self.AUTUMN + 60 * minutes, UTC)
+        return f"SELECT id, '' AS note FROM u WHERE at > {timestamp(mark, 'mysql')} ORDER BY id"
+
+    def test_a_mark_beside_that_hour_selects_the_later_rows(self, database):
+        assert [row["id"] for row in database.rows(self.after(-61))] == [-50, -10, 10, 50, 90]
+        assert [row["id"] for row in database.rows(self.after(60))] == [90]
+
+    @pytest.mark.parametrize(("minutes", "later"), [(-30, [-10, 10, 50, 90]), (30, [50, 90])])
+    def test_a_mark_in_that_hour_is_refused_until_the_session_is_in_utc(self, database, minutes, later):
+        query = self.after(minutes)
+        with pytest.raises(WrongShape, match="came twice in the zone Eastern"):
+            list(database.rows(query))
+        with pytest.raises(WrongShape, match="SET time_zone"):
+            database.execute([f"INSERT INTO t {query}"])
+        database.execute_autocommit(["SET time_zone = '+00:00'"])
+        assert [row["id"] for row in database.rows(query)] == later
+        with pytest.raises(WrongShape, match="came twice"):
+            database.execute([f"SET time_zone = 'Eastern'; INSERT INTO t {query}"])
+        assert database.value("SELECT COUNT(*) FROM t") == 0
+
+    def test_no_mark_is_read_from_that_hour(self, database):
+        with pytest.raises(WrongShape, match="came twice in the zone Eastern"):
+            database.value("SELECT MAX(at) FROM u WHERE id < 0")
+        assert database.value("SELECT MAX(at) FROM u") == datetime(2023, 11, 5, 2, 30)
 
 
 def test_a_copy_into_mariadb_keeps_extreme_doubles_and_refuses_arrays(url_of, opened):

@@ -75,6 +75,13 @@ def test_literals_of_other_dialects(evaluator, dialect, expected):
     assert evaluator.sql("${DAY} ${AT} ${OK} ${X}", dialect, VALUES | values(X="it's\\")).text == expected
 
 
+def test_mariadb_gets_no_offset_in_quotes_since_it_would_ignore_it(evaluator):
+    with pytest.raises(Invalid, match="would ignore its offset"):
+        evaluator.sql("DELETE FROM t WHERE at > '${AT}'", "mysql", VALUES)
+    texts = evaluator.sql("SELECT '${AT:%H%z}', 'at ${AT}'", "mysql", VALUES).text
+    assert texts == "SELECT '12+0100', 'at 2023-01-06T12:00:00.000001+01:00'"
+
+
 def test_a_known_name_is_no_mysql_comment(evaluator):
     sql = "SELECT #N # it's a comment, #N\n, #N"
     assert evaluator.sql(sql, "mysql", VALUES).text == "SELECT (-5) # it's a comment, #N\n, (-5)"
