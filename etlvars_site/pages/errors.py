@@ -5,6 +5,7 @@ import sys
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
+from etlvars_site.bodies import FormTooLong
 from variables import outages
 
 
@@ -20,7 +21,7 @@ def _error(request: HttpRequest, status: int, title: str, message: str) -> HttpR
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     message = "The request is malformed, incomplete or too large, or its host is not in ETLVARS_ALLOWED_HOSTS."
-    return _error(request, 400, "Bad request", message)
+    return _error(request, 400, "Bad request", str(exception) if isinstance(exception, FormTooLong) else message)
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
