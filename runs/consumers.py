@@ -5,7 +5,7 @@ from typing import Any
 from runs import catalogs
 from runs.frozen import Frozen
 from runs.language.names import Catalog, Names
-from runs.language.references import candidates
+from runs.language.references import RAW, candidates
 from runs.language.usage import sql_reads
 from runs.models import Job, Release
 from variables import consumers
@@ -17,13 +17,15 @@ from variables.revisions import Change
 
 def register_job(job: Job, frozen: Frozen) -> None:
     """Today's text. Each launch freezes it afresh, so it holds no copy that could be outdated."""
-    uses = tuple(_use(each, ()) for each in frozen.content["variables"])
-    consumers.register(job.project, [ConsumerRecord(OURS, "job", job.name, uses=uses)])
+    uses = tuple(_use(each, {}) for each in frozen.content["variables"])
+    details = {"calls": sorted(frozen.job_ids.keys() - {job.qualified}), "scheduled": bool(job.parsed.schedules)}
+    consumers.register(job.project, [ConsumerRecord(OURS, "job", job.name, uses=uses, details=details)])
 
 
 def register_release(release: Release) -> None:
     job, version = release.job, str(release.scenario.number)
-    uses = tuple(_use(each, COPIED_FIELDS) for each in release.scenario.content["variables"])
+    frozen = Frozen.of(release.scenario)
+    uses = tuple(_use(each, _copy(frozen, each)) for each in frozen.content["variables"])
     job.project.consumers.filter(tool=OURS, kind="scenario", name=job.name, context=release.context).delete()
     consumers.register(job.project, [ConsumerRecord(OURS, "scenario", job.name, version, release.context.name, uses)])
 
@@ -32,7 +34,16 @@ def forget_job(job: Job) -> None:
     job.project.consumers.filter(tool=OURS, kind__in=["job", "scenario"], name=job.name).delete()
 
 
-def _use(variable: dict[str, Any], compared: tuple[str, ...]) -> UseRecord:
+def _copy(frozen: Frozen, variable: dict[str, Any]) -> dict[str, str | None]:
+    definition = variable["definition"]
+    copy = {name: definition[name] for name in COPIED_FIELDS}
+    # A constant that stops being one matters only where it is inserted as SQL.
+    if not definition["constant"] or RAW in frozen.formats(variable["key"]):
+        copy["constant"] = "yes" if definition["constant"] else "no"
+    return copy
+
+
+def _use(variable: dict[str, Any], copy: dict[str, str | None]) -> UseRecord:
     # What is read only after a `with` has given it a value counts as assigned.
     given = variable["reads"] and not (variable["reads_first"] or variable["parameter"])
     return UseRecord(
@@ -41,7 +52,7 @@ def _use(variable: dict[str, Any], compared: tuple[str, ...]) -> UseRecord:
         assigns=variable["assigns"] or given,
         reads_first=variable["reads_first"],
         parameter=variable["parameter"],
-        frozen={name: variable["definition"][name] for name in compared},
+        frozen=copy,
     )
 
 

@@ -6,7 +6,7 @@ from tests.variables.formats.found import read, values
 from tests.variables.formats.made import file_of, workbook, zipped
 from variables.errors import Invalid
 from variables.formats.markup import line_of, read_xml, root_tag
-from variables.formats.records import DefinitionRecord, HistoryRecord, Note
+from variables.formats.records import DefinitionRecord, HistoryRecord, Note, UsageRecord
 
 
 def test_the_last_of_a_repeated_key_wins_and_the_other_is_reported():
@@ -133,6 +133,11 @@ def test_xml_is_read_in_the_multi_byte_encoding_that_it_declares(encoding):
     text = f'<?xml version="1.0" encoding="{encoding}"?>\n<job><name>{name}</name></job>'
     file = file_of("a.kjb", text.encode(encoding.replace("Windows-31J", "cp932")))
     assert (root_tag(file), read_xml(file).findtext("name")) == ("job", name)
+
+    declared = "<parameters><parameter><name>日本</name><default_value>表</default_value></parameter></parameters>"
+    job = text.replace(name, "J").replace("</job>", f"{declared}<entries/></job>")
+    [usage] = read("a.kjb", job.encode(encoding.replace("Windows-31J", "cp932")), UsageRecord)
+    assert [(use.name, use.frozen) for use in usage.consumer.uses] == [("日本", {"default": "表"})]
 
 
 def test_a_row_may_leave_out_its_remarks():

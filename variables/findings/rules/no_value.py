@@ -6,7 +6,7 @@ from django.db.models import Q
 from variables.findings import fingerprints, fixes
 from variables.findings.rule import Fix, Hit, Rule
 from variables.findings.uses import Usage, current_uses, usages
-from variables.models import Context, Finding, Head, Severity, Variable
+from variables.models import Consumer, Context, Finding, Head, Severity, Variable
 from variables.records import OURS, Persistence
 
 _HELD = Q(value__isnull=False)
@@ -35,6 +35,7 @@ def _needy() -> list[Usage]:
     uses = current_uses().filter(consumer__superseded=False)
     provided = set(uses.filter(Q(assigns=True) | Q(parameter=True)).values_list("variable", "consumer__tool"))
     only_read = uses.filter(reads=True, assigns=False, parameter=False)
+    only_read = only_read.exclude(consumer__in=_called_jobs())
     needy = only_read.filter(variable__orphan=False, variable__deleted_at=None, variable__default=None)
     return [
         usage
@@ -42,6 +43,13 @@ def _needy() -> list[Usage]:
         if usage.frozen.get("default") is None
         and (_stands_alone(usage) or (usage.variable_id, usage.tool) not in provided)
     ]
+
+
+def _called_jobs() -> list[int]:
+    """Our jobs that others call and no schedule starts. A caller's uses include what it leaves them without."""
+    jobs = Consumer.objects.filter(tool=OURS, kind="job").values_list("pk", "project__code", "name", "details")
+    called = {name for *_, details in jobs for name in details.get("calls", ())}
+    return [pk for pk, code, name, details in jobs if f"{code}.{name}" in called and not details.get("scheduled")]
 
 
 def _stands_alone(usage: Usage) -> bool:

@@ -14,12 +14,18 @@ from variables.records import OURS, Persistence
 from variables.types import converted, equal
 from variables.wording import MASK, listed
 
-_WORDS = {"persistence": "persistence", "type": "type", "default": "default", "refresh_sql": "refresh query"}
+_WORDS = {
+    "persistence": "persistence",
+    "type": "type",
+    "constant": "constant setting",
+    "default": "default",
+    "refresh_sql": "refresh query",
+}
 
 # Leaves only the uses whose frozen copy is not, letter for letter, a part of the definition.
 _SPELT_OTHERWISE = RawSQL(
     "NOT frozen <@ jsonb_build_object('persistence', persistence, 'type', type, "
-    "'default', default_value, 'refresh_sql', refresh_sql)",
+    "'default', default_value, 'refresh_sql', refresh_sql, 'constant', CASE WHEN constant THEN 'yes' ELSE 'no' END)",
     (),
     BooleanField(),
 )
@@ -49,10 +55,15 @@ def find() -> Iterator[Hit]:
             yield _hit(usage, variable, fields)
 
 
+def _defined(variable: Any, field: str) -> Any:
+    value = getattr(variable, field)
+    return ("yes" if value else "no") if field == "constant" else value
+
+
 def _differs(field: str, usage: Usage, variable: Any) -> bool:
     if field not in usage.frozen:
         return False
-    frozen, defined = usage.frozen[field], getattr(variable, field)
+    frozen, defined = usage.frozen[field], _defined(variable, field)
     if field == "default" and (variable.secret or frozen == defined):
         return False
     if field == "default" and frozen is not None:
@@ -69,6 +80,9 @@ def _hit(usage: Usage, variable: Any, fields: list[str]) -> Hit:
     message = f"{usage.consumer} has an outdated copy of {variable.name}, with another {changed}."
     for name in kinds:
         message += f" The copy says “{usage.frozen[name]}”, and the variable is now “{getattr(variable, name)}”."
+    if stopped := "constant" in fields:
+        now = "now a constant" if variable.constant else "inserted with :raw, and no longer a constant"
+        message += f" The variable is {now}, so the scenario does not start."
     if usage.superseded:
         message += " A newer version replaces it."
     return Hit(
@@ -79,7 +93,7 @@ def _hit(usage: Usage, variable: Any, fields: list[str]) -> Hit:
         name=variable.name,
         consumer=usage.consumer,
         identity=usage.identity,
-        severity=Severity.LOW if usage.superseded else Severity.HIGH if kinds else Severity.MEDIUM,
+        severity=Severity.LOW if usage.superseded else Severity.HIGH if kinds or stopped else Severity.MEDIUM,
         message=message,
         evidence={**usage.evidence, "fields": fields},
     )
@@ -93,7 +107,7 @@ def values(finding: Finding) -> Values:
         {
             "field": _WORDS[name],
             "frozen": MASK if name == "default" and variable.secret else use.frozen.get(name),
-            "defined": MASK if name == "default" and variable.secret else getattr(variable, name),
+            "defined": MASK if name == "default" and variable.secret else _defined(variable, name),
         }
         for name in finding.evidence["fields"]
     ]

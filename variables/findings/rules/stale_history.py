@@ -9,6 +9,7 @@ from variables.findings.rule import Hit, Rule
 from variables.findings.rules.outdated_scenario import still_storing
 from variables.findings.uses import ConsumerNames, as_evidence, current_uses, usages
 from variables.models import Context, Entry, Head, Holding, Severity
+from variables.records import OURS
 from variables.wording import counted, listed
 
 # Archiving here does not clean a mirrored repository, which goes on serving what it holds.
@@ -28,6 +29,7 @@ def find() -> Iterator[Hit]:
     for head in heads.matching(heads.NON_PERSISTENT):
         known[head.variable_id].add(head.context_name)
     unassigned = current_uses().filter(heads.NON_PERSISTENT, _UNASSIGNED, consumer__superseded=False)
+    unassigned = unassigned.exclude(consumer__tool=OURS)  # Our own jobs never read leftover history.
     reading, outdated, archived = ConsumerNames(usages(unassigned)), still_storing(), _newest_archived()
     for head in stale:
         held = counts[head.variable_id]
