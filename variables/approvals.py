@@ -11,10 +11,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.module_loading import import_string
 
-from variables import audit, encryption, sql
+from variables import audit, encryption, reasons, sql
 from variables.access import Actor, checked_reason
 from variables.errors import AwaitingApproval, Conflict, Forbidden, NotFound, Problem, Refused
-from variables.models import Approval, Context, Event, Project
+from variables.models import Approval, Context, Event, Project, Variable
 
 SCOPE = "approval"
 State = Approval.State
@@ -152,11 +152,17 @@ def _carry_out(request: Approval, approver: Actor) -> None:
     if request.requester is None or not request.requester.is_active:
         raise Refused(f"{request.requested_by} can no longer sign in.")
     actor = replace(Actor.of(request.requester, request.route), approver=approver.name)
-    arguments = json.loads(encryption.unseal(request.arguments, SCOPE))
-    import_string(settings.APPROVALS[request.kind])(actor, request.context, arguments, request.reason)
+    import_string(settings.APPROVALS[request.kind])(actor, request.context, _arguments(request), request.reason)
+
+
+def _arguments(request: Approval) -> Any:
+    return json.loads(encryption.unseal(request.arguments, SCOPE))
 
 
 def _decide(actor: Actor, request: Approval, state: State, reason: str) -> None:
+    for secret in Variable.objects.filter(pk__in=[id for id, *_ in request.heads], secret=True):
+        asked = _arguments(request)["value"] if request.kind == "write" else None
+        reason = reasons.hidden(actor, reason, secret, request.context, asked)
     request.state, request.decision = state, checked_reason(reason)
     request.decided_by, request.decided_at = actor.name, sql.now()
     request.save(update_fields=["state", "decision", "decided_by", "decided_at"])

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import BooleanField, QuerySet
 from django.db.models.expressions import RawSQL
 
-from variables import approvals, audit, heads, sql, types
+from variables import approvals, audit, heads, reasons, sql, types
 from variables.access import Actor
 from variables.errors import Conflict, Refused
 from variables.heads import Locked
@@ -72,7 +72,7 @@ def hide(actor: Actor, variable: Variable, head: Locked, versions: Collection[in
         "versions": None if versions is None else sql.as_json(list(versions)),
         "at": head.now,
         "actor": actor.name,
-        "reason": audit.explained(actor, reason),
+        "reason": audit.explained(actor, reasons.hidden(actor, reason, variable, head.context)),
     }
     count = sum(row[0] for row in sql.rows(_ARCHIVE, params))
     if count:
@@ -130,7 +130,7 @@ def _gate(
             changes=[{"object": variable.qualified, "before": f"{count:,} entries", "after": after}],
             arguments={"variable_id": variable.pk, "undoing": undoing, "if_count": count},
             heads=[(variable.pk, context.pk, version)],
-            reason=reason,
+            reason=reasons.hidden(actor, reason, variable, context),
         )
 
 

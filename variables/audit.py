@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from variables import sql
+from variables import reasons, sql
 from variables.access import Actor, checked_reason
 from variables.errors import Forbidden
 from variables.models import Context, Event, Project, Variable
@@ -69,7 +69,7 @@ def record(
         variable_id=variable.pk if variable else None,
         before=before,
         after=after,
-        reason=reason,
+        reason=reasons.hidden(actor, reason, variable, context),
     )
     sql.insert(Event, [row])
 

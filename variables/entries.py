@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import BooleanField
 from django.db.models.expressions import RawSQL
 
-from variables import approvals, audit, heads, types
+from variables import approvals, audit, heads, reasons, types
 from variables.access import Actor
 from variables.errors import Conflict, Invalid, Problem, Refused, quoted
 from variables.evidence import Evidence, already_kept, checked_evidence, watch_mark
@@ -133,6 +133,7 @@ class _Writer:
         self.actor, self.act, self.reason, self.run_id = actor, act, reason, run_id
         self.explained = audit.explained(actor, reason)
         self.heads: dict[Key, Locked] = {}
+        self.hiders: dict[Key, reasons.Hider] = {}
         self.entries: list[dict[str, Any]] = []
         self.stored = Stored()
 
@@ -240,7 +241,7 @@ class _Writer:
                 "act": self.act,
                 "actor": actor,
                 "route": route,
-                "reason": self.explained,
+                "reason": self._reason(head, value),
                 "run_id": self.run_id,
                 "origin": evidence.origin if evidence else "",
                 "source_key": evidence.key if evidence else "",
@@ -250,6 +251,14 @@ class _Writer:
             head.version, head.at, head.rank, head.value, head.actor = head.arrivals, at, rank, value, actor
         self.stored.added[head.variable_id, head.context.pk] += 1
         self._report(head, Status.STORED)
+
+    def _reason(self, head: Locked, value: str | None) -> str:
+        if not (head.secret and self.reason):
+            return self.explained
+        if (key := (head.variable_id, head.context.pk)) not in self.hiders:
+            self.hiders[key] = reasons.hider(head.variable_id, [head.context])
+        self.hiders[key].add([value])
+        return self.hiders[key](self.explained)
 
     def _report(self, head: Locked, status: Status, note: str = "") -> None:
         self.stored.counts[status] += 1

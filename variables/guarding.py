@@ -108,6 +108,8 @@ def asking(actor: Actor, reason: str) -> Iterator[None]:
         yield
     except Unapproved as wanted:
         project, changes = wanted.project, wanted.changes
+        for change in changes:
+            reason = change.hidden_in(actor, reason)
         approvals.gate(
             actor,
             wanted.context,

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from variables import audit, encryption, masking, sql
-from variables.access import Actor
+from variables import audit, encryption, masking, reasons, sql
+from variables.access import Actor, checked_reason
 from variables.models import Event, Project, Variable
 from variables.records import FIELDS, PLAIN, QUERY_FIELDS, Definition, Persistence
 
@@ -14,8 +14,9 @@ _COPIED = ", ".join(["name", "default_value", "sealed", *(name for name in FIELD
 # A revision is a copy of the row that was just saved.
 _REVISE = f"""
     INSERT INTO variables_revision ({_COPIED}, variable_id, number, deleted, at, actor, reason, query_released)
-    SELECT {_COPIED}, id, revision, deleted_at IS NOT NULL, changed_at, %s, %s, released::text::boolean
-    FROM json_each(%s::json) AS saved(variable, released) JOIN variables_variable ON id = variable::bigint
+    SELECT {_COPIED}, id, revision, deleted_at IS NOT NULL, changed_at, %s, why, released
+    FROM json_to_recordset(%s::json) AS saved(variable bigint, released boolean, why text)
+    JOIN variables_variable ON id = variable
 """
 
 
@@ -49,19 +50,29 @@ class Change:
         """The fields that differ. For a new variable, those that it sets."""
         return (self.before or PLAIN).differences(self.after)
 
+    def hidden_in(self, actor: Actor, reason: str) -> str:
+        """The reason without a secret's values. Marking a variable secret then goes over all of its reasons."""
+        if not self.after.secret:
+            return reason
+        if self.old and self.old.secret:
+            return reasons.hidden(actor, reason, self.old, new=self.after.default)
+        return reasons.Hider([self.after.default])(reason)
+
 
 def save(actor: Actor, project: Project, changes: list[Change], reason: str) -> None:
     new = [change for change in changes if change.old is None]
     for change, id in zip(new, sql.new_ids(Variable, len(new)), strict=True):
         change.variable_id = id
-    now, why = sql.now(), audit.explained(actor, reason)
+    now, reason = sql.now(), checked_reason(reason)
     # A token for one context cannot edit at all, so the role alone decides.
     operator = actor.can_operate(project.pk)
-    variables, released, events = [], {}, []
+    variables, saved, events = [], [], []
     for change in changes:
         fields = change.fields
         variables.append(_columns(change) | _variable(change, now) | {"project_id": project.pk})
-        released[str(change.variable_id)] = operator and not set(fields).isdisjoint(QUERY_FIELDS)
+        released = operator and not set(fields).isdisjoint(QUERY_FIELDS)
+        why = change.hidden_in(actor, reason)
+        saved.append({"variable": change.variable_id, "released": released, "why": audit.explained(actor, why)})
         before, after = _described(change, fields)
         events.append(
             audit.event(
@@ -73,11 +84,11 @@ def save(actor: Actor, project: Project, changes: list[Change], reason: str) -> 
                 variable_id=change.variable_id,
                 before=before,
                 after=after,
-                reason=reason,
+                reason=why,
             )
         )
     sql.insert(Variable, variables, replace=True)
-    sql.rows(_REVISE, [actor.name, why, sql.as_json(released)])
+    sql.rows(_REVISE, [actor.name, sql.as_json(saved)])
     sql.insert(Event, events)
 
 

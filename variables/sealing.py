@@ -1,12 +1,14 @@
 """Hiding what a variable held before it was marked secret."""
 
+from functools import lru_cache, reduce
 from itertools import islice
-from typing import TypeVar
+from operator import or_
+from typing import Any, TypeVar
 
 from django.db.models import Q, QuerySet
 
-from variables import encryption, masking, sql
-from variables.models import Approval, Entry, Event, Import, Use, Variable
+from variables import encryption, masking, reasons, sql
+from variables.models import Approval, Entry, Event, Finding, Import, Use, Variable
 from variables.wording import MASK
 
 Row = TypeVar("Row", Approval, Import)
@@ -31,7 +33,9 @@ def seal_past(variable: Variable) -> None:
     for use in Use.objects.filter(variable=variable, frozen__has_key="default"):
         del use.frozen["default"]
         use.save(update_fields=["frozen"])
-    for name in {f"{variable.project.code}.{name}" for name in variable.revisions.values_list("name", flat=True)}:
+    names = {f"{variable.project.code}.{name}" for name in variable.revisions.values_list("name", flat=True)}
+    _mask_reasons(variable, names)
+    for name in names:
         _mask_requests(name, defaults)
         _mask_plans(name)
 
@@ -58,6 +62,31 @@ def reseal_entries(entries: QuerySet[Entry]) -> int:
 def _locked(rows: QuerySet[Row]) -> QuerySet[Row]:
     """For rows that name several variables, of which another may be becoming secret too."""
     return rows.select_for_update(no_key=True).order_by("pk")
+
+
+def _mask_reasons(variable: Variable, names: set[str]) -> None:
+    hide = reasons.hider_of_all(variable)
+    requests = Approval.objects.filter(reduce(or_, (Q(changes__contains=[{"object": name}]) for name in names)))
+    ids = []
+    for id, changes in _locked(requests).values_list("pk", "changes"):
+        ids.append(id)
+        hide.add(change["after"] for change in changes if change["object"] in names)  # which may never be stored
+    of_requests = Q(project=variable.project.code, action__startswith="approval.", after__request__in=ids)
+    _rewrite(variable.entries.all(), "reason", hide, sealed=True)  # One without a value is not sealed yet.
+    for rows in (variable.revisions.all(), variable.archives.all(), variable.acceptances.all(), requests):
+        _rewrite(rows, "reason", hide)
+    _rewrite(Event.objects.filter(variable_id=variable.pk), "reason", hide)
+    _rewrite(Event.objects.filter(of_requests), "reason", hide)
+    _rewrite(requests, "decision", hide)
+    _rewrite(Finding.objects.filter(variable=variable), "acknowledged_reason", hide)
+
+
+def _rewrite(rows: QuerySet[Any], column: str, hide: reasons.Hider, **more: object) -> None:
+    mask = lru_cache(maxsize=1024)(hide)
+    found = rows.exclude(**{column: ""}).values_list("pk", column).iterator(5_000)
+    changed = (rows.model(pk=id, **{column: mask(text)}, **more) for id, text in found if mask(text) != text)
+    while batch := list(islice(changed, 500)):
+        rows.model.objects.bulk_update(batch, [column, *more])
 
 
 def _mask_requests(name: str, defaults: masking.Masker) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db import transaction
 
-from variables import approvals, audit, entries, heads, lookup, reading
+from variables import approvals, audit, entries, heads, lookup, reading, reasons
 from variables.access import Actor
 from variables.entries import Write
 from variables.errors import Invalid, NotFound, Refused
@@ -105,7 +105,7 @@ def _request(actor: Actor, write: Write, act: Act, reason: str) -> None:
         changes=[{"object": head.variable, "before": head.shown(head.value), "after": head.shown(value)}],
         arguments={"variable_id": head.variable_id, "value": value, "if_version": head.version, "act": act},
         heads=[(head.variable_id, head.context.pk, head.version)],
-        reason=reason,
+        reason=reasons.hidden(actor, reason, Variable.objects.get(pk=head.variable_id), head.context, value),
     )
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db import transaction
 from django.db.models import QuerySet
 
-from variables import audit, expiry, sql
+from variables import audit, expiry, reasons, sql
 from variables.access import Actor
 from variables.comparing.comparison import Row, compare_one
 from variables.comparing.sides import Side
@@ -51,7 +51,7 @@ def accept(
             raise Conflict(f"{row.variable} has changed since you looked at it. Check the new values.")
         if variable is None or row.status not in (*ATTENTION, Status.ACCEPTED):
             raise Refused(f"{row.variable} is `{row.status}` in {left} and {right}, so there is nothing to accept.")
-        now = sql.now()
+        now, reason = sql.now(), reasons.hidden(actor, reason, variable)
         _standing(row, left, right, now).update(until=now)
         Acceptance.objects.create(
             variable=variable,

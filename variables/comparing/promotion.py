@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from django.db import transaction
 
-from variables import approvals, audit, entries, sql, types
+from variables import approvals, audit, entries, reasons, sql, types
 from variables.access import Actor
 from variables.comparing.comparison import Row, compare
 from variables.comparing.sides import Side
@@ -76,6 +76,9 @@ def promote(
         "from": f"{source.context} as of {source.at.isoformat()}" if source.at else source.context.name,
         "writes": [(step.target.variable_id, step.source.clear, step.target.version) for step in current.steps],
     }
+    # The plan holds no secret that the actor could not reveal.
+    for step in (each for each in current.steps if each.target.secret and reason):
+        reason = reasons.hider(step.target.variable_id, [target], step.source.clear)(reason)
     approvals.gate(
         actor,
         target,

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django.db import transaction
 
-from variables import audit, expiry
+from variables import audit, expiry, reasons
 from variables.access import Actor
 from variables.errors import Refused
 from variables.models import Finding
@@ -26,7 +26,7 @@ def require_right(actor: Actor, finding: Finding, reason: str | None = None) -> 
 def acknowledge(actor: Actor, finding: Finding, *, reason: str, until: datetime) -> None:
     """It stops counting as open until the expiry, or until it gets worse or closes and returns."""
     require_right(actor, finding)
-    reason = expiry.require_terms(reason, until)
+    reason = reasons.hidden(actor, expiry.require_terms(reason, until), finding.variable, finding.context)
     with transaction.atomic():
         unresolved = Finding.objects.unresolved().filter(pk=finding.pk)
         if not unresolved.update(acknowledged_until=until, acknowledged_by=actor.name, acknowledged_reason=reason):

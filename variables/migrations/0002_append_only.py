@@ -13,9 +13,9 @@ BEGIN
 END $$
 """
 TABLES = {
-    "variables_entry": "'value', 'sealed'",
-    "variables_revision": "'default_value', 'sealed'",
-    "variables_event": "'before', 'after'",
+    "variables_entry": "'value', 'sealed', 'reason'",
+    "variables_revision": "'default_value', 'sealed', 'reason'",
+    "variables_event": "'before', 'after', 'reason'",
 }
 TRIGGERS = [
     statement

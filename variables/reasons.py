@@ -1,0 +1,75 @@
+"""Hiding a secret's values where someone has typed them into a reason."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from django.db.models import QuerySet
+
+from variables import encryption
+from variables.access import MAX_REASON, Actor, checked_reason
+from variables.models import Context, Entry, Revision, Variable
+from variables.wording import MASK
+
+RECENT = 100  # values in each context, and revisions, that a new reason is searched for
+_TELLING = 8  # A shorter value is hidden only as a word of its own, so that "1" leaves "ticket 4107" readable.
+_WORD = "[A-Za-z0-9]"
+
+
+class Hider:
+    """Unlike a `Masker`, it takes no longer for a million values than for a few."""
+
+    def __init__(self, values: Iterable[str | None]) -> None:
+        self._values: set[str] = set()
+        self._lengths: set[int] = set()
+        self.add(values)
+
+    def add(self, values: Iterable[str | None]) -> None:
+        for value in values:
+            if value and 0 < len(typed := value.strip()) <= MAX_REASON:
+                self._values.add(typed)
+                self._lengths.add(len(typed))
+
+    def __call__(self, reason: str) -> str:
+        pieces = (reason[at : at + length] for length in self._lengths for at in range(len(reason) - length + 1))
+        if not (found := sorted(self._values.intersection(pieces), key=len, reverse=True)):
+            return reason
+        # The mask can be longer than what it hides, and a reason must not outgrow its limit.
+        return re.sub("|".join(map(_pattern, found)), MASK, reason)[: max(MAX_REASON, len(reason))]
+
+
+def _pattern(value: str) -> str:
+    return re.escape(value) if len(value) >= _TELLING else f"(?<!{_WORD}){re.escape(value)}(?!{_WORD})"
+
+
+def hider(variable_id: int, contexts: Iterable[Context], new: str | None = None) -> Hider:
+    """For a secret. Give only contexts where the writer may reveal it, or the mask would confirm a guess."""
+    entries = Entry.objects.filter(variable_id=variable_id).order_by("-version")
+    defaults = Revision.objects.filter(variable_id=variable_id).order_by("-number")
+    held = [_clear(variable_id, entries.filter(context=each)[:RECENT], "value") for each in contexts]
+    return Hider(chain([new], _clear(variable_id, defaults[:RECENT], "default") if held else (), *held))
+
+
+def hidden(
+    actor: Actor, reason: str, variable: Variable | None, context: Context | None = None, new: str | None = None
+) -> str:
+    """A new reason that concerns this variable, as it may be stored."""
+    if not (reason and variable and variable.secret):
+        return reason
+    contexts = [context] if context else Context.objects.all()
+    revealable = [each for each in contexts if actor.can_write(variable.project_id, each)]
+    return hider(variable.pk, revealable, new)(checked_reason(reason))
+
+
+def hider_of_all(variable: Variable) -> Hider:
+    """For the reasons that were written while every value could be read."""
+    entries, revisions = variable.entries.all(), variable.revisions.all()
+    return Hider(chain(_clear(variable.pk, entries, "value"), _clear(variable.pk, revisions, "default")))
+
+
+def _clear(variable_id: int, rows: QuerySet[Any], column: str) -> Iterator[str]:
+    scope = encryption.variable_scope(variable_id)
+    for text, sealed in rows.values_list(column, "sealed").iterator(5_000):
+        if text:
+            yield encryption.unseal(text, scope) if sealed else text
