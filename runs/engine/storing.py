@@ -49,7 +49,14 @@ def conclude(setup: Setup, succeeded: bool) -> list[str]:
     run, scopes = setup.lease.run, setup.checkpoint.position.scopes
     pending = {key: unpacked(held) for key, held in scopes[TO_STORE].items() if held}
     local = {key: unpacked(held) for key, held in scopes[ROOT].items() if held}
-    if run.parent_id or not (pending or local):
+    if run.parent_id:
+        return []
+    if run.attempt > 1:
+        # An earlier attempt has recorded what it held, and this one may have dropped that or captured NULL over it.
+        dropped = run.values.filter(fate=Fate.NOT_STORED).exclude(name__in=[*pending, *local])
+        dropped.filter(variable=None).delete()
+        dropped.update(assigned=None, fate="")
+    if not (pending or local):
         return []
     rows = {row.name: row for row in run.values.all()}
     due = {key: value for key, value in pending.items() if not _published(rows[key], value)}

@@ -4,7 +4,7 @@ from runs.engine import storing
 from runs.engine.aside import any_aside
 from runs.engine.interpreter import Interpreter
 from runs.engine.journal import Line
-from runs.engine.memory import TO_STORE, unpacked
+from runs.engine.memory import ROOT, TO_STORE, unpacked
 from runs.engine.steps.assigning import SKIPPED
 from runs.language import steps
 
@@ -16,6 +16,12 @@ def publish(run: Interpreter, step: steps.Publish, line: Line) -> None:
         line.state, line.message = SKIPPED, f"An iteration has failed, so {key} is stored only if the run succeeds."
     elif not storing.stores(run.setup, key):
         line.state, line.message = SKIPPED, f"A backfill, or a rerun with original values, does not store {key}."
+    elif held is None and run.values.rebound(key, ROOT):
+        line.state = SKIPPED
+        line.message = (
+            f"{key} has its value from `capture`, `for` or `with`, and such a value is never stored. "
+            "Assign it with `set`, `increment` or `refresh`."
+        )
     elif held is None:
         line.state, line.message = SKIPPED, f"The run has assigned nothing to {key}."
     else:

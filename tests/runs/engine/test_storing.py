@@ -46,6 +46,23 @@ def test_publish_stores_at_once_and_does_not_block_a_resume(bench, mark, read, d
     control.check_resume(bench.admin, run)
 
 
+def test_publish_says_why_a_captured_value_is_not_stored(bench, mark):
+    run = bench.run("steps: [publish: MAX_ID, {capture: SELECT 5 AS max_id, source: dw}, publish: MAX_ID]")
+    before, after = run.steps.filter(kind="publish").order_by("number").values_list("message", flat=True)
+    assert ("assigned nothing" in before, "`capture`" in after, mark.entries.count()) == (True, True, 0)
+
+
+def test_a_resumed_run_forgets_the_values_that_it_no_longer_holds(bench, define):
+    define("LAST", type="numeric")
+    capture = "{capture: 'SELECT min(id) AS last, min(id) AS low FROM orders', source: dw}"
+    bench.sql("INSERT INTO orders VALUES (5)")
+    run = bench.run(f"steps: [{capture}, {{sql: 'SELECT id / 0 FROM orders', source: dw}}, {capture}]")
+    assert set(run.values.values_list("assigned", flat=True)) == {"5"}
+    bench.sql("DELETE FROM orders")
+    run = succeeded(bench.resume(run))
+    assert list(run.values.values_list("name", "assigned", "fate")) == [("SALES.LAST", None, "")]
+
+
 @pytest.mark.parametrize(
     ("then", "fate"),
     [("log: done", "stored"), ("fail: later", "stored"), ("{set: KEY, to: '${OTHER}'}, fail: later", "not-stored")],
