@@ -65,7 +65,8 @@ def _advice(run: Run) -> str:
         return f"That is `{rewind} --reason WHY`, and then `etlvars rerun {run['id']}`."
     if offer and offer["action"] == "rerun":
         if "values" in offer:
-            return f"Give it a value, and then say `etlvars rerun {run['id']} --values {offer['values']}`."
+            rerun = f"etlvars rerun {run['id']}"
+            return f"Pass it with `{rerun} --param NAME=VALUE`, or set it and say `{rerun} --values {offer['values']}`."
         return f"Start again with `etlvars rerun {run['id']}`."
     return _NEXT[run["state"]].format(id=run["id"])
 

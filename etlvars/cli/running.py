@@ -40,7 +40,7 @@ def add_commands(commands: Commands) -> None:
     listing.add_argument("--limit", type=int, default=20, metavar="N")
     showing = on_run("show", show, "show a run, with the values that it used", "")
     showing.add_argument("--iterations", action="store_true", help="list its iterations")
-    showing.add_argument("--steps", action="store_true", help="list its steps, with their SQL and output")
+    showing.add_argument("--steps", action="store_true", help="list its steps; --json gives their SQL whole")
     on_run("wait", wait, "wait for a run to end", "")
     on_run("cancel", cancel, "cancel a run")
     resuming = on_run("resume", resume, "continue a run where it stopped")
@@ -125,7 +125,7 @@ def show(args: Args) -> None:
     found = api.get(route("runs", args.id))
     parts = {"values": ("values", "variable value origin assigned fate today")}
     if args.steps:
-        parts["steps"] = ("steps", "number kind label state finished_at text message")
+        parts["steps"] = ("steps", "number step state finished_at text message")
     if args.iterations:
         parts["iteration_list"] = ("iterations", "number values state finished_at error")
     lists = {key: list(api.pages(route("runs", args.id, part))) for key, (part, _) in parts.items()}
@@ -134,6 +134,9 @@ def show(args: Args) -> None:
         return
     report(args, found)
     lists["values"] = [line for each in lists["values"] for line in _readings(each)]
+    lists["steps"] = [
+        each | {"step": _ends(each["label"], 40), "text": _ends(each["text"], 60)} for each in lists.get("steps", ())
+    ]
     for key, items in lists.items():
         if items:
             print()
@@ -143,6 +146,12 @@ def show(args: Args) -> None:
 def _readings(used: dict[str, Any]) -> list[dict[str, Any]]:
     """A line for the start, and one for each resume that read another value."""
     return [used, *(used | {"value": each["value"], "origin": "after a resume"} for each in used["resumed"])]
+
+
+def _ends(text: str, width: int) -> str:
+    """The text on one line. A long one loses its middle, since a query's values tend to stand at its end."""
+    line = " ".join(text.split())
+    return line if len(line) <= width else f"{line[: width // 2 - 1]}…{line[-(width // 2) :]}"
 
 
 def wait(args: Args) -> int:

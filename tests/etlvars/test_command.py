@@ -216,7 +216,18 @@ def test_a_run_that_cannot_go_on_says_what_helps(etlvars, admin, sales, define, 
     define("X")
     jobs.save_job_text(admin, sales, "JOB", 'steps: [log: "${X}"]')
     advice = etlvars("run", "SALES.JOB", *DEV, status=1).stderr
-    assert ("--values current" in advice, "etlvars resume" in advice) == (True, False)
+    assert ("--values current" in advice, "--param" in advice, "etlvars resume" in advice) == (True, True, False)
     Run.objects.update(state="in-doubt")
     blocker = Run.objects.get().pk
     assert f"`etlvars decide {blocker}" in etlvars("run", "SALES.JOB", *DEV, "--detach").stdout
+
+
+def test_a_long_step_is_listed_by_its_two_ends_and_whole_in_json(etlvars, admin, sales, define, dev):
+    define("X", default="the end")
+    middle = "word " * 100
+    jobs.save_job_text(admin, sales, "JOB", f'steps: [log: "start {middle}${{X}}"]')
+    etlvars("run", "SALES.JOB", *DEV)
+    show = ("show", Run.objects.get().pk, "--steps")
+    line = etlvars(*show).stdout.splitlines()[-1]
+    assert (line.count("log"), line.endswith("the end"), len(line) < 160) == (1, True, True)
+    assert f"start {middle}the end" in etlvars(*show, "--json").stdout
