@@ -12,7 +12,7 @@ from django.utils import timezone
 from runs import listing, pulses
 from runs.models import Run, State
 from variables import approvals, lookup
-from variables.comparing import comparison
+from variables.comparing import comparison, sides
 from variables.findings import listing as findings
 from variables.findings.rules import RULES
 from variables.models import Approval, Context, Severity, Variable
@@ -120,7 +120,7 @@ class Drift(InContext):
 
     def context(self) -> dict[str, Any]:
         right = self.place or next(reversed(self.contexts), None)
-        left = next((each for each in self.contexts if each != right), None)
+        left = right and sides.counterpart(self.actor, right)
         counts = comparison.attention(self.actor, left, right) if left and right else {}
         worst = sorted(counts.items(), key=lambda item: -item[1])
         return {"left": left, "right": right, "total": sum(counts.values()), "projects": worst[:SHOWN]}

@@ -25,6 +25,16 @@ def test_it_opens_on_the_protected_context_with_its_problems(viewer, sales, dev,
     assert "Unexpected drift 1 DEV against PROD" in visitor.read("/overview/drift/")
 
 
+def test_an_empty_context_does_not_take_the_place_of_the_one_in_use(admin, api, define, put, dev, prod):
+    projects.save_context(admin, "ACCEPTANCE", {})
+    put(define("SIZE"), dev, "5")
+    visitor = Visitor(admin)
+    assert "Unexpected drift 1 DEV against PROD" in visitor.read("/overview/drift/")
+    assert '<option value="DEV" selected>' in visitor.open("/audit/report/").text
+    period = "since=2024-01-01&until=2024-01-31"
+    assert api(admin).get(f"/api/v1/audit/report/?context=PROD&{period}").json()["against"] == "DEV"
+
+
 def test_the_first_steps_never_hide_a_failed_run(admin, sales, dev):
     visitor = Visitor(admin)
     assert "Define a variable" in visitor.read("/")

@@ -4,9 +4,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.db.models import Exists, OuterRef
+
 from variables import reading, resolving, sql, types
 from variables.access import Actor
-from variables.models import Context
+from variables.models import Context, Head
 from variables.reading import Reading, clear_value
 from variables.records import Drift, expected_drift
 
@@ -21,6 +23,12 @@ class Side:
 Values = tuple[str, str | None, str | None]
 # A variable's id, project id, name and drift, and its values unless they are plainly the same.
 Pair = tuple[int, int, str, str, Values | None]
+
+
+def counterpart(actor: Actor, context: Context) -> Context | None:
+    """What a context is compared with unless someone chooses: another that has values, and an open one if possible."""
+    used = Exists(Head.objects.filter(actor.readable("variable__project_id"), context=OuterRef("pk")))
+    return actor.contexts().exclude(pk=context.pk).order_by(used.desc(), "protected", "name").first()
 
 
 def later(left: Side, right: Side) -> datetime | None:

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils import timezone
 
 from variables import lookup
+from variables.comparing.sides import counterpart
 from variables.downloads import audit_file
 from variables.errors import Invalid, NotFound
 from variables.pages.base import Page
@@ -102,7 +103,8 @@ class AuditReport(Page):
         _, since, until = periods(timezone.localdate())[1]
         name = self.request.GET.get("context") or contexts[0].name
         others = [context for context in reversed(contexts) if context.name != name]
-        first = min(others, key=lambda context: (context.protected, context.name), default="")
+        place = lookup.context(self.actor, name)
+        first = counterpart(self.actor, place) or ""
         defaults = {"context": name, "since": str(since), "until": str(until), "against": str(first)}
         form, data = self.filters(ReportFilter, defaults, context=contexts, project=self.projects, against=others)
         since, until = data["since"] or since, data["until"] or until
@@ -110,7 +112,7 @@ class AuditReport(Page):
             return {"filters": form}
         made = report.report(
             self.actor,
-            lookup.context(self.actor, name),
+            place,
             start_of(since),
             end_of(until),
             project=data["project"] or "",

@@ -11,7 +11,7 @@ from django.db.models import Count, Exists, Max, Min, OuterRef, Q
 from variables import sql
 from variables.access import Actor
 from variables.comparing.comparison import judge
-from variables.comparing.sides import Side
+from variables.comparing.sides import Side, counterpart
 from variables.comparing.statuses import ATTENTION, Status
 from variables.entries import UNKNOWN_ACTOR
 from variables.findings import listing
@@ -89,9 +89,9 @@ def report(
     project: str = "",
     against: Context | None = None,
 ) -> Report:
-    """Drift is taken at the end of the period, from `against` or else the first other context."""
+    """Drift is taken at the end of the period, from `against` or else the context's counterpart."""
     scope = scope_of(actor, Filters(project=project, context=context.name, since=since, before=before))
-    against = against or actor.contexts().exclude(pk=context.pk).first()
+    against = against or counterpart(actor, context)
     now, found = sql.now(), strands.matching(scope)
     manual = replace(scope, filters=replace(scope.filters, people=True))
     definitions = replace(scope, filters=replace(scope.filters, context="", action="variable"))
