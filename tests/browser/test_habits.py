@@ -95,12 +95,25 @@ def test_long_project_and_context_names_stay_in_their_place(browse, admin, defin
     define("SIZE", project=projects.save_project(admin, code)[0])
     projects.save_context(admin, name, {})
     page = browse("admin", viewport={"width": 1280, "height": 800})
-    for path in ("/variables/", "/findings/"):
-        page.goto(f"{path}?project={code}&context={name}")
+    for path in ("/variables/", "/findings/", "/compare/", "/audit/"):
+        page.goto(f"{path}?project={code}&context={name}&left={name}&right={name}")
         page.evaluate("document.fonts.ready")
         assert page.locator(".filters").bounding_box()["height"] < 40, path
     page.goto(f"/variables/{code}/SIZE/")
     assert page.get_by_role("region", name=name).evaluate("card => card.scrollWidth <= card.clientWidth")
+
+
+def test_five_contexts_leave_room_for_a_date_and_for_every_history_tab(browse, admin, define, put, dev, prod):
+    for name in ("INTEGRATION_TESTING", "PREPRODUCTION", "USER_ACCEPTANCE_TESTING"):
+        projects.save_context(admin, name, {})
+    day = define("DAY", type="date")
+    put(day, dev, "2024-01-30"), put(day, dev, "2024-01-31")
+    page = browse("admin", viewport={"width": 1280, "height": 800})
+    for path, part in [("?project=SALES", ".cell:has(.sparkline) .clip"), ("SALES/DAY/", "#history .tabs")]:
+        page.goto(f"/variables/{path}")
+        page.evaluate("document.fonts.ready")
+        assert page.locator(part).first.evaluate("each => each.scrollWidth <= each.clientWidth"), path
+    assert page.get_by_role("heading", name="History").bounding_box()["height"] < 30
 
 
 def test_long_names_and_many_contexts_stay_readable(browse, bench, admin, define, put, dev):

@@ -24,7 +24,8 @@ def sparkline(heights: Sequence[float]) -> str:
     ys = [19 - 18 * (height - low) / (high - low) if high > low else 10 for height in heights]
     path = "".join(f"V{y:.1f}h{72 / len(ys):.1f}" for y in ys)
     return format_html(
-        '<svg class="sparkline" viewBox="0 0 72 20" aria-hidden="true"><path d="M0 {}{}"/></svg>',
+        '<svg class="sparkline" viewBox="0 0 72 20" preserveAspectRatio="none" aria-hidden="true">'
+        '<path d="M0 {}{}"/></svg>',
         f"{ys[0]:.1f}",
         path,
     )
