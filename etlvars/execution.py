@@ -73,9 +73,14 @@ def _environment(answers: Answers, aliases: Mapping[str, str]) -> dict[str, str]
     exact = {name: answer["value"] for name, answer in answers.items() if answer["value"] is not None}
     wanted = {alias: exact[name] for alias, name in aliases.items() if name in exact} | exact
     for name, value in list(wanted.items()):
-        if _STEERING.fullmatch(name) or "=" in name or len(f"{name}={value}".encode()) >= _MAX_VARIABLE:
+        if _STEERING.fullmatch(name) or "=" in name:
             _warn(f"{name!r} is left out of the environment. Pass it in an argument as ${{NAME}}.")
             del wanted[name]
+        elif len(f"{name}={value}".encode()) >= _MAX_VARIABLE:
+            raise Error(
+                f"{name} is over {_MAX_VARIABLE // 1024} KiB, which is too long for the environment. "
+                "Name the other variables with --only, and read this one with `etlvars get`."
+            )
     return wanted
 
 

@@ -34,6 +34,13 @@ def test_exec_passes_values_in_and_stores_them_on_success(etlvars, define, dev, 
     assert read(mark, dev).value == "150"
 
 
+def test_no_program_runs_without_a_value_that_is_too_long_to_pass(etlvars, define, dev):
+    define("KEEP", type="text", default="x" * 140_000), define("N", default="1")
+    refused = etlvars(*EXEC, "--", "echo", "ran", status=1)
+    assert (refused.stdout, "KEEP is over 128 KiB" in refused.stderr) == ("", True)
+    assert etlvars(*EXEC, "--only", "N", "--", "echo", "ran").stdout == "ran\n"
+
+
 def test_a_program_ends_with_its_killed_exec(server, sales, dev):
     command = [sys.executable, "-m", "etlvars", *EXEC, "--", "sh", "-c", "echo $$; exec sleep 60"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:

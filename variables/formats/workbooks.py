@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from datetime import datetime, time
 from decimal import Decimal
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from defusedxml.ElementTree import iterparse
@@ -123,7 +124,9 @@ def _cells(sheet: Any, uncalculated: set[str]) -> Rows:
         patience.check()
         if number > MAX_ROWS:
             raise ValueError(number)
-        yield number, [_text(cell, uncalculated) for cell in row[:MAX_COLUMNS]]
+        # Styled cells can reach far to the right. One that holds something there makes the table too wide.
+        further = islice((cell for cell in row[MAX_COLUMNS:] if cell.value is not None), 1)
+        yield number, [_text(cell, uncalculated) for cell in (*row[:MAX_COLUMNS], *further)]
 
 
 def _text(cell: Any, uncalculated: set[str]) -> str:

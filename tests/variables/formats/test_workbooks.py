@@ -8,6 +8,7 @@ import pytest
 
 from tests.variables.formats.found import read, values
 from tests.variables.formats.made import workbook, zipped
+from variables.errors import Invalid
 
 
 def test_a_merged_cell_counts_in_each_of_its_rows():
@@ -16,6 +17,14 @@ def test_a_merged_cell_counts_in_each_of_its_rows():
     )
     found = [(each.name, each.context, each.value) for each in read("a.xlsx", content)]
     assert found == [("A", "PROD", "1"), ("B", "PROD", "2"), ("B", "DEV", "2"), ("C", None, "3")]
+
+
+def test_a_column_past_the_limit_is_refused_and_not_dropped():
+    book = openpyxl.load_workbook(io.BytesIO(workbook(["A", "DEV", 1])))
+    book.active.cell(1, 300, "at"), book.active.cell(2, 300, "2024-03-01")
+    book.save(output := io.BytesIO())
+    with pytest.raises(Invalid, match="at most 256 columns"):
+        read("a.xlsx", output.getvalue())
 
 
 def edited(content, pattern, replacement):
