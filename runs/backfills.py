@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import transaction
 
-from runs import calendars, endings, launching
+from runs import calendars, endings, launching, pinning
 from runs.endings import WAITING
 from runs.frozen import Frozen
 from runs.inputs import Inputs, Stores
@@ -89,6 +89,11 @@ def pinnable(frozen: Frozen, name: str | None) -> str:
                 f"{name} loops over {key} itself, so each day of a backfill would load the same days again. "
                 "Launch it, or backfill a job that loads one day."
             )
+    if moving := pinning.works_on_two_days(frozen, key):
+        raise Refused(
+            f"{moving} uses {key}, assigns it and uses it again. A backfill holds it still, so both uses would get "
+            "the same value. Keep the second value in another variable."
+        )
     return key
 
 

@@ -198,6 +198,26 @@ def test_a_job_without_a_day_needs_the_variable_named(bench, load_day):
     assert bench.loaded() == WEEK
 
 
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "call: LOAD_DAY, {increment: LOAD_DATE, by: -1}, call: LOAD_DAY",
+        "{for: N, from: 1, to: 7, do: [call: LOAD_DAY, increment: LOAD_DATE]}",
+        '{set: START, to: "${LOAD_DATE}"}, increment: LOAD_DATE, {sql: "SELECT ${START}, ${LOAD_DATE}", source: dw}',
+    ],
+)
+def test_a_job_that_works_on_two_values_of_its_day_is_refused(bench, load_day, steps):
+    with pytest.raises(Refused, match=r"uses SALES\.LOAD_DATE, assigns it and uses it again"):
+        start(bench, bench.job(f"day: LOAD_DATE\nsteps: [{steps}]"))
+
+
+def test_a_job_may_move_its_day_before_and_after_its_work(bench, load_day):
+    log = '{log: "${LOAD_DATE}"}'
+    steps = f"{log}, increment: LOAD_DATE, call: LOAD_DAY, increment: LOAD_DATE, {log}"
+    succeeded(backfill(bench, bench.job(f"day: LOAD_DATE\nsteps: [{steps}]")))
+    assert bench.loaded() == WEEK
+
+
 def test_a_job_that_assigns_a_watermark_is_refused(bench, load_day, mark):
     with pytest.raises(Refused, match=r"watermark SALES\.MAX_ID"):
         start(bench, bench.job("day: LOAD_DATE\nsteps: [refresh: MAX_ID]"))
