@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from runs.databases import Connection
 from runs.engine.checkpoints import Checkpoint
-from runs.language.traces import LAST_IDS, LOCK, Traces, still_lost
+from runs.language.traces import LAST_IDS, LOCK, Traces, freed, still_lost
 from runs.models import Run
 from runs.sources import open_source
 from variables.errors import Problem
@@ -37,7 +37,8 @@ class Connections:
                 self._close(key)
                 raise
             if second:
-                self._lost[self._open[key]].discard(LOCK)  # the first session holds it for both
+                lost = self._lost[self._open[key]]
+                lost -= freed(lost, {LOCK})  # the first session holds them for both
         return self._open[key]
 
     def admit(self, connection: Connection, texts: Iterable[str]) -> None:
@@ -59,9 +60,9 @@ class Connections:
         for old, new in traces.renamed:
             if old in made or old in kept["names"]:
                 made.add(new)
-        kept["names"] = sorted({*kept["names"], *made} - {*traces.dropped})
+        kept["names"] = sorted(({*kept["names"]} - freed(kept["names"], traces.dropped) | made) - {*traces.dropped})
         if connection := self._open.get((project, source, False)):
-            self._lost[connection] -= {*made, *traces.dropped}
+            self._lost[connection] -= made | freed(self._lost[connection], traces.dropped)
         self._close((project, source, True))
 
     def replaceable(self) -> bool:

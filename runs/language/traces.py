@@ -4,8 +4,10 @@ A setting that is written with literals can be made again. Of anything else only
 MySQL's `@variable`, a computed setting, or a lock. Without those, SQL would often run and give another result.
 """
 
+import hashlib
 import re
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from runs.language.statements import split
@@ -14,7 +16,7 @@ from variables.errors import Invalid
 
 # What a session knows of its latest insert.
 LAST_IDS = {MYSQL: {"last_insert_id"}, SQLITE: {"last_insert_rowid"}, MSSQL: {"@@identity", "scope_identity"}}
-LOCK = "an advisory lock"
+LOCK = "an advisory lock"  # Each one's name goes on with a digest of its key. Alone, it stands for all.
 
 _SETTING = "the setting "
 # These patterns read a statement's `words`.
@@ -26,8 +28,9 @@ _TEMPORARY = re.compile(
 # Elsewhere `temp` is a schema like any other.
 _TEMPORARY_SCHEMA = {POSTGRESQL: "pg_temp", SQLITE: "temp"}
 _RENAMED = re.compile(r"(?<!\S)(\S+) (?:rename (?:to |as )?|to )(?:\S+ \. )?(\S+)(?= ,|$)")
-_LOCKS = re.compile(r"\b(?:pg_(?:try_)?advisory_lock(?:_shared)?|get_lock) \(")
-_UNLOCKS = re.compile(r"\b(?:pg_advisory_unlock(?:_shared|_all)?|release_lock|release_all_locks) \(")
+_LOCKS = re.compile(r"pg_(?:try_)?advisory_lock(?:_shared)?|get_lock")
+_UNLOCKS = re.compile(r"pg_advisory_unlock(?:_shared)?|release_lock")
+_UNLOCKS_ALL = {"pg_advisory_unlock_all", "release_all_locks"}
 _SETS_LAST_ID = re.compile(r"\blast_insert_id \( (?!\))")
 _VARIABLE = re.compile(r"(?<!\S)@[^@\s]+")
 _ASSIGNED = re.compile(r"(?<!\S)(@[^@\s]+) : =([^,]*)")
@@ -74,6 +77,7 @@ class _Sql(NamedTuple):
     tokens: list[Token]
     words: str  # the tokens in lower case with a space between them, names without quotes, and literals empty
     in_block: bool  # where a SET may be skipped, or assign a local variable
+    locks: list[tuple[str, bool]]  # each that it takes or frees, in order
 
     def text(self, first: int = 0, last: int = -1) -> str:
         return self.source[self.tokens[first].start : self.tokens[last].end]
@@ -89,10 +93,17 @@ def traces(texts: Iterable[str], dialect: str) -> Traces:
         settings += replayed
         literal = literal | names if replayed else literal - names
         left |= dict.fromkeys(names, not replayed) | dict.fromkeys(_dropped(sql, dialect), False)
+        for lock, taken in sql.locks:
+            left = {name: made for name, made in left.items() if name not in freed(left, {lock})} | {lock: taken}
         for old, new in _RENAMED.findall(sql.words) if re.match("(alter|rename) table ", sql.words) else ():
             renamed.append((old, new))
             left = {name: made for name, made in left.items() if made or name != new}
     return Traces(settings, [name for name in left if left[name]], [name for name in left if not left[name]], renamed)
+
+
+def freed(names: Iterable[str], dropped: Collection[str]) -> set[str]:
+    """Those of the names that go with what was dropped."""
+    return {name for name in names if name in dropped or (LOCK in dropped and name.startswith(LOCK))}
 
 
 def still_lost(texts: Iterable[str], dialect: str, lost: Collection[str]) -> Lost:
@@ -102,7 +113,7 @@ def still_lost(texts: Iterable[str], dialect: str, lost: Collection[str]) -> Los
     renewed = [_renewed(sql, dialect, statements) for sql in statements]
     stand_ins: list[str] = []
     for index, sql in enumerate(statements):
-        left -= renewed[index] | ({LOCK} if _UNLOCKS.search(sql.words) else set())
+        left -= renewed[index] | freed(left, dict(sql.locks))
         needed = left.intersection(_SETS_LAST_ID.sub("", sql.words).split())
         if dropped := _dropped(sql, dialect):
             # In a new session, a DROP would hit the permanent table that the temporary one had hidden.
@@ -115,10 +126,14 @@ def still_lost(texts: Iterable[str], dialect: str, lost: Collection[str]) -> Los
         if _CALL.search(sql.words):
             needed |= left - last_ids
         if not sql.words.startswith(("set ", "select set_config ")):
-            needed |= {name for name in left if name.startswith((_SETTING, LOCK))}
+            needed |= {name for name in left if name.startswith(_SETTING)}
+            # Several locks are taken again, or freed, one at a time.
+            if not (sql.locks and sql.words.startswith(("select ", "do "))):
+                needed |= freed(left, {LOCK})
         if needed:
+            first = LOCK if min(needed).startswith(LOCK) else min(needed)
             raise Invalid(
-                f"The SQL may need {min(needed)}, which an earlier step left in another session of the database. "
+                f"The SQL may need {first}, which an earlier step left in another session of the database. "
                 "A session ends at a resume, a takeover or a long sleep, and a `copy` within one source reads in a "
                 "second one. Rerun the job, or keep the statements that share it in one `sql` step."
             )
@@ -131,12 +146,30 @@ def _statements(texts: Iterable[str], dialect: str) -> Iterator[_Sql]:
     for text in texts:
         in_block = False
         for tokens in split(text, dialect):
-            words = " ".join(map(_word, tokens))
+            words, inner = " ".join(map(_word, tokens)), tokens
             if words.startswith("do ") and dialect == POSTGRESQL:
                 bodies = (each.text[1:].partition("$")[2].rsplit("$", 2)[0] for each in tokens if each.kind == "dollar")
-                words = " ".join(["do", *(_word(each) for body in bodies for each in code(body, dialect))])
+                inner = [each for body in bodies for each in code(body, dialect)]
+                words = " ".join(["do", *map(_word, inner)])
             in_block = in_block or (dialect == MYSQL and _BLOCK.search(words) is not None)
-            yield _Sql(text, tokens, words.replace("@ ", "@") if dialect == MYSQL else words, in_block)
+            locks = list(_locks(inner, dialect)) if "lock" in words else []
+            yield _Sql(text, tokens, words.replace("@ ", "@") if dialect == MYSQL else words, in_block, locks)
+
+
+def _locks(tokens: list[Token], dialect: str) -> Iterator[tuple[str, bool]]:
+    """A lock is known by how its key is written. The key may be a secret, so it is not kept."""
+    for index, (token, following) in enumerate(pairwise(tokens)):
+        function = _word(token) if following.word == "(" else ""
+        if function in _UNLOCKS_ALL:
+            yield LOCK, False
+        elif (taken := _LOCKS.fullmatch(function)) or _UNLOCKS.fullmatch(function):
+            key, depth = hashlib.sha256(), 0
+            for each in islice(tokens, index + 2, None):
+                if not depth and (each.word == ")" or (each.word == "," and dialect == MYSQL)):
+                    break
+                depth += {"(": 1, ")": -1}.get(each.word, 0)
+                key.update(f"{each.word or each.text} ".encode())
+            yield f"{LOCK} {key.hexdigest()[:12]}", bool(taken)
 
 
 def _word(token: Token) -> str:
@@ -174,8 +207,6 @@ def _made(sql: _Sql, dialect: str) -> set[str]:
     if dialect == POSTGRESQL and "set_config (" in words and ", true )" not in words:
         first = next((each.text for each in sql.tokens if each.kind == "string"), "of set_config")
         names.add(_SETTING + first)
-    if _LOCKS.search(words):
-        names.add(LOCK)
     if trigger := re.match(r"create temp(?:orary)? trigger (?:if not exists )?(\S+)", words):
         return {f"{_SETTING}made by the trigger {trigger[1]}"}  # it acts on SQL that does not name it
     if words.startswith("do "):
@@ -198,8 +229,6 @@ def _assignments(words: str) -> list[tuple[str, str]]:
 
 
 def _dropped(sql: _Sql, dialect: str) -> set[str]:
-    if _UNLOCKS.search(_LOCKS.split(sql.words)[-1]):
-        return {LOCK}
     found = re.fullmatch(r"drop (?:temporary )?(?:table|view|sequence)(?: if exists)? (.*)", sql.words)
     names = found[1] if found else ""
     if schema := _TEMPORARY_SCHEMA.get(dialect):  # one in any other schema is not the temporary one

@@ -197,6 +197,17 @@ def test_work_does_not_go_on_without_its_advisory_lock(bench, maria, taking, fre
     succeeded(resumed(bench, f"{taking}, {freeing}", work))
 
 
+@pytest.mark.parametrize(
+    ("source", "take", "free"),
+    [("dw", "pg_advisory_lock({})", "pg_advisory_unlock({})"), ("maria", "GET_LOCK('{}', 5)", "RELEASE_LOCK('{}')")],
+)
+def test_freeing_one_lock_leaves_the_other_missed(bench, maria, source, take, free):
+    steps = [sql(f"SELECT {each.format(key)}", source) for each, key in ((take, 1), (take, 2), (free, 2), (free, 1))]
+    work = sql("SELECT 1", source)
+    assert "may need an advisory lock, which" in resumed(bench, ", ".join(steps[:3]), work).error
+    succeeded(resumed(bench, ", ".join(steps), work))
+
+
 def test_a_lock_that_one_block_takes_and_frees_is_not_missed(bench):
     block = sql("DO $$ BEGIN PERFORM pg_advisory_lock(7); PERFORM pg_advisory_unlock(7); END $$")
     succeeded(resumed(bench, block, sql("SELECT 1")))
