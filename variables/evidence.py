@@ -1,15 +1,14 @@
 """Imported history, which is kept as it is and recognised when it comes again."""
 
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from variables import sql, types
 from variables.errors import Invalid
 from variables.heads import Locked
 from variables.records import MAX_INDEXED
 
-# The subquery is a probe of the as-of index for each row, whatever the planner knows of the table:
-# no other index gives this order, which an equality would have made void.
+# Only the as-of index gives this order, which an equality would have made void.
 _KNOWN = """
     SELECT w.n FROM json_to_recordset(%s::json)
         AS w(n int, v bigint, c bigint, at timestamptz, origin text, key text, value text, live bool),
@@ -42,7 +41,17 @@ def already_kept(batch: list[tuple[Locked, Evidence, str | None]]) -> set[int]:
         for n, (head, evidence, value) in enumerate(batch)
         if head.may_hold(evidence.at)
     ]
-    return {row[0] for row in sql.rows(_KNOWN, [sql.as_json(probes)])} if probes else set()
+    return {row[0] for row in probed(_KNOWN, probes)}
+
+
+def probed(statement: str, probes: list[dict[str, Any]]) -> list[Any]:
+    """Forbids sorting, or a planner that knows nothing of a new history may read all of it for each probe."""
+    if not probes:
+        return []
+    sql.rows("SET LOCAL enable_sort = off")
+    rows = sql.rows(statement, [sql.as_json(probes)])
+    sql.rows("SET LOCAL enable_sort TO DEFAULT")
+    return rows
 
 
 def checked_evidence(head: Locked, evidence: Evidence) -> Evidence:

@@ -13,11 +13,10 @@ from itertools import groupby
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from variables import sql
 from variables.archives import is_live
 from variables.entries import BATCH, Write
 from variables.errors import Invalid
-from variables.evidence import Evidence
+from variables.evidence import Evidence, probed
 from variables.formats.spelling import Spelling
 from variables.heads import Key
 from variables.importing.spool import Spool
@@ -27,7 +26,7 @@ from variables.reading import clear_value
 ENOUGH_STEPS = 100  # to show which way a table runs
 MAX_RANK = 2**63 - 1
 
-# The order keeps it a probe of the as-of index for each tie.
+# Only the as-of index gives this order.
 _TIED = """
     SELECT w.n, w.v, e.* FROM json_to_recordset(%s::json) AS w(n int, v bigint, c bigint, at timestamptz, origin text),
     LATERAL (
@@ -85,11 +84,9 @@ def _ranked(batch: list[Dated]) -> list[Write]:
         if not evidence.rank:
             places[table, write.variable_id, write.context_id, evidence.at, evidence.origin].append(n)
     ties = [(key, tie) for key, tie in places.items() if len(tie) > 1]
-    if not ties:
-        return writes
     probes = [{"n": n, "v": v, "c": c, "at": at, "origin": origin} for n, ((_, v, c, at, origin), _) in enumerate(ties)]
     stored = defaultdict[int, dict[tuple[str, str | None], int]](dict)
-    for n, variable_id, key, value, sealed, rank in sql.rows(_TIED, [sql.as_json(probes)]):
+    for n, variable_id, key, value, sealed, rank in probed(_TIED, probes):
         stored[n][key, clear_value(variable_id, value, sealed)] = rank
     for number, ranks in stored.items():
         rank = 0

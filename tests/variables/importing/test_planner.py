@@ -248,6 +248,16 @@ def test_the_search_for_repeats_reads_few_rows_even_in_a_table_that_was_empty(lo
     assert sql.rows(read)[0][0] - before <= 3000
 
 
+def test_a_long_history_with_ties_is_not_searched_whole_for_each_row(load):
+    """At this length the as-of index is a level deeper than the index of versions, which then looks cheaper."""
+    rows = [f"SALES.X,DEV,{n},{1_700_000_000 + n // 2}\n" for n in range(20)]
+    read = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'variables_entry'"
+    load({"h.csv": HEADER + "".join(f"SALES.X,DEV,{n},{1_700_000_000 + n}\n" for n in range(36_000))})
+    [(before,)] = sql.rows(read)
+    load({"h.csv": HEADER + "".join(rows)})
+    assert sql.rows(read)[0][0] - before <= 3000
+
+
 def test_queries_do_not_grow_with_the_variables(load, sales, dev):
     counts = []
     for size in (2, 2, 300):
