@@ -6,6 +6,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from datetime import datetime
 from enum import StrEnum
 from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
@@ -90,6 +91,9 @@ class Connection(Session):
             if not columns:
                 raise WrongShape("The SQL is not a query: it returned no columns.")
             yield Result(columns, self._own_errors(read))
+
+    def check_mark(self, mark: datetime, *, timeout: float | None = None) -> None:
+        """Refuses a watermark that later rows could fall below."""
 
     def rolls_back(self, texts: Iterable[str], *, timeout: float | None = None) -> bool:
         """Whether a transaction would undo all that this SQL changes, as far as its text shows."""

@@ -170,6 +170,12 @@ class Adapter(Connection):
                     zone.placed(moment, str(at + 1))  # by number, since a name may quote a secret
         return columns, rows
 
+    def check_mark(self, mark: datetime, *, timeout: float | None = None) -> None:
+        """It may come from a DATETIME, or as the text that COALESCE makes of a TIMESTAMP."""
+        if not mark.tzinfo:
+            with self._working(timeout):
+                Zone(self._db).placed(mark)
+
     @contextmanager
     def _reading_to_copy(self, query: Statement, timeout: float | None) -> Iterator[Result]:
         """A TIMESTAMP is an instant, which the server gives in the session's zone and without the offset."""

@@ -61,14 +61,14 @@ class Zone:
         return change - (before - after) <= at < change + (before - after)
 
     def refusal(self, column: str = "") -> WrongShape:
-        what = f"The column {column} has a TIMESTAMP" if column else "The SQL has a timestamp"
+        what = f"The column {column} has a TIMESTAMP" if column else "The SQL holds or gives a time"
         return WrongShape(
             f"{what} in an hour that came twice in the zone {self.name}, and the server cannot tell the two apart "
             "there. Run SET time_zone = '+00:00' on that server in an earlier step. Times without an offset, such as "
             "a mark that was read from it before, must then be in UTC."
         )
 
-    def placed(self, moment: datetime, column: str) -> datetime:
+    def placed(self, moment: datetime, column: str = "") -> datetime:
         """A clock time with its offset. One that stands for two instants is refused."""
         clock = int(moment.replace(tzinfo=UTC).timestamp() // 1)
         before, change, after = self._around(clock // _DAY)

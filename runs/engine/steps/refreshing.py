@@ -1,5 +1,7 @@
 """`refresh`."""
 
+from datetime import datetime
+
 from django.conf import settings
 
 from runs.databases.errors import Empty
@@ -13,6 +15,7 @@ from runs.language import steps
 from runs.language.values import Value, converted
 from variables.errors import Invalid
 from variables.records import OnEmpty
+from variables.types import Type
 
 
 def refresh(run: Interpreter, step: steps.Refresh, line: Line) -> None:
@@ -47,9 +50,12 @@ def _queried(run: Interpreter, key: str, line: Line) -> Value | None:
     except Empty as empty:
         return _on_empty(run, key, line, empty.message)
     try:
-        return tainted(converted(result, definition.type, secret=definition.secret), statement)
+        value = converted(result, definition.type, secret=definition.secret)
     except Invalid as error:
         raise Invalid(f"The result does not fit {key}. {error.message}") from None
+    if definition.watermark and definition.type == Type.TIMESTAMP:
+        connection.check_mark(datetime.fromisoformat(value.text), timeout=run.time_left() or settings.REFRESH_SECONDS)
+    return tainted(value, statement)
 
 
 def _on_empty(run: Interpreter, key: str, line: Line, what: str) -> Value | None:

@@ -6,6 +6,7 @@ from runs.databases import Outcome, connect
 from runs.databases.addresses import Address
 from runs.databases.errors import OutcomeUnknown, SourceError, Unreachable, WrongShape
 from runs.language.literals import timestamp
+from tests.runs.databases.zones import AUTUMN, EASTERN, SPRING
 from variables.errors import Invalid
 
 INSERT = ["INSERT INTO t VALUES (1, '')"]
@@ -126,21 +127,11 @@ def test_a_copy_from_mariadb_keeps_the_instant(url_of, opened, zone):
 
 
 class TestAZoneWithSummerTime:
-    SPRING, AUTUMN = 1678604400, 1699164000  # New York's changes in 2023
-
     @pytest.fixture
     def copy(self, url_of, opened):
         database, source = opened(url_of("postgresql")), opened(url_of("mysql"))
         database.execute_autocommit(["CREATE TABLE u (at timestamptz)"])
-        source.execute_autocommit(
-            [
-                "REPLACE INTO mysql.time_zone VALUES (1, 'N')",
-                "REPLACE INTO mysql.time_zone_name VALUES ('Eastern', 1)",
-                "REPLACE INTO mysql.time_zone_transition_type VALUES (1, 0, -18000, 0, 'S'), (1, 1, -14400, 1, 'D')",
-                f"REPLACE INTO mysql.time_zone_transition VALUES (1, {self.SPRING}, 1), (1, {self.AUTUMN}, 0)",
-                "CREATE TABLE u (at TIMESTAMP(6))",
-            ]
-        )
+        source.execute_autocommit([*EASTERN, "CREATE TABLE u (at TIMESTAMP(6))"])
 
         def copied(instants):
             inserts = [f"INSERT INTO u VALUES (FROM_UNIXTIME({each}))" for each in instants]
@@ -152,35 +143,35 @@ class TestAZoneWithSummerTime:
         return copied
 
     def test_a_copy_keeps_each_instant(self, copy):
-        instants = [1, self.SPRING - 0.5, self.SPRING, 1690000000, self.AUTUMN - 3600.5, self.AUTUMN + 3600, 2**31 - 1]
+        instants = [1, SPRING - 0.5, SPRING, 1690000000, AUTUMN - 3600.5, AUTUMN + 3600, 2**31 - 1]
         assert copy(instants) == instants
 
     @pytest.mark.parametrize("seconds", [-3600, 0, 3599.5])
     def test_a_copy_refuses_the_hour_that_comes_twice(self, copy, seconds):
         with pytest.raises(WrongShape, match="came twice in the zone Eastern"):
-            copy([self.AUTUMN + seconds])
+            copy([AUTUMN + seconds])
 
     def test_nor_is_that_hour_written_as_another_instant(self, copy, url_of, opened):
         database, source = opened(url_of("mysql")), opened(url_of("postgresql"))
         database.execute_autocommit(["CREATE TABLE u (at TIMESTAMP NULL, clock DATETIME)", "SET time_zone = 'Eastern'"])
         with pytest.raises(WrongShape, match="came twice in the zone Eastern"):
-            database.copy(source, f"SELECT to_timestamp({self.AUTUMN}) AS at", "u")
-        both = f"SELECT to_timestamp({self.AUTUMN + 3600}) AS at, to_timestamp({self.AUTUMN}) AS clock"
+            database.copy(source, f"SELECT to_timestamp({AUTUMN}) AS at", "u")
+        both = f"SELECT to_timestamp({AUTUMN + 3600}) AS at, to_timestamp({AUTUMN}) AS clock"
         database.copy(source, both, "u")
         database.commit()
-        assert database.value("SELECT UNIX_TIMESTAMP(at) FROM u") == self.AUTUMN + 3600
+        assert database.value("SELECT UNIX_TIMESTAMP(at) FROM u") == AUTUMN + 3600
 
     @pytest.fixture
     def database(self, copy, url_of, opened):
         """Each row's id is its minutes since the clocks went back."""
         database = opened(url_of("mysql"))
-        rows = ", ".join(f"({each}, FROM_UNIXTIME({self.AUTUMN + 60 * each}))" for each in (-90, -50, -10, 10, 50, 90))
+        rows = ", ".join(f"({each}, FROM_UNIXTIME({AUTUMN + 60 * each}))" for each in (-90, -50, -10, 10, 50, 90))
         table = ["CREATE TABLE u (id INT, at TIMESTAMP NULL)", f"INSERT INTO u VALUES {rows}"]
         database.execute_autocommit(["SET time_zone = '+00:00'", *table, "SET time_zone = 'Eastern'"])
         return database
 
     def after(self, minutes):
-        mark = datetime.fromtimestamp(self.AUTUMN + 60 * minutes, UTC)
+        mark = datetime.fromtimestamp(AUTUMN + 60 * minutes, UTC)
         return f"SELECT id, '' AS note FROM u WHERE at > {timestamp(mark, 'mysql')} ORDER BY id"
 
     def test_a_mark_beside_that_hour_selects_the_later_rows(self, database):

@@ -4,6 +4,7 @@ import pytest
 
 from runs import sources
 from runs.engine.steps import flow
+from tests.runs.databases.zones import EASTERN
 from tests.runs.workbench import GATE, succeeded
 
 
@@ -30,6 +31,16 @@ def maria(bench, mariadb):
             return [row["n"] for row in connection.rows("SELECT n FROM t")]
 
     return numbers
+
+
+@pytest.mark.parametrize(("zone", "refused"), [("Eastern", True), ("+00:00", False)])
+def test_no_watermark_stands_in_the_hour_that_the_sessions_zone_has_twice(bench, mariadb, define, zone, refused):
+    bench.source("maria", mariadb(*EASTERN))
+    query = "SELECT COALESCE(TIMESTAMP '2023-11-05 01:30:00', '2000-01-01')"
+    define("MARK", type="timestamp", watermark=True, refresh_source="maria", refresh_sql=query)
+    setting = sql(f"SET time_zone = '{zone}'", "maria")
+    run = bench.run(f"steps: [{setting}, refresh: MARK]")
+    assert ("came twice" in run.error, run.state) == (refused, "failed" if refused else "succeeded")
 
 
 def test_settings_are_made_again(bench):
