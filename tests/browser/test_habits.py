@@ -95,8 +95,14 @@ def test_long_project_and_context_names_stay_in_their_place(browse, admin, defin
     define("SIZE", project=projects.save_project(admin, code)[0])
     projects.save_context(admin, name, {})
     page = browse("admin", viewport={"width": 1280, "height": 800})
-    for path in ("/variables/", "/findings/", "/compare/", "/audit/"):
-        page.goto(f"{path}?project={code}&context={name}&left={name}&right={name}")
+    for path in ("/compare/", "/audit/"):
+        page.goto(f"{path}?project={code}&context={name}&left={name}")
+        page.evaluate("document.fonts.ready")
+        tops = [each.bounding_box()["y"] for each in page.locator(".filters :is(.filter, .search)").all()]
+        assert min(map(tops.count, tops)) > 1, path
+        assert page.locator("#filter-project").bounding_box()["width"] > 90, path
+    for path in ("/variables/", "/findings/"):
+        page.goto(f"{path}?project={code}&context={name}")
         page.evaluate("document.fonts.ready")
         assert page.locator(".filters").bounding_box()["height"] < 40, path
     page.goto(f"/variables/{code}/SIZE/")
