@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from runs import launching, previews, query_releases, releases, schedules, sources
-from runs.models import Release, RunValue
+from runs.models import Release, RunValue, SourceConnection
 from runs.query_releases import query_text
 from variables import approvals, lookup, types
 from variables.errors import AwaitingApproval, Conflict, Forbidden, Problem
@@ -148,6 +148,8 @@ class TryQuery(Page):
     def get(self, request: HttpRequest, project: str) -> HttpResponse:
         inside = lookup.project(self.actor, project)
         contexts = [each for each in self.actor.contexts() if self.actor.can_write(inside.pk, each)]
+        connected = set(SourceConnection.objects.filter(source__project=inside).values_list("context", flat=True))
+        contexts.sort(key=lambda each: (each.protected, each.pk not in connected))
         context = {"contexts": contexts, "sources": sources.list_sources(self.actor, inside)}
         return self.render(context, "runs/variables/query_try.html")
 

@@ -37,6 +37,11 @@ def test_trying_a_query(editor, mark, sql, context, status, said):
     assert said in words(reply)
 
 
+def test_a_query_is_first_tried_in_an_open_context_that_has_a_connection(admin, mark):
+    projects.save_context(admin, "ACCEPTANCE", {})
+    assert "in DEV ACCEPTANCE PROD" in Visitor(admin).read("/queries/SALES/try/")
+
+
 def test_prod_refreshes_with_the_released_query_until_an_operator_releases_the_new(editor, operator, mark):
     definitions.change(editor, mark, {"refresh_sql": "SELECT 2"})
     visitor = Visitor(operator)
