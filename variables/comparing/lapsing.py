@@ -31,6 +31,7 @@ def _unmoved(side: str) -> str:
         SELECT FROM variables_entry e
         WHERE (e.variable_id, e.context_id) = (a.variable_id, a.{side}_id)
           AND e.at BETWEEN coalesce({side}_entry.at, a.at) AND %(at)s AND e.recorded_at > a.at
+          AND (e.at IS DISTINCT FROM {side}_entry.at OR e.rank >= {side}_entry.rank)
           AND e.value IS DISTINCT FROM {side}_entry.value
     )"""
 

@@ -7,13 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.variables.days import day
-from variables import archives, definitions, sql
+from variables import archives, definitions, entries, sql
 from variables.comparing import accepting
 from variables.comparing.comparison import attention, compare
 from variables.comparing.sides import Side, pairs
 from variables.comparing.statuses import status
 from variables.errors import Conflict, Forbidden, Refused
-from variables.models import Event
+from variables.evidence import Evidence
+from variables.models import Act, Event
 from variables.records import Drift, Persistence
 
 DRIFT = "/api/v1/projects/SALES/drift/DEV/PROD/"
@@ -143,6 +144,19 @@ class TestAcceptance:
         define("SIZE", description="rows in a batch", secret=True, drift="must-match")
         imported(size, dev, {day(1): "old", sql.now(): "50"})
         assert statuses() == {"SIZE": "accepted"}
+
+    @pytest.mark.parametrize(("rank", "expected"), [(1, "accepted"), (3, "differs")])
+    def test_evidence_of_the_same_time_counts_by_its_rank(self, admin, accept, statuses, size, prod, rank, expected):
+        def bring(rank, value):
+            evidence = Evidence(day(1), "odi", str(rank), rank=rank)
+            entries.store(
+                admin, [entries.Write(size.pk, prod.pk, value, evidence=evidence)], act=Act.IMPORT, reason="x"
+            )
+
+        bring(2, "700")
+        accept()
+        bring(rank, "600")
+        assert statuses() == {"SIZE": expected}
 
     def test_it_is_refused_for_values_that_the_actor_has_not_seen(self, accept, put, size, prod):
         put(size, prod, "5")
