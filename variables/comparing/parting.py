@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from itertools import count
 from typing import Any, NamedTuple
 
-from variables import sql
+from variables import sql, types
 from variables.access import Actor
-from variables.comparing.sides import Side
+from variables.comparing.sides import Side, as_type
 from variables.models import Archive, Variable
 from variables.reading import clear_value, shown_value
 from variables.records import Persistence
@@ -22,10 +22,10 @@ _END = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 class Move(NamedTuple):
-    """From `at` on, a context held the value that `key` stands for."""
+    """From `at` on, a context held `value`, in today's type where it fits."""
 
     at: datetime
-    key: str | None
+    value: str | None
     context: str = ""
     actor: str = ""
     act: str = ""
@@ -78,18 +78,14 @@ def histories(actor: Actor, variable: Variable, left: Side, right: Side, *, whol
     )
 
 
-def _key(value: str) -> str:
-    """SQL for one spelling of each value, so that 1.10 is 1.1 and an instant is the same in any zone."""
-    return rf"""CASE
-        WHEN sealed THEN {value}
-        WHEN type = 'numeric' THEN trim_scale({value}::numeric)::text
-        WHEN type = 'timestamp' AND {value} ~ '[+-](0\d|1[0-5]):\d\d$' THEN {value}::timestamptz::text
-        ELSE {value} END"""
-
-
-_DEFAULT = f"SELECT {_key('default_value')}, sealed FROM variables_variable WHERE id = %s"
+# One spelling of each value, so that 1.10 is 1.1 and an instant is the same in any zone.
+_KEY = r"""CASE
+    WHEN sealed THEN value
+    WHEN type = 'numeric' THEN trim_scale(value::numeric)::text
+    WHEN type = 'timestamp' AND value ~ '[+-](0\d|1[0-5]):\d\d$' THEN value::timestamptz::text
+    ELSE value END"""
 _ENTRIES = f"""
-    SELECT at, rank, version, {unarchived("e", "%(seen_at)s")}, {_key("value")}, sealed, actor, act, reason, run_id
+    SELECT at, rank, version, {unarchived("e", "%(seen_at)s")}, value, sealed, type, actor, act, reason, run_id
     FROM variables_entry e
     WHERE variable_id = %(variable)s AND context_id = %(context)s
       AND (at, rank, version) < (%(at)s, %(rank)s, %(version)s)
@@ -99,9 +95,13 @@ _ENTRIES = f"""
 
 def _walk_back(left: Iterator[Move], right: Iterator[Move], variable: Variable) -> tuple[Move | None, bool]:
     """The move since which the two have never agreed, and whether the walk got far enough to be sure."""
-    default = clear_value(variable.pk, *sql.rows(_DEFAULT, [variable.pk])[0])
+    type, default = variable.type, variable.definition.default
+
+    def held(move: Move) -> str | None:
+        return default if move.value is None else move.value
+
     a, b, last = next(left, None), next(right, None), None
-    while a and b and (default if a.key is None else a.key) != (default if b.key is None else b.key):
+    while a and b and not types.equal(type, held(a), held(b)):
         last = max(a, b, key=lambda move: move.at)
         # Moves at one instant are one step: nobody could have read what lay between them.
         while a and a.at >= last.at:
@@ -120,13 +120,16 @@ def _moves(variable: Variable, side: Side, whole: bool) -> Iterator[Move]:
         for row in _entries(variable, side, start.at, end, whole):
             if row is None:
                 return
-            at, _, _, visible, key, sealed, *who = row
+            at, _, _, visible, value, sealed, type, *who = row
+            value = clear_value(variable.pk, value, sealed) if visible else None
+            if type != variable.type:
+                value = as_type(variable.type, value)
             if visible and at <= start.at:
-                held = clear_value(variable.pk, key, sealed)
+                held = value
                 break
             if visible:
-                yield Move(at, clear_value(variable.pk, key, sealed), name, *who)
-        yield start._replace(key=held)
+                yield Move(at, value, name, *who)
+        yield start._replace(value=held)
         end = start.at
 
 
@@ -154,7 +157,7 @@ def _entries(variable: Variable, side: Side, seen_at: datetime, end: datetime, w
 
 def _newest(side: str) -> str:
     return f"""
-        SELECT '{side}' AS side, {_key("value")} AS key, value, sealed, at FROM variables_entry
+        SELECT '{side}' AS side, {_KEY} AS key, value, sealed, at FROM variables_entry
         WHERE variable_id = %(variable)s AND context_id = %({side})s AND at <= %({side}_at)s
         ORDER BY at DESC, rank DESC, version DESC LIMIT %(limit)s"""
 

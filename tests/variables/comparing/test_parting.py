@@ -61,6 +61,22 @@ def test_secrets_are_compared_and_masked(define, put, dev, prod, histories):
     assert (found.parted.context, held(found.only_left), held(found.only_right)) == ("DEV", ["••••••"], [])
 
 
+@pytest.mark.parametrize(
+    ("before", "in_dev", "after", "in_prod"),
+    [
+        ({"type": "date"}, "2024-01-31", {"type": "timestamp"}, "2024-01-31T00:00:00"),
+        ({}, "007", {"type": "numeric"}, "7"),
+        ({"type": "numeric"}, "1.10", {"secret": True}, "1.1"),
+    ],
+)
+def test_values_that_compare_as_the_same_have_not_parted(
+    define, put, dev, prod, histories, before, in_dev, after, in_prod
+):
+    put(define("X", **before), dev, in_dev)
+    put(x := define("X", **after), prod, in_prod)
+    assert histories(x).parted is None
+
+
 def test_a_long_history_says_how_far_it_was_read(define, imported, dev, prod, histories):
     mark = define("MARK", type="numeric")
     imported(mark, dev, {day(1): "0"})
