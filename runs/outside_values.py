@@ -17,6 +17,7 @@ from variables.masking import Masker
 from variables.models import GLOBAL_ID, Act, Route, Variable
 from variables.reading import Origin, Reading
 from variables.records import Persistence
+from variables.wording import Why
 
 # A shorter secret can turn up in a value by chance.
 TELLING = 8
@@ -33,7 +34,7 @@ def read(actor: Actor, run: Run, names: Collection[str] | None, *, secrets: bool
     found = _at_start(actor, run, wanted.values())
     for each in found.values():
         if each.secret and each.clear is not None:
-            values.reveal(actor, each, reason=f"Read by run {run.pk}")
+            values.reveal(actor, each, reason=Why.READ_BY_RUN.naming(run.pk))
     return {name: found[variable.pk] for name, variable in wanted.items()}
 
 

@@ -14,6 +14,7 @@ from variables.guarding import Guard, Unapproved, asking
 from variables.models import Context, Project, Variable
 from variables.records import PLAIN, Definition, Persistence, checked_name
 from variables.revisions import Change
+from variables.wording import Why
 
 # `runs` cannot be imported from here, so it listens. Both are sent inside the change's transaction.
 changed = Signal()  # actor, project, changes: list[Change]
@@ -208,7 +209,7 @@ def _follow(actor: Actor, change: Change, before: Definition) -> None:
             archives.hide(actor, variable, head, None, why)
         elif after.type != before.type:
             unfit = list(archives.unconvertible(variable.pk, head.context.pk, after.type))
-            archives.hide(actor, variable, head, unfit, f"These values are not of the new type, {after.type}.")
+            archives.hide(actor, variable, head, unfit, Why.RETYPED.naming(after.type))
         if after.type != before.type or after.secret:
             head.regressed_from = head.regressed_to = None
         archives.settle(head)
@@ -217,9 +218,9 @@ def _follow(actor: Actor, change: Change, before: Definition) -> None:
 def leftover_reason(before: Definition, after: Definition, *, deleted: bool = False) -> str:
     """Why this change archives every entry, so that a stale value cannot come back to life, or nothing."""
     if deleted:
-        return "The variable was deleted."
+        return Why.DELETED
     if before.persistence == Persistence.NON_PERSISTENT != after.persistence:
-        return "These were left over from before the variable was non-persistent."
+        return Why.LEFT_OVER
     if after.constant and not before.constant:
-        return "The variable became a constant."
+        return Why.CONSTANT
     return ""

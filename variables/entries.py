@@ -256,7 +256,8 @@ class _Writer:
         if not (head.secret and self.reason):
             return self.explained
         if (key := (head.variable_id, head.context.pk)) not in self.hiders:
-            self.hiders[key] = reasons.hider(head.variable_id, [head.context])
+            contexts = reasons.revealable(self.actor, head.project_id, head.context)
+            self.hiders[key] = reasons.hider(head.variable_id, contexts)
         self.hiders[key].add([value])
         return self.hiders[key](self.explained)
 

@@ -10,11 +10,13 @@ from django.db.models import QuerySet
 from variables import encryption
 from variables.access import MAX_REASON, Actor, checked_reason
 from variables.models import Context, Entry, Revision, Variable
-from variables.wording import MASK
+from variables.wording import MASK, Why
 
 RECENT = 100  # values in each context, and revisions, that a new reason is searched for
 _TELLING = 8  # A shorter value is hidden only as a word of its own, so that "1" leaves "ticket 4107" readable.
 _WORD = "[A-Za-z0-9]"
+_OURS = re.compile("|".join(r'(\S+|"[^"]*")'.join(map(re.escape, why.split("{}"))) for why in Why))
+_APPROVED = re.compile(r"( \(approved by \S+\))\Z")  # as `audit.explained` adds it
 
 
 class Hider:
@@ -32,6 +34,10 @@ class Hider:
                 self._lengths.add(len(typed))
 
     def __call__(self, reason: str) -> str:
+        typed, *approval = _APPROVED.split(reason)
+        return reason if _OURS.fullmatch(typed) else "".join([self._masked(typed), *approval])
+
+    def _masked(self, reason: str) -> str:
         pieces = (reason[at : at + length] for length in self._lengths for at in range(len(reason) - length + 1))
         if not (found := sorted(self._values.intersection(pieces), key=len, reverse=True)):
             return reason
@@ -43,9 +49,16 @@ def _pattern(value: str) -> str:
     return re.escape(value) if len(value) >= _TELLING else f"(?<!{_WORD}){re.escape(value)}(?!{_WORD})"
 
 
+def revealable(actor: Actor, project_id: int, context: Context | None) -> list[Context]:
+    """Where the writer of a reason may reveal a secret. A mask for any other value would confirm a guess."""
+    if actor.trusted and context:
+        return [context]  # all that the person behind a run is known to have the right to
+    return [each for each in Context.objects.all() if actor.can_write(project_id, each)]
+
+
 def hider(variable_id: int, contexts: Iterable[Context], new: str | None = None) -> Hider:
-    """For a secret. Give only contexts where the writer may reveal it, or the mask would confirm a guess."""
-    entries = Entry.objects.filter(variable_id=variable_id).order_by("-version")
+    """For a secret, in the contexts that `revealable` gives."""
+    entries = Entry.objects.filter(variable_id=variable_id).order_by("-at", "-rank", "-version")
     defaults = Revision.objects.filter(variable_id=variable_id).order_by("-number")
     held = [_clear(variable_id, entries.filter(context=each)[:RECENT], "value") for each in contexts]
     return Hider(chain([new], _clear(variable_id, defaults[:RECENT], "default") if held else (), *held))
@@ -57,9 +70,7 @@ def hidden(
     """A new reason that concerns this variable, as it may be stored."""
     if not (reason and variable and variable.secret):
         return reason
-    contexts = [context] if context else Context.objects.all()
-    revealable = [each for each in contexts if actor.can_write(variable.project_id, each)]
-    return hider(variable.pk, revealable, new)(checked_reason(reason))
+    return hider(variable.pk, revealable(actor, variable.project_id, context), new)(checked_reason(reason))
 
 
 def hider_of_all(variable: Variable) -> Hider:

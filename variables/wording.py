@@ -1,8 +1,30 @@
-"""Counts, lists of names, long texts and secrets, as messages word them."""
+"""Counts, lists of names, long texts and secrets, as messages word them, and the reasons that etlvars gives."""
 
 from collections.abc import Sequence
+from enum import StrEnum
 
 MASK = "••••••"
+
+
+class Why(StrEnum):
+    """The reasons that etlvars gives by itself. They are never masked: a gap in known words would tell the secret."""
+
+    APPLIED = "Applied a project file"
+    IMPORTED = "Imported from {}"
+    IMPORTED_MANY = "Imported from {} files"
+    MIRRORED = "Mirrored from the source {}"
+    DELETED_IN_ODI = "Deleted in ODI"
+    STILL_IN_ODI = "ODI holds these rows"
+    MOVED = "Stored again at its right time, after the clocks went back"
+    READ_BY_RUN = "Read by run {}"
+    DELETED = "The variable was deleted."
+    LEFT_OVER = "These were left over from before the variable was non-persistent."
+    CONSTANT = "The variable became a constant."
+    RETYPED = "These values are not of the new type, {}."
+
+    def naming(self, name: object) -> str:
+        """Quotes tell a name with spaces from a person's sentence that begins alike."""
+        return self.format(f'"{name}"' if " " in str(name) else name)
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -20,12 +20,9 @@ from variables.formats.odi.directory import split
 from variables.formats.odi.history import ORIGIN, entry
 from variables.formats.odi.tables import HISTORY, TABLES, Repository, Row
 from variables.formats.records import Place
-from variables.importing.storing import MOVED
 from variables.models import Archive, Context, Entry, Head, Holding, Variable
 from variables.records import Persistence
-
-DELETED = "Deleted in ODI"
-STILL_HELD = "ODI holds these rows"
+from variables.wording import Why
 
 Key = tuple[str, str]  # VAR_NAME and CONTEXT_CODE
 
@@ -149,9 +146,9 @@ class History:
     def _show_again(self, actor: Actor) -> None:
         """Leaving non-persistent archives what is left over. ODI goes on serving those rows, so they must show."""
         made = Archive.objects.filter(actor=actor.name, at__gte=self.began, undone_at=None).defer("versions")
-        for archive in made.exclude(reason=MOVED).select_related("variable__project", "context"):
+        for archive in made.exclude(reason=Why.MOVED).select_related("variable__project", "context"):
             with suppress(Refused):  # They do not fit a new type.
-                archives.undo(actor, archive.variable, archive.context, reason=STILL_HELD)
+                archives.undo(actor, archive.variable, archive.context, reason=Why.STILL_IN_ODI)
 
     def _new_holdings(self) -> dict[Key, Holding]:
         keys = self.now.keys() - self.holdings.keys()
@@ -188,11 +185,11 @@ class History:
         shown = set(live)
         restored = held.intersection(own.values_list("source_key", flat=True))
         while not restored <= set(live.values()) and _archived_by_mirror(variable, context):
-            archives.undo(actor, variable, context, reason=STILL_HELD)
+            archives.undo(actor, variable, context, reason=Why.STILL_IN_ODI)
             live = dict(entries.values_list("version", "source_key"))
         gone = {version for version, source_key in live.items() if source_key not in held}
         if gone:
-            archives.archive(actor, variable, context, reason=DELETED, versions=gone)
+            archives.archive(actor, variable, context, reason=Why.DELETED_IN_ODI, versions=gone)
         return len(gone & shown)
 
     def _save(self, new: dict[Key, Holding]) -> None:
@@ -223,4 +220,4 @@ def _holdings(mirror: Mirror) -> dict[Key, Holding]:
 
 
 def _archived_by_mirror(variable: Variable, context: Context) -> bool:
-    return archives.standing(variable, context).values_list("reason", flat=True).first() == DELETED
+    return archives.standing(variable, context).values_list("reason", flat=True).first() == Why.DELETED_IN_ODI

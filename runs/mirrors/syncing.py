@@ -23,6 +23,7 @@ from variables.formats.records import DefinitionRecord, Record, UsageRecord
 from variables.importing.planner import import_records
 from variables.importing.plans import Options
 from variables.models import Consumer, Holding, Route, Variable
+from variables.wording import Why
 
 
 def sync(mirror: Mirror, *, thorough: bool = False) -> dict[str, Any]:
@@ -83,7 +84,7 @@ class Pass:
         return Options(
             context=mirror.context.name,
             mapping={code.strip(): mirror.context_for(code.strip()) for _, code in history.now},
-            reason=f"Mirrored from the source {mirror.source.name}",
+            reason=Why.MIRRORED.naming(mirror.source.name),
             owner=mirror.qualified if mirror.definitions else "",
             mirrored=True,
         )

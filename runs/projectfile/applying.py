@@ -22,8 +22,7 @@ from variables.access import Actor, checked_reason
 from variables.errors import Invalid, Problem
 from variables.formats.odi.sql import needs_odi
 from variables.models import Context, Project
-
-DEFAULT_REASON = "Applied a project file"
+from variables.wording import Why
 
 
 class Change(NamedTuple):
@@ -61,7 +60,7 @@ def apply(
     data = load(text)
     with at(1):
         declared = PROJECT_FORM.read(data)
-    reason = checked_reason(reason) or DEFAULT_REASON
+    reason = checked_reason(reason) or Why.APPLIED
     with guarding.asking(actor, reason), transaction.atomic():
         # Before the locks of definitions and consumers, in the order that saving one job takes them.
         sql.lock(jobs.ALL_JOBS)

@@ -78,7 +78,8 @@ def promote(
     }
     # The plan holds no secret that the actor could not reveal.
     for step in (each for each in current.steps if each.target.secret and reason):
-        reason = reasons.hider(step.target.variable_id, [target], step.source.clear)(reason)
+        contexts = reasons.revealable(actor, project.pk, target)
+        reason = reasons.hider(step.target.variable_id, contexts, step.source.clear)(reason)
     approvals.gate(
         actor,
         target,

@@ -20,7 +20,7 @@ from variables.importing.storing import Storer
 from variables.importing.targets import Contexts, Projects
 from variables.models import Project
 from variables.types import made_storable
-from variables.wording import shortened
+from variables.wording import Why, shortened
 
 # The phase, the history rows done, and how many there are (0 while that is unknown).
 Progress = Callable[[str, int, int], None]
@@ -50,7 +50,7 @@ def import_records(
         gathered.read(records, lambda done: progress("reading", done, 0))
         plan.named_contexts = gathered.context_names()
         if not options.reason.strip():
-            options = replace(options, reason=f"Imported from {_source(gathered.files)}")
+            options = replace(options, reason=_why(gathered.files))
         try:
             with transaction.atomic():
                 _apply(actor, gathered, options, plan, progress)
@@ -60,9 +60,10 @@ def import_records(
     return plan
 
 
-def _source(files: set[str]) -> str:
+def _why(files: set[str]) -> str:
     folder = posixpath.commonpath([name.lstrip("/") for name in files]) if files else ""
-    return made_storable(shortened(posixpath.basename(folder), 200)) or f"{len(files):,} files"
+    name = made_storable(shortened(posixpath.basename(folder), 200))
+    return Why.IMPORTED.naming(name) if name else Why.IMPORTED_MANY.naming(f"{len(files):,}")
 
 
 def _apply(actor: Actor, gathered: Gathered, options: Options, plan: Plan, progress: Progress) -> None:

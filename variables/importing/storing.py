@@ -24,9 +24,7 @@ from variables.models import Act, Context, Variable
 from variables.reading import Origin
 from variables.records import Persistence
 from variables.types import equal
-from variables.wording import MASK, counted, shortened
-
-MOVED = "Stored again at its right time, after the clocks went back"
+from variables.wording import MASK, Why, counted, shortened
 
 
 def _unfit(subject: Subject, place: Place, error: Invalid, *, discreet: bool = False) -> Invalid:
@@ -102,7 +100,7 @@ class Storer:
         stored = self.store(in_order(_dated(streams, spool, progress), misplaced))
         if not self.options.dry_run:
             for key, head in heads.lock(misplaced).items():
-                archives.hide(self.actor, Variable.objects.get(pk=head.variable_id), head, misplaced[key], MOVED)
+                archives.hide(self.actor, Variable.objects.get(pk=head.variable_id), head, misplaced[key], Why.MOVED)
         self.plan.unchanged("history", stored.counts[Status.UNCHANGED])
         for subject in subjects:
             for context, file in {context: series.place.file for context, series in subject.series}.items():
