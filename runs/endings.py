@@ -35,12 +35,12 @@ def end(run: Run, state: str, error: str = "", offer: dict[str, Any] | None = No
         slots.hand_on(run)
 
 
-def abandon(run: Run, state: str, error: str) -> None:
-    """Ends a run that no worker holds, with the rows that it left open."""
+def abandon(run: Run, state: str, error: str, offer: dict[str, Any] | None = None, **columns: Any) -> None:
+    """Ends a run with the rows that it left open, where no worker has gone back in to close them."""
     closed = {"state": state, "finished_at": sql.now()}
     run.steps.filter(state__in=slots.HOLDING).update(**closed)
     run.iterations.filter(state__in=slots.HOLDING).update(**closed)
-    end(run, state, error)
+    end(run, state, error, offer, **columns)
 
 
 def resume(run: Run, **columns: Any) -> None:

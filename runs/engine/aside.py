@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from runs import sealing
 from runs.engine.checkpoints import Frame
 from runs.engine.interpreter import Interpreter
-from runs.engine.memory import packed, place, unpacked
+from runs.engine.memory import TO_STORE, packed, place, unpacked
 from runs.engine.stops import Failed, FailedPartway
 from runs.models import Iteration, State
 from variables.types import MAX_DIGITS, Type, compare, to_text
@@ -107,6 +107,8 @@ class Aside:
         return failed.order_by("number")
 
     def _state(self) -> Frame:
+        point = self._run.checkpoint
+        point.assigned_aside = sorted({*point.assigned_aside, *point.position.scopes[TO_STORE]})
         return {"values": self._run.values.snapshot(), "sessions": self._run.position.sessions}
 
     def _enter(self, state: Frame) -> None:

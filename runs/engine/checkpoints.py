@@ -68,6 +68,8 @@ class Checkpoint:
     failed: int = 0
     # A resume takes up the iterations that failed, and a takeover does not.
     resumes: int = 0
+    # Keys with a value to store that is out of `position` while a loop has failed iterations.
+    assigned_aside: list[str] = field(default_factory=list)
     # The job has reached its end, or has failed with this message and offer.
     over: bool = False
     failure: tuple[str, dict[str, Any] | None] | None = None

@@ -18,7 +18,7 @@ from runs.engine.memory import TO_STORE
 from runs.engine.starting import Start
 from runs.engine.steps import PERFORMERS
 from runs.engine.steps.calls import execute_job
-from runs.engine.stops import Failed, LeaseLost, Parked, Stop
+from runs.engine.stops import Cancelled, Failed, LeaseLost, Parked, Stop
 from runs.frozen import Frozen
 from runs.inputs import Inputs
 from runs.models import Batch, Kind, Run, State
@@ -75,7 +75,7 @@ def _attempt(lease: Lease) -> None:
         setup = _prepare(lease)
     except (Stop, Problem) as refusal:
         with lease.fenced():
-            endings.end(lease.run, State.FAILED, refusal.message, getattr(refusal, "offer", None))
+            endings.abandon(lease.run, State.FAILED, refusal.message, getattr(refusal, "offer", None))
         return
     if lease.run.kind == Kind.BACKFILL:
         with lease.fenced():
@@ -101,7 +101,7 @@ def _prepare(lease: Lease) -> Setup:
     if not run.parent_id and (run.resuming or not run.fingerprint):
         with lease.fenced():
             if run.fingerprint:
-                start.read_again(point.position.scopes[TO_STORE])
+                start.read_again({*point.position.scopes[TO_STORE], *point.assigned_aside})
             endings.change(run, resuming=False, fingerprint=run.fingerprint or start.read())
     values = start.values()
     defaults = [each.default for each in start.definitions.values() if each.secret]
@@ -147,7 +147,9 @@ def _conclude(setup: Setup, stop: Stop | None) -> None:
         endings.change(run, lease_until=None, sent_at=None, due_at=sql.now() + wait)
     elif stop:
         storing.conclude(setup, succeeded=False)
-        endings.end(run, stop.state, setup.journal.shown(stop.message), stop.offer, checkpoint=point.sealed())
+        # A cancel may stop an attempt on its way back to the steps that an earlier one left open.
+        end = endings.abandon if isinstance(stop, Cancelled) else endings.end
+        end(run, stop.state, setup.journal.shown(stop.message), stop.offer, checkpoint=point.sealed())
     else:
         notes = storing.conclude(setup, succeeded=True)
         if point.iterations:

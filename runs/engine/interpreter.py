@@ -60,6 +60,8 @@ class Interpreter:
         self.days: list[tuple[str | None, Frame, int]] = []
         # The innermost iteration's number.
         self.iteration = 0
+        # Whether a step under way has a `timeout`. Unlike the deadline, it also holds inside `on_failure`.
+        self.timed = False
         self._performers = performers
         self._depth = 0
         self._deadline: float | None = None
@@ -182,12 +184,12 @@ class Interpreter:
             self.pause(min(settings.RETRY_SECONDS * 2 ** min(tries - 1, 20), MAX_RETRY_SECONDS))
 
     def _perform(self, step: Step, line: Line) -> None:
-        outer = self._deadline
+        outer, timed = self._deadline, self.timed
         if self.position.intent is None:
             self.time_left()
         if step.timeout is not None:
             own = time.monotonic() + step.timeout
-            self._deadline = own if outer is None else min(own, outer)
+            self._deadline, self.timed = own if outer is None else min(own, outer), True
         self.values.read.clear()
         try:
             self._performers[type(step)](self, step, line)
@@ -199,7 +201,7 @@ class Interpreter:
             secrets = [value.text for value in self.values.read.values() if value.secret]
             raise Failed(without_pieces(self.setup.mask(problem.message), secrets), self._offer(problem)) from None
         finally:
-            self._deadline = outer
+            self._deadline, self.timed = outer, timed
 
     def _offer(self, problem: Problem) -> dict[str, Any] | None:
         """A resume, like a plain rerun, would lack the same value again."""

@@ -60,7 +60,7 @@ class _Check:
         self.job = self.catalog.jobs[key]
         self.names = scopes.of(key)
         self.evaluator = Evaluator(self.names)
-        self.rules = Rules(self.evaluator, scopes)
+        self.rules = Rules(key, self.evaluator, scopes)
         self.problems: list[tuple[int | None, str]] = []
 
     @contextmanager

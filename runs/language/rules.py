@@ -25,7 +25,8 @@ def refuse_odi(sql: str) -> None:
 
 
 class Rules:
-    def __init__(self, evaluator: Evaluator, scopes: Scopes) -> None:
+    def __init__(self, job: str, evaluator: Evaluator, scopes: Scopes) -> None:
+        self.job = job
         self.evaluator = evaluator
         self.names: Names = evaluator.names
         self.scopes = scopes
@@ -165,6 +166,12 @@ class Rules:
         key = self.names.key(checked_name(step.variable))
         definition = self.names.definition(key)
         type = definition.type if definition else None
+        if step.on_error == "continue" and (marks := self.flow(self.job).chained_marks(step)):
+            raise Invalid(
+                f"The loop's steps use and move the watermark {marks[0]}, so going on after a failed iteration could "
+                "load its rows twice. Leave out `on_error: continue`, or move the watermark after the loop.",
+                key="on_error",
+            )
         if isinstance(step, steps.ForList):
             for item in step.items:
                 self._fits(item, key, type, "in")

@@ -1,5 +1,6 @@
 """Which variables a job reads, assigns, and may read before it has assigned them."""
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -93,6 +94,8 @@ class Flow:
         self.names = scopes.of(job)
         self.reads: set[str] = set()
         self.assigns: set[str] = set()
+        # The reads that may decide what is loaded.
+        self.uses: set[str] = set()
         self.unassigned: set[str] = set()
         self.mentions: set[str] = set()
         self.jobs = {job}
@@ -132,7 +135,9 @@ class Flow:
         return assigned
 
     def _step(self, step: Step, assigned: frozenset[str]) -> frozenset[str]:
-        self._read(self._own_reads(step), assigned)
+        reads = self._own_reads(step)
+        self._read(reads, assigned)
+        self.uses |= self._uses(step, reads)
         keys = assigned_keys(step, self.names)
         self.assigns.update(keys)
         match step:
@@ -146,6 +151,43 @@ class Flow:
             case steps.Call():
                 return assigned | self._call(step, assigned)
         return assigned.union(keys)
+
+    def chained_marks(self, loop: steps.For) -> list[str]:
+        """The watermarks that the loop moves, and by which more than one of its iterations may load."""
+        moved: set[str] = set()
+        users: Counter[str] = Counter()
+
+        def visit(block: Steps, once: set[str] | None) -> None:
+            for step in block:
+                with suppress(Invalid):
+                    moved.update(self._callee(step).assigns if isinstance(step, steps.Call) else ())
+                    moved.update(assigned_keys(step, self.names))
+                    uses = self._uses(step, self._own_reads(step))
+                    if once is None:
+                        users.update(dict.fromkeys(uses, 2))  # any number of iterations
+                    else:
+                        once.update(uses)
+                    for key, inner in step.blocks.items():
+                        if once is None and key == "then" and _picks_one(step, loop, self.names):
+                            used: set[str] = set()
+                            visit(inner, used)
+                            users.update(used)
+                        else:
+                            visit(inner, once)
+
+        visit(loop.do, None)
+        return sorted(key for key in moved if users[key] > 1 and (own := self.names.definition(key)) and own.watermark)
+
+    def _uses(self, step: Step, own: set[str]) -> set[str]:
+        if isinstance(step, steps.If | steps.While | steps.MessageStep | steps.Publish):
+            return set()
+        if isinstance(step, steps.Call):
+            callee = self._callee(step)
+            return own | callee.uses - {callee.names.key(name) for name, _ in step.values}
+        return own.difference(assigned_keys(step, self.names)) if isinstance(step, steps.VariableStep) else own
+
+    def _callee(self, step: steps.Call) -> "Flow":
+        return Flow.of(self.catalog.job_key(self.names.project, step.job), self._scopes, self._flows)
 
     def _read(self, keys: set[str], assigned: frozenset[str]) -> None:
         self.reads |= keys
@@ -177,7 +219,7 @@ class Flow:
         return sql_reads(sql, source, names)
 
     def _call(self, step: steps.Call, assigned: frozenset[str]) -> set[str]:
-        callee = Flow.of(self.catalog.job_key(self.names.project, step.job), self._scopes, self._flows)
+        callee = self._callee(step)
         given = {callee.names.key(name) for name, _ in step.values}
         self.reads |= callee.reads - given  # what `with` gives does not come from the context
         self.unassigned |= callee.unassigned - given - assigned
@@ -190,6 +232,15 @@ class Flow:
     def _stored(self, key: str) -> bool:
         definition = self.names.definition(key)
         return definition is not None and definition.persistence != Persistence.NON_PERSISTENT
+
+
+def _picks_one(step: Step, loop: steps.For, names: Names) -> bool:
+    """Whether the step is an `if` that holds for one of the loop's values alone."""
+    if not isinstance(step, steps.If):
+        return False
+    test = Condition(step.test, names)
+    plain = [(each.key, bool(each.format)) for each in test.references] == [(names.key(loop.variable), False)]
+    return plain and test.operator == "=" and not test.negated
 
 
 def _completes_once(loop: steps.Loop, names: Names) -> bool:

@@ -40,7 +40,7 @@ def sleep(run: Interpreter, step: steps.Sleep, line: Line) -> None:
     if "until" not in frame:
         frame["until"] = time.time() + run.job.evaluator.seconds(step.duration, run.values)
     seconds = frame["until"] - time.time()
-    if seconds > MAX_SLEEP_ON_WORKER and run.time_left() is None and run.setup.connections.replaceable():
+    if seconds > MAX_SLEEP_ON_WORKER and not run.timed and run.setup.connections.replaceable():
         raise Parked(min(seconds, MAX_PARKING))
     run.pause(seconds)
 

@@ -8,6 +8,7 @@ from runs import control, listing
 from runs.engine.steps import PERFORMERS
 from runs.language import steps
 from tests.runs.workbench import DAYS, GATE, counts, logged, succeeded
+from variables.errors import Invalid
 
 
 class TestOnErrorContinue:
@@ -242,3 +243,54 @@ def test_failures_and_resumes_end_as_a_run_without_them_does(bench, define, put,
         return [read(each, dev).value for each in (total, last, final)], sorted(bench.loaded("note")), counts(run)
 
     assert outcome([]) == outcome(chance.sample(range(7), 5))
+
+
+class TestAWatermarkThatTheLoopMoves:
+    LOAD = '{sql: "INSERT INTO loaded (n) SELECT id FROM orders WHERE id > ${MAX_ID}", source: dw}'
+
+    def loop(self, body):
+        return f"steps: [{{for: N, in: [1, 2], on_error: continue, do: [{body}]}}]"
+
+    @pytest.mark.parametrize(
+        "body",
+        [
+            f"{LOAD}, refresh: MAX_ID",
+            f"refresh: MAX_ID, {LOAD}",
+            "call: LOAD",
+            '{set: LOW, to: "${MAX_ID}"}, increment: MAX_ID',
+            "{if: N != 1, then: [call: LOAD]}",
+            "{if: N = 1, then: [log: first], else: [call: LOAD]}",
+            "{if: N = 1, then: [call: LOAD]}, {if: N = 2, then: [call: LOAD]}",
+            "{for: M, in: [1], do: [{if: M = 1, then: [call: LOAD]}]}",
+        ],
+    )
+    def test_cannot_tell_its_iterations_what_to_load(self, bench, mark, body):
+        bench.job(f"steps: [{self.LOAD}, refresh: MAX_ID]", "LOAD")
+        with pytest.raises(Invalid, match=r"use and move the watermark SALES\.MAX_ID"):
+            bench.job(self.loop(body))
+        assert bench.job(self.loop(body).replace("continue", "stop"))
+
+    @pytest.mark.parametrize(
+        "body",
+        [
+            LOAD,
+            '{if: "N > ${MAX_ID}", then: [{set: MAX_ID, to: "${N}"}]}, publish: MAX_ID, log: "${MAX_ID}"',
+            "{if: N = 1, then: [call: LOAD], else: [log: other]}",
+            "{if: N = 1, then: [log: other], else: [{if: N = 2, then: [call: LOAD]}]}",
+        ],
+    )
+    def test_is_allowed_where_no_iteration_builds_on_another(self, bench, mark, put, dev, body):
+        put(mark, dev, "0")
+        bench.sql("INSERT INTO orders VALUES (1)")
+        bench.job(f"steps: [{self.LOAD}, refresh: MAX_ID]", "LOAD")
+        succeeded(bench.run(self.loop(body)))
+
+
+def test_a_value_that_only_failed_iterations_assigned_is_not_read_again(bench, define, put, read, dev, gate):
+    count = define("COUNT", type="numeric", persistence="last-value")
+    put(count, dev, "5")
+    run = bench.run(f"steps: [{{for: N, in: [1, 2], on_error: continue, do: [increment: COUNT, {GATE}]}}]")
+    put(count, dev, "9")
+    gate()
+    row = succeeded(bench.resume(run)).values.get(name="SALES.COUNT")
+    assert (row.assigned, row.fate, read(count, dev).value) == ("7", "overtaken", "9")

@@ -214,6 +214,25 @@ def test_a_long_sleep_gives_its_worker_back(bench, monkeypatch):
     assert logged(succeeded(bench.finish(run))) == ["before", "after"]
 
 
+def test_a_long_sleep_in_a_handler_does_not_restart_the_time_limit_round_it(bench, monkeypatch):
+    monkeypatch.setattr("runs.engine.steps.flow.MAX_SLEEP_ON_WORKER", 0)
+    body = "[{fail: broken, on_failure: [sleep: 1.1s]}]"
+    run = bench.run(f"steps: [{{for: N, in: [1, 2], on_error: continue, timeout: 1s, do: {body}}}]")
+    assert (run.state, run.error) == ("failed", "The step ran past its time limit.")
+
+
+@pytest.mark.parametrize("state", ["cancelled", "failed"])
+def test_a_run_that_stops_as_it_wakes_leaves_no_row_running(bench, define, state):
+    define("KEY", secret=True, default="1")
+    run = bench.run("steps: [log: '${KEY}', {for: N, in: [1], do: [sleep: 1 hour]}]")
+    if state == "failed":
+        define("KEY", type="numeric")
+    # As a cancel leaves it that comes while the worker still holds the run.
+    Run.objects.update(due_at=run.created_at, cancelled_by="admin" if state == "cancelled" else "")
+    run = bench.finish(run)
+    assert (run.state, run.steps.get(kind="sleep").state, run.iterations.get().state) == (state,) * 3
+
+
 @pytest.mark.parametrize(
     "step",
     [
