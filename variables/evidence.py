@@ -1,11 +1,13 @@
 """Imported history, which is kept as it is and recognised when it comes again."""
 
+from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from variables import sql, types
 from variables.errors import Invalid
 from variables.heads import Locked
+from variables.reading import clear_value
 from variables.records import MAX_INDEXED
 
 # Only the as-of index gives this order, which an equality would have made void.
@@ -19,6 +21,21 @@ _KNOWN = """
         ORDER BY e.at DESC, e.rank DESC, e.version DESC LIMIT 1
     ) e
     WHERE e.value IS NOT DISTINCT FROM w.value
+"""
+# Entries keep the type that they were written in, and stay sealed when a variable is no longer secret.
+_REFORMED = """
+    SELECT DISTINCT v.id FROM variables_variable v JOIN variables_revision r ON r.variable_id = v.id
+    WHERE v.id = ANY(%s::bigint[]) AND (r.type <> v.type OR r.secret AND NOT v.secret)
+"""
+_STORED = """
+    SELECT w.n, e.* FROM json_to_recordset(%s::json)
+        AS w(n int, v bigint, c bigint, at timestamptz, origin text, key text),
+    LATERAL (
+        SELECT e.value, e.sealed FROM variables_entry e
+        WHERE (e.variable_id, e.context_id, e.origin, e.source_key) = (w.v, w.c, w.origin, w.key)
+          AND e.at BETWEEN w.at AND w.at
+        ORDER BY e.at, e.rank, e.version
+    ) e
 """
 
 
@@ -41,7 +58,31 @@ def already_kept(batch: list[tuple[Locked, Evidence, str | None]]) -> set[int]:
         for n, (head, evidence, value) in enumerate(batch)
         if head.may_hold(evidence.at)
     ]
-    return {row[0] for row in probed(_KNOWN, probes)}
+    reformed = {id for (id,) in sql.rows(_REFORMED, [list({each["v"] for each in probes})])} if probes else set()
+    known = {n for (n,) in probed(_KNOWN, [each for each in probes if each["v"] not in reformed])}
+    return known | _kept_in_any_form(batch, [each for each in probes if each["v"] in reformed])
+
+
+def _kept_in_any_form(batch: list[tuple[Locked, Evidence, str | None]], probes: list[dict[str, Any]]) -> set[int]:
+    """As `_KNOWN`, where the database cannot compare the values. The rows of a tie share one probe."""
+    ties = defaultdict(list)
+    for probe in probes:
+        ties[probe["v"], probe["c"], probe["at"], probe["origin"], probe["key"]].append(probe)
+    stored = defaultdict[int, set[str | None]](set)
+    latest: dict[int, str | None] = {}
+    for n, text, sealed in probed(_STORED, [tie[0] for tie in ties.values()]):
+        head = batch[n][0]
+        clear = clear_value(head.variable_id, text, sealed)
+        latest[n] = clear and (types.converted(head.type, clear) or clear)
+        stored[n].add(latest[n])
+    known = set()
+    for tie in ties.values():
+        if (first := tie[0]["n"]) in latest:
+            for n in (probe["n"] for probe in tie):
+                _, evidence, value = batch[n]
+                if value == latest[first] or (value in stored[first] and not evidence.live):
+                    known.add(n)
+    return known
 
 
 def probed(statement: str, probes: list[dict[str, Any]]) -> list[Any]:

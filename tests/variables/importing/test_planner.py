@@ -371,3 +371,17 @@ def test_the_plan_says_what_a_new_persistence_leaves_behind(load, define, put, d
     assert [note["message"] for note in plan.notes] == [
         "SIZE in PROD: 1 entry left as stale history, and another value."
     ]
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("changes", [[{"secret": True}, {"secret": False}], [{"type": "timestamp"}]])
+def test_history_is_recognised_after_its_stored_form_has_changed(load, define, get, dev, changes, mirrored):
+    rows = "variable,context,value,date\nX,DEV,2024-01-30,2024-02-01 10:00\nX,DEV,2024-01-31,2024-02-02 10:00\n"
+    x = define("X", type="date")
+    load({"history.csv": rows}, project="SALES", mirrored=mirrored)
+    for change in changes:
+        define("X", **change)
+    load({"history.csv": rows}, project="SALES", mirrored=mirrored)
+    assert x.entries.count() == 2
+    load({"history.csv": rows.replace("01-31", "01-29")}, project="SALES", mirrored=mirrored)
+    assert (x.entries.count(), get("SALES.X", "DEV").value[:10]) == (3, "2024-01-29")
