@@ -1,18 +1,17 @@
 """The tests of `if` and `while`: NAME OPERATOR OPERAND, compared by the variable's type."""
 
-import math
 import operator
 import re
 from collections.abc import Callable
 
 from runs.language.names import Names
+from runs.language.patterns import matches
 from runs.language.references import Reference, Template
 from runs.language.values import Value, Values
 from variables.errors import Invalid, quoted
 from variables.types import TEXTUAL, Type, compare
 
 MAX_TEST = 10_000
-MATCH_SECONDS = 2
 
 _ORDER: dict[str, Callable[[int, int], bool]] = {
     "<": operator.lt,
@@ -73,7 +72,7 @@ class Condition:
         type = None if self._subject.format else names.type(self.key)
         for operand in self.operands:
             if self.operator == "matches" and operand.literal is not None:
-                _matches(operand.literal, "")
+                matches(operand.literal, "")
             elif type and self.operator != "matches" and self.operator not in _TEXT:
                 _check_operand(self.key, type, operand, names)
 
@@ -85,7 +84,7 @@ class Condition:
             return values.get(self.key) is not None
         value = self._subject.value(values)
         if self.operator == "matches":
-            return _matches(_pattern(self.operands[0], values), value.text)
+            return matches(_pattern(self.operands[0], values), value.text)
         operands = [each.render(values) for each in self.operands]
         if self.operator in _TEXT:
             return _TEXT[self.operator](value.text, operands[0].text)
@@ -185,20 +184,3 @@ def _pattern(operand: Template, values: Values) -> str:
     if operand.sole:
         return operand.render(values).text
     return operand.join([re.escape(each.value(values).text) for each in operand.references])
-
-
-def _matches(pattern: str, text: str) -> bool:
-    import regex  # unlike `re`, it takes a time limit and lets the worker's heartbeat run
-
-    # Compiling has no time limit, and writes out counted groups, which may be nested.
-    groups = math.prod(int(count) or 1 for count in re.findall(r"\)\{(\d{1,10})", pattern))
-    if groups * max(map(int, re.findall(r"(?<!\))\{(\d{1,10})", pattern)), default=1) > 100_000:
-        raise Invalid("The pattern repeats something more than 100,000 times.")
-    if re.search(r"\(\?(R|[+-]?\d|&|P[>&])", pattern):  # it could fill the memory well within the time limit
-        raise Invalid("A pattern cannot call itself or its groups.")
-    try:
-        return regex.fullmatch(pattern, text, timeout=MATCH_SECONDS, concurrent=True) is not None
-    except (regex.error, RecursionError, OverflowError, ValueError) as error:
-        raise Invalid(f"The pattern is not a regular expression: {error}.") from None
-    except TimeoutError:
-        raise Invalid(f"The pattern took more than {MATCH_SECONDS} seconds to match.") from None

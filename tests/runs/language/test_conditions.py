@@ -1,6 +1,6 @@
 import pytest
 
-from runs.language import conditions
+from runs.language import patterns
 from runs.language.values import NoValue
 from tests.runs.language.catalog import values
 from variables.errors import Invalid
@@ -30,6 +30,8 @@ VALUES = values(N="9", X="a, b and c", DAY="2023-01-06", END="2023-02-02", OK="t
         ("X not ends with c", False),
         ("X matches a.*c", True),
         ("X matches a", False),
+        (r"X matches \(?0\d+\)?|[(?R]", False),
+        (r"X matches (\w{100}){100}(\d){100}[{]99999}", False),
         ("X = ''", False),
         ("OK = yes", True),
         ("KEY is set", False),
@@ -56,7 +58,13 @@ def test_comparing_by_type(evaluator, test, holds):
         ("X matches (?au)", "not a regular expression"),
         ("X matches (?R)", "cannot call itself"),
         ("X matches (", "not a regular expression"),
+        ("X matches (?x) a (?+ 1) (b)", "cannot call itself"),
         ("X matches ((a{999}){999}){999}", "more than 100,000 times"),
+        ("X matches (?x) (a{400}) {4 00}", "more than 100,000 times"),
+        ("X matches (a{400})(?-i){e<=0}{400}", "more than 100,000 times"),
+        ("X matches (abcdefgh){20000}", "more than 100,000 times"),
+        ("X matches a{60000}b{60000}", "more than 100,000 times"),
+        ("X matches " + "(" * 17 + "a" + ")+" * 17, "more than 100,000 times"),
     ],
 )
 def test_an_error_is_never_just_false(evaluator, test, message):
@@ -75,6 +83,6 @@ def test_a_secret_is_not_quoted(evaluator):
 
 
 def test_a_pattern_has_a_time_limit(evaluator, monkeypatch):
-    monkeypatch.setattr(conditions, "MATCH_SECONDS", 0.05)
+    monkeypatch.setattr(patterns, "MATCH_SECONDS", 0.05)
     with pytest.raises(Invalid, match="took more than"):
         evaluator.test("X matches (a|aa)+", values(X="a" * 200 + "b"))
