@@ -117,7 +117,7 @@ def _read_form(request: HttpRequest, length: int) -> None:
     if request.method == "POST" and request.content_type == "application/x-www-form-urlencoded":
         # Without `_files`, Django would decode the body again.
         vars(request).update(_post=_decoded(request.body), _files=MultiValueDict())
-    if sum(len(text) for _, texts in request.POST.lists() for text in texts) > MAX_FORM:
+    if sum(len(text) for name, texts in request.POST.lists() for text in (name, *texts)) > MAX_FORM:
         raise FormTooLong(
             f"A form can hold {MAX_FORM:,} characters at most. Give a longer project file to `etlvars apply`."
         )

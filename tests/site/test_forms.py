@@ -35,3 +35,9 @@ def test_a_form_past_the_limit_is_refused_and_not_shown_again(editor, multipart)
 
 def test_a_large_form_has_no_more_fields_than_a_small_one(editor):
     assert Visitor(editor).post("/jobs/apply/", "a=1&" * 1_000_000, ENCODED).status_code == 400
+
+
+def test_the_names_of_fields_count_towards_the_limit(editor):
+    visitor = Visitor(editor)
+    form = fields(visitor.open("/jobs/apply/")) | {"a" * 2_000_001: ""}
+    assert visitor.post("/jobs/apply/", urlencode(form), ENCODED).status_code == 400
