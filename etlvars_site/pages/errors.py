@@ -2,11 +2,13 @@
 
 import sys
 
+from django.core.exceptions import TooManyFilesSent
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
 from etlvars_site.bodies import FormTooLong
 from variables import outages
+from variables.importing.uploads import TOO_MANY_FILES
 
 
 def _error(request: HttpRequest, status: int, title: str, message: str) -> HttpResponse:
@@ -21,7 +23,11 @@ def _error(request: HttpRequest, status: int, title: str, message: str) -> HttpR
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     message = "The request is malformed, incomplete or too large, or its host is not in ETLVARS_ALLOWED_HOSTS."
-    return _error(request, 400, "Bad request", str(exception) if isinstance(exception, FormTooLong) else message)
+    if isinstance(exception, FormTooLong):
+        message = str(exception)
+    elif isinstance(exception, TooManyFilesSent):
+        message = TOO_MANY_FILES
+    return _error(request, 400, "Bad request", message)
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:

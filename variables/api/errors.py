@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.core.exceptions import SuspiciousOperation
+from django.core.exceptions import SuspiciousOperation, TooManyFilesSent
 from django.http import Http404
 from rest_framework import exceptions, serializers
 from rest_framework.response import Response
@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from variables import audit, outages
 from variables.access import Actor
 from variables.errors import Forbidden, Problem
+from variables.importing.uploads import TOO_MANY_FILES
 from variables.types import made_storable
 from variables.wording import shortened
 
@@ -43,6 +44,8 @@ def reply_to(error: Exception, context: dict[str, Any]) -> Response | None:
             return reply(error.status_code, error.default_code.replace("_", "-"), str(error.detail))
         case Http404():
             return reply(404, "not-found", "There is no such thing.")
+        case TooManyFilesSent():
+            return reply(400, "invalid", TOO_MANY_FILES)
         case SuspiciousOperation():
             return reply(400, "invalid", str(error))
         case _ if problem := outages.explained(error):

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import IO, Any
 
+from django.conf import settings
+
 from variables import sql
 from variables.encryption import seal_bytes, unseal_bytes
 from variables.errors import Invalid, Refused
@@ -14,6 +16,7 @@ from variables.models import Import
 PART = MEGABYTE
 MAX_UPLOAD = 1024 * MEGABYTE
 GONE = "The files of this import have been removed. Upload them again."
+TOO_MANY_FILES = f"An upload may have at most {settings.DATA_UPLOAD_MAX_NUMBER_FILES} files. Zip them."
 
 
 def require_within_limit(size: int) -> None:

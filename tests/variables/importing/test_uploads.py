@@ -247,3 +247,13 @@ def test_a_small_file_that_is_slow_to_read_goes_to_a_worker(name, api, admin, sa
     assert (reply.status_code, sent) == (202, [reply.json()["id"]])
     work.carry_out(upload := Import.objects.get(), admin, uploads.kept(upload))
     assert upload.state == "applied"
+
+
+def test_too_many_files_are_refused_with_the_limit_and_the_cure(editor, token_of):
+    def form():
+        return {"files": [SimpleUploadedFile(f"{number}.env", b"A=1") for number in range(101)]}
+
+    by_api = Client().post("/api/v1/imports/", form(), headers={"Authorization": f"Bearer {token_of(editor)}"})
+    for reply in (by_api, Visitor(editor).post("/import/", form())):
+        assert reply.status_code == 400
+        assert "at most 100 files. Zip them" in reply.text
