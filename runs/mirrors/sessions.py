@@ -15,7 +15,7 @@ from runs.models import ACTIVE, Kind, Mirror, Run, RunValue, State
 from variables import lookup, reading, types
 from variables.access import Actor
 from variables.credentials import looks_like_credential
-from variables.errors import Invalid
+from variables.errors import Invalid, quoted
 from variables.formats.odi.directory import split
 from variables.formats.odi.tables import Row
 from variables.models import Consumer, Context, Use, Variable
@@ -24,7 +24,8 @@ from variables.wording import MASK
 
 FIRST_PASS = 1000  # A repository's log can reach back years.
 EACH_PASS = 5000
-WATCHED = 500  # Unfinished and failed sessions that are read again: ODI restarts one under its own number.
+# So many unfinished sessions are read again, and as many failed ones: ODI restarts one under its own number.
+WATCHED = 500  # Oracle takes 1,000 in one IN.
 
 _TABLE = "snp_session"
 _REQUIRED = ("sess_no", "context_code", "sess_status", "sess_beg")
@@ -48,8 +49,11 @@ class Sessions:
     def __init__(self, actor: Actor, mirror: Mirror, remote: Remote, screen: Screen) -> None:
         self.actor, self.mirror, self.remote, self.screen = actor, mirror, remote, screen
         self.runs = Run.objects.filter(kind=Kind.MIRRORED, key__startswith=key_prefix(mirror))
-        unsettled = self.runs.filter(state__in=[*ACTIVE, State.FAILED]).order_by("-id")[:WATCHED]
-        self.watched = {run.details["session"]: run for run in unsettled}
+        self.watched = {
+            run.details["session"]: run
+            for states in (ACTIVE, [State.FAILED])
+            for run in self.runs.filter(state__in=states).order_by("-id")[:WATCHED]
+        }
         self.logged = remote.has(_TABLE, *_REQUIRED)
         rows = screen.rows(_TABLE, self._rows(self.watched)) if self.logged else ()
         self.rows = {row.number("sess_no"): row for row in rows}
@@ -70,9 +74,14 @@ class Sessions:
         changed = 0
         for number, row in sorted(rows.items()):
             scenario = scenarios.get((row.word("scen_name"), row.word("scen_version")))
-            if context := context_named(contexts, self.mirror.context_for(row.word("context_code"))):
+            code = row.word("context_code")
+            name = self.mirror.context_for(code)
+            if context := context_named(contexts, name):
                 with self.screen.skipping(f"the session {number}"):
                     changed += self._record(row, runs.get(number), context, scenario)
+            elif name:
+                why = "There is no such context here. Name one in the mirror's map."
+                self.screen.report(f"the sessions in {quoted(code)}", why)
         purged = [run.pk for number, run in self.watched.items() if run.active and number not in rows]
         changed += self.runs.filter(pk__in=purged).update(
             state=State.CANCELLED, error="The session left ODI's log before it was seen to end."
@@ -161,12 +170,20 @@ def _values(actor: Actor, run: Run, row: Row, scenario: Consumer | None) -> list
             version=each.version,
             at=each.at,
         )
-        for each in reading.read_many(actor, used, [run.context], before)
+        for each in _held(actor, used, run.context, before)
     }
     given = startup_variables(row["startup_variables"])
     variables = lookup.resolve(GLOBAL, given) if given else {}
     values |= {name: _parameter(run, name, text, variables.get(name)) for name, text in given.items()}
     return list(values.values())
+
+
+def _held(actor: Actor, used: list[int], context: Context, at: datetime) -> list[reading.Reading]:
+    """A last value reads as its newest, often the session's own work. An earlier pass may have seen the one before."""
+    found = {each.variable_id: each for each in reading.read_many(actor, used, [context], at)}
+    later = [key for key, each in found.items() if each.at and each.at > at]
+    replaced = reading.read_many(actor, later, [context], at, replaced=True)
+    return list((found | {each.variable_id: each for each in replaced if each.at}).values())
 
 
 def _parameter(run: Run, name: str, text: str, variable: Variable | None) -> RunValue:

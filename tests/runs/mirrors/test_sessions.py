@@ -1,5 +1,6 @@
 import psycopg
 
+from runs.mirrors import saving, sessions
 from runs.mirrors.remote import Remote
 from runs.models import Run
 from tests.runs.mirrors.repositories import row, session
@@ -60,3 +61,33 @@ def test_a_pass_has_stored_nothing_while_it_waits_for_the_sessions(work, monkeyp
     meanwhile(monkeypatch, lambda: stored.append(Variable.objects.count()))
     work.sync()
     assert stored == [0]
+
+
+def test_a_session_has_the_last_value_of_its_start_and_not_the_one_that_it_stored(work):
+    work.sync()
+    work.change(
+        session(1, start="2024-03-04 02:00:00"),
+        "DELETE FROM SNP_VAR_DATA WHERE VAR_NAME = 'SHOP.REGION'",
+        row(20, "SHOP.REGION", VAR_V="west", at="2024-03-04 02:00:05"),
+        session(2, start="2024-03-05 02:00:00"),
+    )
+    assert [run.values.get(name="SHOP.REGION").value for run in Run.objects.order_by("pk")] == ["south", "west"]
+
+
+def test_a_session_is_followed_to_its_end_however_many_fail_meanwhile(work, monkeypatch):
+    monkeypatch.setattr(sessions, "WATCHED", 2)
+    work.change(session(1, "R"), session(2, "E"), session(3, "E"))
+    work.change("UPDATE SNP_SESSION SET SESS_STATUS = 'D'")
+    assert [run.state for run in Run.objects.all()] == ["succeeded"] * 3
+
+
+def test_sessions_of_an_unknown_context_are_reported_unless_the_map_skips_it(work, admin, sales):
+    settings = {"source": "odi_dev", "context": "DEV", "definitions": True}
+    saving.save_mirror(admin, sales, "odi_dev", mapping={"SANDBOX": ""}, **settings)
+    changes = work.change(*(session(n, CONTEXT_CODE=code) for n, code in enumerate(["LIVE", "LIVE", "SANDBOX"], 1)))
+    assert changes["skipped"] == [
+        "the sessions in 'LIVE': There is no such context here. Name one in the mirror's map."
+    ]
+
+    saving.save_mirror(admin, sales, "odi_dev", mapping={"SANDBOX": "", "LIVE": "DEV"}, **settings)
+    assert work.sync()["sessions"] == 2
