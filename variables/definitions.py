@@ -28,12 +28,13 @@ def define(
     *,
     reason: str = "",
     owner: str = "",
-    orphan: bool = False,
+    orphan: bool | None = None,
 ) -> list[Change]:
     """Creates or updates variables by name, with the `Definition` fields given for each and no others.
 
     It gives a `Change` for each, in order. An error carries `variable=` and, where known, `field=`.
-    `owner` is the mirror that owns them. `orphan` marks new ones as known only from their history.
+    `owner` is the mirror that owns them. `orphan` says whether they are known only from their history.
+    Without it, an orphan stays one until its definition changes.
     """
     actor.require_read(project.pk)
     for name in specs:
@@ -163,14 +164,17 @@ def _current(variable: Variable, if_revision: int | None) -> Variable:
     return current
 
 
-def _planned(old: Variable | None, name: str, spec: Mapping[str, Any], owner: str, orphan: bool) -> Change:
+def _planned(old: Variable | None, name: str, spec: Mapping[str, Any], owner: str, orphan: bool | None) -> Change:
     if old is None:
-        return Change(name, None, None, PLAIN.changed(spec), owner, orphan)
+        return Change(name, None, None, PLAIN.changed(spec), owner, bool(orphan))
     before = old.definition
     if old.deleted_at:
         # Its old secrets stay hidden unless someone clears the flag on purpose.
-        return Change(name, old, before, Definition(secret=old.secret).changed(spec), owner, orphan)
-    return Change(name, old, before, before.changed(spec), owner or old.owner, orphan)
+        return Change(name, old, before, Definition(secret=old.secret).changed(spec), owner, bool(orphan))
+    after = before.changed(spec)
+    if orphan is None:
+        orphan = old.orphan and after == before
+    return Change(name, old, before, after, owner or old.owner, orphan)
 
 
 def _apply_one(guard: Guard, change: Change, reason: str) -> None:

@@ -5,6 +5,7 @@ import pytest
 from runs import source_changes
 from runs.mirrors import passes, saving
 from runs.models import Mirror
+from runs.projectfile import applying, exporting
 from tests.runs.mirrors.repositories import shop
 from tests.visiting import Visitor, words
 from variables import lookup
@@ -106,3 +107,14 @@ def test_a_stale_tab_does_not_undo_another_admins_change(work, admin):
     assert "Now map is 'QA='" in words(conflict)
     visitor.send(conflict, map="QA=")
     assert (work.mirror.mapping, work.mirror.cron) == ({"QA": ""}, "0 3 * * *")
+
+
+def test_applying_the_exported_project_file_leaves_an_orphan_one(work, admin):
+    work.sync()
+    work.change("DELETE FROM SNP_VAR WHERE VAR_NAME = 'REGION'")
+    text = exporting.project_yaml(admin, shop("REGION").project)
+
+    applying.apply(admin, text)
+    assert shop("REGION").orphan
+    applying.apply(admin, "project: SHOP\nvariables: {REGION: {default: east}}")
+    assert not shop("REGION").orphan
