@@ -253,7 +253,7 @@ class _Writer:
         self._report(head, Status.STORED)
 
     def _reason(self, head: Locked, value: str | None) -> str:
-        if not (head.secret and self.reason):
+        if not (head.secret and self.reason) or self.act in reasons.SHARED:
             return self.explained
         if (key := (head.variable_id, head.context.pk)) not in self.hiders:
             contexts = reasons.revealable(self.actor, head.project_id, head.context)

@@ -9,10 +9,12 @@ from django.db.models import QuerySet
 
 from variables import encryption
 from variables.access import MAX_REASON, Actor, checked_reason
-from variables.models import Context, Entry, Revision, Variable
+from variables.models import Act, Context, Entry, Revision, Variable
 from variables.wording import MASK, Why
 
 RECENT = 100  # values in each context, and revisions, that a new reason is searched for
+# Their reason stands on the run or the import too, so a mask here would only show which word is the secret.
+SHARED = (Act.RUN, Act.IMPORT)
 _TELLING = 8  # A shorter value is hidden only as a word of its own, so that "1" leaves "ticket 4107" readable.
 _WORD = "[A-Za-z0-9]"
 _OURS = re.compile("|".join(r'(\S+|"[^"]*")'.join(map(re.escape, why.split("{}"))) for why in Why))

@@ -72,7 +72,8 @@ def _mask_reasons(variable: Variable, names: set[str]) -> None:
         ids.append(id)
         hide.add(change["after"] for change in changes if change["object"] in names)  # which may never be stored
     of_requests = Q(project=variable.project.code, action__startswith="approval.", after__request__in=ids)
-    _rewrite(variable.entries.all(), "reason", hide, sealed=True)  # One without a value is not sealed yet.
+    own = variable.entries.exclude(act__in=reasons.SHARED)
+    _rewrite(own, "reason", hide, sealed=True)  # One without a value is not sealed yet.
     for rows in (variable.revisions.all(), variable.archives.all(), variable.acceptances.all(), requests):
         _rewrite(rows, "reason", hide)
     _rewrite(Event.objects.filter(variable_id=variable.pk), "reason", hide)

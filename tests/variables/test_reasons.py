@@ -104,3 +104,12 @@ class TestOurOwnWords:
 def test_a_typed_reason_that_begins_like_our_own_is_searched(define, dev, put):
     put(define("X", secret=True), dev, "hunter2", reason="Imported from the vault: hunter2")
     assert f"Imported from the vault: {MASK}" in kept()
+
+
+@pytest.mark.parametrize("marked_first", [False, True])
+def test_the_reason_of_an_import_is_the_same_in_each_copy(admin, define, dev, marked_first):
+    define("X", secret=marked_first)
+    options = Options(project="SALES", context="DEV", reason="moving to postgres")
+    import_files(admin, [file_of("a.env", b"X=postgres\nY=1")], options)
+    define("X", secret=True)
+    assert set(Entry.objects.values_list("reason", flat=True)) == {"moving to postgres"}
