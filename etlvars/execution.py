@@ -9,7 +9,6 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ import psutil
 from etlvars.errors import Error
 from etlvars.outside import Run
 from etlvars.servers.child import signal_when_orphaned
+from etlvars.typed import in_format
 
 OUTPUT = "ETLVARS_OUTPUT"
 _MAX_OUTPUT = 8 * 2**20
@@ -98,7 +98,7 @@ def _arguments(run: Run, program: Sequence[str], output: str) -> list[str]:
             return str(answer["value"])
         if answer["type"] not in ("date", "timestamp") or "%" not in found[3]:
             raise Error(f"{found[0]} needs a date or a timestamp, and a format such as %Y%m%d.")
-        return datetime.fromisoformat(answer["value"]).strftime(found[3])
+        return in_format(answer["value"], found[3])
 
     return [_REFERENCE.sub(value, argument) for argument in program]
 

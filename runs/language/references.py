@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 
+from etlvars.typed import in_format
 from runs.language.names import Names
 from runs.language.values import Value, Values, value_of
 from variables.errors import Invalid, quoted
@@ -66,8 +66,7 @@ class Reference:
 
 
 def formatted(value: Value, format: str) -> Value:
-    moment = datetime.fromisoformat(value.to(Type.TIMESTAMP).text)
-    return Value(Type.TEXT, moment.strftime(format), value.secret)
+    return Value(Type.TEXT, in_format(value.to(Type.TIMESTAMP).text, format), value.secret)
 
 
 def formats(text: str, names: Collection[str]) -> set[str]:

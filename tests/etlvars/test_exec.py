@@ -34,6 +34,11 @@ def test_exec_passes_values_in_and_stores_them_on_success(etlvars, define, dev, 
     assert read(mark, dev).value == "150"
 
 
+def test_an_early_year_keeps_four_digits_in_an_argument(etlvars, define, dev):
+    define("SINCE", type="date", default="0001-01-01")
+    assert etlvars(*EXEC, "--", "echo", "${SINCE:%Y-%m-%d}").stdout == "0001-01-01\n"
+
+
 def test_no_program_runs_without_a_value_that_is_too_long_to_pass(etlvars, define, dev):
     define("KEEP", type="text", default="x" * 140_000), define("N", default="1")
     refused = etlvars(*EXEC, "--", "echo", "ran", status=1)

@@ -82,6 +82,11 @@ def test_mariadb_gets_no_offset_in_quotes_since_it_would_ignore_it(evaluator):
     assert texts == "SELECT '12+0100', 'at 2023-01-06T12:00:00.000001+01:00'"
 
 
+def test_an_early_year_keeps_four_digits(evaluator):
+    statement = evaluator.sql("SELECT '${DAY:%Y%m%d %F %G %%Y}'", "postgresql", values(DAY="0001-01-01"))
+    assert statement.text == "SELECT '00010101 0001-01-01 0001 %Y'"
+
+
 def test_a_known_name_is_no_mysql_comment(evaluator):
     sql = "SELECT #N # it's a comment, #N\n, #N"
     assert evaluator.sql(sql, "mysql", VALUES).text == "SELECT (-5) # it's a comment, #N\n, (-5)"
