@@ -22,11 +22,19 @@ _ENDS_TABLES = {
     *("WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "WINDOW", "SELECT", "SET", "RETURNING", "VALUES"),
     *("UPDATE", "FETCH", "OFFSET", ";"),
 }
-_ENDS_SORTING = {"HAVING", "LIMIT", "OFFSET", "FETCH", "SELECT", "WINDOW", "RETURNING", "ON", "INTO", ";"}
-# What follows a whole sort key, as opposed to an operand in one.
-_AFTER_SORT_KEY = re.compile(
-    r"\s*+(?:[,);#]|--|/\*|\Z|(?:ASC|DESC|NULLS|ORDER|HAVING|LIMIT|OFFSET|FETCH|UNION|ROWS|RANGE|WITH|FOR)\b)", re.I
+_ENDS_SORTING = {
+    *("HAVING", "LIMIT", "OFFSET", "FETCH", "SELECT", "WINDOW", "RETURNING", "ON", "INTO"),
+    *("VALUES", "SET", "EXEC", "EXECUTE", ";"),
+}
+# What follows an operand in a sort key. Before anything else, a value is the whole key.
+_OPERATOR = re.compile(
+    r"""\s*+(?:COLLATE\s++[\w".-]++\s*+)?
+    (?: [=<>!|&+*%^~@?:(\[] | -(?!-) | /(?!\*)
+      | (?:AND|AT|BETWEEN|DIV|GLOB|IN|IS|ISNULL|[IR]?LIKE|MATCH|MEMBER|MOD|NOT|NOTNULL|OR|REGEXP|SIMILAR|SOUNDS|XOR)\b
+    )""",
+    re.IGNORECASE | re.VERBOSE,
 )
+_BEFORE_SORT_KEY = ("BY", ",", "(")
 _BY_OPENER: dict[str, Writer] = {'"': literals.in_double_quotes, "N": literals.in_national_string}
 _EXECUTED = "inside /*! */, which some servers execute and others skip"
 _TAGS = re.compile(r"\$\w*+(?=\$)")
@@ -90,7 +98,7 @@ def positions(masked: str, dialect: str) -> Iterator[Position]:
             continue
         levels[-1].follow(token.word, previous)
         if token.word in ("(", "["):
-            levels.append(_Level())
+            levels.append(_Level(sorting=levels[-1].sorting and token.word == "(" and previous in _BEFORE_SORT_KEY))
         elif token.word in (")", "]") and len(levels) > 1:
             levels.pop()
         previous = token.word
@@ -119,7 +127,8 @@ def _in_code(token: Token, masked: str, start: int, end: int, previous: str, lev
         return Position(start, end, literals.in_name)
     if level.name_next or end < token.end or re.match(r"\.(?!\.)", masked[end : end + 2]):
         return Position(start, end, literals.as_name)
-    if level.sorting and previous in ("BY", ",") and _AFTER_SORT_KEY.match(masked, end):
+    # Straight after another value, it is the direction.
+    if level.sorting and (previous in _BEFORE_SORT_KEY or HOLE in previous) and not _OPERATOR.match(masked, end):
         return Position(start, end, literals.as_sort_key)
     return Position(start, end, literals.as_string if previous in _BEFORE_STRING else literals.bare)
 

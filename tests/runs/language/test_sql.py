@@ -82,6 +82,22 @@ def test_mariadb_gets_no_offset_in_quotes_since_it_would_ignore_it(evaluator):
     assert texts == "SELECT '12+0100', 'at 2023-01-06T12:00:00.000001+01:00'"
 
 
+@pytest.mark.parametrize(
+    "written",
+    [
+        "SELECT GROUP_CONCAT(a ORDER BY orders SEPARATOR 'orders') FROM t",
+        "INSERT INTO u SELECT a FROM t GROUP BY orders ON DUPLICATE KEY UPDATE a = 'orders'",
+        "SELECT a FROM t GROUP BY orders EXCEPT VALUES ('orders'), ('orders')",
+        "SELECT a FROM t GROUP BY (orders), (a, orders), ('orders' = a), (SELECT 'orders')",
+        "SELECT a FROM t ORDER BY orders COLLATE nocase, 'orders' COLLATE nocase = a",
+        "SELECT a FROM t ORDER BY orders orders, 'orders' NOT LIKE a, 'orders' || a, a IN ('orders', 'orders')",
+    ],
+)
+def test_a_whole_sort_key_is_a_name_whatever_follows_it(evaluator, written):
+    sql = written.replace("'orders'", "${X}").replace("orders", "${X}")
+    assert evaluator.sql(sql, "mysql", VALUES).text == written
+
+
 def test_an_early_year_keeps_four_digits(evaluator):
     statement = evaluator.sql("SELECT '${DAY:%Y%m%d %F %G %%Y}'", "postgresql", values(DAY="0001-01-01"))
     assert statement.text == "SELECT '00010101 0001-01-01 0001 %Y'"
