@@ -236,6 +236,8 @@ def _parsed(text: str) -> datetime | None:
         other = parse(default=datetime.fromisoformat("2004-03-03"), dayfirst=not re.match(r"\D*\d{4}", text))
         if one.tzinfo is None and (named or _LAST_OFFSET.fullmatch(text)):
             return None  # It took a bare date's offset for a clock.
+        if f"{one.year}" not in text and one.year > 99 and f" {one.year % 100:04}" in text:
+            return None  # It took the year 0001 for 01.
         return one if one.isoformat() == other.isoformat() else None
     except (ValueError, ArithmeticError):
         return None

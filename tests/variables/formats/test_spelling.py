@@ -162,3 +162,9 @@ def test_continental_spelling_reads_back(number, moment):
     written = f"{number:,}".translate(str.maketrans(",.", ".,"))
     assert Decimal(spelling.value("numeric", written)) == number
     assert spelling.moment(f"{moment:%d/%m/%Y %H:%M:%S.%f}") == moment
+
+
+@pytest.mark.parametrize("text", ["Monday, January 1, 0001", "1 Jan 0001 00:00", "Jan 1,0099"])
+def test_an_early_year_is_not_moved_to_our_own_time(text):
+    with pytest.raises(Invalid, match="is not a date"):
+        Spelling().moment(text)
