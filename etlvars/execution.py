@@ -135,6 +135,8 @@ def _signal_all(pid: int, number: int) -> None:
 
 def read_output(file: Path) -> dict[str, str]:
     """Lines of NAME=VALUE, taken literally, or one JSON object."""
+    if not file.is_file():
+        raise Error(f"The program removed ${OUTPUT}, so its values cannot be read.")
     if file.stat().st_size > _MAX_OUTPUT:
         raise Error(f"${OUTPUT} has more than {_MAX_OUTPUT // 2**20} MiB.")
     try:

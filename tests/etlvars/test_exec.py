@@ -103,3 +103,8 @@ def test_exec_names_the_secrets_that_it_may_not_have(etlvars, admin, editor, tok
     monkeypatch.setenv("ETLVARS_TOKEN", token_of(editor))
     assert "may not reveal were left out: GLOBAL.KEY." in etlvars(*EXEC, "--", "false", status=1).stderr
     assert etlvars(*EXEC, "--no-secrets", "--", "true").stderr == ""
+
+
+def test_an_output_file_that_the_program_removed_is_named(tmp_path):
+    with pytest.raises(Error, match=r"removed \$ETLVARS_OUTPUT"):
+        read_output(tmp_path / "gone")
