@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 
-from variables.pages.forms import CodeField, ReasonForm, ValueField, mono
+from variables.pages.forms import CodeField, ReasonForm, ValueField, as_typed, mono, with_line_ends
 from variables.records import FIELDS, Definition, Drift, OnEmpty, Persistence
 from variables.types import Type
 
@@ -60,10 +60,13 @@ class DefinitionForm(ReasonForm):
             self.fields["default"].widget.attrs["placeholder"] = "Secret. Leave it blank to keep it."
             self.fields["blank_default"].label = "Remove the default"
 
+    def clean_default(self) -> str:
+        return with_line_ends(self.cleaned_data["default"], self.shown.get("default"))
+
     def spec(self) -> dict[str, Any]:
         """The fields that were changed. A browser rewrites line ends, which alone is no change."""
         typed = {name: self.cleaned_data[name] for name in FIELDS}
-        spec = {name: value for name, value in typed.items() if value != _as_typed(self.shown.get(name))}
+        spec = {name: value for name, value in typed.items() if _as_typed(value) != _as_typed(self.shown.get(name))}
         if typed["default"] == "":
             ticked = self.cleaned_data["blank_default"]
             if ticked or not self.hidden_default:
@@ -74,4 +77,4 @@ class DefinitionForm(ReasonForm):
 def _as_typed(value: Any) -> Any:
     if value is None:
         return ""
-    return value.replace("\r\n", "\n").replace("\r", "\n") if isinstance(value, str) else value
+    return as_typed(value) if isinstance(value, str) else value

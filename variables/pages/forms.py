@@ -112,6 +112,20 @@ class ValueField(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
+def as_typed(text: str) -> str:
+    """What a browser sends back for a text that nobody touched."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def with_line_ends(typed: str, shown: str | None) -> str:
+    """Gives an edited value the line ends that it had, since a browser cannot keep them."""
+    if not shown:
+        return typed
+    if typed == as_typed(shown):
+        return shown
+    return typed.replace("\n", "\r\n") if shown.count("\r\n") == shown.count("\n") > 0 else typed
+
+
 class CodeField(ValueField):
     def __init__(self, mode: str, **kwargs: Any) -> None:
         attrs = {"class": "form-control mono", "data-editor": mode, "rows": 16 if mode == "yaml" else 3}

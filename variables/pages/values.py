@@ -11,7 +11,7 @@ from variables.entries import Backwards
 from variables.errors import Invalid
 from variables.models import Head
 from variables.pages.base import ActionPage
-from variables.pages.forms import ReasonForm, ValueField, ask_reason
+from variables.pages.forms import ReasonForm, ValueField, as_typed, ask_reason, with_line_ends
 from variables.pages.variable import AboutVariable
 from variables.types import TEXTUAL, Type
 from variables.wording import counted
@@ -55,6 +55,9 @@ class VersionForm(ReasonForm):
 class ValueForm(VersionForm):
     value = ValueField(label="New value")
 
+    def clean_value(self) -> str:
+        return with_line_ends(self.cleaned_data["value"], self.initial["value"])
+
 
 class Writing(ActionInContext):
     template_name = "variables/values/write.html"
@@ -88,7 +91,7 @@ class SetValue(Writing):
         field.help_text = _EXAMPLES.get(Type(variable.type), "")
         # A secret's field starts blank, and sending that by mistake must not wipe the secret.
         field.required = variable.secret or variable.type not in TEXTUAL
-        if variable.type == Type.TEXT or "\n" in (self.current.clear or ""):
+        if variable.type == Type.TEXT or "\n" in as_typed(form.initial["value"] or self.current.clear or ""):
             field.widget = forms.Textarea(field.widget.attrs | {"rows": 8})
         elif variable.secret:
             attrs = field.widget.attrs | {"autocomplete": "new-password"}

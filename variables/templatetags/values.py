@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from django import template
-from django.utils.html import format_html, format_html_join
+from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from variables.templatetags.badges import draw_icon
@@ -67,6 +67,12 @@ def diff_lines(changes: Iterable[str]) -> SafeString:
         for line in lines[lines[0].startswith("@") :]
     )
     return format_html('<div class="diff" tabindex="0">{}</div>', format_html_join("", "<{0}>{1}</{0}>", rows))
+
+
+@register.filter
+def exact(text: str) -> SafeString:
+    """For an attribute, in which a browser would read a carriage return as a line feed."""
+    return SafeString(escape(text).replace("\r", "&#13;"))
 
 
 @register.filter

@@ -42,7 +42,10 @@ onClick("[data-copy]", async (button) => {
 onClick("[data-zone-toggle]", () => {
   const zone = document.body.dataset.zone === localZone ? "UTC" : localZone;
   document.cookie = `zone=${zone}; path=/; max-age=31536000; samesite=lax`;
-  location.reload();
+  const address = new URL(location);
+  if ([null, zone].includes(address.searchParams.get("tz"))) return location.reload();
+  address.searchParams.set("tz", zone); // It wins over the cookie.
+  location.replace(address);
 });
 onClick("body", (_, event) => {
   for (const menu of document.querySelectorAll("details.menu[open]")) {
@@ -83,14 +86,24 @@ document.addEventListener("focusout", ({ target }) => {
   if (target.matches(".filter [type^=date]") && !target.validity.badInput) target.setAttribute("value", target.value);
 });
 
+// Signing in changes the token, so the one that an open page was drawn with may be out of date.
+const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "";
+
+function renewToken(data) {
+  if (data.has("csrfmiddlewaretoken")) data.set("csrfmiddlewaretoken", csrfToken());
+}
+
+document.addEventListener("formdata", ({ formData }) => renewToken(formData));
 document.addEventListener("htmx:configRequest", ({ detail }) => {
-  detail.headers["X-CSRFToken"] = document.body.dataset.csrf;
+  detail.headers["X-CSRFToken"] = csrfToken();
+  renewToken(detail.formData);
   if (!detail.elt.matches(".filters")) return;
   // Keep the address short: no empty filters, and the zone only beside a time.
   for (const [name, value] of [...detail.formData]) if (!value) detail.formData.delete(name);
   const dated = [...detail.elt.querySelectorAll("[type^=date]")].some((input) => input.value);
   if (!dated) detail.formData.delete("tz");
 });
+document.addEventListener("notice", ({ detail }) => notify(detail));
 document.addEventListener("htmx:sendError", () => notify("The server did not answer."));
 document.addEventListener("htmx:responseError", ({ detail }) => {
   notify(`The server failed (${detail.xhr.status}). Its log has the cause.`);
