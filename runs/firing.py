@@ -1,6 +1,7 @@
 """Starting the runs of schedules that are due."""
 
 import logging
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -50,7 +51,7 @@ def _start(schedule: Schedule, tick: datetime) -> str:
     kind, columns = Kind.JOB if schedule.job else Kind.REFRESH, {"schedule": schedule, "tick": tick}
     try:
         frozen = launching.runnable(SCHEDULER, schedule.target, schedule.context)
-        inputs = Inputs(parameters_of(schedule, tick, frozen))
+        inputs = Inputs(parameters_of(frozen, schedule.parameters, _day_of(schedule, tick)))
         launching.start(
             SCHEDULER, launching.Launch(kind, schedule.target, schedule.context, frozen, inputs, columns), ""
         )
@@ -60,13 +61,19 @@ def _start(schedule: Schedule, tick: datetime) -> str:
     return ""
 
 
-def parameters_of(schedule: Schedule, tick: datetime, frozen: Frozen) -> dict[str, str]:
-    parameters = launching.checked_parameters(frozen, schedule.parameters)
-    if schedule.day_offset is not None:
+def _day_of(schedule: Schedule, tick: datetime) -> str | None:
+    if schedule.day_offset is None:
+        return None
+    day = ticks.clock_time(schedule.cron, schedule.context.zone, tick).date()
+    return (day + timedelta(days=schedule.day_offset)).isoformat()
+
+
+def parameters_of(frozen: Frozen, written: Mapping[str, str], day: str | None) -> dict[str, str]:
+    parameters = launching.checked_parameters(frozen, written)
+    if day:
         if frozen.day is None:
             raise Invalid("The schedule has a `day_offset`, and the scenario names no `day`.")
-        day = ticks.clock_time(schedule.cron, schedule.context.zone, tick).date() + timedelta(days=schedule.day_offset)
-        parameters[frozen.day] = day.isoformat()
+        parameters[frozen.day] = day
     return parameters
 
 
@@ -82,6 +89,9 @@ def _record_refusal(schedule: Schedule, kind: Kind, tick: datetime, problem: Pro
         variable=schedule.variable,
         schedule=schedule,
         tick=tick,
+        # For a rerun, by when the schedule may have changed. With no scenario, the names stay as written.
+        inputs=Inputs(schedule.parameters).sealed(),
+        details={"day": _day_of(schedule, tick)},
         actor=SCHEDULER.name,
         route=SCHEDULER.route,
         state=State.FAILED,

@@ -90,10 +90,10 @@ def _planned(
 
 
 def _parameters(run: Run, frozen: Frozen) -> dict[str, str]:
+    given = Inputs.opened(run.inputs).parameters
     if run.scenario is None:
         # A tick that was refused.
-        return firing.parameters_of(run.schedule, run.tick, frozen) if run.schedule and run.tick else {}
-    given = Inputs.opened(run.inputs).parameters
+        return firing.parameters_of(frozen, given, run.details["day"])
     taken = {*frozen.parameters.values(), frozen.day}
     for key in given.keys() - taken:
         raise Refused(f"Run {run.pk} had the parameter {key}, which {frozen.root} no longer takes. Launch it afresh.")

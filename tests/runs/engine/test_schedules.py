@@ -134,6 +134,22 @@ def test_a_refused_tick_is_a_failed_run_that_can_be_rerun(bench, operator, prod)
     assert logged(bench.finish(reruns.rerun(operator, refused, reason="late"))) == ["load 2024-01-09"]
 
 
+def test_a_refused_tick_keeps_its_parameters_when_its_schedule_changes(bench, define, operator, prod):
+    define("REGION", default="US")
+    text = """
+        day: DAY
+        parameters: [REGION]
+        schedules: [{context: PROD, cron: "30 0 * * *", day_offset: -1, with: {REGION: EU}}]
+        steps: [log: "${REGION} ${DAY}"]
+    """
+    bench.job(text)
+    Schedule.objects.update(next_at=utc("2024-01-09 23:30"))
+    firing.fire_due(utc("2024-01-09 23:31"))
+    releases.release(operator, bench.job(text.replace("30 0", "45 0")), prod, reason="go")
+    again = bench.finish(reruns.rerun(operator, Run.objects.get(), reason="late"))
+    assert logged(again) == ["EU 2024-01-09"]
+
+
 def test_an_editor_can_change_the_steps_but_not_a_protected_schedule(bench, editor, prod):
     with pytest.raises(Forbidden):
         bench.job(DAILY % ("PROD", "load"), by=editor)
