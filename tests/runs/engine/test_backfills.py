@@ -112,6 +112,21 @@ def test_cancel_starts_no_later_day_and_can_be_resumed(bench, load_day):
     assert bench.loaded() == WEEK
 
 
+def test_resume_needs_confirming_where_a_backfill_does_the_same_day(bench, load_day):
+    bench.sql("INSERT INTO broken_days VALUES ('2023-01-08')")
+    failed = bench.run(load_day, LOAD_DATE="2023-01-08")
+    assert backfill(bench, load_day, WEEK[1]).state == "failed"
+    bench.sql("DELETE FROM broken_days")
+    succeeded(backfill(bench, load_day, WEEK[0], WEEK[0]))
+    control.check_resume(bench.admin, failed)
+    later = start(bench, load_day)
+    with pytest.raises(Refused, match=f"Run {later.pk} has since been launched"):
+        bench.resume(failed)
+    succeeded(bench.finish(later))
+    with pytest.raises(Refused, match=f"Run {later.pk} has since succeeded"):
+        bench.resume(failed)
+
+
 @pytest.fixture
 def doubtful(bench, load_day):
     """A job that is left in doubt on 8 January."""
