@@ -76,6 +76,7 @@ class Adapter(Connection):
     dialect = MYSQL
     driver_error = pymysql.Error
     _kept_changes = False  # in spite of the latest rollback
+    _script = ""  # what is running outside a transaction
 
     def _connect(self, seconds: int = 0) -> Any:
         address = self.address
@@ -118,8 +119,10 @@ class Adapter(Connection):
         return bool(self._db.open)
 
     def _interrupt(self) -> None:
+        # An interrupted GET_LOCK or SLEEP is no error, so the statements after it would run, and commit.
+        what = "CONNECTION" if len(split(self._script, MYSQL)) > 1 else "QUERY"
         with closing(self._connect(2)) as other:
-            other.query(f"KILL QUERY {self._db.thread_id():d}")
+            other.query(f"KILL {what} {self._db.thread_id():d}")
 
     def _abandon(self) -> None:
         if self._db.open:
@@ -226,6 +229,13 @@ class Adapter(Connection):
             raise
         self._refuse_if_committed()
         return pending
+
+    def _execute_alone(self, text: str) -> int:
+        self._script = text
+        try:
+            return super()._execute_alone(text)
+        finally:
+            self._script = ""
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:

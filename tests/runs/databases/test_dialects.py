@@ -4,7 +4,7 @@ import pytest
 
 from runs.databases import Outcome, connect
 from runs.databases.addresses import Address
-from runs.databases.errors import OutcomeUnknown, SourceError, Unreachable, WrongShape
+from runs.databases.errors import OutcomeUnknown, SourceError, TimedOut, Unreachable, WrongShape
 from runs.language.literals import timestamp
 from tests.runs.databases.zones import AUTUMN, EASTERN, SPRING
 from variables.errors import Invalid
@@ -90,6 +90,15 @@ def test_a_mariadb_procedure_that_commits_is_noticed(url_of, opened):
         database.execute([*INSERT, "CALL p()"])
     with pytest.raises(OutcomeUnknown, match="committed by itself"):
         database.execute(["DELETE FROM t", "CALL p()", "SELECT nothing"])
+
+
+def test_a_script_does_not_go_on_once_its_wait_for_a_lock_has_been_stopped(url_of, opened):
+    url = url_of("mysql")
+    holder, lock = opened(url), "DO GET_LOCK(DATABASE(), 600)"
+    holder.execute_autocommit([lock])
+    with pytest.raises(TimedOut):
+        opened(url).execute_autocommit([f"{lock}; {INSERT[0]}"], timeout=0.3)
+    assert holder.value("SELECT COUNT(*) FROM t") == 0
 
 
 def test_a_failure_that_mariadb_cannot_roll_back_is_not_called_clean(url_of, opened):
