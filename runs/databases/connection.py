@@ -93,7 +93,7 @@ class Connection(Session):
             yield Result(columns, self._own_errors(read))
 
     def check_mark(self, mark: datetime, *, timeout: float | None = None) -> None:
-        """Refuses a watermark that later rows could fall below."""
+        """Refuses a watermark that would skip rows or load one twice. Its column is that of the latest query."""
 
     def rolls_back(self, texts: Iterable[str], *, timeout: float | None = None) -> bool:
         """Whether a transaction would undo all that this SQL changes, as far as its text shows."""

@@ -29,6 +29,7 @@ class Adapter(Connection):
     dialect = MSSQL
     driver_error = pymssql.Error
     version_query = "SELECT @@VERSION"
+    _in_ticks = False  # the latest query has a DATETIME, which counts in 300ths of a second
 
     def _connect(self) -> Any:
         address = self.address
@@ -89,9 +90,18 @@ class Adapter(Connection):
         try:
             with self._cursor() as cursor:
                 cursor.execute(query)
+                self._in_ticks = any(column[1] == pymssql.DATETIME for column in cursor.description or ())
                 yield from fetched(cursor, batch)
         finally:
             self.rollback()
+
+    def check_mark(self, mark: datetime, *, timeout: float | None = None) -> None:
+        """The driver does not tell the decimals of a DATETIME2."""
+        if self._in_ticks and mark.microsecond:
+            raise WrongShape(
+                "A mark cannot hold a DATETIME's 300ths of a second, so the last row could load twice. "
+                "Use CAST(... AS DATETIME2(6)), both in the refresh and in the comparison."
+            )
 
     def _execute(self, texts: list[str], timeout: float | None) -> Pending:
         pending = super()._execute(texts, timeout)

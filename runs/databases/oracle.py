@@ -51,6 +51,7 @@ class Adapter(Connection):
     dialect = ORACLE
     ping_query = "SELECT 1 FROM dual"
     driver_error = oracledb.Error
+    _too_fine = False  # the latest query has a timestamp with more than six decimals
 
     def _open(self) -> None:
         address = self.address
@@ -85,11 +86,22 @@ class Adapter(Connection):
                 cursor.arraysize, cursor.outputtypehandler = batch, _exactly
                 cursor.execute("SET TRANSACTION READ ONLY")
                 cursor.execute(query)
+                self._too_fine = any(
+                    kind == oracledb.DB_TYPE_TIMESTAMP and (scale or 0) > 6
+                    for _, kind, *_, scale, _ in cursor.description or ()
+                )
                 yield from fetched(cursor, batch)
         finally:
             if self._alive():
                 self._db.call_timeout = 0
             self.rollback()
+
+    def check_mark(self, mark: datetime, *, timeout: float | None = None) -> None:
+        if self._too_fine:
+            raise WrongShape(
+                "The driver cuts the mark to microseconds, so the last row could load twice. "
+                "Use CAST(... AS TIMESTAMP(6)), both in the refresh and in the comparison."
+            )
 
     def _begin(self) -> None:
         self._db.autocommit = False

@@ -1,8 +1,13 @@
 """What can be told of the SQL Server adapter without a server."""
 
+from contextlib import nullcontext
 from datetime import UTC, date, datetime
+from unittest.mock import MagicMock
 
 import pytest
+
+from runs.databases import connect
+from runs.databases.errors import WrongShape
 
 pymssql = pytest.importorskip("pymssql")
 
@@ -19,3 +24,19 @@ def test_copied_times_are_cast_so_that_any_column_of_times_takes_them():
 
     places = map(_place, (date(2023, 1, 6), datetime(2023, 1, 6), datetime(2023, 1, 6, tzinfo=UTC), "2023-01-06"))
     assert list(places) == ["CAST(%s AS DATE)", "CAST(%s AS DATETIME2)", "CAST(%s AS DATETIMEOFFSET)", "%s"]
+
+
+# The driver calls a DATETIME2 binary.
+@pytest.mark.parametrize(
+    ("type", "microsecond", "refused"), [("DATETIME", 3000, True), ("DATETIME", 0, False), ("BINARY", 3000, False)]
+)
+def test_no_watermark_is_read_from_the_fractions_of_a_datetime(monkeypatch, type, microsecond, refused):
+    driver, mark = MagicMock(), datetime(2023, 1, 6, 12, 0, 0, microsecond)
+    cursor = driver().cursor().__enter__()
+    cursor.description = [("seen", getattr(pymssql._mssql, type), None, None, None, None, None)]
+    cursor.fetchmany.side_effect, cursor.rowcount, cursor.nextset.return_value = [[(mark,)], []], 0, None
+    monkeypatch.setattr(pymssql, "connect", driver)
+    with connect("mssql://etl@db/dw") as database:
+        assert database.value("SELECT MAX(seen) FROM t") == mark
+        with pytest.raises(WrongShape, match="load twice") if refused else nullcontext():
+            database.check_mark(mark)

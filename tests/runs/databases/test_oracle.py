@@ -1,10 +1,13 @@
 """What can be told of the Oracle adapter without a server."""
 
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import pytest
 
+from runs.databases import connect
 from runs.databases.connection import samples
 from runs.databases.errors import WrongShape
 
@@ -25,3 +28,16 @@ def test_a_copied_instant_is_bound_with_its_zone():
 
     rows = [(None, None, 1), (datetime(2023, 1, 6, tzinfo=UTC), datetime(2023, 1, 6), None)]
     assert list(map(_bound_as, samples(rows))) == [oracledb.DB_TYPE_TIMESTAMP_TZ, oracledb.DB_TYPE_TIMESTAMP, None]
+
+
+@pytest.mark.parametrize(("scale", "refused"), [(None, False), (6, False), (9, True)])
+def test_no_watermark_is_read_from_a_column_finer_than_microseconds(monkeypatch, scale, refused):
+    driver, mark = MagicMock(), datetime(2023, 1, 6, 12, 0, 0, 123456)
+    cursor = driver().cursor().__enter__()
+    cursor.description = [("SEEN", oracledb.DB_TYPE_TIMESTAMP, 23, None, 0, scale, True)]
+    cursor.fetchmany.side_effect, cursor.rowcount = [[(mark,)], []], 0
+    monkeypatch.setattr(oracledb, "connect", driver)
+    with connect("oracle://etl@db/dw") as database:
+        assert database.value("SELECT MAX(seen) FROM t") == mark
+        with pytest.raises(WrongShape, match="load twice") if refused else nullcontext():
+            database.check_mark(mark)
