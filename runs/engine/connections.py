@@ -50,8 +50,11 @@ class Connections:
             # Any other name stays lost until its step has succeeded.
             lost -= LAST_IDS.get(connection.dialect, set()) - left.names
 
-    def keep(self, project: str, source: str, step: str, traces: Traces) -> None:
-        """Notes what a step has left in the session. Its latest settings replace those that it made before."""
+    def keep(self, project: str, source: str, step: str, traces: Traces, *, asker: str = "") -> None:
+        """Notes what a step has left in the session. Its latest settings replace those that it made before.
+
+        `asker` is the job, if the step is a query: one that polls for a lock has taken it once.
+        """
         kept = self._checkpoint.position.sessions[f"{project}.{source}"]
         kept["settings"].pop(step, None)
         if traces.settings:
@@ -60,9 +63,12 @@ class Connections:
         for old, new in traces.renamed:
             if old in made or old in kept["names"]:
                 made.add(new)
-        kept["names"] = sorted(({*kept["names"]} - freed(kept["names"], traces.dropped) | made) - {*traces.dropped})
-        if connection := self._open.get((project, source, False)):
-            self._lost[connection] -= made | freed(self._lost[connection], traces.dropped)
+        connection = self._open.get((project, source, False))
+        lost = self._lost[connection] if connection else set()
+        held_before = {*kept["locks"]}
+        _count_locks(kept["locks"], traces.locks, lost, asker)
+        kept["names"] = sorted(({*kept["names"], *made} - {*traces.dropped, *held_before}).union(kept["locks"]))
+        lost -= {*made, *traces.dropped}
         self._close((project, source, True))
 
     def replaceable(self) -> bool:
@@ -96,7 +102,7 @@ class Connections:
     def _restore(self, connection: Connection, source: str) -> None:
         sessions = self._checkpoint.position.sessions
         last_ids = LAST_IDS.get(connection.dialect, ()) if source in sessions else ()
-        kept = sessions.setdefault(source, {"settings": {}, "names": []})
+        kept = sessions.setdefault(source, {"settings": {}, "names": [], "locks": {}})
         if kept["settings"]:
             connection.execute_autocommit([text for texts in kept["settings"].values() for text in texts], timeout=10)
         self._lost[connection] = {*kept["names"], *last_ids}
@@ -119,3 +125,18 @@ class Connections:
     def _session_name(self, attempt: int) -> str:
         # The time tells this run from one with its number in another installation.
         return f"etlvars run {self._run.pk} of {self._run.created_at.timestamp():.6f} attempt {attempt}"
+
+
+def _count_locks(held: dict[str, list[str]], locks: Iterable[tuple[str, bool]], lost: set[str], asker: str) -> None:
+    """A lock is held until it has been freed as often as it was taken. `held` has the asker of each taking."""
+    for lock, taken in locks:
+        if taken:
+            askers = [] if lock in lost else held.get(lock, [])
+            held[lock] = askers if asker and asker in askers else [*askers, asker]
+            lost.discard(lock)
+        elif len(held.get(lock, ())) > 1:
+            held[lock] = held[lock][:-1]
+        else:
+            for name in freed(held, {lock}):
+                del held[name]
+                lost.discard(name)

@@ -62,6 +62,7 @@ class Traces(NamedTuple):
     made: list[str]
     dropped: list[str]
     renamed: list[tuple[str, str]]  # any tables, since an earlier step may have made them temporary
+    locks: list[tuple[str, bool]]  # each that is taken or freed, in order
 
 
 class Lost(NamedTuple):
@@ -87,18 +88,19 @@ def traces(texts: Iterable[str], dialect: str) -> Traces:
     settings: list[str] = []
     left: dict[str, bool] = {}
     renamed: list[tuple[str, str]] = []
+    locks: list[tuple[str, bool]] = []
     literal: set[str] = set()  # the @variables that `settings` would give their values again
     for sql in _statements(texts, dialect):
         replayed, names = _settings(sql, dialect, literal), _made(sql, dialect)
         settings += replayed
         literal = literal | names if replayed else literal - names
         left |= dict.fromkeys(names, not replayed) | dict.fromkeys(_dropped(sql, dialect), False)
-        for lock, taken in sql.locks:
-            left = {name: made for name, made in left.items() if name not in freed(left, {lock})} | {lock: taken}
+        locks += sql.locks
         for old, new in _RENAMED.findall(sql.words) if re.match("(alter|rename) table ", sql.words) else ():
             renamed.append((old, new))
             left = {name: made for name, made in left.items() if made or name != new}
-    return Traces(settings, [name for name in left if left[name]], [name for name in left if not left[name]], renamed)
+    standing, dropped = [name for name in left if left[name]], [name for name in left if not left[name]]
+    return Traces(settings, standing, dropped, renamed, locks)
 
 
 def freed(names: Iterable[str], dropped: Collection[str]) -> set[str]:

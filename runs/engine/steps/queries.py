@@ -26,7 +26,7 @@ def prepared(run: Interpreter, line: Line, evaluator: Evaluator, source: str, sq
     # Elsewhere a query is rolled back, which leaves nothing but a lock.
     traced = connection.dialect == MYSQL or "advisory_" in statement.text.lower()
     if traced and (left := _traces([statement], connection.dialect)):
-        connections.keep(project, source, "", left)
+        connections.keep(project, source, "", left, asker=run.job.key)
     run.journal.stage()
     return connection, statement
 

@@ -1,21 +1,18 @@
 """`refresh`."""
 
-from datetime import datetime
-
 from django.conf import settings
 
 from runs.databases.errors import Empty
 from runs.engine import storing
 from runs.engine.interpreter import Interpreter
 from runs.engine.journal import Line
-from runs.engine.steps.assigning import assign, higher_mark, skips_pinned, tainted
+from runs.engine.steps.assigning import assign, check_mark, higher_mark, is_time_mark, origin_of, skips_pinned, tainted
 from runs.engine.steps.queries import prepared
 from runs.engine.stops import Failed
 from runs.language import steps
 from runs.language.values import Value, converted
 from variables.errors import Invalid
 from variables.records import OnEmpty
-from variables.types import Type
 
 
 def refresh(run: Interpreter, step: steps.Refresh, line: Line) -> None:
@@ -53,9 +50,9 @@ def _queried(run: Interpreter, key: str, line: Line) -> Value | None:
         value = converted(result, definition.type, secret=definition.secret)
     except Invalid as error:
         raise Invalid(f"The result does not fit {key}. {error.message}") from None
-    if definition.watermark and definition.type == Type.TIMESTAMP:
-        connection.check_mark(datetime.fromisoformat(value.text), timeout=run.time_left() or settings.REFRESH_SECONDS)
-    return tainted(value, statement)
+    if is_time_mark(run, key):
+        check_mark(run, connection, value)
+    return tainted(value, statement, origin_of(connection, evaluator.names.project, definition.refresh_source))
 
 
 def _on_empty(run: Interpreter, key: str, line: Line, what: str) -> Value | None:

@@ -12,7 +12,7 @@ from runs.engine.interpreter import Interpreter
 from runs.engine.iterations import Pass, iterate
 from runs.engine.journal import Line
 from runs.engine.memory import unpacked
-from runs.engine.steps.assigning import tainted
+from runs.engine.steps.assigning import origin_of, tainted
 from runs.engine.steps.queries import prepared
 from runs.language import steps
 from runs.models import Batch
@@ -43,10 +43,11 @@ def for_query(run: Interpreter, step: steps.ForQuery, line: Line) -> None:
 
 def _put_by(run: Interpreter, step: steps.ForQuery, line: Line, step_number: int) -> int:
     connection, statement = prepared(run, line, run.job.evaluator, step.source, step.sql)
+    origin = origin_of(connection, run.job.project, step.source)
 
     def bound(row: Row) -> Frame:
         values = run.job.evaluator.looped(step, row)
-        return run.values.bindings({key: value and tainted(value, statement) for key, value in values.items()})
+        return run.values.bindings({key: each and tainted(each, statement, origin) for key, each in values.items()})
 
     total = 0
     with closing(connection.rows(statement, timeout=run.time_left())) as rows:

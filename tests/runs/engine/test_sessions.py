@@ -43,6 +43,28 @@ def test_no_watermark_stands_in_the_hour_that_the_sessions_zone_has_twice(bench,
     assert ("came twice" in run.error, run.state) == (refused, "failed" if refused else "succeeded")
 
 
+@pytest.mark.parametrize(("clock", "refused"), [("01:30", True), ("02:30", False)])
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "{for: SEEN, query: QUERY, source: maria, do: [SET]}",
+        "{capture: QUERY, source: maria}, SET",
+        "refresh: SEEN, SET",
+    ],
+)
+def test_nor_does_such_a_time_reach_a_watermark_through_another_variable(
+    bench, mariadb, define, reading, clock, refused
+):
+    bench.source("maria", mariadb(*EASTERN))
+    query = f"SELECT COALESCE(TIMESTAMP '2023-11-05 {clock}:00', '2000-01-01') AS SEEN"
+    define("MARK", type="timestamp", watermark=True)
+    define("SEEN", type="text", refresh_source="maria", refresh_sql=query)
+    steps = reading.replace("SET", "{set: MARK, to: '${SEEN}'}").replace("QUERY", f'"{query}"')
+    setting = sql("SET time_zone = 'Eastern'", "maria")
+    run = bench.run(f"steps: [{setting}, {steps}]")
+    assert ("came twice" in run.error, run.state) == (refused, "failed" if refused else "succeeded")
+
+
 def test_settings_are_made_again(bench):
     setting = sql("INSERT INTO loaded (note) VALUES ('once'); SET TIME ZONE '${ZONE}'")
     loop = f"{{for: ZONE, in: [Europe/Rome, Asia/Tokyo], do: [{setting}]}}"
@@ -217,6 +239,30 @@ def test_freeing_one_lock_leaves_the_other_missed(bench, maria, source, take, fr
     work = sql("SELECT 1", source)
     assert "may need an advisory lock, which" in resumed(bench, ", ".join(steps[:3]), work).error
     succeeded(resumed(bench, ", ".join(steps), work))
+
+
+@pytest.mark.parametrize(
+    ("source", "take", "free"),
+    [("dw", "pg_advisory_lock(1)", "pg_advisory_unlock(1)"), ("maria", "GET_LOCK('a', 5)", "RELEASE_LOCK('a')")],
+)
+def test_a_lock_that_was_taken_twice_is_held_until_it_is_freed_twice(bench, maria, source, take, free):
+    take, free, both, work = (sql(f"SELECT {each}", source) for each in (take, free, f"{take}, {free}", "1"))
+    for steps in (f"{take}, {take}, {free}", f"{take}, {both}"):
+        assert "may need an advisory lock" in resumed(bench, steps, work).error
+    succeeded(resumed(bench, f"{take}, {take}, {free}, {free}", work))
+
+
+def test_a_new_session_counts_a_lock_afresh(bench, maria):
+    take, free = sql("DO GET_LOCK('a', 5)", "maria"), sql("DO RELEASE_LOCK('a')", "maria")
+    work = sql("SELECT 1", "maria")
+    assert "may need an advisory lock" in resumed(bench, f"{take}, {take}", f"{free}, {work}").error
+    succeeded(resumed(bench, f"{take}, {take}", f"{free}, {free}, {work}"))
+    succeeded(resumed(bench, f"{take}, {take}", f"{take}, {work}"))
+
+
+def test_a_lock_that_a_job_polls_for_is_taken_once(bench):
+    poll = "{capture: SELECT pg_try_advisory_lock(7)::int AS GOT, source: dw}"
+    succeeded(resumed(bench, f"{poll}, {poll}, {sql('SELECT pg_advisory_unlock(7)')}", sql("SELECT 1")))
 
 
 def test_a_lock_that_one_block_takes_and_frees_is_not_missed(bench):
