@@ -37,12 +37,12 @@ class PlannedAction(ActionPage):
 def value_field(label: str, type: str, *, secret: bool = False, placeholder: str = "", **options: Any) -> forms.Field:
     attrs = mono(placeholder=placeholder)
     widget: forms.Widget = forms.TextInput(attrs)
-    if secret:
+    if type == Type.TEXT:  # even a secret one, since a password field drops line breaks
+        widget = forms.Textarea(attrs | {"rows": 1, "class": "form-control mono growing"})
+    elif secret:
         widget = forms.PasswordInput(attrs | {"autocomplete": "new-password"}, render_value=True)
     elif type == Type.DATE:
         widget = forms.TextInput(attrs | {"type": "date", "class": "form-control"})
-    elif type == Type.TEXT:
-        widget = forms.Textarea(attrs | {"rows": 1, "class": "form-control mono growing"})
     return ValueField(label=label, widget=widget, **options)
 
 

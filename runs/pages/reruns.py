@@ -53,7 +53,7 @@ class Rerun(RunAction, PlannedAction):
         super().prepare(form)
         for each in self.untouched.values if isinstance(self.untouched, reruns.Preview) else ():
             if each.overridable:
-                type = Type.TEXT if "\n" in (each.used or "") else Type.ALPHANUMERIC
+                type = Type.TEXT if each.type == Type.TEXT or "\n" in (each.used or "") else Type.ALPHANUMERIC
                 field = form.fields[_OVERRIDE + each.name] = value_field(each.name, type, secret=each.secret)
                 field.widget.attrs["aria-label"] = f"Override {each.name}"
                 offer_empty(form, _OVERRIDE + each.name, each.type)

@@ -108,3 +108,15 @@ def test_the_zone_can_be_switched_where_the_address_holds_one(browse, admin, def
     page.locator("details.menu:has([data-zone-toggle]) summary").click()
     page.get_by_role("button", name="Times in Asia/Tokyo").click()
     expect(page.locator(".filters")).to_contain_text("Asia/Tokyo")
+
+
+@pytest.mark.parametrize("secret", [False, True])
+def test_lines_pasted_for_a_text_stay_lines_in_a_launch_and_a_rerun(page, bench, define, put, dev, secret):
+    put(define("FILTER", type="text", secret=secret), dev, "one line")
+    run = bench.run("{parameters: [FILTER], steps: [{log: 'with ${FILTER}'}]}")
+    for path in ("/jobs/SALES/JOB/launch/?context=DEV", f"/runs/{run.pk}/rerun/"):
+        page.goto(path)
+        field = page.locator("[name$='FILTER']:not([type=checkbox])")
+        field.focus()
+        page.keyboard.insert_text("a -- note\nand b")
+        assert field.input_value() == "a -- note\nand b", path
