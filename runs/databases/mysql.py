@@ -120,7 +120,8 @@ class Adapter(Connection):
 
     def _interrupt(self) -> None:
         # An interrupted GET_LOCK or SLEEP is no error, so the statements after it would run, and commit.
-        what = "CONNECTION" if len(split(self._script, MYSQL)) > 1 else "QUERY"
+        statements = split(self._script, MYSQL)
+        what = "CONNECTION" if len(statements) > 1 or any(each[0].word == "CALL" for each in statements) else "QUERY"
         with closing(self._connect(2)) as other:
             other.query(f"KILL {what} {self._db.thread_id():d}")
 

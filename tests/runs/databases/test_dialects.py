@@ -92,12 +92,14 @@ def test_a_mariadb_procedure_that_commits_is_noticed(url_of, opened):
         database.execute(["DELETE FROM t", "CALL p()", "SELECT nothing"])
 
 
-def test_a_script_does_not_go_on_once_its_wait_for_a_lock_has_been_stopped(url_of, opened):
+@pytest.mark.parametrize("called", [False, True])
+def test_a_script_does_not_go_on_once_its_wait_for_a_lock_has_been_stopped(url_of, opened, called):
     url = url_of("mysql")
     holder, lock = opened(url), "DO GET_LOCK(DATABASE(), 600)"
-    holder.execute_autocommit([lock])
+    script = f"{lock}; {INSERT[0]}"
+    holder.execute_autocommit([lock, f"CREATE PROCEDURE p() BEGIN {script}; END"])
     with pytest.raises(TimedOut):
-        opened(url).execute_autocommit([f"{lock}; {INSERT[0]}"], timeout=0.3)
+        opened(url).execute_autocommit(["CALL p()" if called else script], timeout=0.3)
     assert holder.value("SELECT COUNT(*) FROM t") == 0
 
 
