@@ -12,13 +12,11 @@ from runs.endings import WAITING
 from runs.frozen import Frozen
 from runs.inputs import Inputs, Stores
 from runs.language.ranges import Range
-from runs.language.usage import loops_over
 from runs.models import Iteration, Job, Kind, Run, State
 from variables import sql
 from variables.access import Actor
-from variables.errors import Invalid, Refused
+from variables.errors import Invalid
 from variables.models import Context
-from variables.types import ORDERED
 
 MAX_DAYS = 40_000
 MAX_PARALLEL = 64
@@ -55,7 +53,7 @@ def plan(actor: Actor, job: Job, context: Context, request: Request, seen: str |
         raise Invalid("`on_error` is `stop` or `continue`.", field="on_error")
     if not 1 <= request.parallel <= MAX_PARALLEL:
         raise Invalid(f"`parallel` is a number from 1 to {MAX_PARALLEL}.", field="parallel")
-    key = pinnable(frozen, request.variable)
+    key = pinning.pinnable(frozen, request.variable)
     parameters = launching.checked_parameters(frozen, request.parameters)
     if key in parameters:
         raise Invalid(f"The backfill sets {key} for each day, so it cannot be a parameter too.", field="parameters")
@@ -66,35 +64,6 @@ def plan(actor: Actor, job: Job, context: Context, request: Request, seen: str |
     done = succeeded_days(job, context, every) if request.only_missing and key == frozen.day else set()
     inputs = Inputs(parameters, pinned=key, stores=Stores.NOTHING)
     return Plan(key, [day for day in every if day not in done], [day for day in every if day in done], frozen, inputs)
-
-
-def pinnable(frozen: Frozen, name: str | None) -> str:
-    """The key of the variable that a backfill of this scenario may hold at each day."""
-    if marks := [key for key in frozen.assigned if frozen.definitions[key].watermark]:
-        raise Refused(
-            f"{frozen.root} assigns the watermark {marks[0]}. A backfill stores nothing, "
-            "so every day would load the same rows. Launch the job instead."
-        )
-    key = frozen.job(frozen.root).names.key(name) if name else frozen.day
-    if key is None:
-        raise Invalid(f"{frozen.root} names no `day`, so say which variable holds the day.", field="variable")
-    definition = frozen.definitions.get(key)
-    if definition is None or definition.type not in ORDERED:
-        raise Invalid(f"{key} must be a declared date, timestamp or number.", field="variable")
-    if definition.constant or definition.secret or definition.watermark:
-        raise Invalid(f"{key} is a constant, a secret or a watermark, which a backfill cannot set.", field="variable")
-    for name, job in frozen.jobs.items():
-        if loops_over(job.steps, key, frozen.job(name).names):
-            raise Refused(
-                f"{name} loops over {key} itself, so each day of a backfill would load the same days again. "
-                "Launch it, or backfill a job that loads one day."
-            )
-    if moving := pinning.works_on_two_days(frozen, key):
-        raise Refused(
-            f"{moving} uses {key}, assigns it and uses it again. A backfill holds it still, so both uses would get "
-            "the same value. Keep the second value in another variable."
-        )
-    return key
 
 
 def succeeded_days(job: Job, context: Context, days: list[str]) -> set[str]:

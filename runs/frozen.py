@@ -61,6 +61,7 @@ class Frozen:
         self._copied = {each["key"]: Definition(**each["definition"]) for each in self.content["variables"]}
         self.definitions = self._copied
         self.job = cache(self._job)
+        self._flows: dict[str, Flow] = {}
         self.query_evaluator = cache(lambda project: Evaluator(Names(self._scopes.catalog, project)))
 
     @staticmethod
@@ -125,6 +126,9 @@ class Frozen:
         names = self._scopes.of(key)
         return FrozenJob(key, self.job_ids[key], self.jobs[key], names, Evaluator(names))
 
+    def flow(self, job: str) -> Flow:
+        return Flow.of(job, self._scopes, self._flows)
+
     def callee(self, caller: FrozenJob, name: str) -> FrozenJob:
         return self.job(self._scopes.catalog.job_key(caller.project, name))
 
@@ -132,7 +136,7 @@ class Frozen:
     def sources(self) -> list[tuple[str, str]]:
         """Each source that it uses, as the code of the project that names it, and that name."""
         # Not `check_job`: a scenario does not know its sources' dialects, so sound SQL could be refused.
-        keys = Flow.of(self.root, self._scopes, {}).sources
+        keys = self.flow(self.root).sources
         return sorted((key.partition(".")[0], key.partition(".")[2]) for key in keys)
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from runs import backfills, firing, launching
+from runs import backfills, firing, launching, pinning
 from runs.engine.checkpoints import Checkpoint
 from runs.frozen import Frozen, diff
 from runs.inputs import CURRENT, ORIGINAL, OVERRIDE, Inputs, Planned, Stores, repeats
@@ -83,7 +83,7 @@ def _planned(
         inputs = _repeating(run, frozen, inputs)
     details = {"values": values}
     if run.kind == Kind.BACKFILL:
-        inputs = replace(inputs, pinned=backfills.pinnable(frozen, run.details["variable"]), stores=Stores.NOTHING)
+        inputs = replace(inputs, pinned=pinning.pinnable(frozen, run.details["variable"]), stores=Stores.NOTHING)
         details = run.details | details | {"only_missing": False, "skipped": 0}
     launch = launching.Launch(Kind(run.kind), owner, run.context, frozen, inputs, {"rerun_of": run, "details": details})
     return _overridden(launch, overrides)

@@ -3,6 +3,7 @@
 import re
 
 from runs.language import steps
+from runs.language.chaining import chained_marks
 from runs.language.conditions import convertible
 from runs.language.evaluation import Evaluator
 from runs.language.names import Names
@@ -166,7 +167,7 @@ class Rules:
         key = self.names.key(checked_name(step.variable))
         definition = self.names.definition(key)
         type = definition.type if definition else None
-        if step.on_error == "continue" and (marks := self.flow(self.job).chained_marks(step)):
+        if step.on_error == "continue" and (marks := chained_marks(self.flow(self.job), step)):
             raise Invalid(
                 f"The loop's steps use and move the watermark {marks[0]}, so going on after a failed iteration could "
                 "load its rows twice. Leave out `on_error: continue`, or move the watermark after the loop.",

@@ -1,8 +1,8 @@
 """Which variables a job reads, assigns, and may read before it has assigned them."""
 
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from runs.language import steps
 from runs.language.conditions import Condition
@@ -71,20 +71,6 @@ def sql_reads(sql: str, source: str, names: Names) -> set[str]:
     return {each.key for dialect in dialects for each, _ in placed(sql, names, dialect) if each.key}
 
 
-def loops_over(block: Steps, key: str, names: Names) -> bool:
-    """Whether a `while` waits for its body to move the variable, or a `for` gives it values that owe it nothing."""
-    for loop in steps.walk(block):
-        if isinstance(loop, steps.While):
-            moved = {each for step in steps.walk(loop.do) for each in assigned_keys(step, names)}
-            if key in moved & Condition(loop.test, names).keys:
-                return True
-        elif isinstance(loop, steps.For) and names.key(loop.variable) == key:
-            texts = [each[1] for each in (*texts_of(loop), *sql_of(loop))]
-            if not any(each.key == key for text in texts for each in candidates(text, names, colons=True)):
-                return True
-    return False
-
-
 class Flow:
     """One job's use of variables, declared or not. Its calls must hold no cycle."""
 
@@ -94,13 +80,11 @@ class Flow:
         self.names = scopes.of(job)
         self.reads: set[str] = set()
         self.assigns: set[str] = set()
-        # The reads that may decide what is loaded.
-        self.uses: set[str] = set()
         self.unassigned: set[str] = set()
         self.mentions: set[str] = set()
         self.jobs = {job}
         self.sources: set[str] = set()
-        written = self.catalog.jobs[job]
+        self._written = written = self.catalog.jobs[job]
         self.parameters = {key for name in written.parameters if (key := self.names.find(name))}
         self.mentions |= self.parameters | {self.names.find(written.day or "") or ""}
         self.surely_assigned = self._block(written.steps, frozenset())
@@ -135,9 +119,7 @@ class Flow:
         return assigned
 
     def _step(self, step: Step, assigned: frozenset[str]) -> frozenset[str]:
-        reads = self._own_reads(step)
-        self._read(reads, assigned)
-        self.uses |= self._uses(step, reads)
+        self._read(self.own_reads(step), assigned)
         keys = assigned_keys(step, self.names)
         self.assigns.update(keys)
         match step:
@@ -152,39 +134,27 @@ class Flow:
                 return assigned | self._call(step, assigned)
         return assigned.union(keys)
 
-    def chained_marks(self, loop: steps.For) -> list[str]:
-        """The watermarks that the loop moves, and by which more than one of its iterations may load."""
-        moved: set[str] = set()
-        users: Counter[str] = Counter()
+    def assigns_of(self, step: Step) -> set[str]:
+        """What the step assigns, itself or in a job that it calls."""
+        return self._callee(step).assigns if isinstance(step, steps.Call) else set(assigned_keys(step, self.names))
 
-        def visit(block: Steps, once: set[str] | None) -> None:
-            for step in block:
-                with suppress(Invalid):
-                    moved.update(self._callee(step).assigns if isinstance(step, steps.Call) else ())
-                    moved.update(assigned_keys(step, self.names))
-                    uses = self._uses(step, self._own_reads(step))
-                    if once is None:
-                        users.update(dict.fromkeys(uses, 2))  # any number of iterations
-                    else:
-                        once.update(uses)
-                    for key, inner in step.blocks.items():
-                        if once is None and key == "then" and _picks_one(step, loop, self.names):
-                            used: set[str] = set()
-                            visit(inner, used)
-                            users.update(used)
-                        else:
-                            visit(inner, once)
-
-        visit(loop.do, None)
-        return sorted(key for key in moved if users[key] > 1 and (own := self.names.definition(key)) and own.watermark)
-
-    def _uses(self, step: Step, own: set[str]) -> set[str]:
+    def uses_of(self, step: Step) -> set[str]:
+        """What the step reads, itself or in a job that it calls, that may decide what is loaded."""
         if isinstance(step, steps.If | steps.While | steps.MessageStep | steps.Publish):
             return set()
+        own = self.own_reads(step)
         if isinstance(step, steps.Call):
             callee = self._callee(step)
-            return own | callee.uses - {callee.names.key(name) for name, _ in step.values}
-        return own.difference(assigned_keys(step, self.names)) if isinstance(step, steps.VariableStep) else own
+            return own | callee._uses - {callee.names.key(name) for name, _ in step.values}
+        return own - self.assigns_of(step) if isinstance(step, steps.VariableStep) else own
+
+    @cached_property
+    def _uses(self) -> set[str]:
+        keys: set[str] = set()
+        for step in steps.walk(self._written.steps):
+            with suppress(Invalid):
+                keys |= self.uses_of(step)
+        return keys
 
     def _callee(self, step: steps.Call) -> "Flow":
         return Flow.of(self.catalog.job_key(self.names.project, step.job), self._scopes, self._flows)
@@ -193,7 +163,7 @@ class Flow:
         self.reads |= keys
         self.unassigned |= keys - assigned
 
-    def _own_reads(self, step: Step) -> set[str]:
+    def own_reads(self, step: Step) -> set[str]:
         names = self.names
         keys = {each.key for _, text in texts_of(step) for each in candidates(text, names, colons=False)}
         for _, sql, source in sql_of(step):
@@ -232,15 +202,6 @@ class Flow:
     def _stored(self, key: str) -> bool:
         definition = self.names.definition(key)
         return definition is not None and definition.persistence != Persistence.NON_PERSISTENT
-
-
-def _picks_one(step: Step, loop: steps.For, names: Names) -> bool:
-    """Whether the step is an `if` that holds for one of the loop's values alone."""
-    if not isinstance(step, steps.If):
-        return False
-    test = Condition(step.test, names)
-    plain = [(each.key, bool(each.format)) for each in test.references] == [(names.key(loop.variable), False)]
-    return plain and test.operator == "=" and not test.negated
 
 
 def _completes_once(loop: steps.Loop, names: Names) -> bool:

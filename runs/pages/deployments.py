@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from runs import backfills, scenarios
+from runs import pinning, scenarios
 from runs.frozen import Frozen
 from runs.models import Job, Release
 from variables.access import Actor
@@ -68,5 +68,5 @@ def backfill_variables(frozen: Frozen) -> list[str]:
     keys = []
     for key in frozen.definitions:
         with suppress(Problem):
-            keys.append(backfills.pinnable(frozen, key))
+            keys.append(pinning.pinnable(frozen, key))
     return sorted(keys, key=lambda key: (key != frozen.day, frozen.definitions[key].type != "date"))

@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
-from runs import backfills, launching
+from runs import backfills, launching, pinning
 from runs.frozen import Frozen
 from runs.pages.deployments import backfill_variables
 from runs.pages.job import AboutJob
@@ -111,7 +111,7 @@ class Backfill(Starting):
     def runnable(self) -> Frozen:
         frozen = super().runnable()
         name = self.request.GET.get("variable") or next(iter(backfill_variables(frozen)), None)
-        self.variable = backfills.pinnable(frozen, name)
+        self.variable = pinning.pinnable(frozen, name)
         return frozen
 
     def initial(self) -> dict[str, Any]:

@@ -226,6 +226,30 @@ def test_a_job_that_works_on_two_values_of_its_day_is_refused(bench, load_day, s
         start(bench, bench.job(f"day: LOAD_DATE\nsteps: [{steps}]"))
 
 
+@pytest.mark.parametrize(
+    ("called", "steps"),
+    [
+        ("call: LOAD_DAY, increment: LOAD_DATE", "{for: N, from: 1, to: 7, do: [call: CALLED]}"),
+        ("refresh: LOAD_DATE, call: LOAD_DAY", "call: CALLED, call: CALLED"),
+        ("call: LOAD_DAY, {set: LOAD_DATE, to: 2024-01-01}", "{while: LOAD_DATE < 2024-01-01, do: [call: CALLED]}"),
+        ("call: LOAD_DAY", "refresh: BEFORE, increment: LOAD_DATE, call: CALLED"),
+    ],
+)
+def test_a_day_that_moves_out_of_sight_is_refused_too(bench, define, load_day, called, steps):
+    query = {"refresh_source": "dw", "refresh_sql": "SELECT ${LOAD_DATE} + 1"}
+    define("LOAD_DATE", persistence="last-value", **query), define("BEFORE", type="date", **query)
+    bench.job(f"steps: [{called}]", "CALLED")
+    with pytest.raises(Refused, match=r"SALES\.LOAD_DATE"):
+        start(bench, bench.job(f"day: LOAD_DATE\nsteps: [{steps}]"))
+
+
+def test_called_jobs_may_each_work_out_the_same_day(bench, define, load_day):
+    define("LOAD_DATE", persistence="last-value", refresh_source="dw", refresh_sql="SELECT current_date - 1")
+    bench.job("steps: [refresh: LOAD_DATE, call: LOAD_DAY]", "CALLED")
+    succeeded(backfill(bench, bench.job("day: LOAD_DATE\nsteps: [call: CALLED, call: CALLED]")))
+    assert sorted(bench.loaded()) == sorted(WEEK * 2)
+
+
 def test_a_job_may_move_its_day_before_and_after_its_work(bench, load_day):
     log = '{log: "${LOAD_DATE}"}'
     steps = f"{log}, increment: LOAD_DATE, call: LOAD_DAY, increment: LOAD_DATE, {log}"
