@@ -6,7 +6,7 @@ from django.core.exceptions import TooManyFilesSent
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from etlvars_site.bodies import FormTooLong
+from etlvars_site.form_limits import FormTooLong
 from variables import outages
 from variables.importing.uploads import TOO_MANY_FILES
 
