@@ -1,6 +1,7 @@
 """Imported history, which is kept as it is and recognised when it comes again."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from variables.heads import Locked
 from variables.reading import clear_value
 from variables.records import MAX_INDEXED
 
-# Only the as-of index gives this order, which an equality would have made void.
+# Only the as-of index gives this order. With `=` for BETWEEN, the planner would drop the time from it.
 _KNOWN = """
     SELECT w.n FROM json_to_recordset(%s::json)
         AS w(n int, v bigint, c bigint, at timestamptz, origin text, key text, value text, live bool),
@@ -31,9 +32,9 @@ _STORED = """
     SELECT w.n, e.* FROM json_to_recordset(%s::json)
         AS w(n int, v bigint, c bigint, at timestamptz, origin text, key text),
     LATERAL (
-        SELECT e.value, e.sealed FROM variables_entry e
-        WHERE (e.variable_id, e.context_id, e.origin, e.source_key) = (w.v, w.c, w.origin, w.key)
-          AND e.at BETWEEN w.at AND w.at
+        SELECT e.source_key, e.value, e.sealed, e.rank FROM variables_entry e
+        WHERE (e.variable_id, e.context_id, e.origin) = (w.v, w.c, w.origin)
+          AND e.at BETWEEN w.at AND w.at AND (w.key IS NULL OR e.source_key = w.key)
         ORDER BY e.at, e.rank, e.version
     ) e
 """
@@ -50,42 +51,55 @@ class Evidence(NamedTuple):
     rank: int = 0  # Its place among the entries of its time.
 
 
+class Tie(NamedTuple):
+    """The evidence that one origin gives for a variable and a context at one time, under one key or any."""
+
+    v: int
+    c: int
+    at: datetime
+    origin: str
+    key: str | None = None
+
+
+def stored_in(ties: Iterable[Tie]) -> dict[Tie, list[tuple[str, str | None, int]]]:
+    """The source key, clear value and rank of each entry, oldest first. A tie with no entries is left out."""
+    asked, found = list(ties), defaultdict(list)
+    for n, key, value, sealed, rank in _probed(_STORED, [{"n": n, **tie._asdict()} for n, tie in enumerate(asked)]):
+        found[asked[n]].append((key, clear_value(asked[n].v, value, sealed), rank))
+    return dict(found)
+
+
 def already_kept(batch: list[tuple[Locked, Evidence, str | None]]) -> set[int]:
     """The places in the batch of the rows that are entries already."""
-    probes = [
+    probes: list[dict[str, Any]] = [
         {"n": n, "v": head.variable_id, "c": head.context.pk, "value": head.at_rest(value)}
         | {"at": evidence.at, "origin": evidence.origin, "key": evidence.key, "live": evidence.live}
         for n, (head, evidence, value) in enumerate(batch)
         if head.may_hold(evidence.at)
     ]
     reformed = {id for (id,) in sql.rows(_REFORMED, [list({each["v"] for each in probes})])} if probes else set()
-    known = {n for (n,) in probed(_KNOWN, [each for each in probes if each["v"] not in reformed])}
-    return known | _kept_in_any_form(batch, [each for each in probes if each["v"] in reformed])
+    known = {n for (n,) in _probed(_KNOWN, [each for each in probes if each["v"] not in reformed])}
+    return known | _kept_in_any_form({each["n"]: batch[each["n"]] for each in probes if each["v"] in reformed})
 
 
-def _kept_in_any_form(batch: list[tuple[Locked, Evidence, str | None]], probes: list[dict[str, Any]]) -> set[int]:
-    """As `_KNOWN`, where the database cannot compare the values. The rows of a tie share one probe."""
+def _kept_in_any_form(rows: dict[int, tuple[Locked, Evidence, str | None]]) -> set[int]:
+    """As `_KNOWN`, where the database cannot compare the values."""
     ties = defaultdict(list)
-    for probe in probes:
-        ties[probe["v"], probe["c"], probe["at"], probe["origin"], probe["key"]].append(probe)
-    stored = defaultdict[int, set[str | None]](set)
-    latest: dict[int, str | None] = {}
-    for n, text, sealed in probed(_STORED, [tie[0] for tie in ties.values()]):
-        head = batch[n][0]
-        clear = clear_value(head.variable_id, text, sealed)
-        latest[n] = clear and (types.converted(head.type, clear) or clear)
-        stored[n].add(latest[n])
+    for n, (head, evidence, _) in rows.items():
+        ties[Tie(head.variable_id, head.context.pk, evidence.at, evidence.origin, evidence.key)].append(n)
     known = set()
-    for tie in ties.values():
-        if (first := tie[0]["n"]) in latest:
-            for n in (probe["n"] for probe in tie):
-                _, evidence, value = batch[n]
-                if value == latest[first] or (value in stored[first] and not evidence.live):
-                    known.add(n)
+    for tie, stored in stored_in(ties).items():
+        head = rows[ties[tie][0]][0]
+        values = [types.fitted(head.type, value) for _, value, _ in stored]
+        ever, latest = set(values), values[-1]
+        for n in ties[tie]:
+            _, evidence, value = rows[n]
+            if value == latest or (value in ever and not evidence.live):
+                known.add(n)
     return known
 
 
-def probed(statement: str, probes: list[dict[str, Any]]) -> list[Any]:
+def _probed(statement: str, probes: list[dict[str, Any]]) -> list[Any]:
     """Forbids sorting, or a planner that knows nothing of a new history may read all of it for each probe."""
     if not probes:
         return []

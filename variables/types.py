@@ -140,6 +140,11 @@ def converted(type: str, text: str) -> str | None:
         return None
 
 
+def fitted(type: str, text: str | None) -> str | None:
+    """An old value in today's type, or as it is where it does not fit."""
+    return text and (converted(type, text) or text)
+
+
 def type_of(value: Any) -> Type:
     match value:
         case bool():

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from variables import sql, types
 from variables.access import Actor
-from variables.comparing.sides import Side, as_type
+from variables.comparing.sides import Side
 from variables.models import Archive, Variable
 from variables.reading import clear_value, shown_value
 from variables.records import Persistence
@@ -123,7 +123,7 @@ def _moves(variable: Variable, side: Side, whole: bool) -> Iterator[Move]:
             at, _, _, visible, value, sealed, type, *who = row
             value = clear_value(variable.pk, value, sealed) if visible else None
             if type != variable.type:
-                value = as_type(variable.type, value)
+                value = types.fitted(variable.type, value)
             if visible and at <= start.at:
                 held = value
                 break

@@ -71,12 +71,8 @@ def pairs(
     rows = sql.rows(statement, params | {"projects": project_ids, "names": None if names is None else list(names)})
     for id, project_id, name, drift, watermark, secret, refreshed, type, a, a_sealed, b, b_sealed, retyped in rows:
         if type is not None and (a_sealed or b_sealed or retyped):
-            a, b = as_type(type, clear_value(id, a, a_sealed)), as_type(type, clear_value(id, b, b_sealed))
+            a, b = types.fitted(type, clear_value(id, a, a_sealed)), types.fitted(type, clear_value(id, b, b_sealed))
         yield id, project_id, name, expected_drift(drift, watermark, secret, refreshed), (type, a, b) if type else None
-
-
-def as_type(type: str, value: str | None) -> str | None:
-    return value and (types.converted(type, value) or value)
 
 
 def _joins(d: str, side: Side) -> str:

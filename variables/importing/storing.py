@@ -16,8 +16,9 @@ from variables.formats.records import Number, Place
 from variables.formats.spelling import Spelling
 from variables.importing.conflicts import Claim, settle
 from variables.importing.gathering import Series
-from variables.importing.ordering import Dated, Misplaced, in_order, newest_first, rank_of
+from variables.importing.ordering import in_order, newest_first, rank_of
 from variables.importing.plans import Item, Options, Plan
+from variables.importing.repeated_hour import Dated, Misplaced
 from variables.importing.spool import RUN_ROWS, Row, Spool
 from variables.importing.subjects import Subject
 from variables.models import Act, Context, Variable

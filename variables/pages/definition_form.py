@@ -66,7 +66,7 @@ class DefinitionForm(ReasonForm):
     def spec(self) -> dict[str, Any]:
         """The fields that were changed. A browser rewrites line ends, which alone is no change."""
         typed = {name: self.cleaned_data[name] for name in FIELDS}
-        spec = {name: value for name, value in typed.items() if _as_typed(value) != _as_typed(self.shown.get(name))}
+        spec = {name: value for name, value in typed.items() if _comparable(value) != _comparable(self.shown.get(name))}
         if typed["default"] == "":
             ticked = self.cleaned_data["blank_default"]
             if ticked or not self.hidden_default:
@@ -74,7 +74,7 @@ class DefinitionForm(ReasonForm):
         return spec
 
 
-def _as_typed(value: Any) -> Any:
+def _comparable(value: Any) -> Any:
     if value is None:
         return ""
     return as_typed(value) if isinstance(value, str) else value
