@@ -70,7 +70,7 @@ def hidden(
     actor: Actor, reason: str, variable: Variable | None, context: Context | None = None, new: str | None = None
 ) -> str:
     """A new reason that concerns this variable, as it may be stored."""
-    if not (reason and variable and variable.secret):
+    if not (reason and variable and variable.secret) or _OURS.fullmatch(reason):
         return reason
     return hider(variable.pk, revealable(actor, variable.project_id, context), new)(checked_reason(reason))
 
