@@ -46,7 +46,7 @@ def abandon(run: Run, state: str, error: str, offer: dict[str, Any] | None = Non
 def resume(run: Run, **columns: Any) -> None:
     point = Checkpoint.opened(run.checkpoint)
     point.resumes += 1
-    point.over &= point.failure is None
+    point.over = point.over and not point.failure  # A job that reached its end is not walked again.
     requeue(run, State.QUEUED, checkpoint=point.sealed(), **columns)
 
 

@@ -117,13 +117,13 @@ def _outcome(setup: Setup) -> Stop | None:
     point = setup.checkpoint
     if point.over:
         return Failed(*point.failure) if point.failure else None
-    stop = _played(setup)
+    stop = _walk_job(setup)
     point.failure = (setup.journal.shown(stop.message), stop.offer) if isinstance(stop, Failed) else None
     point.over = stop is None or isinstance(stop, Failed)
     return stop
 
 
-def _played(setup: Setup) -> Stop | None:
+def _walk_job(setup: Setup) -> Stop | None:
     try:
         interpreter = Interpreter(setup, PERFORMERS)
         execute_job(interpreter, interpreter.job)
