@@ -9,7 +9,7 @@ from runs.language.patterns import matches
 from runs.language.references import Reference, Template
 from runs.language.values import Value, Values
 from variables.errors import Invalid, quoted
-from variables.types import TEXTUAL, Type, compare
+from variables.types import TEXTUAL, Type, compare, converted
 
 MAX_TEST = 10_000
 
@@ -88,7 +88,7 @@ class Condition:
         operands = [each.render(values) for each in self.operands]
         if self.operator in _TEXT:
             return _TEXT[self.operator](value.text, operands[0].text)
-        if self._subject.format and all(re.fullmatch("[0-9]{1,38}", each.text) for each in (value, *operands)):
+        if self._subject.format and _as_numbers(value, operands):
             value = value.to(Type.NUMERIC)  # so that `${DAY:%d} = 1` holds on the first, and 10 is above 9
         if self.operator == "between":
             return _compare(value, operands[0]) >= 0 >= _compare(value, operands[1])
@@ -164,6 +164,11 @@ def convertible(source: str, target: str) -> bool:
     pair = {source, target}
     alike = ({Type.DATE, Type.TIMESTAMP}, {Type.NUMERIC, Type.BOOLEAN})
     return source == target or bool(pair & set(TEXTUAL)) or pair in alike
+
+
+def _as_numbers(formatted: Value, operands: list[Value]) -> bool:
+    digits = re.fullmatch(" ?[0-9]{1,38}", formatted.text)  # %e pads with a space
+    return bool(digits) and all(converted(Type.NUMERIC, each.text) for each in operands)
 
 
 def _compare(value: Value, operand: Value) -> int:

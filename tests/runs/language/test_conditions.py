@@ -37,6 +37,10 @@ VALUES = values(N="9", X="a, b and c", DAY="2023-01-06", END="2023-02-02", OK="t
         ("KEY is set", False),
         ("KEY is not set", True),
         ("${DAY:%a} in Fri, Sat", True),
+        ("${DAY:%d} = 6.0", True),
+        ("${DAY:%e} = 6", True),
+        ("${AT:%H} > 9.5", True),
+        ("${DAY:%Y.%m} = 2023.010", False),
     ],
 )
 def test_comparing_by_type(evaluator, test, holds):
