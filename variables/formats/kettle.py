@@ -55,7 +55,7 @@ def _text(element: Element, path: str) -> str:
     return (element.findtext(path) or "").strip()
 
 
-def _named_in(text: str) -> list[str]:
+def named_in(text: str) -> list[str]:
     return [match[match.lastindex or 0] for match in _REFERENCE.finditer(text)]
 
 
@@ -117,7 +117,7 @@ class Graph:
     def _reads(self, element: Element) -> list[Action]:
         # A step may be called `set ${X}`, and other steps then repeat that name.
         texts = [each.text for each in element.iter() if each.text and each.tag not in _PROSE]
-        return reads(name for text in texts if text.strip() not in self.nodes for name in _named_in(text))
+        return reads(name for text in texts if text.strip() not in self.nodes for name in named_in(text))
 
     def _actions(self, node: Element) -> list[Action]:
         tested = _tested(node)
@@ -173,7 +173,7 @@ def _tested(node: Element) -> list[str]:
         text = _text(node, "variablename")
     else:
         text = _text(node, "variable_name") if _text(node, "type") == "Repeat" else ""
-    return _named_in(text) or ([text] if re.fullmatch(_NAME, text) else [])
+    return named_in(text) or ([text] if re.fullmatch(_NAME, text) else [])
 
 
 def _graphs(file: File) -> list[Graph]:
@@ -234,10 +234,12 @@ def _implied(graphs: Sequence[Graph], supplied: set[str]) -> Iterable[Definition
 
 
 def _refresh_queries(graph: Graph) -> Iterator[Record]:
+    fed: dict[Element, list[str]] = {}
     for setter in graph.of_type("SetVariable"):
         query, names = graph.query_feeding(setter), graph.assigned_by(setter)
-        if query is None or not names or not _text(query, "sql"):
-            continue
+        if query is not None and names and _text(query, "sql"):
+            fed.setdefault(query, []).extend(names)
+    for query, names in fed.items():
         place = graph.file.at(line_of(query))
         if len(names) > 1:
             why = f"It feeds {', '.join(names)}, and a refresh query gives one value."

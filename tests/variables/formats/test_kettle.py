@@ -52,6 +52,15 @@ def test_a_query_that_feeds_one_variable_is_its_refresh_query(kind):
     assert "It feeds LOW, HIGH" in found.notes
 
 
+def test_a_query_that_feeds_two_steps_with_a_variable_each_is_no_refresh_query():
+    query = ("Query", "TableInput", "<connection>dw</connection><sql>SELECT MIN(id), MAX(id) FROM t</sql>")
+    nodes = [query, ("Low", "SetVariable", sets("LOW")), ("High", "SetVariable", sets("HIGH"))]
+    found = Found(graph("transformation", "ends", nodes, hops=[("Query", "Low"), ("Query", "High")]))
+
+    assert found.stated == {}
+    assert "It feeds LOW, HIGH" in found.notes
+
+
 def test_a_transformation_does_not_see_what_it_sets():
     nodes = [("Set", "SetVariable", sets("N")), ("Get", "GetVariable", "<variable>${N}</variable>")]
     assert Found(graph("pipeline", "p", nodes)).uses("p")["N"].reads_first
