@@ -136,6 +136,20 @@ def test_a_variable_is_unused_only_in_a_project_that_has_consumers(consumer, fou
     assert subjects(found("unused")) == [("SALES.IDLE", None)]
 
 
+def test_kettle_uses_what_a_value_or_a_default_names(consumer, found, define, put, prod):
+    define("BASE"), define("HOST"), define("URL", default="https://%%HOST%%/")
+    out = define("OUT")
+    consumer("LOAD", reads("OUT"), reads("URL"))
+    assert subjects(found("unused")) == [("SALES.BASE", None), ("SALES.HOST", None)]
+
+    consumer("load", reads("OUT"), reads("URL"), tool="kettle", kind="job")
+    assert subjects(found("unused")) == [("SALES.BASE", None)]
+    put(out, prod, "${BASE}/out")
+    assert found("unused") == []
+    put(out, prod, "${HOST}/out")
+    assert subjects(found("unused")) == [("SALES.BASE", None)]
+
+
 def test_names_that_differ_only_by_case_collide_in_any_script(admin, define, found):
     define("Регион"), define("other")
     upper = define("РЕГИОН")
