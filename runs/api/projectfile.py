@@ -24,7 +24,9 @@ class AppliedChange(Serializer):
     kind = serializers.CharField()
     name = serializers.CharField()
     action = serializers.CharField(help_text="created or changed.")
-    differences = serializers.ListField(child=serializers.CharField(), help_text="A changed variable's fields.")
+    differences = serializers.ListField(
+        child=serializers.CharField(), help_text="The fields that change in a project, a context or a variable."
+    )
 
 
 class AppliedFile(Serializer):

@@ -29,7 +29,7 @@ class Change(NamedTuple):
     kind: str  # project, context, source, variable, schedule, job or mirror
     name: str
     action: str  # created or changed
-    differences: tuple[str, ...] = ()  # the fields that differ, for a variable that changed
+    differences: tuple[str, ...] = ()  # the fields that differ, for a project, context or variable that changed
 
 
 @dataclass
@@ -75,6 +75,10 @@ def _action(changed: bool, existed: bool) -> str:
     return "unchanged" if not changed else "changed" if existed else "created"
 
 
+def _differences(before: projects.Row | None, after: projects.Row, fields: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(key for key in fields if before and getattr(before, key) != getattr(after, key))
+
+
 @dataclass
 class _Application:
     actor: Actor
@@ -118,19 +122,20 @@ class _Application:
 
     def _project(self) -> Project:
         fields = {key: self.declared[key] for key in projects.PROJECT_FIELDS if key in self.declared}
+        before = Project.objects.filter(code=self.applied.project).first()
         with self._at("project"):
             project, action = projects.save_project(self.actor, self.applied.project, fields, reason=self.reason)
             # Also where nothing would change, or a viewer could try guesses at a secret's default.
             self.actor.require_edit(project.pk)
-        self.applied.note("project", project.code, action)
+        self.applied.note("project", project.code, action, _differences(before, project, projects.PROJECT_FIELDS))
         return project
 
     def _contexts(self) -> None:
         for name, fields in self._section("contexts").items():
+            before = Context.objects.filter(name=name).first()
             with self._at("contexts", name):
-                self.applied.note(
-                    "context", name, projects.save_context(self.actor, name, fields, reason=self.reason)[1]
-                )
+                context, action = projects.save_context(self.actor, name, fields, reason=self.reason)
+            self.applied.note("context", name, action, _differences(before, context, projects.CONTEXT_FIELDS))
 
     def _sources(self) -> None:
         for name, connections in self._section("sources").items():

@@ -92,6 +92,13 @@ def test_what_the_file_leaves_out_stays_and_a_blank_clears(admin):
     assert (definition("API_KEY").secret, definition("AGENT").default, Job.objects.count()) == (True, None, 2)
 
 
+def test_the_plan_names_what_changes_in_a_project_and_in_a_context_that_others_share(admin):
+    assert {change.differences for change in apply(admin, FILE).changes} == {()}
+    text = "project: SALES\ndescription: x\ncontexts:\n  PROD: {protected: false, timezone: UTC, approval: false}"
+    planned = {change.name: change.differences for change in apply(admin, text, dry_run=True).changes}
+    assert planned == {"SALES": ("description",), "PROD": ("timezone", "protected")}
+
+
 @pytest.mark.parametrize(
     ("right", "wrong", "message"),
     [
