@@ -1,7 +1,8 @@
 """The middleware that bounds the memory that a form takes."""
 
 import re
-from collections.abc import Callable
+from codecs import iterdecode
+from collections.abc import Callable, Iterator
 from urllib.parse import unquote_to_bytes
 
 from django.conf import settings
@@ -35,7 +36,11 @@ def _read_form(request: HttpRequest, length: int) -> None:
     if request.method == "POST" and request.content_type == "application/x-www-form-urlencoded":
         # Without `_files`, Django would decode the body again.
         vars(request).update(_post=_decoded(request.body), _files=MultiValueDict())
-    if sum(len(text) for name, texts in request.POST.lists() for text in (name, *texts)) > MAX_FORM:
+    _require_within_limit(sum(len(text) for name, texts in request.POST.lists() for text in (name, *texts)))
+
+
+def _require_within_limit(characters: int) -> None:
+    if characters > MAX_FORM:
         raise FormTooLong(
             f"A form can hold {MAX_FORM:,} characters at most. Give a longer project file to `etlvars apply`."
         )
@@ -45,11 +50,16 @@ def _decoded(body: bytes) -> QueryDict:
     """Python 3.11 takes 240 bytes for each %XX that it decodes in one call, so this gives it a piece at a time."""
     if body.count(b"&") >= settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:
         raise TooManyFieldsSent("The form has too many fields.")
-    form = QueryDict(mutable=True)
+    form, characters = QueryDict(mutable=True), 0
+
+    def pieces(side: bytes) -> Iterator[str]:
+        nonlocal characters
+        unquoted = (unquote_to_bytes(piece[0]) for piece in _WHOLE_ESCAPES.finditer(side))
+        for text in iterdecode(unquoted, "utf-8", "replace"):
+            _require_within_limit(characters := characters + len(text))
+            yield text
+
     for field in filter(None, body.replace(b"+", b" ").split(b"&")):
-        name, value = (
-            b"".join(unquote_to_bytes(piece[0]) for piece in _WHOLE_ESCAPES.finditer(side)).decode(errors="replace")
-            for side in field.partition(b"=")[::2]
-        )
+        name, value = ("".join(pieces(side)) for side in field.partition(b"=")[::2])
         form.appendlist(name, value)
     return form

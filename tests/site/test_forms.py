@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 import pytest
 
+from etlvars_site import form_limits
 from tests.visiting import Visitor, fields, words
 
 ENCODED = "application/x-www-form-urlencoded"
@@ -41,3 +42,11 @@ def test_the_names_of_fields_count_towards_the_limit(editor):
     visitor = Visitor(editor)
     form = fields(visitor.open("/jobs/apply/")) | {"a" * 2_000_001: ""}
     assert visitor.post("/jobs/apply/", urlencode(form), ENCODED).status_code == 400
+
+
+def test_decoding_stops_at_the_limit(editor, monkeypatch):
+    decoded = []
+    monkeypatch.setattr(form_limits, "unquote_to_bytes", lambda piece: decoded.append(len(piece)) or piece)
+    reply = Visitor(editor).post("/jobs/apply/", "text=" + "%" * 15_000_000, ENCODED)
+    assert "A form can hold 2,000,000 characters at most" in words(reply)
+    assert sum(decoded) < 2_100_000
