@@ -52,12 +52,23 @@ function timeTicks(_, ticks, _axis, _space, step) {
   return ticks.map((at) => (step < 60 ? exactClock(at) : clock(at) === "00:00" ? day(at) : clock(at)));
 }
 
+// 1, 2 and 5 times each power of ten. uPlot leaves out an axis that none of its steps fits.
+function roundSteps(from, to) {
+  return Array.from({ length: to - from + 1 }, (_, index) => [1, 2, 5].map((n) => Number(`${n}e${from + index}`))).flat();
+}
+
 function valueAxis(type) {
   const size = (_, labels) => 18 + 6.6 * Math.max(2, ...(labels ?? []).map((label) => label.length));
-  const number = (tick) => tick.toLocaleString("en-US", { maximumFractionDigits: 8 });
-  if (type === "numeric") return { size, space: 30, values: (_, ticks) => ticks.map(number) };
-  const steps = [1, 60, 600, 3600, 21600, ...[1, 2, 7, 14, 30, 90, 365, 3650, 365000].map((n) => n * 86400)];
-  const label = (tick, step) => new Date(tick * 1000).toISOString().slice(0, step < 86400 ? 19 : 10).replace("T", " ");
+  const number = (tick) =>
+    (tick || 0).toLocaleString("en-US", { maximumSignificantDigits: 15, notation: Math.abs(tick) < 1e21 ? "standard" : "scientific" });
+  if (type === "numeric") return { size, space: 30, incrs: roundSteps(-16, 307), values: (_, ticks) => ticks.map(number) };
+  const days = [1, 2, 7, 14, 30, 90, 180, ...roundSteps(0, 3).map((years) => Math.round(years * 365.2425))];
+  const steps = [1, 5, 15, 60, 300, 600, 1800, 3600, 10800, 21600, ...days.map((n) => n * 86400)];
+  const label = (tick, step) => {
+    const iso = new Date(tick * 1000).toISOString();
+    // The margin round a sentinel reaches past the years of four digits.
+    return /^\d/.test(iso) ? iso.slice(0, step < 86400 ? 19 : 10).replace("T", " ") : "";
+  };
   return {
     size,
     space: 30,
