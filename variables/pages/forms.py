@@ -1,6 +1,7 @@
 """Forms and fields that the pages share."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -67,13 +68,16 @@ class SearchField(forms.CharField):
 class InstantInput(forms.TextInput):
     input_type = "datetime-local"
 
-    def format_value(self, value: Any) -> str | None:
+    def get_context(self, name: str, value: Any, attrs: dict[str, Any] | None) -> dict[str, Any]:
         """The picker knows no zones, so it is given the time of the page's zone."""
-        try:
-            moment = value if isinstance(value, datetime) else _instant(value or "")
-        except Invalid:
-            return None
-        return timezone.make_naive(moment).isoformat(timespec="seconds").removesuffix(":00")
+        context = super().get_context(name, None, attrs)
+        with suppress(Invalid):
+            local = timezone.localtime(value if isinstance(value, datetime) else _instant(value or ""))
+            if local.fold or local.microsecond:  # The picker would send back an earlier instant.
+                context["widget"] |= {"type": "text", "value": local.isoformat(" ")}
+            else:
+                context["widget"]["value"] = local.replace(tzinfo=None).isoformat().removesuffix(":00")
+        return context
 
 
 def _instant(text: str) -> datetime:
@@ -82,7 +86,7 @@ def _instant(text: str) -> datetime:
 
 class InstantField(forms.Field):
     # Without `max`, browsers leave room for a year of six digits.
-    widget = InstantInput({"step": "any", "max": "9999-12-31T23:59"})
+    widget = InstantInput({"step": "any", "max": "9999-12-31T23:59", "size": 32, "data-instant": True})
 
     def to_python(self, value: str | None) -> datetime | None:
         try:

@@ -100,7 +100,7 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   if (!detail.elt.matches(".filters")) return;
   // Keep the address short: no empty filters, and the zone only beside a time.
   for (const [name, value] of [...detail.formData]) if (!value) detail.formData.delete(name);
-  const dated = [...detail.elt.querySelectorAll("[type^=date]")].some((input) => input.value);
+  const dated = [...detail.elt.querySelectorAll("[data-instant], [type=date]")].some((input) => input.value);
   if (!dated) detail.formData.delete("tz");
 });
 document.addEventListener("notice", ({ detail }) => notify(detail));

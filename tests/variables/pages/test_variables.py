@@ -1,4 +1,6 @@
 import re
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 from django.utils import timezone
@@ -29,6 +31,16 @@ def test_the_zone_in_the_address_decides_the_instant(viewer, dev):
     visitor.cookies["zone"] = "Asia/Tokyo"
     assert "2024-01-02 03:00:00 CET" in visitor.read("/variables/?at=2024-01-02T03:00&tz=Europe/Berlin")
     assert "2024-01-02 12:00:00 JST" in visitor.read("/variables/?at=2024-01-02T03:00Z")
+
+
+@pytest.mark.parametrize("at", ["2024-10-27T00:30:00Z", "2024-10-27T01:30:00Z", "2024-01-02T03:00:00.123456Z"])
+def test_a_form_sends_back_the_instant_that_it_was_given(viewer, dev, at):
+    visitor = Visitor(viewer)
+    visitor.cookies["zone"] = "Europe/Berlin"
+    url = link("export", project="SALES", at=at)
+    sent = datetime.fromisoformat(fields(visitor.open(url))["at"])
+    sent = sent.replace(tzinfo=sent.tzinfo or ZoneInfo("Europe/Berlin"))
+    assert sent.astimezone(UTC) == datetime.fromisoformat(at)
 
 
 @pytest.mark.parametrize(
