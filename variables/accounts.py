@@ -54,6 +54,10 @@ def create_user(
     _set_password(user, password)
     try:
         user.clean_fields()
+        if username in (".", ".."):
+            raise ValidationError("A browser would take it for a folder in the user's address.")
+        if (typed := User.normalize_username(username)) != username:
+            raise ValidationError(f"The sign-in form would read it as {quoted(typed)}.")
     except ValidationError as error:
         raise Invalid(f"{quoted(username)} cannot be a user name. {error.messages[0]}", field="username") from None
     with transaction.atomic():

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from django.contrib.auth.models import User
 
 from tests.visiting import Visitor, words
@@ -53,3 +54,9 @@ def test_a_token_is_shown_once_and_can_be_revoked(editor, dev):
     assert text not in visitor.open("/settings/tokens/").text
     visitor.send(f"/settings/tokens/{tokens.visible(editor).get().pk}/revoke/")
     assert tokens.actor_of(text, "api") is None
+
+
+@pytest.mark.parametrize("name", [".", "..", "\N{FULLWIDTH LATIN SMALL LETTER A}dmin"])
+def test_a_user_name_that_could_not_be_used_is_refused(admin, name):
+    assert "cannot be a user name" in words(Visitor(admin).send("/settings/users/new/", username=name))
+    assert not User.objects.filter(username=name).exists()
