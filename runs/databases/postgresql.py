@@ -11,6 +11,7 @@ from typing import Any
 
 import psycopg
 from psycopg.adapt import Buffer, Loader
+from psycopg.errors import InvalidTransactionTermination
 from psycopg.pq import TransactionStatus
 from psycopg.types.string import TextLoader
 
@@ -96,7 +97,11 @@ class Adapter(Connection):
         found = getattr(error, "diag", None)
         if found is None or not found.message_primary:
             return str(error)
-        return "\n".join(filter(None, (found.message_primary, found.message_detail, found.message_hint)))
+        lines = [found.message_primary, found.message_detail, found.message_hint]
+        # The first has no SQLSTATE to itself. Statements that are sent together share a transaction too.
+        if found.source_function == "PreventInTransactionBlock" or isinstance(error, InvalidTransactionTermination):
+            lines.append("This needs `autocommit: true`, and an item of its own if the step has more statements.")
+        return "\n".join(filter(None, lines))
 
     def _send(self, text: str) -> psycopg.Cursor[Any]:
         self._refuse_if_stopped()

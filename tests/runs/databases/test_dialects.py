@@ -33,6 +33,19 @@ def test_a_paused_worker_loses_its_transaction(url_of, opened):
     assert (sleeper.usable, successor.value("SELECT count(*) FROM t")) == (False, 0)
 
 
+@pytest.mark.parametrize("statement", ["VACUUM t", "CALL batches()"])
+def test_postgresql_says_how_to_run_what_no_transaction_may_hold(url_of, opened, statement):
+    database = opened(url_of("postgresql"))
+    database.execute_autocommit(["CREATE PROCEDURE batches() LANGUAGE plpgsql AS 'BEGIN COMMIT; END'"])
+    with pytest.raises(SourceError, match="autocommit: true"):
+        database.execute([statement])
+    with pytest.raises(SourceError, match="an item of its own"):
+        database.execute_autocommit([f"{statement}; {statement}"])
+    database.execute_autocommit([statement, statement])
+    with pytest.raises(SourceError, match=r"before any query$"):
+        database.execute(["SELECT 1; SET TRANSACTION ISOLATION LEVEL SERIALIZABLE"])
+
+
 def test_a_commit_that_is_refused_is_known_to_have_failed(url_of, opened):
     database = opened(url_of("postgresql"))
     database.execute(["CREATE TABLE u (a int UNIQUE DEFERRABLE INITIALLY DEFERRED); INSERT INTO u VALUES (1), (1)"])
