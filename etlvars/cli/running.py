@@ -127,7 +127,8 @@ def show(args: Args) -> None:
     if args.steps:
         parts["steps"] = ("steps", "number step state finished_at text message")
     if args.iterations:
-        parts["iteration_list"] = ("iterations", "number values state finished_at error")
+        own_run = "run" if found["kind"] == "backfill" else ""
+        parts["iteration_list"] = ("iterations", f"number values {own_run} state finished_at error")
     lists = {key: list(api.pages(route("runs", args.id, part))) for key, (part, _) in parts.items()}
     if args.json:
         print_json(found | lists)

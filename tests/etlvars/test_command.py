@@ -77,6 +77,14 @@ def test_the_command_says_what_to_do_next(etlvars, dev, prod):
     assert "succeeded before: 2. --all" in etlvars(*days).stdout
 
 
+def test_a_backfills_days_are_listed_with_the_runs_that_hold_their_steps(etlvars, dev, prod):
+    etlvars("apply", "-", input=DAILY)
+    etlvars("backfill", "SALES.LOAD", *DEV, "--from", "2023-01-06", "--to", "2023-01-06")
+    heading, day = etlvars("show", Run.objects.get(parent=None).pk, "--iterations").stdout.splitlines()[-2:]
+    run = day[heading.index("RUN") :].split()[0]
+    assert "loaded" in etlvars("show", run, "--steps").stdout
+
+
 def test_a_release_names_each_source_that_the_context_cannot_reach(etlvars, dev, prod, tmp_path):
     file = f"""
     project: SALES
