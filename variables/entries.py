@@ -100,7 +100,20 @@ def check(head: Locked, write: Write, act: Act) -> str:
             "To move it back, rewind it with a reason.",
             field="value",
         )
+    if act == Act.REWIND and head.type == types.Type.TIMESTAMP and head.value is not None:
+        _keep_form(head, datetime.fromisoformat(value), datetime.fromisoformat(head.value))
     return value
+
+
+def _keep_form(head: Locked, time: datetime, mark: datetime) -> None:
+    """A job cannot move a mark of the other form, and would load the same rows in every run."""
+    if (time.tzinfo is None) != (mark.tzinfo is None) and time.replace(tzinfo=None) != mark.replace(tzinfo=None):
+        raise Invalid(
+            f"{head.variable} is at {head.shown(head.value)}. Give a time {'with' if mark.tzinfo else 'without'} an "
+            "offset too, or the next load could not move it. "
+            "To change the form, rewind to its own time in the new form.",
+            field="value",
+        )
 
 
 def _archived(head: Locked, version: int) -> bool:

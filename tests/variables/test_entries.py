@@ -94,6 +94,17 @@ def test_a_watermark_moves_back_only_by_a_reasoned_rewind(admin, define, dev, pu
     assert values.rewind(admin, read(mark, dev), "9", reason="reload").value == "9"
 
 
+@pytest.mark.parametrize(("own", "other"), [("+01:00", ""), ("", "+01:00")])
+def test_a_rewind_does_not_drop_or_add_an_offset_in_passing(admin, define, dev, put, read, own, other):
+    mark = define("MARK", type="timestamp", watermark=True)
+    put(mark, dev, f"2024-03-05T08:00:00.123456{own}")
+    with pytest.raises(Invalid, match="the next load could not move it"):
+        values.rewind(admin, read(mark, dev), f"2024-03-01T00:00:00{other}", reason="reload")
+    for form in (own, other):  # the second changes only the form
+        wanted = f"2024-03-01T00:00:00{form}"
+        assert values.rewind(admin, read(mark, dev), wanted, reason="reload").value == wanted
+
+
 @pytest.mark.parametrize("fields", [{"persistence": "non-persistent"}, {"constant": True}])
 def test_some_variables_store_nothing(define, dev, put, fields):
     with pytest.raises(Refused, match=r"non-persistent|constant"):

@@ -120,6 +120,12 @@ def test_a_lower_watermark_fails_offers_a_rewind_and_is_noted(bench, mark, put, 
     assert (read(mark, dev).value, Head.objects.get().regressed_to) == ("11", "9")
 
 
+def test_a_mark_that_was_seeded_without_its_offset_says_what_helps(bench, define, put, dev):
+    put(define("AT", type="timestamp", watermark=True), dev, "2024-03-01")
+    run = bench.run('steps: [{set: AT, to: "2024-03-05T08:00:00+00:00"}]')
+    assert "rewind SALES.AT to its own time" in run.error
+
+
 def test_a_watermarks_default_is_no_mark(bench, mark, define, read, dev):
     bench.sql("INSERT INTO orders VALUES (9)")
     succeeded(bench.refresh(define("MAX_ID", default="1000")))
