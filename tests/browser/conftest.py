@@ -12,6 +12,13 @@ from tests.browser.checks import FLAGS, violations, watch
 from tests.runs.workbench import Workbench
 
 PATIENCE_MS = 20_000
+# A link that is clicked before the scripts have run opens its dialog as a whole page. This makes Playwright wait.
+UNTIL_LOADED = """{
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("body { pointer-events: none }");
+    document.adoptedStyleSheets = [sheet];
+    addEventListener("load", () => sheet.replaceSync(""));
+}"""
 
 
 @pytest.fixture(scope="package")
@@ -39,6 +46,7 @@ def browse(chromium, stack):
         defaults = {"viewport": {"width": 1440, "height": 900}, "timezone_id": "UTC"}
         context = chromium.new_context(base_url=stack.url, **defaults | options)
         context.set_default_timeout(PATIENCE_MS)
+        context.add_init_script(UNTIL_LOADED)
         opened.append((context, watch(context, stack.url)))
         page = context.new_page()
         if password:

@@ -254,6 +254,6 @@ def test_too_many_files_are_refused_with_the_limit_and_the_cure(editor, token_of
         return {"files": [SimpleUploadedFile(f"{number}.env", b"A=1") for number in range(101)]}
 
     by_api = Client().post("/api/v1/imports/", form(), headers={"Authorization": f"Bearer {token_of(editor)}"})
-    for reply in (by_api, Visitor(editor).post("/import/", form())):
+    for reply in (by_api, Visitor(editor).press("/import/", **form())):
         assert reply.status_code == 400
         assert "at most 100 files. Zip them" in reply.text
