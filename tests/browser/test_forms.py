@@ -1,5 +1,7 @@
 """What is typed, and what is left alone, outlasts the browser's line ends, its Back button and a new sign-in."""
 
+import re
+
 import pytest
 from django.contrib.auth.models import User
 from playwright.sync_api import expect
@@ -101,13 +103,37 @@ def test_open_forms_outlast_the_end_of_a_sign_in(browse, admin, bench, define, r
     assert (Job.objects.get().text, read(region, dev).value) == ("steps:\n  - log: one\n  - log: two\n", "north")
 
 
-def test_the_zone_can_be_switched_where_the_address_holds_one(browse, admin, define, dev):
+def switch_zone(page, zone):
+    page.locator("details.menu:has([data-zone-toggle]) summary").click()
+    page.get_by_role("button", name=f"Times in {zone}").click()
+    expect(page.locator("body")).to_have_attribute("data-zone", zone)
+
+
+def test_switching_the_zone_keeps_the_instant_in_the_address(browse, admin, define, dev):
     define("REGION")
     page = browse("admin", timezone_id="Asia/Tokyo")
-    page.goto("/variables/?project=SALES&at=2024-01-31T10:00&tz=UTC")
-    page.locator("details.menu:has([data-zone-toggle]) summary").click()
-    page.get_by_role("button", name="Times in Asia/Tokyo").click()
-    expect(page.locator(".filters")).to_contain_text("Asia/Tokyo")
+    for query, in_tokyo in {
+        "at=2024-01-31T10:00&tz=UTC": "2024-01-31T19:00",
+        "at=2024-01-31T10:00Z&tz=Europe/Berlin": "2024-01-31T19:00",
+        "at=2024-01-31&tz=America/St_Johns": "2024-01-31T12:30",
+        "at=2024-10-27T02:30&tz=Europe/Berlin": "2024-10-27T09:30",  # the hour repeats
+        "at=2024-10-27T03:00&tz=Europe/Berlin": "2024-10-27T11:00",
+        "at=2024-03-31T02:30&tz=Europe/Berlin": "2024-03-31T10:30",  # the hour is skipped
+        "at=2024-03-31T03:00&tz=Europe/Berlin": "2024-03-31T10:00",
+    }.items():
+        page.goto(f"/variables/?project=SALES&{query}")
+        switch_zone(page, "Asia/Tokyo")
+        expect(page.get_by_label("As of")).to_have_value(in_tokyo)
+
+    page.get_by_label("As of").fill("2024-06-01T09:00")
+    expect(page).to_have_url(re.compile("at=2024-06-01"))
+    switch_zone(page, "UTC")
+    expect(page.get_by_label("As of")).to_have_value("2024-06-01T00:00")
+
+    page.goto("/compare/?left=DEV&right=DEV&left_at=2024-01-31T10:00&right_at=2024-02-01T10:00")
+    switch_zone(page, "Asia/Tokyo")
+    expect(page.locator("[name=left_at]")).to_have_value("2024-01-31T19:00")
+    expect(page.locator("[name=right_at]")).to_have_value("2024-02-01T19:00")
 
 
 @pytest.mark.parametrize("secret", [False, True])

@@ -1,6 +1,5 @@
 // What every page does: dialogs, menus, notices and keys. Markup opts in with data- attributes.
 const dialog = document.getElementById("dialog");
-const localZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 function onClick(selector, handle) {
   document.addEventListener("click", (event) => {
@@ -38,14 +37,6 @@ onClick("[data-copy]", async (button) => {
   } catch {
     notify("The browser did not allow copying. Select the text and copy it.");
   }
-});
-onClick("[data-zone-toggle]", () => {
-  const zone = document.body.dataset.zone === localZone ? "UTC" : localZone;
-  document.cookie = `zone=${zone}; path=/; max-age=31536000; samesite=lax`;
-  const address = new URL(location);
-  if ([null, zone].includes(address.searchParams.get("tz"))) return location.reload();
-  address.searchParams.set("tz", zone); // It wins over the cookie.
-  location.replace(address);
 });
 onClick("body", (_, event) => {
   for (const menu of document.querySelectorAll("details.menu[open]")) {
@@ -109,9 +100,4 @@ document.addEventListener("htmx:responseError", ({ detail }) => {
   notify(`The server failed (${detail.xhr.status}). Its log has the cause.`);
 });
 
-for (const button of document.querySelectorAll("[data-zone-toggle]")) {
-  const here = document.body.dataset.zone === localZone;
-  button.hidden = here && localZone === "UTC";
-  button.querySelector("span").textContent = `Times in ${here ? "UTC" : localZone}`;
-}
 for (const toast of document.querySelectorAll(".toasts .tone-green")) setTimeout(() => toast.remove(), 6000);
