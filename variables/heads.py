@@ -122,7 +122,7 @@ class Locked:
         except Invalid:
             raise Invalid(
                 f"{self.variable} cannot be compared with its stored mark, because only one has an offset. "
-                "To change the form, rewind it.",
+                "To change the form, rewind it to its own time in the new form.",
                 field="value",
             ) from None
 
