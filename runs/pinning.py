@@ -33,10 +33,10 @@ def pinnable(frozen: Frozen, name: str | None) -> str:
         raise Invalid(f"{key} must be a declared date, timestamp or number.", field="variable")
     if definition.constant or definition.secret or definition.watermark:
         raise Invalid(f"{key} is a constant, a secret or a watermark, which a backfill cannot set.", field="variable")
-    for name, job in frozen.jobs.items():
-        if any(_loops_over(frozen.flow(name), step, key) for step in steps.walk(job.steps)):
+    for job, parsed in frozen.jobs.items():
+        if any(_loops_over(frozen.flow(job), step, key) for step in steps.walk(parsed.steps)):
             raise Refused(
-                f"{name} loops over {key} itself, so each day of a backfill would load the same days again. "
+                f"{job} loops over {key} itself, so each day of a backfill would load the same days again. "
                 "Launch it, or backfill a job that loads one day."
             )
     if moving := _job_of_two_days(frozen, key):
