@@ -1,7 +1,7 @@
 """Types of values. A value is a canonical string everywhere, and is compared by its type."""
 
 import re
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal, InvalidOperation
 from enum import StrEnum
 from typing import Any, TypeAlias
@@ -119,6 +119,9 @@ def to_text(value: Any) -> str:
             return repr(value).removesuffix(".0")
         case Decimal():
             return f"{value:f}" if value.is_finite() and abs(value.adjusted()) < 200 else str(value)
+        case datetime() if (offset := value.utcoffset()) and (rest := -offset % timedelta(minutes=1)):
+            # Paris was at +00:09:21 in 1900, which ISO 8601 cannot write. This is the same instant, at +00:10.
+            return (value + rest).replace(tzinfo=timezone(offset + rest)).isoformat()
         case date() | time():
             return value.isoformat()
         case int() | UUID():

@@ -1,5 +1,6 @@
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given
@@ -116,3 +117,18 @@ def test_names_that_only_resemble_credentials(name):
 def test_a_value_can_give_a_credential_away():
     assert looks_like_credential("URL", "postgresql://etl:hunter2@db/dw")
     assert not looks_like_credential("URL", "postgresql://etl:${PASSWORD}@db/dw")
+
+
+@pytest.mark.parametrize(
+    ("year", "zone", "expected"),
+    [
+        (1900, "Europe/Paris", "1900-01-01T00:00:39+00:10"),
+        (1, "Europe/Berlin", "0001-01-01T00:00:32+00:54"),
+        (1753, "America/New_York", "1753-01-01T00:00:02-04:56"),
+        (1900, "Europe/Berlin", "1900-01-01T00:00:00+01:00"),
+    ],
+)
+def test_a_time_from_before_standard_zones_keeps_its_instant_and_its_day(year, zone, expected):
+    moment = datetime(year, 1, 1, tzinfo=ZoneInfo(zone))
+    assert types.canonical("timestamp", types.to_text(moment)) == expected
+    assert datetime.fromisoformat(expected) == moment
