@@ -21,10 +21,10 @@ _PATIENCE = 120  # seconds without an answer
 _QUIET = 5  # seconds between looks at whether anything is there to carry the run out
 _NEXT = {
     "failed": (
-        "Continue it with `etlvars resume {id}`, or start again with `etlvars rerun {id}`. "
+        "Continue it with `etlvars resume {id}{why}`, or start again with `etlvars rerun {id}{why}`. "
         "If a value was wrong or missing, set it and give the rerun `--values current`."
     ),
-    "in-doubt": "Look in the database, then say `etlvars decide {id} done` or `etlvars decide {id} redo`.",
+    "in-doubt": "Look in the database, then say `etlvars decide {id} done{why}` or `etlvars decide {id} redo{why}`.",
 }
 
 
@@ -33,8 +33,8 @@ def report(args: Args, run: Run) -> None:
     lines = [f"Run {run['id']} of {run['name']} in {run['context']}: {run['state']}."]
     if step := run.get("stopped_at"):
         lines.append(f"It stopped at step {step['path']} of {step['job']}: {step['label']}")
-    if blocker := run.get("blocked_by"):
-        lines.append(_blocked(blocker))
+    if run.get("blocked_by"):
+        lines.append(_blocked(run))
     if counts["total"]:
         lines.append(
             f"Iterations: {counts['succeeded']:,} of {counts['total']:,} succeeded, {counts['failed']:,} failed."
@@ -51,7 +51,7 @@ def finish(args: Args, api: "Api", run: Run) -> int:
     try:
         run = _watched(api, run) if _active(run) and sys.stderr.isatty() else [run, *_updates(api, run, _QUIET)][-1]
     except KeyboardInterrupt:
-        print(f"Run {run['id']} goes on. `etlvars cancel {run['id']}` stops it.", file=sys.stderr)
+        print(f"Run {run['id']} goes on. `etlvars cancel {run['id']}{_why(run)}` stops it.", file=sys.stderr)
         raise
     report(args, run)
     if run["state"] in _NEXT and not args.json:
@@ -59,20 +59,26 @@ def finish(args: Args, api: "Api", run: Run) -> int:
     return 0 if run["state"] == "succeeded" else 1
 
 
+def _why(run: Run) -> str:
+    """What a suggested command needs, so that it is not refused."""
+    return " --reason WHY" if run.get("protected") else ""
+
+
 def _advice(run: Run) -> str:
+    rerun = f"etlvars rerun {run['id']}{_why(run)}"
     if (offer := run["offer"]) and offer["action"] == "rewind" and offer["value"] is not None:
         rewind = shlex.join(["etlvars", "rewind", offer["variable"], offer["value"], "-c", run["context"]])
-        return f"That is `{rewind} --reason WHY`, and then `etlvars rerun {run['id']}`."
+        return f"That is `{rewind} --reason WHY`, and then `{rerun}`."
     if offer and offer["action"] == "rerun":
         if "values" in offer:
-            rerun = f"etlvars rerun {run['id']}"
             return f"Pass it with `{rerun} --param NAME=VALUE`, or set it and say `{rerun} --values {offer['values']}`."
-        return f"Start again with `etlvars rerun {run['id']}`."
-    return _NEXT[run["state"]].format(id=run["id"])
+        return f"Start again with `{rerun}`."
+    return _NEXT[run["state"]].format(id=run["id"], why=_why(run))
 
 
-def _blocked(blocker: int) -> str:
-    return f"It waits for run {blocker}, which is in doubt. {_NEXT['in-doubt'].format(id=blocker)}"
+def _blocked(run: Run) -> str:
+    blocker = run["blocked_by"]
+    return f"It waits for run {blocker}, which is in doubt. {_NEXT['in-doubt'].format(id=blocker, why=_why(run))}"
 
 
 def _active(run: Run) -> bool:
@@ -87,7 +93,8 @@ def _updates(api: "Api", run: Run, every: int) -> Iterator[Run]:
         asked = time.monotonic()
         yield (run := patiently(api.get, route("runs", run["id"]), wait=wait))
         if run["blocked_by"] not in (None, blocker):
-            print(_blocked(blocker := run["blocked_by"]), file=sys.stderr)
+            blocker = run["blocked_by"]
+            print(_blocked(run), file=sys.stderr)
         if _active(run):
             if not warned and time.monotonic() >= look_at:
                 wait, look_at, warned = every, time.monotonic() + _QUIET, _warn_of_dead_parts(api)

@@ -55,6 +55,7 @@ class ListedRunSerializer(Serializer):
 class RunSerializer(ListedRunSerializer):
     stopped_at = StepSerializer(allow_null=True, help_text="The step that gave the error.")
     blocked_by = serializers.IntegerField(allow_null=True, help_text="The run in doubt that it waits for.")
+    protected = serializers.BooleanField(help_text="Its context is protected, so acting on it needs a reason.")
 
 
 def _listed(run: Run) -> dict[str, Any]:
@@ -63,7 +64,11 @@ def _listed(run: Run) -> dict[str, Any]:
 
 def _shown(run: Run) -> dict[str, Any]:
     step = listing.stopped_at(run)
-    return _listed(run) | {"stopped_at": step and StepSerializer.of(step), "blocked_by": slots.blocker(run)}
+    return _listed(run) | {
+        "stopped_at": step and StepSerializer.of(step),
+        "blocked_by": slots.blocker(run),
+        "protected": run.context.protected,
+    }
 
 
 class Waiting(Serializer):

@@ -230,6 +230,17 @@ def test_a_run_that_cannot_go_on_says_what_helps(etlvars, admin, sales, define, 
     assert f"`etlvars decide {blocker}" in etlvars("run", "SALES.JOB", *DEV, "--detach").stdout
 
 
+def test_suggested_commands_hold_the_reason_that_a_protected_context_asks_for(etlvars, admin, sales, prod):
+    jobs.save_job_text(admin, sales, "JOB", "steps: [fail: Broken]")
+    target = ("SALES.JOB", "-c", "PROD", "--reason", "Try")
+    etlvars("release", *target)
+    advice = etlvars("run", *target, status=1).stderr
+    run = Run.objects.get().pk
+    assert f"`etlvars rerun {run} --reason WHY`" in advice
+    Run.objects.update(state="in-doubt")
+    assert f"`etlvars decide {run} done --reason WHY`" in etlvars("run", *target, "--detach").stdout
+
+
 def test_a_long_step_is_listed_by_its_two_ends_and_whole_in_json(etlvars, admin, sales, define, dev):
     define("X", default="the end")
     middle = "word " * 100
