@@ -22,8 +22,7 @@ def cancel(actor: Actor, run: Run, reason: str = "") -> Run:
     run = endings.lock(run)
     if run.kind == Kind.MIRRORED:
         raise Refused(f"Run {run.pk} executes in ODI, and can be stopped only there.")
-    stopping = run.cancelled_by and run.active and not run.days.filter(state__in=CANCELLABLE, cancelled_by="").exists()
-    if run.state == State.CANCELLED or stopping:
+    if run.state == State.CANCELLED or stopping(run):
         return run
     if run.state not in CANCELLABLE:
         raise Refused(f"Run {run.pk} has already {run.state}.")
@@ -36,6 +35,12 @@ def cancel(actor: Actor, run: Run, reason: str = "") -> Run:
     if run.state in CANCELLABLE and not run.days.filter(state__in=ACTIVE).exists():
         _stop(run, actor)
     return run
+
+
+def stopping(run: Run) -> bool:
+    """Whether a cancel is under way, and another would add nothing."""
+    untold = run.days.filter(state__in=CANCELLABLE, cancelled_by="")
+    return bool(run.cancelled_by) and run.active and not untold.exists()
 
 
 def _stop(run: Run, actor: Actor) -> None:

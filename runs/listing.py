@@ -5,7 +5,7 @@ from datetime import datetime
 
 from django.db.models import QuerySet
 
-from runs.control import CANCELLABLE
+from runs.control import CANCELLABLE, stopping
 from runs.models import RESUMABLE, Iteration, Job, Kind, Run, RunValue, State, Step
 from variables import reading, types
 from variables.access import Actor
@@ -116,7 +116,7 @@ def actions(actor: Actor, run: Run) -> set[str]:
         return set()
     own = run.scenario_id is not None and not run.parent_id
     allowed = {
-        "cancel": run.state in CANCELLABLE and run.kind != Kind.MIRRORED and not run.cancelled_by,
+        "cancel": run.state in CANCELLABLE and run.kind != Kind.MIRRORED and not stopping(run),
         "resume": own and run.state in RESUMABLE,
         "rerun": bool(run.job_id or run.variable_id) and not run.parent_id and run.state not in CANCELLABLE,
         "decide": run.scenario_id is not None and run.state == State.IN_DOUBT,

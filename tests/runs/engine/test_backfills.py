@@ -170,8 +170,9 @@ def test_a_second_cancel_reaches_a_day_that_a_decision_set_going(bench, doubtful
     execution.execute(first.pk)
     Run.objects.filter(pk=second.pk).update(state="running", due_at=None, lease_until=timezone.now())
     Run.objects.filter(pk__in=[run.pk, second.pk]).update(cancelled_by="admin")
-    control.decide(bench.admin, run, "redo")
-    control.cancel(bench.admin, run)
+    run = control.decide(bench.admin, run, "redo")
+    assert "cancel" in listing.actions(bench.admin, run)
+    assert "cancel" not in listing.actions(bench.admin, control.cancel(bench.admin, run))
     assert (bench.finish(first).state, bench.loaded()) == ("cancelled", [WEEK[2]])
 
 

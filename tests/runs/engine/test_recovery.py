@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from runs import control, duties, recovery, sources
+from runs import control, duties, listing, recovery, sources
 from runs.engine import execution
 from runs.engine.lease import Lease
 from runs.models import Run
@@ -68,6 +68,13 @@ def test_a_lost_connection_is_retried_only_where_it_rolls_back(bench, mariadb, e
 def test_a_step_on_myisam_whose_end_is_known_leaves_no_doubt(bench, mariadb, sql, state):
     bench.source("maria", mariadb("CREATE TABLE t (n int) ENGINE = MyISAM"))
     assert bench.run(f'steps: [{{sql: ["SELECT 1", "{sql}"], source: maria}}]').state == state
+
+
+def test_a_run_that_a_cancel_left_in_doubt_can_be_cancelled_again(bench, doubtful):
+    Run.objects.update(cancelled_by="admin")
+    doubtful.refresh_from_db()
+    assert listing.actions(bench.admin, doubtful) == {"cancel", "decide"}
+    assert control.cancel(bench.admin, doubtful).state == "cancelled"
 
 
 def test_cancelling_and_resuming_does_not_get_round_a_doubt(bench, doubtful):
