@@ -81,7 +81,7 @@ def _hold_work() -> str:
     if not (ticking or active):
         return ""
     return (
-        f" Paused {counted(len(ticking), 'schedule')} and cancelled {counted(len(active), 'run')}."
+        f" Paused {counted(len(ticking), 'schedule')} and told {counted(len(active), 'run')} to stop."
         " Check the watermarks against the targets before they go on."
     )
 

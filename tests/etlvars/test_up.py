@@ -168,7 +168,7 @@ def test_a_restored_home_starts_nothing_by_itself(home, tmp_path):
     home.api(f"runs/{nap['id']}/cancel/", "POST", {})
     assert "Paused" not in succeeds(Installation(tmp_path / "moved").run("restore-backup", backup, "--carry-on"))
     with Installation(tmp_path / "copy") as copy:
-        assert "Paused 1 schedule and cancelled 1 run." in succeeds(copy.run("restore-backup", backup))
+        assert "Paused 1 schedule and told 1 run to stop." in succeeds(copy.run("restore-backup", backup))
         assert [each["paused"] for each in copy.up("--workers", "1").api("schedules/")["results"]] == [True]
         assert wait_until(lambda: copy.api(f"runs/{nap['id']}/")["state"] == "cancelled", 60)
 
