@@ -223,6 +223,10 @@ def test_every_command_is_on_the_commands_page():
     assert set(commands) <= words
 
 
+def test_the_proxy_passes_on_that_an_export_broke_off():
+    assert "proxy_http_version 1.1;" in block("deployment", "proxy_pass").text
+
+
 def test_airflows_settings_name_the_backend():
     settings = configparser.ConfigParser()
     settings.read_string(block("api", "[secrets]").text)
