@@ -134,7 +134,7 @@ _NEWEST_MATCH = f"""
     SELECT coalesce(max((SELECT max(at) FROM variables_entry e WHERE {strands.WITHIN})), '-infinity')
     FROM {strands.STRANDS}
 """
-# Within a head, versions and ids rise together.
+# The as-of index orders the entries of one time by rank, not by id, so a head gives all of its last time.
 _BY_HEAD = f"""
     SELECT e.* FROM variables_head h,
     LATERAL (
@@ -144,7 +144,7 @@ _BY_HEAD = f"""
           AND ((e.context_id, e.route, e.act, e.actor) IN (
                 SELECT context_id, route, act, actor FROM {strands.STRANDS}
           )) IS TRUE
-        ORDER BY e.at DESC, e.version DESC LIMIT %(limit)s
+        ORDER BY e.at DESC FETCH FIRST (%(limit)s) ROWS WITH TIES
     ) e
     WHERE h.variable_id = ANY(%(variables)s::bigint[]) AND h.context_id = ANY(%(contexts)s::bigint[])
 """

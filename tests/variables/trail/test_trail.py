@@ -11,6 +11,7 @@ from tests.variables.formats.made import file_of
 from variables import audit, definitions, entries, sql
 from variables.access import Actor
 from variables.entries import Write
+from variables.evidence import Evidence
 from variables.formats import workbooks
 from variables.formats.xlsx import CONTINUED, streamed_workbook
 from variables.models import Act, Event, Project, Route
@@ -96,6 +97,17 @@ def test_pages_lose_and_repeat_nothing_among_rows_of_one_instant(admin, define, 
         paged += [row.position for row in found]
     assert paged == whole == sorted(set(whole), reverse=True)
     assert sum(position.at == day(1) for position in whole) == 9
+
+
+def test_a_variables_own_pages_keep_ties_that_arrived_against_their_rank(admin, define, dev, monkeypatch):
+    monkeypatch.setattr(reading, "_FEW", 0)
+    monkeypatch.setattr(reading, "BATCH", 2)
+    size = define("SIZE")
+    for rank in (5, 1, 4, 2, 3):
+        write = Write(size.pk, dev.pk, str(rank), evidence=Evidence(day(1), "odi", str(rank), "", rank=rank))
+        entries.store(admin, [write], act=Act.IMPORT, reason="imported")
+    found = reading.every_row(admin, Filters(variable="SALES.SIZE", action="value"))
+    assert [row.after for row in found] == list("32415")
 
 
 def test_each_actor_sees_only_their_part(api, admin, viewer, outsider, size, dev):
