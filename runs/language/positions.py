@@ -21,6 +21,7 @@ _STARTS_QUERY = {"SELECT", "DELETE", "UPDATE", "MERGE"}
 _ENDS_TABLES = {
     *("WHERE", "GROUP", "HAVING", "ORDER", "LIMIT", "WINDOW", "SELECT", "SET", "RETURNING", "VALUES"),
     *("UPDATE", "FETCH", "OFFSET", ";"),
+    *("EXEC", "EXECUTE", "THROW"),  # T-SQL needs no semicolon before them
 }
 _ENDS_SORTING = {
     *("HAVING", "LIMIT", "OFFSET", "FETCH", "SELECT", "WINDOW", "RETURNING", "ON", "INTO"),
@@ -65,7 +66,7 @@ class _Level:
     name_next: bool = False
 
     def follow(self, word: str, previous: str) -> None:
-        starts_tables = self.query and word == "FROM" and previous != "DISTINCT"
+        starts_tables = self.query and word == "FROM" and previous not in ("DISTINCT", "SYSTEM_TIME", ".")
         self.query = word in _STARTS_QUERY or (self.query and word != ";")
         self.tables = starts_tables or (self.tables and word not in _ENDS_TABLES)
         self.renaming = word == "RENAME" or (self.renaming and word != ";")

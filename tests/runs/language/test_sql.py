@@ -52,6 +52,21 @@ def test_each_form_and_position(evaluator, sql, expected):
 
 
 @pytest.mark.parametrize(
+    ("dialect", "sql"),
+    [
+        ("mssql", "DELETE FROM stage\nEXEC load 1, ${X}"),
+        ("mssql", "DELETE FROM stage\nEXECUTE load 1, ${X}"),
+        ("mssql", "DELETE FROM stage\nTHROW 50000, ${X}, 1"),
+        ("mssql", "SELECT a FROM t FOR SYSTEM_TIME FROM ${X} TO ${X}"),
+        ("postgresql", "SELECT m.from, ${X} FROM mails m"),
+    ],
+)
+def test_text_outside_a_list_of_tables_keeps_its_quotes(evaluator, dialect, sql):
+    literal = "N'007'" if dialect == "mssql" else "'007'"
+    assert evaluator.sql(sql, dialect, values(X="007")).text == sql.replace("${X}", literal)
+
+
+@pytest.mark.parametrize(
     "sql",
     [
         "SELECT * FROM #temp, ##X WHERE c = '#fff' AND #Xy = 1 AND #X_1 = 2",
