@@ -12,11 +12,18 @@ from runs.databases.connection import Batch, Connection, fetched, quoted_names, 
 from runs.databases.errors import WrongShape
 from runs.language.tokens import ORACLE, code
 
-_BLOCK_WORDS = {"BEGIN", "DECLARE", "FUNCTION", "PACKAGE", "PROCEDURE", "TRIGGER"}
+_UNITS = {"FUNCTION", "PACKAGE", "PROCEDURE", "TRIGGER", "TYPE"}
+_BEFORE_UNIT = {"OR", "REPLACE", "EDITIONABLE", "NONEDITIONABLE"}
 _FORMATS = """
     ALTER SESSION SET NLS_DATE_FORMAT = 'YYYY-MM-DD' NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD"T"HH24:MI:SS.FF'
     NLS_NUMERIC_CHARACTERS = '.,'
 """
+
+
+def _is_block(words: list[str]) -> bool:
+    if words[0] == "CREATE":
+        return next((word for word in words[1:] if word not in _BEFORE_UNIT), "") in _UNITS
+    return words[0] in ("BEGIN", "DECLARE") or words[0].startswith("<")  # <<a label>>
 
 
 def _exactly(cursor: Any, column: Any) -> Any:
@@ -113,8 +120,7 @@ class Adapter(Connection):
     def _run(self, text: str) -> int:
         # Plain SQL may not end in a semicolon, and a PL/SQL block must.
         tokens = code(text, ORACLE)
-        is_block = any(token.word in _BLOCK_WORDS for token in tokens[:5])
-        if tokens and tokens[-1].word == ";" and not is_block:
+        if tokens and tokens[-1].word == ";" and not _is_block([token.word for token in tokens[:5]]):
             text = text[: tokens[-1].start]
         with self._db.cursor() as cursor:
             cursor.execute(text)

@@ -41,3 +41,24 @@ def test_no_watermark_is_read_from_a_column_finer_than_microseconds(monkeypatch,
         assert database.value("SELECT MAX(seen) FROM t") == mark
         with pytest.raises(WrongShape, match="load twice") if refused else nullcontext():
             database.check_mark(mark)
+
+
+@pytest.mark.parametrize(
+    ("sql", "kept"),
+    [
+        ("ALTER TRIGGER t DISABLE;", False),
+        ("DROP PROCEDURE p;", False),
+        ("CREATE TABLE t (type CHAR);", False),
+        ("begin p; end;", True),
+        ("<<outer>> BEGIN p; END;", True),
+        ("CREATE OR REPLACE EDITIONABLE PROCEDURE p AS BEGIN NULL; END;", True),
+        ("CREATE TYPE BODY t AS MEMBER PROCEDURE p IS BEGIN NULL; END; END;", True),
+    ],
+)
+def test_only_a_block_keeps_its_last_semicolon(monkeypatch, sql, kept):
+    driver = MagicMock()
+    cursor = driver().cursor().__enter__()
+    monkeypatch.setattr(oracledb, "connect", driver)
+    with connect("oracle://etl@db/dw") as database:
+        database._run(sql)
+        assert cursor.execute.call_args.args == (sql if kept else sql[:-1],)
