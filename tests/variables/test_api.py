@@ -94,6 +94,7 @@ def test_a_definition_is_previewed_changed_and_deleted(api, operator, dev):
     assert client.post(f"{path}X/preview/", {"default": "6"}).json()["contexts"][0]["after"] == "6"
     assert client.patch(f"{path}X/", {"default": "6", "if_revision": 1}).json()["revision"] == 2
     assert [each["default"] for each in client.get(f"{path}X/revisions/").json()["results"]] == ["6", "5"]
+    assert "if_revision" in client.delete(f"{path}X/?if_revison=1").text
     assert client.delete(f"{path}X/").status_code == 204
     assert client.get(X).status_code == 404
 

@@ -1,6 +1,6 @@
 """What every API route shares."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
@@ -103,12 +103,13 @@ class Endpoint(APIView):
         validator, data = _built(kind), self.request.data
         if not isinstance(data, dict):
             raise Invalid("The body must be a JSON object.")
-        for key in data.keys() - validator.fields.keys():
-            raise Invalid(f"There is no field {quoted(key)}.{nearest(key, validator.fields)}")
+        _require_fields(validator, data)
         return dict(validator.run_validation(data))
 
     def query(self, kind: type[Serializer]) -> dict[str, Any]:
         validator, given = _built(kind), self.request.query_params
+        if self.request.method == "DELETE":  # Its parameters stand in for a body, and may hold a guard.
+            _require_fields(validator, given)
         lists = (serializers.ListField, serializers.MultipleChoiceField)
         data = {
             key: given.getlist(key) if isinstance(validator.fields.get(key), lists) else given[key] for key in given
@@ -130,3 +131,9 @@ class Endpoint(APIView):
     def whole(self, results: Any) -> Response:
         """A list that is short enough to need no pages."""
         return Response({"results": list(results), "next": None})
+
+
+def _require_fields(validator: Serializer, given: Iterable[str]) -> None:
+    for key in given:
+        if key not in validator.fields:
+            raise Invalid(f"There is no field {quoted(key)}.{nearest(key, validator.fields)}")
