@@ -42,7 +42,7 @@ def _names(consumer: dict[str, Any], verb: str) -> str:
 
 
 def launchers(args: Args) -> None:
-    found = list(connect().pages("launchers/"))
+    found = connect().get("launchers/")["results"]
     if not args.json:
         found = [each | {"command": shlex.join(each["command"])} for each in found]
     show_list(args, found, "context tool allowed command", "No launchers.")

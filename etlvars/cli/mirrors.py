@@ -49,5 +49,5 @@ def _changes(found: dict[str, Any]) -> str:
 
 
 def mirrors(args: Args) -> None:
-    found = connect().pages(route("projects", args.project, "mirrors"))
+    found = connect().get(route("projects", args.project, "mirrors"))["results"]
     show_list(args, found, "mirror source context map cron definitions state synced_at error", "No mirrors.")

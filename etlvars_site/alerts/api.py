@@ -6,7 +6,7 @@ from rest_framework.response import Response
 
 from etlvars_site.alerts import channels
 from etlvars_site.models import Topic
-from variables.api.base import Endpoint, Reasoned, Serializer, page_of
+from variables.api.base import Endpoint, Reasoned, Serializer, page_of, takes
 
 
 class ChannelSerializer(Serializer):
@@ -44,10 +44,10 @@ class OneChannel(Endpoint):
         """Create or change an alert channel."""
         return Response(ChannelSerializer.of(channels.save_channel(self.actor, name, **self.body(ChannelChange))))
 
-    @extend_schema(parameters=[Reasoned], responses={204: None})
+    @takes(Reasoned, responses={204: None})
     def delete(self, request: Request, name: str) -> Response:
         """Remove an alert channel."""
-        channels.delete_channel(self.actor, name, **self.query(Reasoned))
+        channels.delete_channel(self.actor, name, **self.query)
         return Response(status=204)
 
 

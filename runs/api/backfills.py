@@ -12,7 +12,7 @@ from runs.api.runs import IDEMPOTENCY_KEY, RunEndpoint, RunSerializer, Waiting
 from runs.models import Job
 from variables import lookup
 from variables.access import Actor
-from variables.api.base import Endpoint, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Reasoned, Serializer, Text, page_of, takes
 from variables.models import Context
 
 
@@ -60,7 +60,7 @@ def _asked(actor: Actor, body: dict[str, Any]) -> tuple[Job, Context, backfills.
 
 
 class Backfills(RunEndpoint):
-    @extend_schema(request=BackfillSerializer, parameters=[Waiting, IDEMPOTENCY_KEY], responses={201: RunSerializer})
+    @takes(Waiting, request=BackfillSerializer, headers=[IDEMPOTENCY_KEY], responses={201: RunSerializer})
     def post(self, request: Request) -> Response:
         """Starts a backfill: one run of the job for each value of a range."""
         body = self.body(BackfillSerializer)
@@ -77,10 +77,10 @@ class BackfillPreview(Endpoint):
 
 
 class Calendar(Endpoint):
-    @extend_schema(parameters=[CalendarFilter], responses=page_of(CalendarDaySerializer))
+    @takes(CalendarFilter, responses=page_of(CalendarDaySerializer))
     def get(self, request: Request, project: str, name: str) -> Response:
         """The days that are done, failed and missing in a context."""
-        chosen = self.query(CalendarFilter)
+        chosen = self.query
         job = jobs.find_job(self.actor, lookup.project(self.actor, project), name)
         context = lookup.context(self.actor, chosen["context"])
         days = calendars.calendar(self.actor, job, context, chosen["from"], chosen["to"])

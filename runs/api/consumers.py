@@ -11,7 +11,7 @@ from runs import inventory
 from runs.launchers import drafts, runnable
 from runs.models import Job
 from variables import lookup
-from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of, takes
 from variables.models import Consumer
 
 
@@ -80,10 +80,10 @@ def _consumer(consumer: Consumer, jobs: dict[int, Job]) -> dict[str, Any]:
 
 
 class Consumers(Endpoint):
-    @extend_schema(parameters=[ConsumerFilter], responses=page_of(ConsumerSerializer))
+    @takes(ConsumerFilter, responses=page_of(ConsumerSerializer))
     def get(self, request: Request, project: str) -> Response:
         """What reads and assigns the project's variables."""
-        query, inside = self.query(ConsumerFilter), lookup.project(self.actor, project)
+        query, inside = self.query, lookup.project(self.actor, project)
         consumers = inventory.list_consumers(self.actor, inside, tool=query["tool"], search=query["search"])
         found = list(consumers.filter(pk__gt=query["after"]).order_by("pk")[: query["limit"] + 1])
         jobs = runnable.jobs_of(inside, found)
@@ -97,10 +97,10 @@ class OneConsumer(Endpoint):
         consumer = inventory.find_consumer(self.actor, id)
         return Response(_consumer(consumer, runnable.jobs_of(consumer.project, [consumer])))
 
-    @extend_schema(parameters=[Reasoned], responses={204: None})
+    @takes(Reasoned, responses={204: None})
     def delete(self, request: Request, id: int) -> Response:
         """Removes an imported consumer. Its variables, and a job that launches it, stay."""
-        inventory.remove_consumer(self.actor, inventory.find_consumer(self.actor, id), **self.query(Reasoned))
+        inventory.remove_consumer(self.actor, inventory.find_consumer(self.actor, id), **self.query)
         return Response(status=204)
 
 

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from runs import control, listing, reruns
 from runs.api.runs import IDEMPOTENCY_KEY, RunEndpoint, RunSerializer, Waiting
 from runs.inputs import CURRENT, ORIGINAL
-from variables.api.base import Endpoint, Reasoned, Serializer, Text
+from variables.api.base import Endpoint, Reasoned, Serializer, Text, takes
 
 
 class ResumeSerializer(Reasoned):
@@ -46,28 +46,28 @@ class RerunPreviewSerializer(Serializer):
 
 
 class Cancel(RunEndpoint):
-    @extend_schema(request=Reasoned, parameters=[Waiting], responses=RunSerializer)
+    @takes(Waiting, request=Reasoned, responses=RunSerializer)
     def post(self, request: Request, id: int) -> Response:
         """Stops a run."""
         return self.reply(control.cancel(self.actor, listing.find_run(self.actor, id), **self.body(Reasoned)))
 
 
 class Resume(RunEndpoint):
-    @extend_schema(request=ResumeSerializer, parameters=[Waiting], responses=RunSerializer)
+    @takes(Waiting, request=ResumeSerializer, responses=RunSerializer)
     def post(self, request: Request, id: int) -> Response:
         """Goes on from where a run stopped."""
         return self.reply(control.resume(self.actor, listing.find_run(self.actor, id), **self.body(ResumeSerializer)))
 
 
 class Decide(RunEndpoint):
-    @extend_schema(request=DecisionSerializer, parameters=[Waiting], responses=RunSerializer)
+    @takes(Waiting, request=DecisionSerializer, responses=RunSerializer)
     def post(self, request: Request, id: int) -> Response:
         """Says whether a step in doubt took effect, and goes on."""
         return self.reply(control.decide(self.actor, listing.find_run(self.actor, id), **self.body(DecisionSerializer)))
 
 
 class Rerun(RunEndpoint):
-    @extend_schema(request=RerunSerializer, parameters=[Waiting, IDEMPOTENCY_KEY], responses={201: RunSerializer})
+    @takes(Waiting, request=RerunSerializer, headers=[IDEMPOTENCY_KEY], responses={201: RunSerializer})
     def post(self, request: Request, id: int) -> Response:
         """Starts a new run from the top, with the original values or today's."""
         run = listing.find_run(self.actor, id)

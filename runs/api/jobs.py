@@ -11,7 +11,7 @@ from runs import jobs, scenarios
 from runs.frozen import Frozen, diff
 from runs.models import Job, Release
 from variables import lookup
-from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of, takes
 
 
 class JobSerializer(Serializer):
@@ -70,10 +70,10 @@ class JobEndpoint(Endpoint):
 
 
 class Jobs(JobEndpoint):
-    @extend_schema(operation_id="jobs_list", parameters=[JobFilter], responses=page_of(JobSerializer))
+    @takes(JobFilter, operation_id="jobs_list", responses=page_of(JobSerializer))
     def get(self, request: Request, project: str) -> Response:
         """The project's jobs."""
-        chosen = self.query(JobFilter)
+        chosen = self.query
         found = jobs.list_jobs(self.actor, lookup.project(self.actor, project)).filter(name__gt=chosen["after"])
         described = self.described(list(found[: chosen["limit"] + 1]))
         return self.page(described, chosen["limit"], dict, after=lambda job: job["name"])
@@ -91,18 +91,18 @@ class OneJob(JobEndpoint):
         job = jobs.save_job_text(self.actor, lookup.project(self.actor, project), name, **self.body(JobTextSerializer))
         return Response(self.described([job])[0])
 
-    @extend_schema(parameters=[Reasoned], responses={204: None})
+    @takes(Reasoned, responses={204: None})
     def delete(self, request: Request, project: str, name: str) -> Response:
         """Deletes a job."""
-        jobs.delete_job(self.actor, self.job(project, name), **self.query(Reasoned))
+        jobs.delete_job(self.actor, self.job(project, name), **self.query)
         return Response(status=204)
 
 
 class Scenarios(JobEndpoint):
-    @extend_schema(operation_id="scenarios_list", parameters=[ScenarioFilter], responses=page_of(ScenarioSerializer))
+    @takes(ScenarioFilter, operation_id="scenarios_list", responses=page_of(ScenarioSerializer))
     def get(self, request: Request, project: str, name: str) -> Response:
         """The job's scenarios."""
-        chosen = self.query(ScenarioFilter)
+        chosen = self.query
         found = self.job(project, name).scenarios.defer("content").order_by("-number")
         if "before" in chosen:
             found = found.filter(number__lt=chosen["before"])
@@ -115,12 +115,12 @@ class Scenarios(JobEndpoint):
 
 
 class OneScenario(JobEndpoint):
-    @extend_schema(parameters=[Against], responses=ScenarioTextSerializer)
+    @takes(Against, responses=ScenarioTextSerializer)
     def get(self, request: Request, project: str, name: str, number: int) -> Response:
         """One scenario."""
         job = self.job(project, name)
         scenario = scenarios.find_scenario(self.actor, job, number)
-        against = self.query(Against).get("against", number - 1)
+        against = self.query.get("against", number - 1)
         frozen = Frozen.of(scenario)
         other = Frozen.of(scenarios.find_scenario(self.actor, job, against)) if against else None
         shown = {"text": frozen.text, "diff": diff(other, frozen), "outdated": scenarios.outdated(frozen)}

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs import listing
-from variables.api.base import Endpoint, Id, Paged, Serializer, Text, page_of
+from variables.api.base import Endpoint, Id, Paged, Serializer, Text, page_of, takes
 
 
 class RecordSerializer(Serializer):
@@ -81,30 +80,30 @@ def _used_value(used: listing.Used) -> dict[str, Any]:
 
 
 class Steps(Endpoint):
-    @extend_schema(parameters=[StepFilter], responses=page_of(StepSerializer))
+    @takes(StepFilter, responses=page_of(StepSerializer))
     def get(self, request: Request, id: int) -> Response:
         """A run's steps, with the values in their text."""
-        chosen = self.query(StepFilter)
+        chosen = self.query
         steps = listing.steps(listing.find_run(self.actor, id), chosen.get("iteration"))
         found = steps.filter(number__gt=chosen["after"])
         return self.page(found, chosen["limit"], StepSerializer.of, after=lambda step: step.number)
 
 
 class Iterations(Endpoint):
-    @extend_schema(parameters=[IterationFilter], responses=page_of(IterationSerializer))
+    @takes(IterationFilter, responses=page_of(IterationSerializer))
     def get(self, request: Request, id: int) -> Response:
         """The iterations of a run's loops, or the days of a backfill."""
-        chosen = self.query(IterationFilter)
+        chosen = self.query
         iterations = listing.iterations(listing.find_run(self.actor, id), chosen["parent"], chosen.get("state"))
         found = iterations.filter(number__gt=chosen["after"])
         return self.page(found, chosen["limit"], IterationSerializer.of, after=lambda iteration: iteration.number)
 
 
 class Values(Endpoint):
-    @extend_schema(parameters=[ValueFilter], responses=page_of(UsedValueSerializer))
+    @takes(ValueFilter, responses=page_of(UsedValueSerializer))
     def get(self, request: Request, id: int) -> Response:
         """The values that a run used, beside today's."""
-        chosen = self.query(ValueFilter)
+        chosen = self.query
         values = listing.values(self.actor, listing.find_run(self.actor, id))
         found = [used for used in values if used.row.name > chosen["after"]]
         return self.page(found, chosen["limit"], _used_value, after=lambda used: used.row.name)

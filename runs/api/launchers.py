@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from runs.launchers import commands
 from runs.models import Launcher
 from variables import lookup
-from variables.api.base import Endpoint, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Reasoned, Serializer, Text, page_of, takes
 
 
 class LauncherCommand(Reasoned):
@@ -49,8 +49,8 @@ class OneLauncher(Endpoint):
             _launcher(commands.save_launcher(self.actor, lookup.context(self.actor, context), tool, **body))
         )
 
-    @extend_schema(parameters=[Reasoned], responses={204: None})
+    @takes(Reasoned, responses={204: None})
     def delete(self, request: Request, context: str, tool: str) -> Response:
         """Removes a launcher."""
-        commands.remove_launcher(self.actor, lookup.context(self.actor, context), tool, **self.query(Reasoned))
+        commands.remove_launcher(self.actor, lookup.context(self.actor, context), tool, **self.query)
         return Response(status=204)

@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from runs.mirrors import passes, saving
 from runs.models import Mirror
 from variables import lookup
-from variables.api.base import Endpoint, Reasoned, Serializer, page_of
+from variables.api.base import Endpoint, Reasoned, Serializer, page_of, takes
 
 
 class MirrorSettings(Reasoned):
@@ -79,10 +79,10 @@ class OneMirror(MirrorEndpoint):
         saving.save_mirror(self.actor, lookup.project(self.actor, project), name, mapping=mapping, **body)
         return Response(_shown(self.mirror()))
 
-    @extend_schema(parameters=[Reasoned], responses={204: None})
+    @takes(Reasoned, responses={204: None})
     def delete(self, request: Request, project: str, name: str) -> Response:
         """Removes a mirror."""
-        saving.remove_mirror(self.actor, self.mirror(), self.query(Reasoned)["reason"])
+        saving.remove_mirror(self.actor, self.mirror(), self.query["reason"])
         return Response(status=204)
 
 

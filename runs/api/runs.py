@@ -12,7 +12,7 @@ from runs import jobs, launching, listing, slots, waiting
 from runs.api.journal import StepSerializer
 from runs.models import Kind, Run, RunValue, State
 from variables import lookup
-from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of, takes
 from variables.errors import Invalid
 from variables.types import parse_end, parse_start
 
@@ -83,19 +83,14 @@ class Waiting(Serializer):
 class RunEndpoint(Endpoint):
     """A route that answers with one run, and can wait for it to end."""
 
-    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        super().initial(request, *args, **kwargs)
-        # Checked before anything is launched.
-        self.seconds = self.query(Waiting)["wait"]
-
     @property
     def key(self) -> str | None:
         return self.request.headers.get("Idempotency-Key")
 
     def reply(self, run: Run, status: int = 200) -> Response:
-        if not (self.seconds > 0 and run.active):
+        if not ((seconds := self.query["wait"]) > 0 and run.active):
             return Response(_shown(run), status)
-        if not waiting.wait(run.pk, self.seconds):
+        if not waiting.wait(run.pk, seconds):
             return Response(_shown(run), status, headers={"Retry-After": "1"})
         return Response(_shown(listing.find_run(self.actor, run.pk)), status)
 
@@ -140,10 +135,10 @@ class RunFilter(Paged):
 
 
 class Runs(RunEndpoint):
-    @extend_schema(operation_id="runs_list", parameters=[RunFilter], responses=page_of(ListedRunSerializer))
+    @takes(RunFilter, operation_id="runs_list", responses=page_of(ListedRunSerializer))
     def get(self, request: Request) -> Response:
         """Runs, newest first."""
-        chosen = self.query(RunFilter)
+        chosen = self.query
         limit, before = chosen.pop("limit"), chosen.pop("before", None)
         used, version = chosen.pop("used", None), chosen.pop("version", None)
         if version is not None and not (used and "context" in chosen):
@@ -163,7 +158,7 @@ class Runs(RunEndpoint):
         found = runs if before is None else runs.filter(pk__lt=before)
         return self.page(found, limit, _listed, before=lambda run: run.pk)
 
-    @extend_schema(request=LaunchSerializer, parameters=[Waiting, IDEMPOTENCY_KEY], responses={201: RunSerializer})
+    @takes(Waiting, request=LaunchSerializer, headers=[IDEMPOTENCY_KEY], responses={201: RunSerializer})
     def post(self, request: Request) -> Response:
         """Launches a job, or refreshes a variable."""
         body = self.body(LaunchSerializer)
@@ -193,7 +188,7 @@ class LaunchPreview(Endpoint):
 
 
 class OneRun(RunEndpoint):
-    @extend_schema(parameters=[Waiting], responses=RunSerializer)
+    @takes(Waiting, responses=RunSerializer)
     def get(self, request: Request, id: int) -> Response:
         """One run."""
         return self.reply(listing.find_run(self.actor, id))

@@ -7,7 +7,7 @@ from rest_framework.response import Response
 
 from runs import schedules
 from variables import lookup
-from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of, takes
 
 
 class ScheduleSerializer(Serializer):
@@ -41,10 +41,10 @@ class ScheduleFilter(Paged):
 
 
 class Schedules(Endpoint):
-    @extend_schema(parameters=[ScheduleFilter], responses=page_of(ScheduleSerializer))
+    @takes(ScheduleFilter, responses=page_of(ScheduleSerializer))
     def get(self, request: Request) -> Response:
         """The schedules of jobs and refreshes."""
-        chosen = self.query(ScheduleFilter)
+        chosen = self.query
         project = lookup.project(self.actor, chosen["project"]) if "project" in chosen else None
         found = schedules.list_schedules(self.actor, project=project).filter(pk__gt=chosen["after"])
         return self.page(found, chosen["limit"], ScheduleSerializer.of, after=lambda each: each.pk)
@@ -69,8 +69,8 @@ class OneSchedule(Endpoint):
         schedule = schedules.find_schedule(self.actor, id)
         return Response(ScheduleSerializer.of(schedules.pause(self.actor, schedule, **self.body(PauseSerializer))))
 
-    @extend_schema(parameters=[Reasoned], responses={204: None})
+    @takes(Reasoned, responses={204: None})
     def delete(self, request: Request, id: int) -> Response:
         """Removes a schedule."""
-        schedules.remove_schedule(self.actor, schedules.find_schedule(self.actor, id), **self.query(Reasoned))
+        schedules.remove_schedule(self.actor, schedules.find_schedule(self.actor, id), **self.query)
         return Response(status=204)

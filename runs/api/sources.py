@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from runs import previews, source_changes, sources
 from runs.models import Source
 from variables import lookup
-from variables.api.base import Endpoint, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Reasoned, Serializer, Text, page_of, takes
 from variables.types import Type
 
 
@@ -63,11 +63,11 @@ class Sources(Endpoint):
 
 
 class OneSource(Endpoint):
-    @extend_schema(parameters=[Reasoned], responses={204: None})
+    @takes(Reasoned, responses={204: None})
     def delete(self, request: Request, project: str, source: str) -> Response:
         """Removes a source with all its connections."""
         found = sources.own_source(self.actor, lookup.project(self.actor, project), source)
-        source_changes.remove_source(self.actor, found, **self.query(Reasoned))
+        source_changes.remove_source(self.actor, found, **self.query)
         return Response(status=204)
 
 
@@ -80,11 +80,11 @@ class OneConnection(Endpoint):
         source_changes.save_connection(self.actor, owner, source, place, **self.body(ConnectionChange))
         return Response(_source(sources.own_source(self.actor, owner, source), addresses=True))
 
-    @extend_schema(parameters=[Reasoned], responses={204: None})
+    @takes(Reasoned, responses={204: None})
     def delete(self, request: Request, project: str, source: str, context: str) -> Response:
         """Removes the source's connection in this context."""
         found = sources.own_source(self.actor, lookup.project(self.actor, project), source)
-        source_changes.remove_connection(self.actor, found, lookup.context(self.actor, context), **self.query(Reasoned))
+        source_changes.remove_connection(self.actor, found, lookup.context(self.actor, context), **self.query)
         return Response(status=204)
 
 

@@ -49,6 +49,14 @@ def test_a_bad_body_gets_its_cause(api, admin, define, dev, body, cause):
     assert (reply.status_code, cause in reply.json()["error"]) == (400, True), reply.content
 
 
+def test_a_parameter_that_the_route_lacks_is_refused(api, admin, define, dev):
+    define("X", default="today")
+    client = api(admin)
+    assert client.get(f"{X}?as_of=2020-01-01").json()["error"].startswith("There is no parameter 'as_of'")
+    assert client.put(f"{X}?if_version=7", {"value": "unguarded"}).status_code == 400
+    assert client.get(X).json()["value"] == "today"
+
+
 @pytest.mark.parametrize(
     ("path", "body"),
     [

@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from variables import accounts, lookup, tokens
-from variables.api.base import Endpoint, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Reasoned, Serializer, Text, page_of, takes
 
 
 class UserFields(Serializer):
@@ -73,10 +73,10 @@ class OneUser(Endpoint):
         user = accounts.change_user(self.actor, accounts.get(self.actor, username), **self.body(UserChange))
         return Response(accounts.described(user))
 
-    @extend_schema(parameters=[Reasoned], responses={204: None})
+    @takes(Reasoned, responses={204: None})
     def delete(self, request: Request, username: str) -> Response:
         """Deletes a user. The audit trail keeps their name."""
-        accounts.delete_user(self.actor, accounts.get(self.actor, username), **self.query(Reasoned))
+        accounts.delete_user(self.actor, accounts.get(self.actor, username), **self.query)
         return Response(status=204)
 
 
@@ -97,8 +97,8 @@ class Tokens(Endpoint):
 
 
 class OneToken(Endpoint):
-    @extend_schema(parameters=[Reasoned], responses={204: None})
+    @takes(Reasoned, responses={204: None})
     def delete(self, request: Request, id: int) -> Response:
         """Revokes a token at once."""
-        tokens.revoke(self.actor, id, **self.query(Reasoned))
+        tokens.revoke(self.actor, id, **self.query)
         return Response(status=204)

@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from variables import approvals
-from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of, takes
 from variables.models import Approval
 
 
@@ -32,10 +32,10 @@ class ApprovalsQuery(Paged):
 
 
 class Approvals(Endpoint):
-    @extend_schema(operation_id="approvals_list", parameters=[ApprovalsQuery], responses=page_of(ApprovalSerializer))
+    @takes(ApprovalsQuery, operation_id="approvals_list", responses=page_of(ApprovalSerializer))
     def get(self, request: Request) -> Response:
         """Requests, newest first."""
-        query = self.query(ApprovalsQuery)
+        query = self.query
         limit = query.pop("limit")
         found = approvals.requests(self.actor).filter(**query)
         return self.page(found, limit, ApprovalSerializer.of, before=lambda last: last.pk)

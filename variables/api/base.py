@@ -5,8 +5,9 @@ from functools import cache
 from typing import Any, TypeVar
 
 from django.db.models import Manager, QuerySet
+from django.http import QueryDict
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import inline_serializer
+from drf_spectacular.utils import OpenApiParameter, extend_schema, inline_serializer
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -18,6 +19,7 @@ from variables.access import MAX_REASON, Actor
 from variables.errors import Invalid, nearest, quoted
 
 T = TypeVar("T")
+Method = TypeVar("Method", bound=Callable[..., Any])
 # The responses of a route that exports in the format that it is asked for.
 A_FILE: Any = {
     (200, "application/json"): OpenApiTypes.ANY,
@@ -87,9 +89,24 @@ def _built(kind: type[Serializer]) -> Serializer:
     return kind()
 
 
+def takes(
+    query: type[Serializer], headers: Sequence[OpenApiParameter] = (), **schema: Any
+) -> Callable[[Method], Method]:
+    """`extend_schema` for a method that has parameters in its address. It finds them, checked, in `self.query`."""
+
+    def declare(method: Method) -> Method:
+        vars(method)["takes"] = query
+        return extend_schema(parameters=[query, *headers], **schema)(method)
+
+    return declare
+
+
 class Endpoint(APIView):
+    """A key or a parameter that a route lacks is refused, since a mistyped `at` or `dry_run` would be ignored."""
+
     metadata_class = None
     actor: Actor
+    query: dict[str, Any]
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
@@ -97,23 +114,14 @@ class Endpoint(APIView):
         for part in kwargs.values():
             if isinstance(part, str):
                 types.storable(part)
+        if method := getattr(self, str(request.method).lower(), None):
+            self.query = _parameters(_built(getattr(method, "takes", Serializer)), request.query_params)
 
     def body(self, kind: type[Serializer]) -> dict[str, Any]:
-        """The checked body. A key that `kind` lacks is refused, since a mistyped one would be ignored."""
         validator, data = _built(kind), self.request.data
         if not isinstance(data, dict):
             raise Invalid("The body must be a JSON object.")
-        _require_fields(validator, data)
-        return dict(validator.run_validation(data))
-
-    def query(self, kind: type[Serializer]) -> dict[str, Any]:
-        validator, given = _built(kind), self.request.query_params
-        if self.request.method == "DELETE":  # Its parameters stand in for a body, and may hold a guard.
-            _require_fields(validator, given)
-        lists = (serializers.ListField, serializers.MultipleChoiceField)
-        data = {
-            key: given.getlist(key) if isinstance(validator.fields.get(key), lists) else given[key] for key in given
-        }
+        _require_fields(validator, data, "field")
         return dict(validator.run_validation(data))
 
     def page(
@@ -133,7 +141,14 @@ class Endpoint(APIView):
         return Response({"results": list(results), "next": None})
 
 
-def _require_fields(validator: Serializer, given: Iterable[str]) -> None:
+def _parameters(validator: Serializer, given: QueryDict) -> dict[str, Any]:
+    _require_fields(validator, given, "parameter")
+    lists = (serializers.ListField, serializers.MultipleChoiceField)
+    data = {key: given.getlist(key) if isinstance(validator.fields[key], lists) else given[key] for key in given}
+    return dict(validator.run_validation(data)) if validator.fields else {}
+
+
+def _require_fields(validator: Serializer, given: Iterable[str], noun: str) -> None:
     for key in given:
         if key not in validator.fields:
-            raise Invalid(f"There is no field {quoted(key)}.{nearest(key, validator.fields)}")
+            raise Invalid(f"There is no {noun} {quoted(key)}.{nearest(key, validator.fields)}")

@@ -2,13 +2,12 @@
 
 from dataclasses import asdict
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from variables import charts, lookup, types
-from variables.api.base import Endpoint, Serializer, Text
+from variables.api.base import Endpoint, Serializer, Text, takes
 
 
 class ChartQuery(Serializer):
@@ -47,10 +46,10 @@ class ChartSerializer(Serializer):
 
 
 class Chart(Endpoint):
-    @extend_schema(parameters=[ChartQuery], responses=ChartSerializer)
+    @takes(ChartQuery, responses=ChartSerializer)
     def get(self, request: Request, project: str, name: str) -> Response:
         """A variable's history in several contexts, thinned without losing its spikes."""
-        query = self.query(ChartQuery)
+        query = self.query
         variable = lookup.variable(self.actor, project, name)
         contexts = [lookup.context(self.actor, each) for each in query.pop("context")] or list(self.actor.contexts())
         period = {key: types.parse_instant(text) for key, text in query.items()}

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from variables import consumers, definitions, effects, lookup, masking
-from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of, takes
 from variables.models import Revision, Variable
 from variables.records import Drift, OnEmpty, Persistence
 from variables.types import Type
@@ -100,10 +100,10 @@ def _spelled(defined: Variable | Revision, secret: bool) -> dict[str, Any]:
 
 
 class Variables(Endpoint):
-    @extend_schema(operation_id="variables_list", parameters=[VariablesQuery], responses=page_of(VariableSerializer))
+    @takes(VariablesQuery, operation_id="variables_list", responses=page_of(VariableSerializer))
     def get(self, request: Request, project: str) -> Response:
         """A project's definitions, by name."""
-        query = self.query(VariablesQuery)
+        query = self.query
         found = lookup.project(self.actor, project).variables.filter(name__gt=query["after"]).order_by("name")
         return self.page(found, query["limit"], _variable, after=lambda last: last.name)
 
@@ -128,10 +128,10 @@ class OneVariable(Endpoint):
         options = {key: spec.pop(key) for key in ("name", "reason", "if_revision") if key in spec}
         return Response(_variable(definitions.change(self.actor, variable, spec, **options)))
 
-    @extend_schema(parameters=[Revised], responses={204: None})
+    @takes(Revised, responses={204: None})
     def delete(self, request: Request, project: str, name: str) -> Response:
         """Deletes the variable. Its history is archived, and stays in the audit trail."""
-        definitions.delete(self.actor, lookup.own_variable(self.actor, project, name), **self.query(Revised))
+        definitions.delete(self.actor, lookup.own_variable(self.actor, project, name), **self.query)
         return Response(status=204)
 
 

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from variables import expiry, lookup
-from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of, takes
 from variables.api.findings import NewTerms, TermsSerializer
 from variables.api.values import MAX_VERSION, ValueSerializer
 from variables.comparing import accepting, parting, promotion
@@ -128,10 +128,10 @@ class _Between(Endpoint):
 
 
 class Drift(_Between):
-    @extend_schema(operation_id="drift_list", parameters=[DriftQuery], responses=page_of(DriftSerializer))
+    @takes(DriftQuery, operation_id="drift_list", responses=page_of(DriftSerializer))
     def get(self, request: Request, **_: str) -> Response:
         """Each of the project's variables on two sides, by name. A side is a context, now or at an instant."""
-        query = self.query(DriftQuery)
+        query = self.query
         comparison = compare(self.actor, *self.sides(query))
         following = [each for each in comparison.having(query["status"] or list(Status)) if each.name > query["after"]]
         rows = comparison.rows(following[: query["limit"] + 1])
@@ -139,10 +139,10 @@ class Drift(_Between):
 
 
 class VariableDrift(_Between):
-    @extend_schema(parameters=[HistoriesQuery], responses=HistoriesSerializer)
+    @takes(HistoriesQuery, responses=HistoriesSerializer)
     def get(self, request: Request, name: str, **_: str) -> Response:
         """One variable, with the moment its histories parted and the values that only one side ever held."""
-        query = self.query(HistoriesQuery)
+        query = self.query
         project, left, right = self.sides(query)
         row = compare_one(self.actor, project, left, right, name)[1]
         variable = Variable.with_deleted.get(pk=row.variable_id)
@@ -162,19 +162,17 @@ class Acceptance(_Between):
         )
         return Response(DriftSerializer.of(row))
 
-    @extend_schema(parameters=[Reasoned], responses={200: DriftSerializer})
+    @takes(Reasoned, responses={200: DriftSerializer})
     def delete(self, request: Request, name: str, **_: str) -> Response:
         """Withdraws the acceptance."""
-        return Response(
-            DriftSerializer.of(accepting.withdraw(self.actor, *self.places(), name, **self.query(Reasoned)))
-        )
+        return Response(DriftSerializer.of(accepting.withdraw(self.actor, *self.places(), name, **self.query)))
 
 
 class Promotion(_Between):
-    @extend_schema(parameters=[PlanQuery], responses=PromotionSerializer)
+    @takes(PlanQuery, responses=PromotionSerializer)
     def get(self, request: Request, **_: str) -> Response:
         """The plan for copying LEFT's values into RIGHT. It changes nothing."""
-        query = self.query(PlanQuery)
+        query = self.query
         project, left, right = self.sides(query)
         plan = promotion.plan(self.actor, project, left, right.context, query["variables"] or None)
         return Response(PromotionSerializer.of(plan))

@@ -1,10 +1,9 @@
 from django.http import HttpResponse
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 
 from variables import exporting, lookup
-from variables.api.base import A_FILE, Endpoint, Reasoned
+from variables.api.base import A_FILE, Endpoint, Reasoned, takes
 from variables.downloads import values_file
 from variables.types import parse_instant
 
@@ -16,10 +15,10 @@ class ExportQuery(Reasoned):
 
 
 class Export(Endpoint):
-    @extend_schema(parameters=[ExportQuery], responses=A_FILE)
+    @takes(ExportQuery, responses=A_FILE)
     def get(self, request: Request, project: str, context: str) -> HttpResponse:
         """The values as a file. The header `Etlvars-Notes` is a JSON list of what was left out, and why."""
-        query = self.query(ExportQuery)
+        query = self.query
         owner, place = lookup.project(self.actor, project), lookup.context(self.actor, context)
         at = parse_instant(query.pop("at"), place.zone) if "at" in query else None
         return values_file(exporting.export(self.actor, owner, place, at=at, **query))

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from variables import expiry
 from variables.access import MAX_REASON, Actor
-from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of, takes
 from variables.findings import acknowledging, listing
 from variables.findings.rules import RULES
 from variables.models import Finding, Severity
@@ -80,10 +80,10 @@ def _shown(actor: Actor, finding: Finding) -> dict[str, Any]:
 
 
 class Findings(Endpoint):
-    @extend_schema(operation_id="findings_list", parameters=[FindingsQuery], responses=page_of(FindingSerializer))
+    @takes(FindingsQuery, operation_id="findings_list", responses=page_of(FindingSerializer))
     def get(self, request: Request) -> Response:
         """Findings in the order in which they first opened. They take in every change made before this request."""
-        query = self.query(FindingsQuery)
+        query = self.query
         limit, after = query.pop("limit"), query.pop("after")
         found = listing.detailed(listing.current(self.actor, **query)).filter(pk__gt=after).order_by("pk")
         return self.page(found, limit, lambda each: _shown(self.actor, each), after=lambda last: last.pk)
@@ -104,9 +104,9 @@ class Acknowledgement(Endpoint):
         acknowledging.acknowledge(self.actor, finding, reason=body["reason"], until=expiry.parse_expiry(body["until"]))
         return Response(_shown(self.actor, finding))
 
-    @extend_schema(parameters=[Reasoned], responses={200: FindingSerializer})
+    @takes(Reasoned, responses={200: FindingSerializer})
     def delete(self, request: Request, id: int) -> Response:
         """Makes an acknowledged finding open again."""
         finding = listing.get(self.actor, id)
-        acknowledging.withdraw(self.actor, finding, **self.query(Reasoned))
+        acknowledging.withdraw(self.actor, finding, **self.query)
         return Response(_shown(self.actor, finding))

@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from variables import lookup, projects
-from variables.api.base import Endpoint, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Reasoned, Serializer, Text, page_of, takes
 
 
 class ProjectFields(Serializer):
@@ -58,10 +58,10 @@ class OneProject(Endpoint):
         saved, action = projects.save_project(self.actor, project, fields, reason=fields.pop("reason"))
         return Response(ProjectSerializer.of(saved), 201 if action == "created" else 200)
 
-    @extend_schema(parameters=[Reasoned], responses={204: None})
+    @takes(Reasoned, responses={204: None})
     def delete(self, request: Request, project: str) -> Response:
         """Deletes a project that nothing has used."""
-        projects.delete(self.actor, lookup.project(self.actor, project), **self.query(Reasoned))
+        projects.delete(self.actor, lookup.project(self.actor, project), **self.query)
         return Response(status=204)
 
 
@@ -86,8 +86,8 @@ class OneContext(Endpoint):
         saved, action = projects.save_context(self.actor, context, fields, reason=fields.pop("reason"))
         return Response(ContextSerializer.of(saved), 201 if action == "created" else 200)
 
-    @extend_schema(parameters=[Reasoned], responses={204: None})
+    @takes(Reasoned, responses={204: None})
     def delete(self, request: Request, context: str) -> Response:
         """Deletes a context that nothing has used."""
-        projects.delete(self.actor, lookup.context(self.actor, context), **self.query(Reasoned))
+        projects.delete(self.actor, lookup.context(self.actor, context), **self.query)
         return Response(status=204)

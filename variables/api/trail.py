@@ -4,7 +4,6 @@ from datetime import UTC
 from typing import Any
 
 from django.http import StreamingHttpResponse
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -12,7 +11,7 @@ from rest_framework.utils.urls import replace_query_param
 
 from variables import lookup
 from variables.access import Actor
-from variables.api.base import A_FILE, Endpoint, Paged, Serializer, Text, page_of
+from variables.api.base import A_FILE, Endpoint, Paged, Serializer, Text, page_of, takes
 from variables.downloads import audit_file
 from variables.models import Finding
 from variables.trail import exports, reading, report
@@ -97,10 +96,10 @@ def _finding(finding: Finding) -> dict[str, Any]:
 
 
 class Audit(Endpoint):
-    @extend_schema(operation_id="audit_list", parameters=[AuditQuery], responses=page_of(AuditRowSerializer))
+    @takes(AuditQuery, operation_id="audit_list", responses=page_of(AuditRowSerializer))
     def get(self, request: Request) -> Response:
         """The audit trail, newest first."""
-        query = self.query(AuditQuery)
+        query = self.query
         paging = {key: query.pop(key) for key in ("cursor", "limit")}
         rows, cursor = reading.page(self.actor, _filters(self.actor, query), **paging)
         following = replace_query_param(request.build_absolute_uri(), "cursor", cursor) if cursor else None
@@ -108,19 +107,19 @@ class Audit(Endpoint):
 
 
 class AuditExport(Endpoint):
-    @extend_schema(parameters=[AuditExportQuery], responses=A_FILE)
+    @takes(AuditExportQuery, responses=A_FILE)
     def get(self, request: Request) -> StreamingHttpResponse:
         """Every matching row as a file."""
-        query = self.query(AuditExportQuery)
+        query = self.query
         format = query.pop("format")
         return audit_file(exports.export(self.actor, _filters(self.actor, query), format))
 
 
 class AuditReport(Endpoint):
-    @extend_schema(parameters=[ReportQuery], responses=ReportSerializer)
+    @takes(ReportQuery, responses=ReportSerializer)
     def get(self, request: Request) -> Response:
         """For one context and period: who changed it, what was open, what drifted, and what names no actor."""
-        query = self.query(ReportQuery)
+        query = self.query
         context = lookup.context(self.actor, query["context"])
         period = parse_instant(query["since"], context.zone), parse_end(query["until"], context.zone)
         against = lookup.context(self.actor, query["against"]) if query["against"] else None

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from variables import archives, history, lookup, reading, types, values
 from variables.access import Actor
-from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of
+from variables.api.base import Endpoint, Paged, Reasoned, Serializer, Text, page_of, takes
 from variables.reading import NoValue, Origin, Reading
 from variables.records import Persistence
 
@@ -94,10 +94,10 @@ def instant(actor: Actor, context: str, text: str | None) -> datetime | None:
 
 
 class Values(Endpoint):
-    @extend_schema(operation_id="values_list", parameters=[ValuesQuery], responses=page_of(ValueSerializer))
+    @takes(ValuesQuery, operation_id="values_list", responses=page_of(ValueSerializer))
     def get(self, request: Request, project: str, context: str) -> Response:
         """What each variable of a project resolves to, now or at an earlier instant."""
-        query = self.query(ValuesQuery)
+        query = self.query
         at = instant(self.actor, context, query.get("at"))
         found = reading.read_project(self.actor, project, context, at, after=query["after"], limit=query["limit"] + 1)
         return self.page(found, query["limit"], Reading.to_json, after=lambda last: last.name)
@@ -115,10 +115,10 @@ class _OnValue(Endpoint):
 
 
 class Value(_OnValue):
-    @extend_schema(parameters=[AsOf], responses=ValueSerializer)
+    @takes(AsOf, responses=ValueSerializer)
     def get(self, request: Request, **_: str) -> Response:
         """One value. A name that the project lacks is looked up in GLOBAL."""
-        found = self.current(request.query_params.get("at"))
+        found = self.current(self.query.get("at"))
         if found.origin == Origin.NONE:
             raise NoValue(found.variable)
         return Response(found.to_json())
@@ -155,10 +155,10 @@ class RevealValue(_OnValue):
 
 
 class History(Endpoint):
-    @extend_schema(parameters=[HistoryQuery], responses=page_of(EntrySerializer))
+    @takes(HistoryQuery, responses=page_of(EntrySerializer))
     def get(self, request: Request, project: str, context: str, name: str) -> Response:
         """The entries, newest first, from `at` back."""
-        query = self.query(HistoryQuery)
+        query = self.query
         limit, until = query.pop("limit"), instant(self.actor, context, query.pop("at", None))
         variable, where = lookup.variable(self.actor, project, name), lookup.context(self.actor, context)
         found = history.history(self.actor, variable, where, until=until, limit=limit + 1, **query)
