@@ -12,6 +12,7 @@ from variables.access import Actor
 from variables.errors import Conflict, Refused
 from variables.heads import Locked
 from variables.models import Archive, Context, Entry, Revision, Variable
+from variables.models.entries import NEWEST_FIRST
 from variables.reading import clear_value
 from variables.resolving import unarchived
 
@@ -35,7 +36,7 @@ def is_live() -> RawSQL:
 def live_entries(variable_id: int, context_id: int) -> QuerySet[Entry]:
     """The unarchived entries, the current one first."""
     entries = Entry.objects.filter(is_live(), variable_id=variable_id, context_id=context_id)
-    return entries.order_by("-at", "-rank", "-version")
+    return entries.order_by(*NEWEST_FIRST)
 
 
 def standing(variable: Variable, context: Context) -> QuerySet[Archive]:

@@ -12,6 +12,7 @@ from variables import reading, sql, thinning, types
 from variables.access import Actor
 from variables.errors import Invalid
 from variables.models import Context, Head, Revision, Variable
+from variables.models.entries import BY_NEWEST
 from variables.records import FIELDS, Persistence
 from variables.resolving import unarchived
 from variables.wording import shortened
@@ -32,7 +33,7 @@ _RECENT = f"""
         SELECT type, value, sealed, at, rank, version FROM variables_entry e
         WHERE e.variable_id = h.variable_id AND e.context_id = h.context_id AND e.at <= %(at)s
           AND {unarchived("e", "%(at)s")}
-        ORDER BY at DESC, rank DESC, version DESC LIMIT {SPARK_POINTS}
+        {BY_NEWEST} LIMIT {SPARK_POINTS}
     ) e
     WHERE h.variable_id = ANY(%(variables)s::bigint[]) AND h.context_id = ANY(%(contexts)s::bigint[])
       AND h.live > 1 AND e.type = ANY(%(types)s::text[]) AND e.value IS NOT NULL AND NOT e.sealed

@@ -8,18 +8,19 @@ from typing import Any, NamedTuple
 from variables import sql, types
 from variables.errors import Invalid
 from variables.heads import Locked
+from variables.models.entries import BY_NEWEST
 from variables.reading import clear_value
 from variables.records import MAX_INDEXED
 
 # Only the as-of index gives this order. With `=` for BETWEEN, the planner would drop the time from it.
-_KNOWN = """
+_KNOWN = f"""
     SELECT w.n FROM json_to_recordset(%s::json)
         AS w(n int, v bigint, c bigint, at timestamptz, origin text, key text, value text, live bool),
     LATERAL (
         SELECT e.value FROM variables_entry e
         WHERE (e.variable_id, e.context_id, e.origin, e.source_key) = (w.v, w.c, w.origin, w.key)
           AND e.at BETWEEN w.at AND w.at AND (w.live OR e.value IS NOT DISTINCT FROM w.value)
-        ORDER BY e.at DESC, e.rank DESC, e.version DESC LIMIT 1
+        {BY_NEWEST} LIMIT 1
     ) e
     WHERE e.value IS NOT DISTINCT FROM w.value
 """

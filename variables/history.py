@@ -9,6 +9,7 @@ from variables import archives, reading
 from variables.access import Actor
 from variables.errors import Invalid
 from variables.models import Context, Entry, Variable
+from variables.models.entries import NEWEST_FIRST
 from variables.records import Persistence
 
 
@@ -43,7 +44,7 @@ def history(
     """A page that follows the version `before`. `archived` adds the entries that archives hide."""
     actor.require_read(variable.project_id, context.pk)
     everything = Entry.objects.filter(variable=variable, context=context)
-    entries = everything.annotate(live=archives.is_live()).order_by("-at", "-rank", "-version")
+    entries = everything.annotate(live=archives.is_live()).order_by(*NEWEST_FIRST)
     if not archived or variable.persistence == Persistence.LAST_VALUE:
         head = variable.heads.filter(context=context, live__gt=0).first()
         if head is None:

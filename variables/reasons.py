@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from variables import encryption
 from variables.access import MAX_REASON, Actor, checked_reason
 from variables.models import Act, Context, Entry, Revision, Variable
+from variables.models.entries import NEWEST_FIRST
 from variables.wording import MASK, Why
 
 RECENT = 100  # values in each context, and revisions, that a new reason is searched for
@@ -60,7 +61,7 @@ def revealable(actor: Actor, project_id: int, context: Context | None) -> list[C
 
 def hider(variable_id: int, contexts: Iterable[Context], new: str | None = None) -> Hider:
     """For a secret, in the contexts that `revealable` gives."""
-    entries = Entry.objects.filter(variable_id=variable_id).order_by("-at", "-rank", "-version")
+    entries = Entry.objects.filter(variable_id=variable_id).order_by(*NEWEST_FIRST)
     defaults = Revision.objects.filter(variable_id=variable_id).order_by("-number")
     held = [_clear(variable_id, entries.filter(context=each)[:RECENT], "value") for each in contexts]
     return Hider(chain([new], _clear(variable_id, defaults[:RECENT], "default") if held else (), *held))

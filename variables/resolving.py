@@ -4,6 +4,8 @@ Its joins follow the variable `v`. They add the definition as a table, say `d`, 
 which is null where the definition reads none.
 """
 
+from variables.models.entries import BY_NEWEST
+
 _DEFINITION = (
     "type",
     "persistence",
@@ -50,7 +52,7 @@ def then(d: str, context: str, at: str, *, replaced: bool = False) -> str:
     until = at if replaced else f"CASE {d}.persistence WHEN 'historize' THEN {at} ELSE 'infinity'::timestamptz END"
     entries = f"""SELECT value, sealed, type, version, at, actor, NULL::timestamptz AS checked_at FROM variables_entry
         WHERE variable_id = v.id AND context_id = {context} AND {_reads(d)} AND at <= {until}"""
-    newest = "ORDER BY at DESC, rank DESC, version DESC LIMIT 1"
+    newest = f"{BY_NEWEST} LIMIT 1"
     hidden = f"(SELECT coalesce(range_agg(versions), '{{}}') FROM {_archives('v.id', context, at)})"
     archived = "v.id IN (SELECT variable_id FROM variables_archive)"
     # Few variables have changed since, and few have an archive. Asking that first spares the others two probes.

@@ -6,6 +6,7 @@ from typing import Any
 
 from variables import sql
 from variables.models import Head
+from variables.models.entries import BY_NEWEST
 
 SLICES = 200
 WHOLE = 3 * SLICES  # A history of up to this many entries is not thinned.
@@ -90,7 +91,7 @@ _THIN = f"""
     SELECT h.context_id, e.* FROM h, LATERAL (
         SELECT at, rank, version, value, sealed, actor, false FROM variables_entry e
         WHERE {_OF_HEAD} AND at < %(since)s AND %(carry)s AND NOT version <@ archived
-        ORDER BY at DESC, rank DESC, version DESC LIMIT 1
+        {BY_NEWEST} LIMIT 1
     ) e
     ORDER BY at, rank, version
 """

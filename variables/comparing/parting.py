@@ -10,6 +10,7 @@ from variables import sql, types
 from variables.access import Actor
 from variables.comparing.sides import Side
 from variables.models import Archive, Variable
+from variables.models.entries import BY_NEWEST, MAX_RANK
 from variables.reading import clear_value, shown_value
 from variables.records import Persistence
 from variables.resolving import unarchived
@@ -89,7 +90,7 @@ _ENTRIES = f"""
     FROM variables_entry e
     WHERE variable_id = %(variable)s AND context_id = %(context)s
       AND (at, rank, version) < (%(at)s, %(rank)s, %(version)s)
-    ORDER BY at DESC, rank DESC, version DESC LIMIT {WINDOW}
+    {BY_NEWEST} LIMIT {WINDOW}
 """
 
 
@@ -145,7 +146,7 @@ def _archivings(variable: Variable, side: Side) -> list[Move]:
 def _entries(variable: Variable, side: Side, seen_at: datetime, end: datetime, whole: bool) -> Iterator[Any]:
     """The entries up to `end`, newest first, and then None if more were left unread."""
     params = {"variable": variable.pk, "context": side.context.pk, "seen_at": seen_at}
-    before = {"at": end, "rank": 2**63 - 1, "version": 2**31 - 1}
+    before = {"at": end, "rank": MAX_RANK, "version": 2**31 - 1}
     for _ in count() if whole else range(1):
         rows = sql.rows(_ENTRIES, params | before)
         yield from rows
@@ -159,7 +160,7 @@ def _newest(side: str) -> str:
     return f"""
         SELECT '{side}' AS side, {_KEY} AS key, value, sealed, at FROM variables_entry
         WHERE variable_id = %(variable)s AND context_id = %({side})s AND at <= %({side}_at)s
-        ORDER BY at DESC, rank DESC, version DESC LIMIT %(limit)s"""
+        {BY_NEWEST} LIMIT %(limit)s"""
 
 
 _ONLY = f"""

@@ -16,9 +16,9 @@ from variables.formats.spelling import Spelling
 from variables.heads import Key
 from variables.importing.repeated_hour import Dated, Misplaced, Table, with_hours_settled
 from variables.importing.spool import Spool
+from variables.models.entries import MAX_RANK
 
 ENOUGH_STEPS = 100  # to show which way a table runs
-MAX_RANK = 2**63 - 1
 
 
 def rank_of(source_key: str) -> int:

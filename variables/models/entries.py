@@ -6,6 +6,11 @@ from django.db import models
 from variables.models.definitions import Variable
 from variables.models.projects import Context, Project
 
+# The order of a head's entries, as the index `entry_as_of` holds them: for the ORM, and for SQL.
+NEWEST_FIRST = ("-at", "-rank", "-version")
+BY_NEWEST = "ORDER BY at DESC, rank DESC, version DESC"
+MAX_RANK = 2**63 - 1
+
 
 class Act(StrEnum):
     """What wrote an entry. It is the entry's action in the audit trail."""

@@ -9,6 +9,7 @@ from variables.findings.rule import Hit, Rule
 from variables.findings.rules.outdated_scenario import still_storing
 from variables.findings.uses import ConsumerNames, as_evidence, current_uses, usages
 from variables.models import Context, Entry, Head, Holding, Severity
+from variables.models.entries import NEWEST_FIRST
 from variables.records import OURS
 from variables.wording import counted, listed
 
@@ -55,7 +56,7 @@ def find() -> Iterator[Hit]:
 
 def _newest_archived() -> dict[int, int]:
     entries = Entry.objects.filter(variable=OuterRef("variable"), context=OuterRef("context"))
-    newest = Subquery(entries.order_by("-at", "-rank", "-version").values("pk")[:1])
+    newest = Subquery(entries.order_by(*NEWEST_FIRST).values("pk")[:1])
     return dict(Head.objects.filter(_STALE, live=0).values_list("pk", newest))
 
 
