@@ -18,10 +18,10 @@ def size(define, put, dev, prod):
     return size
 
 
-def promote(client, between=lambda: None, **body):
+def promote(client, between=lambda: None, reason="release", **body):
     fingerprint = client.get(PROMOTION, body).json()["fingerprint"]
     between()
-    return client.post(PROMOTION, {"fingerprint": fingerprint, "reason": "release", **body})
+    return client.post(PROMOTION, {"fingerprint": fingerprint, "reason": reason, **body})
 
 
 def test_an_empty_string_is_promoted_and_a_watermark_left_out(api, operator, define, put, read, dev, prod):
