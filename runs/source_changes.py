@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import ProtectedError
 
 from runs import query_releases
+from runs.databases.addresses import Address
 from runs.frozen import Frozen
 from runs.jobs import ALL_JOBS
 from runs.language import steps
@@ -18,6 +19,7 @@ from variables.access import Actor
 from variables.errors import Conflict, NotFound, Refused
 from variables.models import GLOBAL_ID, Context, Project, Variable
 from variables.records import checked_name
+from variables.types import storable
 
 
 def create_source(actor: Actor, project: Project, name: str, *, reason: str = "") -> tuple[Source, bool]:
@@ -59,6 +61,14 @@ def save_connection(
     saved, _ = source.connections.update_or_create(context=context, defaults=wanted)
     _record_connection(actor, source, old, saved, reason)
     return True
+
+
+def could_be_a_guess(actor: Actor, source: Source, context: Context, url: str) -> bool:
+    """Whether "unchanged" would confirm a password to someone who may not use the source in that context."""
+    if not url.strip() or actor.can_write(source.project_id, context):
+        return False
+    address = Address.parse(storable(url.strip()))
+    return any(address.secrets) and source.connections.filter(context=context, address=str(address)).exists()
 
 
 @transaction.atomic

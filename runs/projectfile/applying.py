@@ -147,6 +147,9 @@ class _Application:
             for place, where in connections:
                 with self._at("sources", name, place):
                     context = lookup.context(self.actor, place)
+                    if source_changes.could_be_a_guess(self.actor, source, context, where.get("url", "")):
+                        self.applied.effects.append(f"{name} in {place} stays as it is: only an admin sets a password.")
+                        continue
                     changed = source_changes.save_connection(
                         self.actor, self.project, name, context, **where, reason=self.reason
                     )

@@ -153,6 +153,16 @@ def test_an_editor_applies_the_shared_file_and_a_viewer_cannot(admin, editor, vi
         apply(viewer, "project: SALES", dry_run=True)
 
 
+def test_an_editor_confirms_no_guess_at_a_protected_password(admin, editor, prod):
+    apply(admin, FILE)
+    right, wrong = apply(editor, FILE), apply(editor, FILE.replace("w0rd", "guess"))
+    assert right == wrong
+    assert right.effects == ["dw in PROD stays as it is: only an admin sets a password."]
+    assert "w0rd" in sources.source_url("SALES", "dw", prod)
+    with pytest.raises(Forbidden):
+        apply(editor, FILE.replace("w0rd@localhost", "w0rd@elsewhere"))
+
+
 def test_the_export_applies_back_and_holds_no_secret(api, admin, editor, prod):
     apply(admin, FILE)
     text = api(admin).get("/api/v1/projects/SALES/project-file/").content.decode()
