@@ -16,6 +16,7 @@ class Verb(StrEnum):
     READ = "read"
     TEST = "test"
     SET = "set"
+    MAY_SET = "may set"  # In a branch of the step's own code.
     REFRESH = "refresh"
     INCREMENT = "increment"
     PASS = "pass"  # Assigns for a caller or a callee. The job's own later steps do not see it.
@@ -51,8 +52,13 @@ class Flow:
         self.reached = self._walk()
 
     @classmethod
-    def in_order(cls, running: Iterable[Step], idle: Iterable[Step] = ()) -> "Flow":
+    def in_order(
+        cls, running: Iterable[Step], idle: Iterable[Step] = (), skips: Iterable[tuple[int, int]] = ()
+    ) -> "Flow":
+        """Each of `skips` has the positions of a step and of a later one to which it may jump."""
         steps = {str(number): Step(step.title, step.actions, [str(number + 1)]) for number, step in enumerate(running)}
+        for source, target in skips:
+            steps[str(source)].successors.append(str(target))
         return cls(steps | {f"idle {number}": step for number, step in enumerate(idle)}, ["0"])
 
     def ordered(self) -> list[Step]:
@@ -71,7 +77,7 @@ class Flow:
             name: UseRecord(
                 name,
                 reads=bool(used & _READING),
-                assigns=bool(used & {*_BINDING, Verb.PASS}),
+                assigns=bool(used & {*_BINDING, Verb.MAY_SET, Verb.PASS}),
                 reads_first=name in early,
             )
             for name, used in verbs.items()

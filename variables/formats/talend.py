@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -11,10 +11,10 @@ from variables.errors import Invalid
 from variables.formats.files import File, Reader
 from variables.formats.markup import line_of, read_xml, root_tag
 from variables.formats.records import DefinitionRecord, Note, Number, Record, UsageRecord, ValueRecord
-from variables.formats.talend_jobs import job_flow
+from variables.formats.talend_jobs import Job
 from variables.formats.talend_values import BLANK_DATE, talend_date
 from variables.formats.versions import newest_versions
-from variables.records import ConsumerRecord, Persistence, UseRecord
+from variables.records import ConsumerRecord, Persistence
 from variables.types import MAX_ALPHANUMERIC, TEXTUAL, Type, canonical
 
 _NUMBERS = ("id_Integer", "id_Long", "id_BigDecimal", "id_Short", "id_Byte", "id_Float", "id_Double")
@@ -123,10 +123,10 @@ def _value(element: Element, type: str) -> str | None:
 
 def _job(item: Item, job: Element, declared: Collection[str], superseded: bool) -> Iterator[Record]:
     place, parameters = item.file.at(line_of(job)), item.parameters()
-    flow = job_flow(job, parameters.keys())
+    flow = Job(job, parameters.keys()).flow()
     uses = []
     for name, use in flow.uses().items():
-        uses.append(UseRecord(name, use.reads, use.assigns, use.reads_first, parameter=name in parameters))
+        uses.append(replace(use, parameter=name in parameters))
         if use.assigns and name not in declared:
             # A global variable lives for one run.
             yield DefinitionRecord(place, None, name, {"persistence": Persistence.NON_PERSISTENT}, implied=True)

@@ -30,3 +30,8 @@ def node(name, more="", **settings):
 def job(name, parameters, *parts):
     body = f'<context name="Default">{"".join(parameters)}</context>{"".join(parts)}'
     return file_of(name, f"<talendfile:ProcessType {NAMESPACES}>{body}</talendfile:ProcessType>".encode())
+
+
+def link(source, kind, target, condition=""):
+    setting = f'<elementParameter name="CONDITION" value={quoteattr(condition)}/>'
+    return f'<connection connectorName="{kind}" source="{source}" target="{target}">{setting}</connection>'

@@ -1,6 +1,8 @@
+import pytest
+
 from tests.variables.formats.found import Found
 from tests.variables.formats.made import file_of
-from tests.variables.formats.talend_fixtures import NAMESPACES, group, job, node, parameter
+from tests.variables.formats.talend_fixtures import NAMESPACES, group, job, link, node, parameter
 
 
 def test_a_group_gives_typed_variables_and_each_contexts_values():
@@ -113,3 +115,88 @@ def test_a_key_that_starts_like_many_components_does_not_hang_the_reader():
     key = "_tA" * 300_000
     found = Found(job("load_0.1.item", [], node("tJava_1", CODE=f'globalMap.put("{key}", 1);')))
     assert [name == key for name in found.uses("load")] == [True]
+
+
+PUT, GET = 'globalMap.put("mark", 1);', 'globalMap.get("mark")'
+
+
+def job_of(*parts):
+    return Found(job("load_0.1.item", [], *parts))
+
+
+@pytest.mark.parametrize(
+    ("code", "order"),
+    [
+        *((f"context.n {sign}= context.by;", ["read n", "read by", "set n"]) for sign in [*"+-*/%&|^", "<<", ">>>"]),
+        *((code, ["read n", "set n"]) for code in ["context.n++;", "context.n --;", "++context.n;", "-- context.n;"]),
+        *((f"if (context.n {sign} -1) {{}}", ["read n"]) for sign in ["==", "!=", "<=", ">=", "-", "+"]),
+    ],
+)
+def test_a_compound_assignment_reads_and_assigns(code, order):
+    assert job_of(node("tJava_1", CODE=code)).order("load") == order
+
+
+def test_a_condition_is_tested_once_the_rows_have_flowed():
+    found = job_of(
+        *(node("tDBInput_1"), node("tJavaRow_1", CODE=PUT), node("tJava_1")),
+        link("tDBInput_1", "RUN_IF", "tJava_1", f"{GET} != null && context.full"),
+        link("tDBInput_1", "FLOW", "tJavaRow_1"),
+    )
+    assert found.order("load") == ["set mark", "test mark", "test full"]
+    assert [name for name, use in found.uses("load").items() if use.reads_first] == ["full"]
+
+
+@pytest.mark.parametrize(
+    ("trigger", "certain"),
+    [("RUN_IF", False), ("SUBJOB_ERROR", False), ("COMPONENT_ERROR", False), ("COMPONENT_OK", True)],
+)
+@pytest.mark.parametrize("reader_follows", ["tJava_1", "tJava_3"])
+def test_what_a_branch_assigns_is_certain_only_within_it(trigger, certain, reader_follows):
+    found = job_of(
+        *(node("tJava_1"), node("tJava_2"), node("tJava_3", CODE=PUT), node("tJava_4", CODE=GET)),
+        link(reader_follows, "SUBJOB_OK", "tJava_4"),
+        link("tJava_1", trigger, "tJava_2"),
+        link("tJava_2", "SUBJOB_OK", "tJava_3"),
+    )
+    assert found.order("load") == ["set mark", "read mark"]
+    assert found.uses("load")["mark"].reads_first != (certain or reader_follows == "tJava_3")
+
+
+def test_a_lookup_runs_with_its_subjob():
+    found = job_of(
+        *(node("tDBInput_2", QUERY=GET), node("tDBInput_1"), node("tMap_1"), node("tJava_1", CODE=PUT)),
+        link("tDBInput_1", "FLOW", "tMap_1"),
+        link("tDBInput_2", "FLOW", "tMap_1"),
+        link("tJava_1", "SUBJOB_OK", "tDBInput_1"),
+    )
+    assert not found.uses("load")["mark"].reads_first
+
+
+def test_a_global_variable_may_be_made_from_the_one_above_it():
+    cells = [("KEY", '"mark"'), ("VALUE", "1"), ("KEY", '"next"'), ("VALUE", GET)]
+    table = "".join(f"<elementValue elementRef='{column}' value='{code}'/>" for column, code in cells)
+    assert job_of(node("tSetGlobalVar_1", table)).order("load") == ["set mark", "read mark", "set next"]
+
+
+def test_links_in_a_circle_or_to_nowhere_lose_no_component():
+    found = job_of(
+        *(node(f"tJava_{n}", CODE=f"context.v{n}") for n in (1, 2, 3)),
+        *(link("tJava_1", "FLOW", "tJava_2"), link("tJava_2", "FLOW", "tJava_1"), link("tJava_2", "FLOW", "gone")),
+        *(link("tJava_2", "RUN_IF", "tJava_3"), link("tJava_3", "RUN_IF", "tJava_1"), link("gone", "RUN_IF", "too")),
+    )
+    assert set(found.uses("load")) == {"v1", "v2", "v3"}
+
+
+@pytest.mark.parametrize(
+    ("code", "certain"),
+    [
+        ("if (full) context.day = 1;", False),
+        ("if (full) { log(); context.day = 1; }", False),
+        ("if (full) log(); else context.day = 1;", False),
+        ('if (full) { log("{"); } context.day = 1;', True),
+        ("if (full) log(); context.day = 1;", True),
+    ],
+)
+def test_an_assignment_in_a_branch_of_java_may_not_happen(code, certain):
+    use = job_of(node("tJava_1", CODE=f"{code} log(context.day);")).uses("load")["day"]
+    assert (use.assigns, use.reads_first) == (True, not certain)
