@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
@@ -43,6 +44,7 @@ _SETTERS = ("SET_VARIABLES", "SetVariable")
 _PASSED = ("parameters/parameter/name", ".//parameters/variablemapping/variable")  # By a job, and by a step.
 _ROW_KEEPERS = ("Dummy", "WriteToLog")  # Steps that hand their rows on unchanged.
 _PROSE = ("description", "extended_description", "note")
+_SQL_TOKEN = re.compile(r"""--[^\n]*|/\*.*?(?:\*/|\Z)|('[^']*'?|"[^"]*"?|`[^`]*`?|\[[^]]*]?|[\w.${}]+|\S)""", re.DOTALL)
 
 
 def is_tools_own(name: str) -> bool:
@@ -53,6 +55,12 @@ def is_tools_own(name: str) -> bool:
 def _text(element: Element, path: str) -> str:
     patience.check()
     return (element.findtext(path) or "").strip()
+
+
+def _key(element: Element, name: str = "name", copy: str = "nr") -> str:
+    """A job may draw one entry several times, each with hops of its own."""
+    number = _text(element, copy)
+    return _text(element, name) + ("" if number in ("", "0") else f"\n{number}")
 
 
 def named_in(text: str) -> list[str]:
@@ -75,10 +83,10 @@ class Graph:
             for each in root.iterfind(f"{self.layout.header}/parameters/parameter")
             if _text(each, "name")
         }
-        self.nodes = {_text(node, "name"): node for node in root.iterfind(self.layout.nodes)}
+        self.nodes = {_key(node): node for node in root.iterfind(self.layout.nodes)}
         self.connections = {_text(each, "name"): each for each in root.iterfind("connection")}
         self.hops = [
-            (_text(hop, "from"), _text(hop, "to"))
+            (_key(hop, "from", "from_nr"), _key(hop, "to", "to_nr"))
             for hop in root.iterfind(self.layout.hops)
             if _text(hop, "enabled") != "N"
         ]
@@ -130,7 +138,7 @@ class Graph:
         return actions + [Action(verb, name) for name in self.assigned_by(node)]
 
     def _flow(self) -> Flow:
-        steps = {name: Step(name, self._actions(node)) for name, node in self.nodes.items()}
+        steps = {key: Step(_text(node, "name"), self._actions(node)) for key, node in self.nodes.items()}
         for source, target in self.hops:
             if source in steps:
                 steps[source].successors.append(target)
@@ -151,19 +159,17 @@ class Graph:
 
     def _starts(self) -> list[str]:
         special = [node for node in self.of_type("SPECIAL") if _text(node, "start") != "N"]
-        return [_text(node, "name") for node in special] or [name for name in self.nodes if name not in self.sources]
+        return [_key(node) for node in special] or [key for key in self.nodes if key not in self.sources]
 
     def query_feeding(self, setter: Element) -> Element | None:
         """The TableInput whose rows reach `setter` as they are, and which needs no rows itself."""
-        node: Element | None = setter
+        key = _key(setter)
         for _ in self.nodes:
-            assert node is not None
-            sources = self.sources.get(_text(node, "name"), [])
-            if _text(node, "type") == "TableInput":
-                return None if sources else node
-            node = self.nodes.get(sources[0]) if len(sources) == 1 else None
-            if node is None or _text(node, "type") not in (*_ROW_KEEPERS, "TableInput"):
+            sources = self.sources.get(key, [])
+            if len(sources) != 1 or (key := sources[0]) not in self.nodes:
                 break
+            if (type := _text(self.nodes[key], "type")) not in _ROW_KEEPERS:
+                return self.nodes[key] if type == "TableInput" and key not in self.sources else None
         return None
 
 
@@ -241,12 +247,32 @@ def _refresh_queries(graph: Graph) -> Iterator[Record]:
             fed.setdefault(query, []).extend(names)
     for query, names in fed.items():
         place = graph.file.at(line_of(query))
-        if len(names) > 1:
-            why = f"It feeds {', '.join(names)}, and a refresh query gives one value."
-            yield Note(place, why, f"The query of {_text(query, 'name')!r}")
+        if why := _why_no_refresh(query, names):
+            yield Note(place, f"{why}, and a refresh query gives one value.", f"The query of {_text(query, 'name')!r}")
         else:
             fields = {"refresh_sql": _text(query, "sql"), "refresh_source": _text(query, "connection")}
             yield DefinitionRecord(place, None, names[0], fields)
+
+
+def _why_no_refresh(query: Element, names: Sequence[str]) -> str | None:
+    if len(names) > 1:
+        return f"It feeds {', '.join(names)}"
+    if not _selects_one_column(_text(query, "sql")):
+        return "It may give more than one column"
+    if _text(query, "limit") not in ("", "0"):
+        return "Only its step limits the rows"
+    return None
+
+
+def _selects_one_column(sql: str) -> bool:
+    outermost, depth = [], 0
+    for token in filter(None, _SQL_TOKEN.findall(sql.lower())):
+        if depth == 0:
+            outermost.append(token)
+        depth += (token == "(") - (token == ")")
+    after_select = outermost[outermost.index("select") + 1 :] if "select" in outermost else []
+    columns = list(takewhile(lambda token: token != "from", after_select))
+    return bool(columns) and "," not in columns and columns[-1] != "*"
 
 
 READER = Reader("Kettle or Hop job", lambda file: root_tag(file) in (*LAYOUTS, "repository"), _read)

@@ -112,3 +112,61 @@ def test_a_step_that_runs_another_file_hands_it_variables(passing):
     reader = graph("job", "reader", [START, ("Use", "SQL", "<sql>${DAY}</sql>")])
     found = Found(reader, graph("transformation", "each_day", [("Run", "JobExecutor", passing)]))
     assert found.uses("reader")["DAY"].parameter is None
+
+
+def feeding_one_variable(sql, more=""):
+    query = ("Query", "TableInput", f"<connection>dw</connection><sql>{sql}</sql>{more}")
+    return Found(graph("transformation", "t", [query, ("Set", "SetVariable", sets("MARK"))]))
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT MAX(id) AS mark, COUNT(*) AS n FROM t",
+        "select * from marks",
+        "SELECT TOP 1 m.* /* all */ FROM marks m",
+        "WITH m AS (SELECT 1 AS a FROM t) SELECT EXTRACT(DAY FROM d), a FROM m",
+        "SELECT t.from_id, ${from} FROM t",
+        "SELECT ${db.from}, t.from, 2",
+        "SELECT 1 -- it's from here\n, 2",
+        "EXEC next_batch",
+    ],
+)
+def test_a_query_that_may_give_several_columns_is_no_refresh_query(sql):
+    found = feeding_one_variable(sql)
+    assert found.stated == {}
+    assert "one column" in found.notes
+    assert found.uses("t")["MARK"].assigns
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT COALESCE(MAX(id), 0) * COUNT(*) FROM a, b ORDER BY 1, 2;",
+        "WITH a AS (SELECT *, 1 FROM t), b AS (SELECT 2) SELECT x FROM a, b",
+        "-- select a, b\nselect 'a, (b' || \"c,d\" || [e,f] || `g,h` /* , i */ from t",
+        "SELECT CURRENT_DATE",
+    ],
+)
+def test_commas_outside_the_list_of_columns_do_not_count(sql):
+    assert feeding_one_variable(sql, "<limit>0</limit>").stated[None, "MARK"]["refresh_sql"] == sql
+
+
+def test_a_query_that_its_step_cuts_to_one_row_is_no_refresh_query():
+    found = feeding_one_variable("SELECT id FROM t ORDER BY id DESC", "<limit>1</limit>")
+    assert found.stated == {}
+    assert "limits the rows" in found.notes
+
+
+def test_an_entry_that_is_drawn_twice_makes_no_loop():
+    log = "<logmessage>${DAY}</logmessage>"
+    nodes = [START, ("Log", "WRITE_TO_LOG", f"{log}<nr>0</nr>"), ("Log", "WRITE_TO_LOG", f"{log}<nr>1</nr>")]
+    hops = (
+        "<hops><hop><from>Log</from><from_nr>0</from_nr><to>Set</to><to_nr>0</to_nr></hop>"
+        "<hop><from>Set</from><from_nr>0</from_nr><to>Log</to><to_nr>1</to_nr></hop></hops>"
+    )
+    nodes.append(("Set", "SET_VARIABLES", sets("DAY")))
+    found = Found(graph("job", "j", nodes, hops=[("Start", "Log")], more=hops))
+
+    assert found.consumer("j").details["loops"] == []
+    assert found.order("j") == ["read DAY", "set DAY", "read DAY"]
