@@ -1,6 +1,16 @@
 """The formats that can be imported. A file goes to the first reader that claims it."""
 
-from variables.formats import env, hop_environment, json_values, kettle, properties, tables, talend, talend_values
+from variables.formats import (
+    env,
+    hop_environment,
+    json_values,
+    kettle,
+    properties,
+    tables,
+    talend,
+    talend_implicit,
+    talend_properties,
+)
 from variables.formats.files import Reader
 from variables.formats.odi import files as odi
 
@@ -13,20 +23,20 @@ TOOLS: list[Reader] = [
 READERS: list[Reader] = [
     *TOOLS,
     tables.XLSX_READER,
-    talend_values.EXPORTED_READER,
+    talend_properties.READER,
     properties.READER,
     hop_environment.READER,
     json_values.READER,
     env.READER,
     tables.CSV_READER,
-    talend_values.IMPLICIT_READER,
+    talend_implicit.READER,
 ]
 
 # Formats that can look alike, by the names that `export` gives them, for a user who knows which it is.
 NAMED: dict[str, Reader] = {
     "kettle": properties.READER,
-    "talend": talend_values.EXPORTED_READER,
-    "talend-implicit": talend_values.IMPLICIT_READER,
+    "talend": talend_properties.READER,
+    "talend-implicit": talend_implicit.READER,
     "env": env.READER,
     "json": json_values.READER,
     "csv": tables.CSV_READER,
