@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from runs.mirrors.remote import Remote
 from runs.mirrors.screening import Screen
-from variables.formats.odi.tables import HISTORY, TABLES, Repository
+from variables.formats.odi.repository import Repository
+from variables.formats.odi.tables import HISTORY, TABLES
 
 # Scenarios' commands are most of a repository, and change only when SNP_SCEN does.
 _BULKY = ("snp_scen_task", "snp_scen_txt")

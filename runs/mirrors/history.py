@@ -18,7 +18,8 @@ from variables.access import Actor
 from variables.errors import Invalid, Refused
 from variables.formats.odi.directory import split
 from variables.formats.odi.history import ORIGIN, entry
-from variables.formats.odi.tables import HISTORY, TABLES, Repository, Row
+from variables.formats.odi.repository import Repository, Row
+from variables.formats.odi.tables import HISTORY, TABLES
 from variables.formats.records import Place
 from variables.models import Archive, Context, Entry, Head, Holding, Variable
 from variables.records import Persistence

@@ -10,7 +10,8 @@ from runs.language.literals import as_string
 from runs.language.tokens import MSSQL, MYSQL, ORACLE, POSTGRESQL, SQLITE
 from runs.language.values import Value
 from variables.errors import Refused
-from variables.formats.odi.tables import HISTORY, Row
+from variables.formats.odi.repository import Row
+from variables.formats.odi.tables import HISTORY
 from variables.formats.records import Place
 from variables.types import Type
 

@@ -8,7 +8,7 @@ from functools import partial
 from variables.errors import Invalid, quoted
 from variables.formats.odi import definitions
 from variables.formats.odi.directory import split
-from variables.formats.odi.tables import Row
+from variables.formats.odi.repository import Row
 from variables.formats.records import DefinitionRecord, ProjectRecord, Record, UsageRecord
 from variables.formats.spelling import Spelling
 from variables.records import MAX_INDEXED, PLAIN, checked_name

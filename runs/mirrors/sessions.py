@@ -17,7 +17,7 @@ from variables.access import Actor
 from variables.credentials import looks_like_credential
 from variables.errors import Invalid, quoted
 from variables.formats.odi.directory import split
-from variables.formats.odi.tables import Row
+from variables.formats.odi.repository import Row
 from variables.models import Consumer, Context, Use, Variable
 from variables.records import GLOBAL
 from variables.wording import MASK

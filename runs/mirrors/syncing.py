@@ -18,7 +18,7 @@ from variables import audit
 from variables.access import Actor
 from variables.errors import Refused
 from variables.formats.odi import reading
-from variables.formats.odi.tables import Repository
+from variables.formats.odi.repository import Repository
 from variables.formats.records import DefinitionRecord, Record, UsageRecord
 from variables.importing.planner import import_records
 from variables.importing.plans import Options

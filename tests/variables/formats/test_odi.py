@@ -6,8 +6,8 @@ from tests.variables.formats import odi_fixtures as odi
 from tests.variables.formats.found import Found
 from tests.variables.formats.made import file_of
 from variables.errors import Invalid
+from variables.formats.odi.repository import Row
 from variables.formats.odi.sql import cleaning_sql, needs_odi, normalise
-from variables.formats.odi.tables import Row
 from variables.formats.records import ContextRecord, Place, ProjectRecord
 
 

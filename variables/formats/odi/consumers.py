@@ -9,8 +9,8 @@ from variables.formats.flow import Flow, Verb
 from variables.formats.odi import steps
 from variables.formats.odi.definitions import Fields, changed_at, frozen_in_load_plan, frozen_in_scenario
 from variables.formats.odi.directory import Directory, split
+from variables.formats.odi.repository import Repository, Row
 from variables.formats.odi.steps import Names, qualified
-from variables.formats.odi.tables import Repository, Row
 from variables.formats.records import DefinitionRecord, Note, Record, UsageRecord
 from variables.formats.versions import newest_versions
 from variables.records import COPIED_FIELDS, GLOBAL, ConsumerRecord, UseRecord

@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from variables.formats.odi.directory import Directory
+from variables.formats.odi.repository import Repository, Row
 from variables.formats.odi.sql import needs_odi
-from variables.formats.odi.tables import Repository, Row
 from variables.formats.records import DefinitionRecord, Note, Record
 from variables.records import Persistence
 from variables.types import Type

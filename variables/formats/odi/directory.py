@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from variables.formats.odi.tables import CROSS_REFERENCES, Repository, Row
+from variables.formats.odi.repository import Repository, Row
+from variables.formats.odi.tables import CROSS_REFERENCES
 from variables.formats.records import Place, ProjectRecord
 from variables.records import GLOBAL
 

@@ -8,7 +8,8 @@ from variables.formats.files import File, Reader
 from variables.formats.grids import Grid, column_name, csv_grid
 from variables.formats.markup import Node, line_of, read_xml, root_tag
 from variables.formats.odi.reading import records
-from variables.formats.odi.tables import CROSS_REFERENCES, EXPORTED, HISTORY, TABLES, Repository, Row
+from variables.formats.odi.repository import Repository, Row
+from variables.formats.odi.tables import CROSS_REFERENCES, EXPORTED, HISTORY, TABLES
 from variables.formats.records import Note, Number, Place, Record
 
 _SAVED_SUFFIXES = (".csv", ".tsv", ".txt", ".dsv")

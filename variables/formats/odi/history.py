@@ -1,7 +1,7 @@
 """The rows of SNP_VAR_DATA as entries."""
 
 from variables.formats.odi.directory import split
-from variables.formats.odi.tables import Repository, Row
+from variables.formats.odi.repository import Repository, Row
 from variables.formats.records import HistoryRecord
 from variables.types import Type
 

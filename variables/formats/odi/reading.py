@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from variables.formats.odi import definitions, history
 from variables.formats.odi.consumers import Consumers
 from variables.formats.odi.directory import Directory, split
-from variables.formats.odi.tables import Repository
+from variables.formats.odi.repository import Repository
 from variables.formats.records import ContextRecord, DefinitionRecord, ProjectRecord, Record
 
 Types = dict[tuple[str | None, str], str]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from variables.formats.flow import Action, Flow, Step, Verb, reads
 from variables.formats.odi.directory import Directory, split
+from variables.formats.odi.repository import Repository, Row, joined
 from variables.formats.odi.sql import references
-from variables.formats.odi.tables import Repository, Row, joined
 from variables.records import GLOBAL, MAX_NAME
 
 REFRESH = "V"
