@@ -63,10 +63,13 @@ class _Level:
     renaming: bool = False
     indexing: bool = False
     sorting: bool = False  # in the list of an ORDER BY, a GROUP BY or a PARTITION BY
+    nth_value: bool = False  # straight after its arguments, where FROM FIRST or FROM LAST may follow
     name_next: bool = False
 
     def follow(self, word: str, previous: str) -> None:
-        starts_tables = self.query and word == "FROM" and previous not in ("DISTINCT", "SYSTEM_TIME", ".")
+        other_from = self.nth_value or previous in ("DISTINCT", "SYSTEM_TIME", ".")
+        starts_tables = self.query and word == "FROM" and not other_from
+        self.nth_value = (previous, word) == ("NTH_VALUE", "(")
         self.query = word in _STARTS_QUERY or (self.query and word != ";")
         self.tables = starts_tables or (self.tables and word not in _ENDS_TABLES)
         self.renaming = word == "RENAME" or (self.renaming and word != ";")

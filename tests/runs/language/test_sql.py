@@ -28,6 +28,7 @@ VALUES |= values(**{"db.host": "h", "ГОД": "2023"}) | {"GLOBAL.N": Value("num
         ('INSERT INTO ${X} ("${X}_id") VALUES (${X})', """INSERT INTO orders ("orders_id") VALUES ('orders')"""),
         ("UPDATE ${X} SET a = ${X}, b = ${X}", "UPDATE orders SET a = 'orders', b = 'orders'"),
         ("DROP TABLE IF EXISTS ${X}${DAY:%Y}", "DROP TABLE IF EXISTS orders2023"),
+        ("SELECT nth_value(a, 2) OVER () FROM first, ${X}", "SELECT nth_value(a, 2) OVER () FROM first, orders"),
         ("CREATE INDEX i ON ${X} (a)", "CREATE INDEX i ON orders (a)"),
         ("SELECT EXTRACT(YEAR FROM ${DAY})", "SELECT EXTRACT(YEAR FROM DATE '2023-01-06')"),
         (
@@ -59,6 +60,8 @@ def test_each_form_and_position(evaluator, sql, expected):
         ("mssql", "DELETE FROM stage\nTHROW 50000, ${X}, 1"),
         ("mssql", "SELECT a FROM t FOR SYSTEM_TIME FROM ${X} TO ${X}"),
         ("postgresql", "SELECT m.from, ${X} FROM mails m"),
+        ("oracle", "SELECT NTH_VALUE(${X}, 2) FROM FIRST OVER (ORDER BY a), ${X} FROM t"),
+        ("oracle", "SELECT nth_value(abs(a), 2) from last ignore nulls over (), ${X} FROM t"),
     ],
 )
 def test_text_outside_a_list_of_tables_keeps_its_quotes(evaluator, dialect, sql):
