@@ -3,12 +3,13 @@
 from enum import IntEnum
 from functools import cache
 
+from runs import lineage
 from runs.frozen import Frozen
 from runs.language import steps
 from runs.language.conditions import Condition
 from runs.language.usage import Flow
 from variables.errors import Invalid, Refused
-from variables.types import ORDERED
+from variables.types import ORDERED, Type
 
 
 class _Seen(IntEnum):
@@ -44,7 +45,25 @@ def pinnable(frozen: Frozen, name: str | None) -> str:
             f"{moving} uses {key}, assigns it and uses it again. A backfill holds it still, so both uses would get "
             "the same value. Keep the second value in another variable."
         )
+    if definition.type != Type.NUMERIC and frozen.day in (None, key):
+        _require_called_days_to_follow(frozen, key)
     return key
+
+
+def _require_called_days_to_follow(frozen: Frozen, key: str) -> None:
+    """Assignments to the held variable are skipped, but not a `with`, nor those to a called job's own `day`."""
+    days = {day: job for job in frozen.jobs if (day := frozen.job(job).day)}
+    following = lineage.worked_out_from(frozen, key)
+    stray = [f"{day} is the day of {job}, and gets" for day, job in days.items() if day not in following]
+    for link in lineage.links(frozen):
+        sets_a_day = isinstance(link.step, steps.Call) if link.key == key else link.key in days
+        if sets_a_day and not link.reads & following:
+            stray.append(f"Step {link.step.path} of {link.job} gives {link.key}")
+    if stray:
+        raise Refused(
+            f"{stray[-1]} a value that does not come from {key}, so each day of a backfill would load the same day. "
+            "Hand the day on through `with`, and let no step replace it."
+        )
 
 
 def _loops_over(flow: Flow, step: steps.Step, key: str) -> bool:

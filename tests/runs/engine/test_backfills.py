@@ -251,6 +251,34 @@ def test_called_jobs_may_each_work_out_the_same_day(bench, define, load_day):
     assert sorted(bench.loaded()) == sorted(WEEK * 2)
 
 
+@pytest.fixture
+def caller(bench, define, load_day):
+    """caller(steps) is a job whose day is DAY. The job YESTERDAY works out a day of its own."""
+    query = {"type": "date", "refresh_source": "dw", "refresh_sql": "SELECT current_date - 1"}
+    define("DAY", type="date"), define("LATEST", **query), define("LOAD_DATE", **query)
+    bench.job("day: LOAD_DATE\nsteps: [refresh: LOAD_DATE, call: LOAD_DAY]", "YESTERDAY")
+    return lambda steps, day="DAY": bench.job(f"day: {day}\nsteps: [{steps}]")
+
+
+@pytest.mark.parametrize(
+    ("day", "steps"),
+    [
+        ("LOAD_DATE", 'refresh: LATEST, {call: LOAD_DAY, with: {LOAD_DATE: "${LATEST}"}}'),
+        ("DAY", '{call: YESTERDAY, with: {LOAD_DATE: "${DAY}"}}'),
+        ("DAY", "call: LOAD_DAY"),
+    ],
+)
+def test_a_called_job_whose_day_would_not_follow_the_backfill_is_refused(bench, caller, day, steps):
+    with pytest.raises(Refused, match=r"SALES\.LOAD_DATE .* would load the same day"):
+        start(bench, caller(steps, day))
+
+
+def test_a_called_jobs_day_may_be_worked_out_from_the_callers(bench, caller):
+    steps = '{set: NEXT, to: "${DAY}"}, increment: NEXT, {call: LOAD_DAY, with: {LOAD_DATE: "${NEXT}"}}'
+    succeeded(backfill(bench, caller(steps), WEEK[0], WEEK[1]))
+    assert bench.loaded() == WEEK[1:3]
+
+
 def test_a_job_may_move_its_day_before_and_after_its_work(bench, load_day):
     log = '{log: "${LOAD_DATE}"}'
     steps = f"{log}, increment: LOAD_DATE, call: LOAD_DAY, increment: LOAD_DATE, {log}"
