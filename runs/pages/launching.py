@@ -110,9 +110,16 @@ class Backfill(Starting):
 
     def runnable(self) -> Frozen:
         frozen = super().runnable()
-        name = self.request.GET.get("variable") or next(iter(backfill_variables(frozen)), None)
-        self.variable = pinning.pinnable(frozen, name)
+        self._held(frozen)
         return frozen
+
+    @cached_property
+    def variable(self) -> str:
+        return self._held(self.frozen)
+
+    def _held(self, frozen: Frozen) -> str:
+        name = self.request.GET.get("variable") or next(iter(backfill_variables(frozen)), None)
+        return pinning.pinnable(frozen, name)
 
     def initial(self) -> dict[str, Any]:
         ends = {"start": self.request.GET.get("from"), "end": self.request.GET.get("to")}
@@ -143,9 +150,9 @@ class Backfill(Starting):
 
     def _request(self, data: dict[str, Any]) -> backfills.Request:
         return backfills.Request(
+            variable=self.variable,  # first, since it raises any refusal, and the form then has no range
             start=data["start"],
             end=data["end"],
-            variable=self.variable,
             by=data["by"],
             only_missing=data.get("only_missing", False),
             newest_first=data["order"] == "newest",
@@ -159,8 +166,6 @@ class Backfill(Starting):
         return {"plan": plan, "days": plan.days[:DAYS_SHOWN], "more": max(len(plan.days) - DAYS_SHOWN, 0)}
 
     def act(self, data: dict[str, Any]) -> str:
-        if not isinstance(self.outcome, Frozen):
-            raise self.outcome  # The form then has no range.
         request, seen = self._request(data), data["seen"]
         run = backfills.backfill(self.actor, self.job, self.place, request, reason=data["reason"], seen=seen)
         return link("run", run.pk)
