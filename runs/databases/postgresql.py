@@ -44,6 +44,7 @@ _TERMINATE = """
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE pid = %(pid)s AND backend_xid::text = (%(xid)s::bigint %% 4294967296)::text
 """
+_OUTCOME_SECONDS = 10
 _CHANGING = ("INSERT", "UPDATE", "DELETE", "MERGE", "COPY")
 _RANGES = [kind + name for kind in ("int4", "int8", "num", "date", "ts", "tstz") for name in ("range", "multirange")]
 _BYTEA = psycopg.postgres.types["bytea"].oid
@@ -209,7 +210,7 @@ class Adapter(Connection):
     def outcome(self, transaction: Transaction) -> Outcome:
         if not self._remembers(transaction):
             return Outcome.UNKNOWN
-        with suppress(SourceError), self._working(10):
+        with suppress(SourceError), self._working(_OUTCOME_SECONDS):
             while True:
                 status = self._cursor.execute("SELECT txid_status(%(xid)s)", transaction).fetchall()[0][0]
                 if status != "in progress":

@@ -3,17 +3,23 @@
 A new session is given the settings of the one before, and refuses SQL that needs anything else of it.
 """
 
+import hashlib
 from collections.abc import Iterable
+from functools import cached_property
 
-from runs.databases import Connection
+from runs.databases import Connection, Outcome
+from runs.databases.connection import Transaction
 from runs.engine.checkpoints import Checkpoint
 from runs.language.traces import LAST_IDS, LOCK, Traces, freed, still_lost
 from runs.models import Run
 from runs.sources import open_source
+from variables import sql
 from variables.errors import Problem
 
 # How many earlier attempts may still have a session in a source.
 _EARLIER_ATTEMPTS = 50
+# These outlast a restart and a failover. Unlike anything in our tables, they are not part of a backup.
+_INSTALLATION = "SELECT system_identifier, oid FROM pg_control_system(), pg_database WHERE datname = current_database()"
 
 
 class Connections:
@@ -83,6 +89,16 @@ class Connections:
         """A connection that the caller closes, and that a cancel does not reach."""
         return open_source(project, source, self._run.context)
 
+    def signed(self, transaction: Transaction | None) -> Transaction | None:
+        """The transaction as an intent must hold it, for `outcome`."""
+        return transaction and transaction | {"owner": self._owner}
+
+    def outcome(self, project: str, source: str, transaction: Transaction) -> Outcome:
+        """One that came with a backup may be the original's live one, so it is waited for and not ended."""
+        own = transaction["owner"] == self._owner
+        with self.fresh(project, source) as connection:
+            return connection.outcome(transaction if own else transaction | {"pid": None})
+
     def cancel(self) -> None:
         for connection in list(self._open.values()):
             connection.cancel()
@@ -123,8 +139,13 @@ class Connections:
         connection.execute_autocommit(statements, timeout=10)
 
     def _session_name(self, attempt: int) -> str:
-        # The time tells this run from one with its number in another installation.
-        return f"etlvars run {self._run.pk} of {self._run.created_at.timestamp():.6f} attempt {attempt}"
+        return f"etlvars run {self._run.pk} of {self._owner} attempt {attempt}"
+
+    @cached_property
+    def _owner(self) -> str:
+        """Tells this run from its copy in a restored backup, and from any other with its number."""
+        facts = [*sql.rows(_INSTALLATION, prepare=True)[0], self._run.created_at.timestamp()]
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
 def _count_locks(held: dict[str, list[str]], locks: Iterable[tuple[str, bool]], lost: set[str], asker: str) -> None:

@@ -47,7 +47,7 @@ def in_transaction(
         pending = work(connection)
         report = count_of(pending.rows)
         run.lease.crash_point("before-intent")
-        _intend(run, _intent(pending.transaction, report))
+        _intend(run, _intent(run.setup.connections.signed(pending.transaction), report))
         _carry_out(run, line, lambda: _committed(connection, report))
 
     _once(run, step, line, source, attempt)
@@ -161,7 +161,7 @@ def _ask_target(run: Interpreter, source: str, transaction: dict[str, Any] | Non
     if transaction is None:
         return None
     try:
-        with run.setup.connections.fresh(run.job.project, source) as connection:
-            return {Outcome.COMMITTED: DONE, Outcome.ABORTED: REDO}.get(connection.outcome(transaction))
+        outcome = run.setup.connections.outcome(run.job.project, source, transaction)
     except Problem:
         return None
+    return {Outcome.COMMITTED: DONE, Outcome.ABORTED: REDO}.get(outcome)

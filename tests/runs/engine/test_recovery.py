@@ -1,6 +1,7 @@
 """Slots, claims and reclaims, one move at a time. tests/faults does the same to real workers."""
 
 import threading
+from contextlib import closing, nullcontext
 from datetime import timedelta
 
 import pytest
@@ -8,7 +9,10 @@ from django.db import connection
 from django.utils import timezone
 
 from runs import control, duties, listing, recovery, sources
-from runs.engine import execution
+from runs.databases.errors import OutcomeUnknown
+from runs.engine import connections, execution
+from runs.engine.checkpoints import Checkpoint
+from runs.engine.connections import Connections
 from runs.engine.lease import Lease
 from runs.models import Run
 from tests.runs.workbench import logged, succeeded
@@ -123,6 +127,24 @@ def test_a_run_that_keeps_killing_its_worker_is_given_up(bench, settings, monkey
         assert bench.finish(run).state == "running"
         recovery.reclaim()
     assert "lost 5 times in a row" in bench.finish(run).error
+
+
+@pytest.mark.parametrize("restored", [False, True])
+def test_only_its_own_installation_ends_the_session_of_an_attempt(bench, monkeypatch, restored):
+    run = bench.launch("steps: [{sql: SELECT 1, source: dw}]")
+    first, second = (Connections(Run.objects.get(pk=run.pk), Checkpoint()) for _ in range(2))
+    first._run.attempt, second._run.attempt = 1, 2
+    with closing(first), closing(second):
+        session = first.get("SALES", "dw")
+        transaction = first.signed(session.execute(["INSERT INTO orders VALUES (1)"]).transaction)
+        if restored:  # into another database of the same server
+            elsewhere = connections._INSTALLATION.replace("current_database()", "'template1'")
+            monkeypatch.setattr(connections, "_INSTALLATION", elsewhere)
+        monkeypatch.setattr("runs.databases.postgresql._OUTCOME_SECONDS", 0.3 if restored else 10)
+        second.get("SALES", "dw")
+        assert second.outcome("SALES", "dw", transaction) == ("unknown" if restored else "aborted")
+        with nullcontext() if restored else pytest.raises(OutcomeUnknown):
+            session.commit()
 
 
 def test_a_live_lease_is_left_alone(bench, settings):
