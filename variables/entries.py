@@ -94,7 +94,8 @@ def check(head: Locked, write: Write, act: Act) -> str:
         race = act == Act.RUN and head.watermark and head.rewound <= seen and not _archived(head, seen)
         if not race:
             raise _conflict(head)
-    if head.watermark and act != Act.REWIND and head.below(value, head.value):
+    reformed = head.watermark and act == Act.RUN and types.changes_form(head.type, value, head.value)
+    if head.watermark and act != Act.REWIND and not reformed and head.below(value, head.value):
         raise Backwards(
             f"{head.variable} is a watermark at {head.shown(head.value)}, and {head.shown(value)} is lower. "
             "To move it back, rewind it with a reason.",
@@ -106,11 +107,11 @@ def check(head: Locked, write: Write, act: Act) -> str:
 
 
 def _keep_form(head: Locked, time: datetime, mark: datetime) -> None:
-    """A job cannot move a mark of the other form, and would load the same rows in every run."""
+    """A database reads a time without an offset in its session's zone, so the other form may be hours away."""
     if (time.tzinfo is None) != (mark.tzinfo is None) and time.replace(tzinfo=None) != mark.replace(tzinfo=None):
         raise Invalid(
             f"{head.variable} is at {head.shown(head.value)}. Give a time {'with' if mark.tzinfo else 'without'} an "
-            "offset too, or the next load could not move it. "
+            "offset too, or the next load could read it in another zone. "
             "To change the form, rewind to its own time in the new form.",
             field="value",
         )

@@ -170,6 +170,17 @@ def compare(type: str, left: str, right: str) -> int:
     return int(a > b) - int(a < b)
 
 
+def changes_form(type: str, value: str, mark: str | None) -> bool:
+    """Whether `value` adds or drops the offset of a timestamp mark, and is no earlier by the clock.
+
+    A run may store it. Its load has happened, so refusing would load the same rows in every run.
+    """
+    if type != Type.TIMESTAMP or mark is None:
+        return False
+    new, old = datetime.fromisoformat(value), datetime.fromisoformat(mark)
+    return (new.tzinfo is None) != (old.tzinfo is None) and new.replace(tzinfo=None) >= old.replace(tzinfo=None)
+
+
 def moves_back(type: str, value: str, mark: str) -> bool:
     """Whether storing `value` over a watermark takes a rewind, as it also does where the two have no order."""
     try:

@@ -100,7 +100,7 @@ def test_a_rewind_does_not_drop_or_add_an_offset_in_passing(admin, define, dev, 
     put(mark, dev, f"2024-03-05T08:00:00.123456{own}")
     with pytest.raises(Invalid, match="rewind it to its own time in the new form"):
         put(mark, dev, f"2024-03-09T00:00:00{other}")
-    with pytest.raises(Invalid, match="the next load could not move it"):
+    with pytest.raises(Invalid, match="the next load could read it in another zone"):
         values.rewind(admin, read(mark, dev), f"2024-03-01T00:00:00{other}", reason="reload")
     for form in (own, other):  # the second changes only the form
         wanted = f"2024-03-01T00:00:00{form}"

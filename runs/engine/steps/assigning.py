@@ -16,7 +16,7 @@ from runs.language.statements import Statement
 from runs.language.tokens import MYSQL
 from runs.language.values import Value
 from variables.errors import Invalid
-from variables.types import Type, compare
+from variables.types import Type, changes_form, compare
 
 SKIPPED = "skipped"
 
@@ -77,8 +77,10 @@ def higher_mark(run: Interpreter, key: str, value: Value) -> Value | None:
     # A default or a parameter is no mark: only one that is stored, or that this run is about to store.
     marked = key in run.setup.stored or key in run.position.scopes[TO_STORE]
     mark = run.values.get(key) if definition and definition.watermark and marked else None
+    if mark is None or changes_form(mark.type, value.text, mark.text):
+        return None
     try:
-        return mark if mark and compare(mark.type, value.text, mark.text) < 0 else None
+        return mark if compare(mark.type, value.text, mark.text) < 0 else None
     except Invalid as error:
         raise Invalid(f"{error.message} To change the form, rewind {key} to its own time in the new form.") from None
 

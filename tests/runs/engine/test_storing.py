@@ -120,8 +120,18 @@ def test_a_lower_watermark_fails_offers_a_rewind_and_is_noted(bench, mark, put, 
     assert (read(mark, dev).value, Head.objects.get().regressed_to) == ("11", "9")
 
 
-def test_a_mark_that_was_seeded_without_its_offset_says_what_helps(bench, define, put, dev):
-    put(define("AT", type="timestamp", watermark=True), dev, "2024-03-01")
+@pytest.mark.parametrize(("seed", "column"), [("2024-03-01", "timestamptz"), ("2024-03-01T00:00+01:00", "timestamp")])
+def test_a_mark_that_was_seeded_in_the_other_form_loads_no_row_twice(bench, define, put, dev, seed, column):
+    bench.sql(f"CREATE TABLE events AS SELECT '2024-03-05 08:00'::{column} AS at")
+    query = {"refresh_source": "dw", "refresh_sql": "SELECT MAX(at) FROM events"}
+    put(define("AT", type="timestamp", watermark=True, **query), dev, seed)
+    load = "INSERT INTO loaded (day) SELECT at FROM events WHERE at > ${AT}"
+    job = bench.job(f'steps: [{{sql: "{load}", source: dw}}, refresh: AT]')
+    assert ([bench.run(job).state for _ in range(2)], bench.loaded()) == (["succeeded"] * 2, ["2024-03-05"])
+
+
+def test_a_change_of_form_does_not_move_a_mark_back(bench, define, put, dev):
+    put(define("AT", type="timestamp", watermark=True), dev, "2024-03-05T09:00")
     run = bench.run('steps: [{set: AT, to: "2024-03-05T08:00:00+00:00"}]')
     assert "rewind SALES.AT to its own time" in run.error
 
