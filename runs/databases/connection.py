@@ -92,8 +92,8 @@ class Connection(Session):
                 raise WrongShape("The SQL is not a query: it returned no columns.")
             yield Result(columns, self._own_errors(read))
 
-    def check_mark(self, mark: datetime, *, timeout: float | None = None) -> None:
-        """Refuses a watermark that would skip rows or load one twice. Its column is that of the latest query."""
+    def check_mark(self, mark: datetime, column: int = 0, *, timeout: float | None = None) -> None:
+        """Refuses a watermark that would skip rows or load one twice. `column` is its index in the latest query."""
 
     def rolls_back(self, texts: Iterable[str], *, timeout: float | None = None) -> bool:
         """Whether a transaction would undo all that this SQL changes, as far as its text shows."""

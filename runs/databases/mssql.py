@@ -14,6 +14,7 @@ from runs.databases.connection import Batch, Connection, Pending, fetched, quote
 from runs.databases.errors import OutcomeUnknown, WrongShape
 from runs.databases.session import STOP_SECONDS
 from runs.language.literals import with_line_ends
+from runs.language.statements import Statement
 from runs.language.tokens import MSSQL, code
 
 # It has no read-only mode and its statements need no semicolon, so a query may hold none of these.
@@ -23,13 +24,16 @@ _WRITING = {
     *("OPENQUERY", "OPENROWSET", "RECONFIGURE", "RESTORE", "REVOKE", "ROLLBACK", "SAVE", "SET", "SETUSER"),
     *("SHUTDOWN", "TRUNCATE", "UPDATE", "UPDATETEXT", "USE", "WRITETEXT", "INTO"),
 }
+# The driver tells no column's decimals. Where the server cannot tell either, this gives NULL and no error.
+_TYPES = "SELECT system_type_name FROM sys.dm_exec_describe_first_result_set(%s, NULL, 0) ORDER BY column_ordinal"
 
 
 class Adapter(Connection):
     dialect = MSSQL
     driver_error = pymssql.Error
     version_query = "SELECT @@VERSION"
-    _in_ticks = False  # the latest query has a DATETIME, which counts in 300ths of a second
+    _latest: Statement  # query
+    _types: list[str | None] | None = None  # of its columns, once they have been asked for
 
     def _connect(self) -> Any:
         address = self.address
@@ -80,6 +84,10 @@ class Adapter(Connection):
                 return message.decode(errors="replace")
         return str(error)
 
+    def _query(self, statement: Statement) -> str:
+        self._latest, self._types = statement, None
+        return super()._query(statement)
+
     def _read(self, query: str, timeout: float | None, batch: int) -> Generator[Any, None, None]:
         # A number ends a word here: `1DROP` is 1 and then DROP.
         words = {re.sub(r"^(0X[0-9A-F]*|\d+(E\d*)?)", "", token.word) for token in code(query, MSSQL)}
@@ -90,18 +98,21 @@ class Adapter(Connection):
         try:
             with self._cursor() as cursor:
                 cursor.execute(query)
-                self._in_ticks = any(column[1] == pymssql.DATETIME for column in cursor.description or ())
+                self._in_ticks = [column[1] == pymssql.DATETIME for column in cursor.description or ()]
                 yield from fetched(cursor, batch)
         finally:
             self.rollback()
 
-    def check_mark(self, mark: datetime, *, timeout: float | None = None) -> None:
-        """The driver does not tell the decimals of a DATETIME2."""
-        if self._in_ticks and mark.microsecond:
-            raise WrongShape(
-                "A mark cannot hold a DATETIME's 300ths of a second, so the last row could load twice. "
-                "Use CAST(... AS DATETIME2(6)), both in the refresh and in the comparison."
-            )
+    def check_mark(self, mark: datetime, column: int = 0, *, timeout: float | None = None) -> None:
+        if self._in_ticks[column] and mark.microsecond:
+            raise _too_fine("a DATETIME's 300ths of a second", "DATETIME2")
+        if self._types is None:
+            with self._working(timeout, [self._latest]), self._cursor() as cursor:
+                cursor.execute(_TYPES, (_quotable(self._latest.text),))
+                self._types = [name for (name,) in cursor.fetchall()]
+        for name in self._types[column : column + 1]:
+            if name in ("datetime2(7)", "datetimeoffset(7)"):
+                raise _too_fine(f"the seventh decimal of a {name.upper()}", name.upper().removesuffix("(7)"))
 
     def _execute(self, texts: list[str], timeout: float | None) -> Pending:
         pending = super()._execute(texts, timeout)
@@ -134,6 +145,13 @@ class Adapter(Connection):
 
     def _in_transaction(self) -> bool:
         return self._ask("SELECT @@TRANCOUNT") > 0
+
+
+def _too_fine(what: str, type: str) -> WrongShape:
+    return WrongShape(
+        f"A mark cannot hold {what}, so the last row could load twice. "
+        f"Use CAST(... AS {type}(6)), both in the query that gives the mark and in the comparison."
+    )
 
 
 def _place(value: object) -> str:

@@ -174,7 +174,7 @@ class Adapter(Connection):
                     zone.placed(moment, str(at + 1))  # by number, since a name may quote a secret
         return columns, rows
 
-    def check_mark(self, mark: datetime, *, timeout: float | None = None) -> None:
+    def check_mark(self, mark: datetime, column: int = 0, *, timeout: float | None = None) -> None:
         """It may come from a DATETIME, or as the text that COALESCE makes of a TIMESTAMP."""
         if not mark.tzinfo:
             with self._working(timeout):

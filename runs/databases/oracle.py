@@ -1,6 +1,6 @@
 """Oracle, on python-oracledb. Written from the driver's documentation and not tested against a server."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
@@ -58,7 +58,7 @@ class Adapter(Connection):
     dialect = ORACLE
     ping_query = "SELECT 1 FROM dual"
     driver_error = oracledb.Error
-    _too_fine = False  # the latest query has a timestamp with more than six decimals
+    _too_fine: Sequence[bool] = ()  # for each column of the latest query: a timestamp with more than six decimals
 
     def _open(self) -> None:
         address = self.address
@@ -93,18 +93,18 @@ class Adapter(Connection):
                 cursor.arraysize, cursor.outputtypehandler = batch, _exactly
                 cursor.execute("SET TRANSACTION READ ONLY")
                 cursor.execute(query)
-                self._too_fine = any(
+                self._too_fine = [
                     kind == oracledb.DB_TYPE_TIMESTAMP and (scale or 0) > 6
                     for _, kind, *_, scale, _ in cursor.description or ()
-                )
+                ]
                 yield from fetched(cursor, batch)
         finally:
             if self._alive():
                 self._db.call_timeout = 0
             self.rollback()
 
-    def check_mark(self, mark: datetime, *, timeout: float | None = None) -> None:
-        if self._too_fine:
+    def check_mark(self, mark: datetime, column: int = 0, *, timeout: float | None = None) -> None:
+        if self._too_fine[column]:
             raise WrongShape(
                 "The driver cuts the mark to microseconds, so the last row could load twice. "
                 "Use CAST(... AS TIMESTAMP(6)), both in the refresh and in the comparison."

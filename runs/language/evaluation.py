@@ -91,10 +91,12 @@ class Evaluator:
         }
 
     def looped(self, step: ForQuery, row: Row) -> dict[str, Value | None]:
+        return {key: self._cell(key, column, row[column]) for key, column in self.looped_columns(step, row).items()}
+
+    def looped_columns(self, step: ForQuery, row: Row) -> dict[str, str]:
         """The loop's variable holds the first column, and NAME.column holds each that has a plain name."""
-        keys = {self.names.key(step.variable): next(iter(row))}
-        keys |= {self.names.row_key(step.variable, each): each for each in row if re.fullmatch(r"\w[\w .-]*", each)}
-        return {key: self._cell(key, column, row[column]) for key, column in keys.items()}
+        plain = {self.names.row_key(step.variable, each): each for each in row if re.fullmatch(r"\w[\w .-]*", each)}
+        return {self.names.key(step.variable): next(iter(row))} | plain
 
     def _cell(self, key: str, column: str, result: object, type: str | None = None) -> Value | None:
         definition = self.names.definition(key)

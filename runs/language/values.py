@@ -15,8 +15,6 @@ class Value(NamedTuple):
     secret: bool = False
     day: int = 0
     """The day of the month that month steps aim for, where a short month cut it: 31 on 28 February."""
-    origin: str = ""
-    """The source that gave it, as PROJECT.name, if that may refuse it as a watermark."""
 
     @property
     def shown(self) -> str:
@@ -26,7 +24,7 @@ class Value(NamedTuple):
         """The value in another type, converted only without loss."""
         if type is None or type == self.type:
             return self
-        return _typed(type, self.text, self.secret)._replace(origin=self.origin)
+        return _typed(type, self.text, self.secret)
 
 
 Values = Mapping[str, Value]

@@ -6,7 +6,8 @@ from runs.databases.errors import Empty
 from runs.engine import storing
 from runs.engine.interpreter import Interpreter
 from runs.engine.journal import Line
-from runs.engine.steps.assigning import assign, check_mark, higher_mark, is_time_mark, origin_of, skips_pinned, tainted
+from runs.engine.steps.assigning import assign, higher_mark, skips_pinned, tainted
+from runs.engine.steps.marks import bound_for_marks, check_marks, time_marks
 from runs.engine.steps.queries import prepared
 from runs.engine.stops import Failed
 from runs.language import steps
@@ -50,9 +51,9 @@ def _queried(run: Interpreter, key: str, line: Line) -> Value | None:
         value = converted(result, definition.type, secret=definition.secret)
     except Invalid as error:
         raise Invalid(f"The result does not fit {key}. {error.message}") from None
-    if is_time_mark(run, key):
-        check_mark(run, connection, value)
-    return tainted(value, statement, origin_of(connection, evaluator.names.project, definition.refresh_source))
+    if key in time_marks(run) | bound_for_marks(run):
+        check_marks(run, connection, {0: value})
+    return tainted(value, statement)
 
 
 def _on_empty(run: Interpreter, key: str, line: Line, what: str) -> Value | None:

@@ -1,7 +1,7 @@
 """`for` over a query. Its rows are put by in batches, so memory stays flat and a resume sees the same rows."""
 
 from contextlib import closing
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any
 
@@ -12,7 +12,8 @@ from runs.engine.interpreter import Interpreter
 from runs.engine.iterations import Pass, iterate
 from runs.engine.journal import Line
 from runs.engine.memory import unpacked
-from runs.engine.steps.assigning import origin_of, tainted
+from runs.engine.steps.assigning import tainted
+from runs.engine.steps.marks import bound_for_marks, check_marks
 from runs.engine.steps.queries import prepared
 from runs.language import steps
 from runs.models import Batch
@@ -27,10 +28,7 @@ def for_query(run: Interpreter, step: steps.ForQuery, line: Line) -> None:
         frame["batches"], frame["sql"] = frame["number"], line.text
     line.text = frame["sql"]
 
-    @lru_cache(maxsize=1)
-    def batch(number: int) -> list[Frame]:
-        found = Batch.objects.get(run=run.lease.run, step=frame["batches"], number=number)
-        return list(sealing.unseal(found.sealed))
+    batch = lru_cache(maxsize=1)(partial(_batch, run, frame["batches"]))
 
     def next_pass(index: int) -> Pass | None:
         if index >= frame["rows"]:
@@ -41,13 +39,21 @@ def for_query(run: Interpreter, step: steps.ForQuery, line: Line) -> None:
     iterate(run, step, line, frame["rows"], next_pass)
 
 
+def _batch(run: Interpreter, step_number: int, number: int) -> list[Frame]:
+    return list(sealing.unseal(Batch.objects.get(run=run.lease.run, step=step_number, number=number).sealed))
+
+
 def _put_by(run: Interpreter, step: steps.ForQuery, line: Line, step_number: int) -> int:
     connection, statement = prepared(run, line, run.job.evaluator, step.source, step.sql)
-    origin = origin_of(connection, run.job.project, step.source)
+    evaluator, marks = run.job.evaluator, bound_for_marks(run)
+    columns: dict[str, int] = {}  # of those that are bound for a watermark
 
     def bound(row: Row) -> Frame:
-        values = run.job.evaluator.looped(step, row)
-        return run.values.bindings({key: each and tainted(each, statement, origin) for key, each in values.items()})
+        if marks and not total:
+            named = evaluator.looped_columns(step, row)
+            columns.update({key: list(row).index(named[key]) for key in marks & named.keys()})
+        values = evaluator.looped(step, row)
+        return run.values.bindings({key: each and tainted(each, statement) for key, each in values.items()})
 
     total = 0
     with closing(connection.rows(statement, timeout=run.time_left())) as rows:
@@ -57,4 +63,8 @@ def _put_by(run: Interpreter, step: steps.ForQuery, line: Line, step_number: int
                 # An attempt that died here left batches, which these replace.
                 Batch.objects.update_or_create(**place, defaults={"sealed": sealing.seal(batch)})
             total += len(batch)
+    # Only now is the connection free to be asked.
+    for start in range(0, total, BATCH_ROWS) if columns else ():
+        for row in _batch(run, step_number, start // BATCH_ROWS):
+            check_marks(run, connection, {at: row[key] and unpacked(row[key]) for key, at in columns.items()})
     return total

@@ -28,15 +28,23 @@ def test_copied_times_are_cast_so_that_any_column_of_times_takes_them():
 
 # The driver calls a DATETIME2 binary.
 @pytest.mark.parametrize(
-    ("type", "microsecond", "refused"), [("DATETIME", 3000, True), ("DATETIME", 0, False), ("BINARY", 3000, False)]
+    ("code", "type", "microsecond", "refused"),
+    [
+        ("DATETIME", "datetime", 3000, True),
+        ("DATETIME", "datetime", 0, False),
+        ("BINARY", "datetime2(6)", 3000, False),
+        ("BINARY", "datetime2(7)", 3000, True),
+        ("BINARY", "datetimeoffset(7)", 0, True),
+    ],
 )
-def test_no_watermark_is_read_from_the_fractions_of_a_datetime(monkeypatch, type, microsecond, refused):
+def test_no_watermark_is_read_from_fractions_that_it_cannot_hold(monkeypatch, code, type, microsecond, refused):
     driver, mark = MagicMock(), datetime(2023, 1, 6, 12, 0, 0, microsecond)
     cursor = driver().cursor().__enter__()
-    cursor.description = [("seen", getattr(pymssql._mssql, type), None, None, None, None, None)]
+    cursor.description = [("seen", getattr(pymssql._mssql, code), None, None, None, None, None)]
     cursor.fetchmany.side_effect, cursor.rowcount, cursor.nextset.return_value = [[(mark,)], []], 0, None
+    cursor.fetchall.return_value = [(type,)]
     monkeypatch.setattr(pymssql, "connect", driver)
     with connect("mssql://etl@db/dw") as database:
         assert database.value("SELECT MAX(seen) FROM t") == mark
-        with pytest.raises(WrongShape, match="load twice") if refused else nullcontext():
+        with pytest.raises(WrongShape, match=r"load twice.*\(6\)") if refused else nullcontext():
             database.check_mark(mark)

@@ -273,3 +273,15 @@ def test_a_lock_that_one_block_takes_and_frees_is_not_missed(bench):
 def test_a_copy_within_one_source_runs_under_an_advisory_lock(bench):
     copy = "{copy: SELECT 1 AS n, source: dw, target: dw, table: loaded}"
     succeeded(bench.run(f"steps: [{sql('SELECT pg_advisory_lock(7)')}, {copy}]"))
+
+
+@pytest.mark.parametrize(("target", "state"), [("MARK", "failed"), ("OTHER", "succeeded")])
+def test_a_time_that_is_bound_for_a_watermark_is_judged_before_the_load(bench, mariadb, define, target, state):
+    bench.source("maria", mariadb(*EASTERN))
+    define("MARK", type="timestamp", watermark=True)
+    bench.job(f"steps: [{{set: {target}, to: '${{UPTO}}'}}]\nparameters: [{define('UPTO').name}]", "MOVE")
+    capture = "{capture: \"SELECT 1 AS N, '2023-11-05 01:30:00' AS SEEN\", source: maria}"
+    load, move = sql("INSERT INTO loaded (n) VALUES (1)"), "{call: MOVE, with: {UPTO: '${SEEN}'}}"
+    setting = sql("SET time_zone = 'Eastern'", "maria")
+    run = bench.run(f"steps: [{setting}, {capture}, {load}, {move}]")
+    assert (run.state, bench.loaded("n")) == (state, ["1"] * (state == "succeeded"))
