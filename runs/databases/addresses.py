@@ -53,6 +53,8 @@ class Address:
         for name in address.options:
             if name not in (known := _OPTIONS.get(dialect, (name,))):
                 raise Invalid(f"A {dialect} URL has no option {quoted(name)}.{nearest(name, known)}")
+        if dialect == MYSQL and address.options.get("charset", "utf8mb4").lower() != "utf8mb4":
+            raise Invalid("The session is always in utf8mb4, and the server converts its text. Leave out `charset`.")
         return address
 
     @classmethod

@@ -32,6 +32,14 @@ Batch = Sequence[Sequence[Any]]
 Transaction = dict[str, Any]
 
 
+class Bits(str):
+    """A string of bits, as its digits."""
+
+
+class Interval(str):
+    """A length of time, as PostgreSQL writes it."""
+
+
 class Result(NamedTuple):
     columns: list[str]
     batches: Iterator[Batch]

@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import pymysql
@@ -24,9 +25,10 @@ from runs.databases.connection import (
     fetched,
     quoted_names,
     refuse_arrays,
-    samples,
 )
 from runs.databases.errors import OutcomeUnknown, SourceError, WrongShape
+from runs.databases.mysql_charsets import staying_in_utf8
+from runs.databases.mysql_columns import fitted
 from runs.databases.mysql_zones import Zone, refuse_repeated_instants
 from runs.databases.session import hang_up
 from runs.language.literals import timestamp
@@ -40,11 +42,6 @@ _CUT_BY = {ER.CUT_VALUE_GROUP_CONCAT: "group_concat_max_len", ER.WARN_ALLOWED_PA
 # After these, a name may mean another table.
 _REDEFINING = re.compile(r"\b(ALTER|CALL|CREATE|EXECUTE|RENAME|USE)\b", re.IGNORECASE)
 _REZONING = re.compile(r"\btime_zone\s*:?=", re.IGNORECASE)
-_RECODING = re.compile(r"(\bSET|,)\s*(NAMES|CHAR(ACTER)?\s*SET)\b|character_set_", re.IGNORECASE)
-_CHARSET_SET = re.compile(
-    r"(?:(?:SET|,) (?:NAMES|CHAR(?:ACTER)? ?SET)|\bcharacter_set_(?:client|connection) (?:: )?=) '?([@\w]+)", re.I
-)
-_STAY_IN_UTF8 = "The session must stay in UTF-8 (utf8mb4), or text would be garbled. Leave its character set as it is."
 _WITHOUT_TRANSACTIONS = """
     SELECT 1 FROM information_schema.tables WHERE CONVERT(table_name USING utf8mb4) IN %(names)s
     AND (table_schema = DATABASE() OR CONVERT(table_schema USING utf8mb4) IN %(names)s)
@@ -269,7 +266,7 @@ class Adapter(Connection):
         if _REDEFINING.search(text):
             self._known_to_roll_back.clear()
         refuse_repeated_instants(self._db, text)
-        with self._staying_in_utf8(text), self._db.cursor() as cursor:
+        with staying_in_utf8(self._db, text), self._db.cursor() as cursor:
             cursor.execute(text)
             rows = 0
             while True:
@@ -280,48 +277,18 @@ class Adapter(Connection):
             refuse_repeated_instants(self._db, text)
         return rows
 
-    @contextmanager
-    def _staying_in_utf8(self, text: str) -> Iterator[None]:
-        """The driver goes on sending and reading utf8mb4, whatever the server has been told."""
-        if not _RECODING.search(text):
-            yield
-            return
-        _refuse_if_garbled(text)
-        try:
-            yield
-        except pymysql.Error:
-            with suppress(pymysql.Error):
-                self._restore_utf8()
-            raise
-        if not all(each.startswith("utf8") for each in self._restore_utf8()):
-            raise SourceError(_STAY_IN_UTF8)
-
-    def _restore_utf8(self) -> set[str]:
-        """Gives the character sets that it found. Dumps set `utf8`, which has no characters of four bytes."""
-        with self._db.cursor() as cursor:
-            cursor.execute("SELECT @@character_set_client, @@character_set_connection, @@character_set_results")
-            found = set(map(str, cursor.fetchone()))
-            if found != {"utf8mb4"}:
-                cursor.execute("SET NAMES utf8mb4")
-        return found
-
     def _copy(self, source: Connection, query: Statement, table: str, timeout: float | None) -> Pending:
         self._zone = Zone(self._db)
         return super()._copy(source, query, table, timeout)
 
-    def _refuse_repeated_hour(self, table: str, columns: list[str], rows: Batch) -> None:
-        """A TIMESTAMP column would take such an instant for the one an hour away."""
-        for index, sample in enumerate(samples(rows)):
-            instants = isinstance(sample, datetime) and sample.tzinfo
-            if instants and any(row[index] and self._zone.repeats(row[index]) for row in rows):
-                with self._db.cursor() as cursor:
-                    cursor.execute(f"SELECT {quoted_names([columns[index]], '`')} FROM {table} LIMIT 0")
-                    if cursor.description[0][1] == FIELD_TYPE.TIMESTAMP:
-                        raise self._zone.refusal(columns[index])
+    def _type_of(self, table: str, column: str) -> int:
+        with self._db.cursor() as cursor:
+            cursor.execute(f"SELECT {quoted_names([column], '`')} FROM {table} LIMIT 0")
+            return int(cursor.description[0][1])
 
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
         refuse_arrays(rows)
-        self._refuse_repeated_hour(table, columns, rows)
+        rows = fitted(rows, columns, partial(self._type_of, table), self._zone)
         into = f"{table} ({quoted_names(columns, '`')})".replace("%", "%%")
         with self._db.cursor() as cursor:
             cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(columns))})", rows)
@@ -338,14 +305,3 @@ class Adapter(Connection):
 
     def _in_transaction(self) -> bool:
         return bool(self._db.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS)
-
-
-def _refuse_if_garbled(text: str) -> None:
-    """The statements that follow a SET in the same text run before the session can be put right."""
-    widest = max(text)
-    for statement in split(text, MYSQL):
-        # Of a literal, only one word can be the name of a character set.
-        words = " ".join(token.text for token in statement if " " not in token.text)
-        for name in map(str.lower, _CHARSET_SET.findall(words) if statement[0].word == "SET" else ()):
-            if name != "utf8mb4" and widest > ("\uffff" if name.startswith(("utf8", "@")) else "\x7f"):
-                raise SourceError(_STAY_IN_UTF8)

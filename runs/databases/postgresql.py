@@ -16,7 +16,17 @@ from psycopg.pq import TransactionStatus
 from psycopg.types.string import TextLoader
 
 from runs.databases.addresses import CONNECT_SECONDS
-from runs.databases.connection import Batch, Connection, Outcome, Pending, Transaction, fetched, quoted_names
+from runs.databases.connection import (
+    Batch,
+    Bits,
+    Connection,
+    Interval,
+    Outcome,
+    Pending,
+    Transaction,
+    fetched,
+    quoted_names,
+)
 from runs.databases.errors import OutcomeUnknown, SourceError
 from runs.databases.session import hang_up
 from runs.language.statements import Statement
@@ -57,6 +67,16 @@ class _ExactLoader(Loader):
         return Decimal(bytes(data).decode())
 
 
+class _BitsLoader(Loader):
+    def load(self, data: Buffer) -> Bits:
+        return Bits(data, "ascii")
+
+
+class _IntervalLoader(Loader):
+    def load(self, data: Buffer) -> Interval:
+        return Interval(data, "ascii")
+
+
 class Adapter(Connection):
     dialect = POSTGRESQL
     driver_error = psycopg.Error
@@ -71,8 +91,10 @@ class Adapter(Connection):
         self._db = psycopg.connect(info, autocommit=True, prepare_threshold=None)
         for name in ("float4", "float8"):
             self._db.adapters.register_loader(name, _ExactLoader)
-        for name in ("json", "jsonb", "interval", "timetz", "inet", "cidr", *_RANGES):
+        for name in ("json", "jsonb", "timetz", "inet", "cidr", *_RANGES):
             self._db.adapters.register_loader(name, TextLoader)
+        for name, loader in (("bit", _BitsLoader), ("varbit", _BitsLoader), ("interval", _IntervalLoader)):
+            self._db.adapters.register_loader(name, loader)
         self._cursor = self._db.cursor()
         # A pooler lets a client in, and then keeps it waiting for a server.
         with self._working(CONNECT_SECONDS):

@@ -231,6 +231,18 @@ def test_a_copy_into_mariadb_keeps_extreme_doubles_and_refuses_arrays(url_of, op
         database.copy(source, "SELECT ARRAY[5] AS x", "u")
 
 
+def test_a_copy_into_mariadb_keeps_bits_and_intervals_or_says_why_not(url_of, opened):
+    database, source = opened(url_of("mysql")), opened(url_of("postgresql"))
+    database.execute_autocommit(["CREATE TABLE u (a BIT(3), b BIT(64), c INT, d TEXT, e TIME, f TEXT)"])
+    bits = "B'101' AS a, B'101'::varbit AS b, B'101' AS c, B'001' AS d"
+    database.copy(source, f"SELECT {bits}, interval '-26 hours' AS e, interval '1 month' AS f", "u")
+    database.commit()
+    assert list(database.row("SELECT * FROM u").values()) == [5, 5, 5, "001", "-26:00:00", "1 mon"]
+    for interval, column in [("1 day 02:00", "e"), ("1 month", "e"), ("1 hour", "c")]:
+        with pytest.raises(WrongShape, match=f"column {column} cannot hold the interval"):
+            database.copy(source, f"SELECT interval '{interval}' AS {column}", "u")
+
+
 def test_mariadb_knows_beforehand_what_it_could_not_roll_back(url_of, opened):
     database, other = opened(url_of("mysql")), opened(url_of("mysql"))
     elsewhere = [f"UPDATE `{other.address.database}`.t SET id = 1 ORDER BY `\N{ROCKET}`"]
@@ -362,5 +374,8 @@ def test_addresses():
     assert (address.password, str(address)) == ("a/b", "postgresql://Etl@/Tmp/Sockets:5433/Dw")
     with pytest.raises(Invalid, match="no option 'local_infile'"):
         Address.parse("mysql://etl@db/dw?local_infile=1")
+    assert Address.parse("mysql://etl@db/dw?charset=utf8mb4").database == "dw"
+    with pytest.raises(Invalid, match="always in utf8mb4"):
+        Address.parse("mysql://etl@db/dw?charset=latin1")
     with pytest.raises(Invalid, match="absolute path"):
         Address.parse("sqlite:///relative.db")
