@@ -33,8 +33,7 @@ def preview(actor: Actor, run: Run, *, values: str = ORIGINAL, overrides: Mappin
     launch = _planned(actor, run, values, overrides or {})
     frozen, then = launch.frozen, _starting_values(run)
     today = {
-        each.variable_id: each
-        for each in reading.read_many(Actor.system(), frozen.variable_ids.values(), [run.context])
+        each.variable_id: each for each in reading.read_all(Actor.system(), frozen.variable_ids.values(), [run.context])
     }
     planned = [_listed(launch, key, then.get(id), today[id]) for key, id in frozen.variable_ids.items()]
     return Preview(planned, diff(Frozen.of(run.scenario), frozen) if run.scenario else "", frozen.digest)

@@ -64,7 +64,7 @@ def preview(
     after = before.changed(spec)
     renamed = name is not None and checked_name(name) != variable.name
     contexts = {each.pk: each for each in actor.contexts()}
-    now = {each.context_id: each for each in reading.read_many(actor, [variable.pk], contexts.values())}
+    now = {each.context_id: each for each in reading.read_all(actor, [variable.pk], contexts.values())}
     heads = {head.context_id: head for head in variable.heads.all()}
     places = [_in(context, now[id], heads.get(id), before, after, delete) for id, context in contexts.items()]
     fields = before.differences(after)

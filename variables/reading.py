@@ -184,3 +184,11 @@ def read_many(
     for project_id, context_id in {(each.project_id, each.context_id) for each in readings}:
         actor.require_read(project_id, context_id)
     return readings
+
+
+def read_all(actor: Actor, variable_ids: Collection[int], contexts: Collection[Context]) -> list[Reading]:
+    """`read_many` of the present, for a caller that has just looked them up and needs every one."""
+    readings = read_many(actor, variable_ids, contexts)
+    if len(readings) < len(set(variable_ids)) * len(contexts):
+        raise NotFound("The variable or its context has been deleted meanwhile.")
+    return readings

@@ -105,7 +105,7 @@ def _request(actor: Actor, write: Write, act: Act, reason: str) -> None:
         changes=[{"object": head.variable, "before": head.shown(head.value), "after": head.shown(value)}],
         arguments={"variable_id": head.variable_id, "value": value, "if_version": head.version, "act": act},
         heads=[(head.variable_id, head.context.pk, head.version)],
-        reason=reasons.hidden(actor, reason, Variable.objects.get(pk=head.variable_id), head.context, value),
+        reason=reasons.hidden(actor, reason, Variable.with_deleted.get(pk=head.variable_id), head.context, value),
     )
 
 

@@ -13,7 +13,8 @@ from runs import inventory, jobs, launching, outside, releases, scenarios, sched
 from runs.launchers import commands
 from runs.models import Job, Run, Scenario, Schedule
 from tests.variables.formats.made import file_of
-from variables import accounts, definitions, entries, lookup, projects, sql, tokens
+from tests.visiting import Visitor
+from variables import accounts, definitions, entries, lookup, projects, reading, sql, tokens
 from variables.errors import AwaitingApproval, Conflict, Forbidden, NotFound
 from variables.importing import imports
 from variables.importing.plans import Options
@@ -46,6 +47,27 @@ def test_launching_what_was_just_deleted_finds_nothing(admin, sales, define):
     for freeze in (lambda: scenarios.current(job), lambda: scenarios.of_refresh(variable, variable)):
         with pytest.raises(NotFound, match="deleted meanwhile"):
             freeze()
+
+
+def test_a_page_whose_variable_is_deleted_while_it_is_drawn_finds_nothing(admin, sales, dev, prod, define, monkeypatch):
+    variable, read_many = define("X", default="1"), reading.read_many
+    run = launching.launch(admin, jobs.save_job_text(admin, sales, "JOB", "steps:\n  - log: ${X}"), dev)
+    Run.objects.update(state="failed")
+
+    def too_late(*arguments, **options):
+        if type(variable).objects.filter(pk=variable.pk).exists():
+            definitions.delete(admin, variable)
+        return read_many(*arguments, **options)
+
+    monkeypatch.setattr(reading, "read_many", too_late)
+    visitor, parts = Visitor(admin), ["", "set/?context=DEV", "entry/?context=DEV", "rename/"]
+    visitor.raise_request_exception = False
+    statuses = {}
+    for url in [*(f"/variables/SALES/X/{part}" for part in parts), f"/runs/{run.pk}/rerun/"]:
+        with transaction.atomic():
+            statuses[url] = visitor.get(url).status_code
+            transaction.set_rollback(True)
+    assert statuses == dict.fromkeys(statuses, 404)
 
 
 def test_defining_in_a_project_that_was_just_removed_is_a_conflict(admin, sales):

@@ -88,6 +88,6 @@ def _standing(row: Row, left: Context, right: Context, now: datetime) -> QuerySe
 def _record(actor: Actor, action: str, row: Row, left: Context, right: Context, reason: str, **details: str) -> None:
     # It is filed under the protected side, which is the one that an auditor filters by.
     filed, other = (left, right) if left.protected and not right.protected else (right, left)
-    variable = Variable.objects.select_related("project").get(pk=row.variable_id)
+    variable = Variable.with_deleted.select_related("project").get(pk=row.variable_id)
     after = {"against": other.name, **details}
     audit.record(actor, action, row.variable, variable=variable, context=filed, after=after, reason=reason)

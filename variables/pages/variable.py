@@ -41,7 +41,7 @@ class AboutVariable(Page):
 
     @cached_property
     def current(self) -> reading.Reading:
-        return reading.read_many(self.actor, [self.variable.pk], [self.place])[0]
+        return reading.read_all(self.actor, [self.variable.pk], [self.place])[0]
 
     @cached_property
     def entry(self) -> Entry | None:
@@ -96,7 +96,7 @@ class VariablePage(AboutVariable):
 
     def _places(self, at: datetime | None) -> list[dict[str, Any]]:
         actor, variable, ids = self.actor, self.variable, [self.variable.pk]
-        now = {each.context_id: each for each in reading.read_many(actor, ids, self.contexts)}
+        now = {each.context_id: each for each in reading.read_all(actor, ids, self.contexts)}
         then = {each.context_id: each for each in reading.read_many(actor, ids if at else [], self.contexts, at)}
         heads = {head.context_id: head for head in variable.heads.defer("value")}
         standing = variable.archives.filter(undone_at=None).values_list("context").annotate(Sum("count"))
