@@ -1,7 +1,7 @@
 """Values and their changes, shown so that no value, the empty string and a secret cannot be confused."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import ItemsView, Iterable, Mapping
 from itertools import islice
 
 from django import template
@@ -78,3 +78,9 @@ def exact(text: str) -> SafeString:
 @register.filter
 def number(count: object) -> str:
     return f"{count:,}" if isinstance(count, int) else str(count)
+
+
+@register.filter
+def pairs(mapping: Mapping[str, object]) -> ItemsView[str, object]:
+    """For a mapping whose keys users choose. In a template, `.items` would find a key of that name first."""
+    return mapping.items()

@@ -249,3 +249,14 @@ def test_a_run_that_lacked_a_value_offers_todays_values(site, bench, define):
     assert site.get(f"/runs/{run.pk}/rerun/?values=current").context["form"]["values"].value() == "current"
     # A resume reads a secret again.
     assert bench.run('steps: [{set: Y, to: "${KEY}"}]').offer is None
+
+
+def test_a_variable_may_be_called_items(site, bench, define):
+    define("items", default="none")
+    schedule = "schedules: [{context: DEV, cron: 0 3 * * *, with: {items: nightly}}]"
+    run = bench.run(f"parameters: [items]\n{schedule}\nsteps: [{{set: items, to: two}}]", items="one")
+    assert "items = nightly" in site.read("/schedules/")
+    assert "items = one" in site.read("/runs/")
+    assert "items = two" in site.read(f"/runs/{run.pk}/")
+    loop = bench.run("steps: [{for: items, in: [three], do: [{log: hello}]}]")
+    assert "items = three" in site.read(f"/runs/{loop.pk}/")
