@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from tests.visiting import Visitor, fields, words
-from variables import definitions, lookup, projects
+from variables import definitions, lookup, projects, sql
 from variables.models import Approval, Event
 from variables.pages.links import link
 
@@ -257,3 +257,12 @@ def test_setting_a_mirrored_value_says_that_odi_does_not_get_it(admin, sales, de
         for name in ("X", "OURS")
     ]
     assert said == [True, False]
+
+
+def test_the_table_says_that_a_variable_was_deleted_at_the_instant_that_it_shows(admin, define, dev):
+    definitions.delete(admin, define("X", default="old"))
+    between = sql.now()
+    define("X", default="new")
+    page = Visitor(admin).read(link("variables", project="SALES", at=between))
+    assert "DEV deleted" in page
+    assert "empty string" not in page
