@@ -16,9 +16,10 @@ from variables.downloads import audit_file
 from variables.models import Finding
 from variables.trail import exports, reading, report
 from variables.trail.filters import Filters
-from variables.types import parse_end, parse_instant, parse_start
+from variables.types import parse_end, parse_start
 
 _ZONE = "Without an offset, in the context's zone, or else UTC."
+_SINCE = f"A time, or a length of time such as 7 days. {_ZONE}"
 
 
 class AuditRowSerializer(Serializer):
@@ -45,7 +46,7 @@ class AuditFilters(Serializer):
     variable = Text(default="")
     actor = Text(default="")
     action = Text(default="", help_text="Such as value.set, or value for all of that kind.")
-    since = serializers.CharField(required=False, help_text=f"A time, or a length of time such as 7 days. {_ZONE}")
+    since = serializers.CharField(required=False, help_text=_SINCE)
     until = serializers.CharField(required=False, help_text=f"Inclusive: a date takes in its whole day. {_ZONE}")
 
 
@@ -59,7 +60,7 @@ class AuditExportQuery(AuditFilters):
 
 class ReportQuery(Serializer):
     context = serializers.CharField()
-    since = serializers.CharField(help_text=_ZONE)
+    since = serializers.CharField(help_text=_SINCE)
     until = serializers.CharField(help_text=f"Inclusive. {_ZONE}")
     project = Text(default="")
     against = Text(default="", help_text="The context that drift is measured from.")
@@ -121,7 +122,7 @@ class AuditReport(Endpoint):
         """For one context and period: who changed it, what was open, what drifted, and what names no actor."""
         query = self.query
         context = lookup.context(self.actor, query["context"])
-        period = parse_instant(query["since"], context.zone), parse_end(query["until"], context.zone)
+        period = parse_start(query["since"], context.zone), parse_end(query["until"], context.zone)
         against = lookup.context(self.actor, query["against"]) if query["against"] else None
         made = report.report(self.actor, context, *period, project=query["project"], against=against)
         sections = {

@@ -53,3 +53,9 @@ def test_it_names_the_days_that_come_from_imports_without_an_actor(admin, define
         (date(2023, 1, 2), date(2023, 1, 3)),
         (date(2023, 1, 9), date(2023, 1, 9)),
     ]
+
+
+def test_its_period_may_begin_a_length_of_time_ago(api, admin, define, put, prod):
+    put(define("SIZE"), prod, "1")
+    made = api(admin).get("/api/v1/audit/report/", {"context": "PROD", "since": "7 days", "until": "2100-01-01"}).json()
+    assert [row["after"] for row in made["manual"]["items"] if row["action"] == "value.set"] == ["1"]
