@@ -49,6 +49,12 @@ def test_a_bad_body_gets_its_cause(api, admin, define, dev, body, cause):
     assert (reply.status_code, cause in reply.json()["error"]) == (400, True), reply.content
 
 
+def test_a_wrong_method_is_told_the_right_ones(api, admin):
+    reply = api(admin).post(X)
+    assert (reply.status_code, reply.json()["code"]) == (405, "method-not-allowed")
+    assert reply.json()["error"] == "This route takes GET or PUT, not POST."
+
+
 def test_a_parameter_that_the_route_lacks_is_refused(api, admin, define, dev):
     define("X", default="today")
     client = api(admin)

@@ -40,6 +40,9 @@ def reply_to(error: Exception, context: dict[str, Any]) -> Response | None:
             return reply(400, "invalid", f"{field}: {message}" if field else message, field and {"field": field})
         case exceptions.NotAuthenticated() | exceptions.AuthenticationFailed():
             return reply(401, "unauthenticated", str(error.detail), headers={"WWW-Authenticate": "Bearer"})
+        case exceptions.MethodNotAllowed():
+            taken = " or ".join(each for each in context["view"].allowed_methods if each not in ("HEAD", "OPTIONS"))
+            return reply(405, "method-not-allowed", f"This route takes {taken}, not {shortened(request.method)}.")
         case exceptions.APIException():
             return reply(error.status_code, error.default_code.replace("_", "-"), str(error.detail))
         case Http404():
