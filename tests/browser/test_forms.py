@@ -86,9 +86,17 @@ def test_open_forms_outlast_the_end_of_a_sign_in(browse, admin, bench, define, r
     add_line(editor, "  - log: two\n")
     expect(editor.locator("#plan .canvas")).to_contain_text("two")
 
+    in_dialog, alone = table.context.new_page(), table.context.new_page()
+    in_dialog.goto("/variables/?project=SALES")
+    in_dialog.get_by_role("link", name="New variable").click()
+    in_dialog.get_by_label("Name", exact=True).fill("FRESH")
+    alone.goto("/settings/projects/new/")
+    alone.get_by_label("Code").fill("HR")
+
     table.context.clear_cookies(name="sessionid")
-    editor.get_by_role("button", name="Save", exact=True).click()
-    expect(editor.get_by_role("alert")).to_contain_text("signed out")
+    for page, button in [(editor, "Save"), (table, "Set in DEV"), (in_dialog, "Create variable"), (alone, "Save")]:
+        page.get_by_role("button", name=button, exact=True).click()
+        expect(page.get_by_role("alert").filter(has_text="signed out")).to_be_in_viewport(ratio=1)
     other = table.context.new_page()
     other.goto("/")
     other.get_by_label("Username").fill("admin")
@@ -101,6 +109,9 @@ def test_open_forms_outlast_the_end_of_a_sign_in(browse, admin, bench, define, r
     table.get_by_role("button", name="Set in DEV").click()
     expect(table.get_by_role("cell").get_by_role("status")).to_contain_text("Saved")
     assert (Job.objects.get().text, read(region, dev).value) == ("steps:\n  - log: one\n  - log: two\n", "north")
+    for page, button, done in [(in_dialog, "Create variable", "Created SALES.FRESH"), (alone, "Save", "project HR")]:
+        page.get_by_role("button", name=button, exact=True).click()
+        expect(page.locator(".toasts")).to_contain_text(done)
 
 
 def switch_zone(page, zone):

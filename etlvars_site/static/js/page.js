@@ -1,5 +1,8 @@
 // What every page does: dialogs, menus, notices and keys. Markup opts in with data- attributes.
 const dialog = document.getElementById("dialog");
+const TYPED = "form[method=post] :is(textarea, input:not([type=hidden]))";
+const SIGNED_OUT = "You are signed out. Sign in from another tab, and try again.";
+const NO_ANSWER = "The server did not answer.";
 
 function onClick(selector, handle) {
   document.addEventListener("click", (event) => {
@@ -9,9 +12,13 @@ function onClick(selector, handle) {
 }
 
 function notify(text) {
+  const place = dialog.open ? dialog : document.querySelector(".toasts");
+  // A part that polls would say it every second.
+  if ([...place.querySelectorAll(":scope > .notice > div")].some((each) => each.textContent === text)) return;
   const toast = document.getElementById("toast").content.firstElementChild.cloneNode(true);
   toast.querySelector("div").textContent = text;
-  (dialog.open ? dialog : document.querySelector(".toasts")).append(toast);
+  place.append(toast);
+  toast.scrollIntoView({ block: "nearest" });
   setTimeout(() => toast.remove(), 8000);
 }
 
@@ -63,13 +70,39 @@ document.addEventListener("keydown", (event) => {
   (document.querySelector("main [type=search]") ?? document.querySelector("[type=search]"))?.select();
 });
 
-// The server also refuses a form's second arrival; this only keeps the first reply on its way.
-document.addEventListener("submit", (event) => {
+async function obstacle() {
+  const reply = await fetch(location, { method: "HEAD", redirect: "manual" }).catch(() => null);
+  if (reply?.ok) return null;
+  if (reply?.type === "opaqueredirect") return SIGNED_OUT;
+  return reply ? `The server refused this page (${reply.status}).` : NO_ANSWER;
+}
+
+let cleared = null;
+document.addEventListener("submit", async (event) => {
   const form = event.target;
-  if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
+  if (event.defaultPrevented || form.getAttribute("method") !== "post" || form === cleared) return;
+  // The server also refuses a form's second arrival; this only keeps the first reply on its way.
   if (form.dataset.sent) return event.preventDefault();
   form.dataset.sent = "true";
+  // What was typed is nowhere else, so the page is left only when the server is there to take it.
+  if (form.querySelector(TYPED)) {
+    event.preventDefault();
+    const why = await obstacle();
+    if (why) {
+      delete form.dataset.sent;
+      return notify(`Nothing was sent. ${why}`);
+    }
+    cleared = form;
+    form.requestSubmit(event.submitter);
+    cleared = null;
+  }
   setTimeout(() => delete form.dataset.sent, 3000);
+});
+// Nor does htmx leave an open form for the sign-in page.
+document.addEventListener("htmx:beforeOnLoad", (event) => {
+  if (!event.detail.xhr.getResponseHeader("HX-Redirect")?.startsWith("/sign-in/") || !document.querySelector(TYPED)) return;
+  event.preventDefault();
+  notify(SIGNED_OUT);
 });
 
 // CSS greys an empty date picker, and sees only the attribute.
@@ -94,8 +127,7 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   const dated = [...detail.elt.querySelectorAll("[data-instant], [type=date]")].some((input) => input.value);
   if (!dated) detail.formData.delete("tz");
 });
-document.addEventListener("notice", ({ detail }) => notify(detail));
-document.addEventListener("htmx:sendError", () => notify("The server did not answer."));
+document.addEventListener("htmx:sendError", () => notify(NO_ANSWER));
 document.addEventListener("htmx:responseError", ({ detail }) => {
   notify(`The server failed (${detail.xhr.status}). Its log has the cause.`);
 });

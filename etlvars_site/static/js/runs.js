@@ -69,20 +69,8 @@ document.querySelector("[data-load]")?.addEventListener("change", async ({ targe
 
 const bench = document.querySelector("[data-guard]");
 if (bench) {
-  let sent = false;
-  // The text is nowhere else, so the page is left only when the server is there to take it.
-  bench.addEventListener("submit", async (event) => {
-    if (sent) return;
-    event.preventDefault();
-    const reply = await fetch(location, { method: "HEAD", redirect: "manual" }).catch(() => null);
-    sent = Boolean(reply?.ok);
-    if (sent) return bench.requestSubmit(event.submitter);
-    let why = reply ? `The server refused this page (${reply.status}).` : "The server did not answer.";
-    if (reply?.type === "opaqueredirect") why = "You are signed out. Sign in from another tab, and try again.";
-    document.dispatchEvent(new CustomEvent("notice", { detail: `Nothing was sent. ${why}` }));
-  });
   addEventListener("beforeunload", (event) => {
-    if (!sent && (bench.dataset.guard === "unsaved" || editor()?.isClean() === false)) event.preventDefault();
+    if (!bench.dataset.sent && (bench.dataset.guard === "unsaved" || editor()?.isClean() === false)) event.preventDefault();
   });
   // The editor's library is fetched after the page.
   new MutationObserver((_, observer) => {
