@@ -14,13 +14,13 @@ register = template.Library()
 _LOOKS = {
     word: look
     for look, words in {
-        ("green", "circle-check"): "succeeded approved done resolved closed released active ok",
-        ("red", "circle-x"): "failed rejected error",
-        ("red", "alert-octagon"): "critical high",
+        ("green", "circle-check"): "succeeded approved closed ok",
+        ("red", "circle-x"): "failed rejected",
+        ("red", "alert-octagon"): "high",
         ("red", "equal"): "identical",
         ("red", "circle-minus"): "missing",
         ("amber", "help-circle"): "in-doubt",
-        ("amber", "alert-triangle"): "medium outdated warning",
+        ("amber", "alert-triangle"): "medium warning",
         ("amber", "equal-not"): "differs",
         ("amber", "clock-exclamation"): "overdue",
         ("amber", "hourglass"): "pending",

@@ -1,17 +1,20 @@
-"""Parts of pages: links, fields, the filter bar, the pager and the empty state."""
+"""Parts of pages: links, fields, the filter bar, the pager, notices and the empty state."""
 
 from typing import Any
 from uuid import uuid4
 
 from django import template
 from django.forms import BaseForm, BoundField
-from django.template.base import Parser, Token
 from django.template.loader import render_to_string
 from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
 
 from variables.pages.deeds import deed
 from variables.pages.links import link, same_page
 from variables.pages.paging import Slice
+from variables.templatetags.badges import draw_icon
+
+_NOTICE_ICONS = {"red": "alert-circle", "amber": "alert-triangle", "blue": "info-circle", "green": "circle-check"}
 
 register = template.Library()
 register.simple_tag(link)
@@ -76,18 +79,19 @@ def empty(
     return {"title": title, "text": text, "icon": icon, "url": url, "action": action, "dialog": dialog}
 
 
-class _Capture(template.Node):
-    def __init__(self, name: str, nodelist: template.NodeList) -> None:
-        self.name, self.nodelist = name, nodelist
+@register.simple_block_tag
+def notice(content: str, tone: str = "", icon: str = "", alert: bool = False) -> str:
+    """With `alert`, a screen reader says it at once."""
+    return format_html(
+        '<div class="notice{}"{}>{}<div>{}</div></div>',
+        tone and f" tone-{tone}",
+        SafeString(' role="alert"' if alert else ""),
+        draw_icon(icon or _NOTICE_ICONS[tone]),
+        content,
+    )
 
-    def render(self, context: template.Context) -> str:
-        context[self.name] = self.nodelist.render(context)
-        return ""
 
-
-@register.tag
-def capture(parser: Parser, token: Token) -> template.Node:
-    """`{% capture name %}…{% endcapture %}` keeps what it encloses, so that one block can be shown twice."""
-    nodelist = parser.parse(("endcapture",))
-    parser.delete_first_token()
-    return _Capture(token.split_contents()[1], nodelist)
+@register.simple_block_tag
+def capture(content: str) -> str:
+    """`{% capture as name %}…{% endcapture %}` keeps what it encloses, so that one block can be shown twice."""
+    return content

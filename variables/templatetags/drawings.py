@@ -44,7 +44,7 @@ def progress(done: int, total: int | None, failed: int = 0) -> str:
 
 
 @register.inclusion_tag("components/bars.html")
-def bars(days: Sequence[tuple[date, int, int, int]], label: str = "Runs per day") -> dict[str, Any]:
+def bars(days: Sequence[tuple[date, int, int, int]]) -> dict[str, Any]:
     """A stacked column for each (day, succeeded, failed, other)."""
     most = max(sum(counts) for _, *counts in days)
     columns = []
@@ -58,7 +58,7 @@ def bars(days: Sequence[tuple[date, int, int, int]], label: str = "Runs per day"
         title = "{}: {} succeeded, {} failed, {} other".format(day, *counts)
         columns.append({"x": 10 * index, "title": title, "parts": parts})
     ends = {"first": days[0][0], "last": days[-1][0], "key": _OUTCOMES.items()}
-    return {"columns": columns, "width": 10 * len(days), "most": most, "label": label, **ends}
+    return {"columns": columns, "width": 10 * len(days), "most": most, **ends}
 
 
 @register.simple_tag
