@@ -21,6 +21,7 @@ def test_from_dropped_files_to_an_export(page, admin):
     expect(page.get_by_role("alert")).to_contain_text("day or the month first")
     page.get_by_label("03/04/24 is").select_option("day-first")
     page.get_by_role("button", name="Update the plan").click()
+    expect(page.get_by_role("button", name="Apply this plan")).to_be_enabled()
 
     page.get_by_label("Context LIVE goes to").fill("PROD")
     page.get_by_label("Protect", exact=True).check()
