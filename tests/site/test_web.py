@@ -104,7 +104,7 @@ def test_behind_a_known_proxy_wrong_passwords_pause_only_their_sender(stack, adm
 
 def test_a_strange_charset_is_ignored(send):
     for kind in ("text/plain; charset=hex", "text/plain; x*=none'en'%ff"):
-        assert send("GET", "/api/v1/projects/?a=%ff", None, {"Content-Type": kind}).getresponse().status == 200
+        assert send("GET", "/api/v1/audit/?actor=%ff", None, {"Content-Type": kind}).getresponse().status == 200
 
 
 def test_the_client_hears_why_a_large_body_was_refused(stack):
