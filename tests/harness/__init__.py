@@ -26,6 +26,8 @@ def pytest_load_initial_conftests(early_config):
     early_config.add_cleanup(lambda: shutil.rmtree(home.path, ignore_errors=True))
     complete_environment(home)
     os.environ["ETLVARS_LOG_FORMAT"] = "text"
+    # Many images set this, and each of the hundreds of processes that the tests start would compile the product again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 def pytest_addoption(parser):
