@@ -201,7 +201,7 @@ class _Writer:
     def _assign(self, head: Locked, write: Write) -> None:
         value = check(head, write, self.act)
         head.checked_at = head.now
-        if self.act == Act.REWIND or (head.regressed_at and not head.below(value, head.regressed_from)):
+        if self.act == Act.REWIND or not types.falls_short(head.type, value, head.regressed_from):
             head.regressed_at = head.regressed_from = head.regressed_to = None
         if types.equal(head.type, value, head.value):
             self._report(head, Status.UNCHANGED)

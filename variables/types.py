@@ -189,6 +189,11 @@ def moves_back(type: str, value: str, mark: str) -> bool:
         return True
 
 
+def falls_short(type: str, value: str, mark: str | None) -> bool:
+    """Whether `value` is below a mark, by the clock where only one of them has an offset."""
+    return mark is not None and not changes_form(type, value, mark) and moves_back(type, value, mark)
+
+
 def equal(type: str, left: str | None, right: str | None) -> bool:
     """Whether two canonical strings are one value, as 1.10 and 1.1 are. None is "no value"."""
     if left == right:

@@ -72,9 +72,7 @@ def conclude(setup: Setup, succeeded: bool) -> list[str]:
 
 def note_regression(setup: Setup, key: str, lower: Value) -> None:
     """Tells the findings that a refresh gave a mark below the stored one."""
-    if key not in setup.stored or types.changes_form(lower.type, lower.text, setup.start[key].text):
-        return
-    if types.moves_back(lower.type, lower.text, setup.start[key].text):
+    if key in setup.stored and types.falls_short(lower.type, lower.text, setup.start[key].text):
         with setup.lease.fenced():
             entries.note_regression(setup.frozen.variable_ids[key], setup.lease.run.context_id, lower.text)
 

@@ -5,6 +5,8 @@ from runs import control
 from runs.engine.steps.calls import execute_job
 from runs.models import Run
 from tests.runs.workbench import logged, succeeded
+from tests.variables.days import day
+from tests.variables.test_entries import bring
 from variables import archives, values
 from variables.models import Head
 
@@ -128,6 +130,14 @@ def test_a_mark_that_was_seeded_in_the_other_form_loads_no_row_twice(bench, defi
     load = "INSERT INTO loaded (day) SELECT at FROM events WHERE at > ${AT}"
     job = bench.job(f'steps: [{{sql: "{load}", source: dw}}, refresh: AT]')
     assert ([bench.run(job).state for _ in range(2)], bench.loaded()) == (["succeeded"] * 2, ["2024-03-05"])
+
+
+@pytest.mark.parametrize(("at", "noted"), [("2024-03-05T08:00:00+00:00", True), ("2024-03-12T08:00:00+00:00", False)])
+def test_a_mark_that_once_went_back_may_change_its_form(bench, define, read, dev, at, noted):
+    mark = define("AT", type="timestamp", watermark=True)
+    bring(bench.admin, mark, dev, (day(1), "2024-03-10T00:00"), (day(2), "2024-03-01T00:00"))
+    run = succeeded(bench.run(f'steps: [{{set: AT, to: "{at}"}}]'))
+    assert (run.notes, read(mark, dev).value, bool(Head.objects.get().regressed_at)) == ([], at, noted)
 
 
 def test_a_change_of_form_does_not_move_a_mark_back(bench, define, put, dev):
