@@ -40,6 +40,16 @@ class Empty(WrongShape):
     code = "empty"
 
 
+class TooFine(WrongShape):
+    """A time with more decimals than a watermark keeps. `type` is the database's name for what to cast it to."""
+
+    def __init__(self, what: str, type: str) -> None:
+        super().__init__(
+            f"A mark cannot hold {what}, so the last row could load twice. "
+            f"Use CAST(... AS {type}(6)), both in the query that gives the mark and in the comparison."
+        )
+
+
 class OutcomeUnknown(Problem):
     """The work may have been committed, so it must not simply be tried again."""
 

@@ -11,7 +11,7 @@ import pymssql
 
 from runs.databases.addresses import CONNECT_SECONDS
 from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names, refuse_arrays, samples
-from runs.databases.errors import OutcomeUnknown, WrongShape
+from runs.databases.errors import OutcomeUnknown, TooFine, WrongShape
 from runs.databases.session import STOP_SECONDS
 from runs.language.literals import with_line_ends
 from runs.language.statements import Statement
@@ -105,14 +105,14 @@ class Adapter(Connection):
 
     def check_mark(self, mark: datetime, column: int = 0, *, timeout: float | None = None) -> None:
         if self._in_ticks[column] and mark.microsecond:
-            raise _too_fine("a DATETIME's 300ths of a second", "DATETIME2")
+            raise TooFine("a DATETIME's 300ths of a second", "DATETIME2")
         if self._types is None:
             with self._working(timeout, [self._latest]), self._cursor() as cursor:
                 cursor.execute(_TYPES, (_quotable(self._latest.text),))
                 self._types = [name for (name,) in cursor.fetchall()]
         for name in self._types[column : column + 1]:
             if name in ("datetime2(7)", "datetimeoffset(7)"):
-                raise _too_fine(f"the seventh decimal of a {name.upper()}", name.upper().removesuffix("(7)"))
+                raise TooFine(f"the seventh decimal of a {name.upper()}", name.upper().removesuffix("(7)"))
 
     def _execute(self, texts: list[str], timeout: float | None) -> Pending:
         pending = super()._execute(texts, timeout)
@@ -145,13 +145,6 @@ class Adapter(Connection):
 
     def _in_transaction(self) -> bool:
         return self._ask("SELECT @@TRANCOUNT") > 0
-
-
-def _too_fine(what: str, type: str) -> WrongShape:
-    return WrongShape(
-        f"A mark cannot hold {what}, so the last row could load twice. "
-        f"Use CAST(... AS {type}(6)), both in the query that gives the mark and in the comparison."
-    )
 
 
 def _place(value: object) -> str:

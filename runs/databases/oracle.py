@@ -9,7 +9,7 @@ import oracledb
 
 from runs.databases.addresses import CONNECT_SECONDS
 from runs.databases.connection import Batch, Connection, fetched, quoted_names, samples
-from runs.databases.errors import WrongShape
+from runs.databases.errors import TooFine, WrongShape
 from runs.language.tokens import ORACLE, code
 
 _UNITS = {"FUNCTION", "PACKAGE", "PROCEDURE", "TRIGGER", "TYPE"}
@@ -105,10 +105,7 @@ class Adapter(Connection):
 
     def check_mark(self, mark: datetime, column: int = 0, *, timeout: float | None = None) -> None:
         if self._too_fine[column]:
-            raise WrongShape(
-                "The driver cuts the mark to microseconds, so the last row could load twice. "
-                "Use CAST(... AS TIMESTAMP(6)), both in the refresh and in the comparison."
-            )
+            raise TooFine("more than six decimals", "TIMESTAMP")
 
     def _begin(self) -> None:
         self._db.autocommit = False
