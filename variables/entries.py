@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import BooleanField
 from django.db.models.expressions import RawSQL
 
-from variables import approvals, audit, heads, reasons, types
+from variables import approvals, audit, heads, reasons, types, watermarks
 from variables.access import Actor
 from variables.errors import Conflict, Invalid, Problem, Refused, quoted
 from variables.evidence import Evidence, already_kept, checked_evidence, watch_mark
@@ -94,7 +94,7 @@ def check(head: Locked, write: Write, act: Act) -> str:
         race = act == Act.RUN and head.watermark and head.rewound <= seen and not _archived(head, seen)
         if not race:
             raise _conflict(head)
-    reformed = head.watermark and act == Act.RUN and types.changes_form(head.type, value, head.value)
+    reformed = head.watermark and act == Act.RUN and watermarks.changes_form(head.type, value, head.value)
     if head.watermark and act != Act.REWIND and not reformed and head.below(value, head.value):
         raise Backwards(
             f"{head.variable} is a watermark at {head.shown(head.value)}, and {head.shown(value)} is lower. "
@@ -201,7 +201,7 @@ class _Writer:
     def _assign(self, head: Locked, write: Write) -> None:
         value = check(head, write, self.act)
         head.checked_at = head.now
-        if self.act == Act.REWIND or not types.falls_short(head.type, value, head.regressed_from):
+        if self.act == Act.REWIND or not watermarks.falls_short(head.type, value, head.regressed_from):
             head.regressed_at = head.regressed_from = head.regressed_to = None
         if types.equal(head.type, value, head.value):
             self._report(head, Status.UNCHANGED)

@@ -7,7 +7,7 @@ from runs.engine.memory import ROOT, TO_STORE, unpacked
 from runs.inputs import Stores
 from runs.language.values import Value
 from runs.models import RunValue
-from variables import entries, types
+from variables import entries, watermarks
 from variables.access import Actor
 from variables.models import Act, Entry, Route
 from variables.reading import clear_value
@@ -72,7 +72,7 @@ def conclude(setup: Setup, succeeded: bool) -> list[str]:
 
 def note_regression(setup: Setup, key: str, lower: Value) -> None:
     """Tells the findings that a refresh gave a mark below the stored one."""
-    if key in setup.stored and types.falls_short(lower.type, lower.text, setup.start[key].text):
+    if key in setup.stored and watermarks.falls_short(lower.type, lower.text, setup.start[key].text):
         with setup.lease.fenced():
             entries.note_regression(setup.frozen.variable_ids[key], setup.lease.run.context_id, lower.text)
 

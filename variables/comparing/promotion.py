@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from django.db import transaction
 
-from variables import approvals, audit, entries, reasons, sql, types
+from variables import approvals, audit, entries, reasons, sql, types, watermarks
 from variables.access import Actor
 from variables.comparing.comparison import Row, compare
 from variables.comparing.sides import Side
@@ -132,7 +132,7 @@ def _impossible(actor: Actor, row: Row, side: Side) -> str:
         target.watermark
         and target.version
         and target.clear
-        and types.moves_back(target.type, source.clear, target.clear)
+        and watermarks.moves_back(target.type, source.clear, target.clear)
     ):
         return "It would move a watermark back. Rewind it instead."
     return ""

@@ -10,7 +10,7 @@ from django import forms
 from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 
-from variables import charts, consumers, history, lookup, reading, types
+from variables import charts, consumers, history, lookup, reading, types, watermarks
 from variables.errors import Invalid, NotFound
 from variables.findings import evaluation, listing
 from variables.findings.rules import RULES
@@ -135,7 +135,7 @@ class VariablePage(AboutVariable):
         """Whether storing this entry's value again takes a rewind."""
         if not now.watermark or now.secret or entry.value is None or now.clear is None:
             return now.watermark
-        return types.moves_back(now.type, entry.value, now.clear)
+        return watermarks.moves_back(now.type, entry.value, now.clear)
 
     def _revisions(self) -> list[tuple[Revision, list[tuple[str, Any, Any]]]]:
         latest = list(self.variable.revisions.order_by("-number")[: SHOWN + 1])

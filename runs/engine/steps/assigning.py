@@ -11,7 +11,8 @@ from runs.language import steps
 from runs.language.statements import Statement
 from runs.language.values import Value
 from variables.errors import Invalid
-from variables.types import changes_form, compare
+from variables.types import compare
+from variables.watermarks import changes_form
 
 SKIPPED = "skipped"
 
