@@ -2,6 +2,7 @@
 """The `etlvars` command. Each module here adds its commands, and imports anything slow only when it runs."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -68,6 +69,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         import argcomplete
 
         argcomplete.autocomplete(top)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A report must not fail after its change is made.
     args = top.parse_args(argv)
     try:
         status: int | None = args.run(args)

@@ -8,6 +8,7 @@ from typing import Any
 from unicodedata import east_asian_width
 
 from etlvars.cli.options import Args
+from etlvars.errors import Error
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WIDEST = 60
@@ -22,14 +23,24 @@ def harmless(text: str, *, lines: bool = False) -> str:
 
 def print_json(data: Any) -> None:
     """An object, or a list, which is written as its items arrive."""
+    escaped = sys.stdout.encoding.lower() != "utf-8"
     if isinstance(data, Mapping):
-        print(json.dumps(data, ensure_ascii=False, indent=2))
+        print(json.dumps(data, ensure_ascii=escaped, indent=2))
         return
     opening = "["
     for item in data:
-        sys.stdout.write(f"{opening}\n{json.dumps(item, ensure_ascii=False)}")
+        sys.stdout.write(f"{opening}\n{json.dumps(item, ensure_ascii=escaped)}")
         opening = ","
     print("[]" if opening == "[" else "\n]")
+
+
+def print_exactly(value: str) -> None:
+    """A script would take spelled-out characters for the value."""
+    try:
+        value.encode(sys.stdout.encoding)
+    except UnicodeEncodeError:
+        raise Error(f"{sys.stdout.encoding} lacks a character of the value. Use a UTF-8 locale, or --json.") from None
+    print(value)
 
 
 def say(args: Args, data: Any, sentence: str) -> None:

@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from etlvars.cli.options import Args, Commands, command, connect, operand, operand_of, qualified, route
-from etlvars.cli.output import print_json, say, show_list
+from etlvars.cli.output import print_exactly, print_json, say, show_list
 from etlvars.errors import Error, UsageError
 
 
@@ -52,7 +52,7 @@ def get(args: Args) -> None:
         # A script would take the mask for the value.
         raise Error(f"{answer['variable']} is secret. Add --reveal to print it, which is audited.")
     else:
-        print(answer["value"])
+        print_exactly(answer["value"])
         if answer["origin"] == "last-value":
             print("A last-value variable gives its newest value. `etlvars audit` has the others.", file=sys.stderr)
 

@@ -35,6 +35,15 @@ def test_values_are_set_read_restored_and_archived(etlvars, define, dev):
     assert json.loads(etlvars("list", "-p", "SALES", *DEV, "--json").stdout)[0]["value"] is None
 
 
+def test_text_that_the_locale_lacks_is_spelled_out_and_never_given_as_the_value(etlvars, define, dev, monkeypatch):
+    define("X", default="ë€")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert r"\xeb\u20ac" in etlvars("list", "-p", "SALES", *DEV).stdout
+    assert json.loads(etlvars("list", "-p", "SALES", *DEV, "--json").stdout)[0]["value"] == "ë€"
+    refused = etlvars("get", "SALES.X", *DEV, status=1)
+    assert (refused.stdout, "UTF-8 locale" in refused.stderr) == ("", True)
+
+
 def test_standard_input_that_is_not_text_is_refused(monkeypatch, capsys):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"caf\xe9"), "utf-8"))
     assert main(["set", "SALES.X", "--stdin", *DEV]) == 1
