@@ -5,6 +5,9 @@ import os
 from celery import Celery
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "etlvars_site.settings")
+# Celery puts these above an app's own settings, and would take another program's broker for ours.
+for _name in [name for name in os.environ if name.startswith("CELERY_")]:
+    del os.environ[_name]
 
 
 def broker_url(redis_url: str) -> str:
@@ -27,6 +30,8 @@ app.conf.update(
     broker_channel_error_retry=True,  # In a failover, Redis answers with errors until the worker connects again.
     # Acknowledged early, and never redelivered: leases in the database decide what runs again.
     task_acks_late=False,
+    # It touches only late acknowledgements. Unset, each lost connection logs that tasks will be redelivered.
+    worker_cancel_long_running_tasks_on_connection_loss=True,
     task_ignore_result=True,
     task_default_queue="runs",
     worker_prefetch_multiplier=1,

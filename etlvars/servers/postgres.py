@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from etlvars.errors import Error
 from etlvars.servers.child import Child, as_account, listening
@@ -17,22 +17,34 @@ from etlvars.servers.folder import Home
 from etlvars.servers.programs import postgres_programs
 
 USER = DATABASE = "etlvars"
-SOCKET = ".s.PGSQL.5432"
+PORT = "5432"
+SOCKET = f".s.PGSQL.{PORT}"
 # Byte order sorts alike on every system, so an index outlives an upgrade; letter case must know every script.
 CTYPE = "UTF-8" if sys.platform == "darwin" else "C.UTF-8"
 OPTIONS = {
     "listen_addresses": "",
-    "port": "5432",
+    "port": PORT,
     "max_connections": "200",
     "jit": "off",
     "timezone": "UTC",
     # A project at a past instant reads an index page for each variable. Buffers take memory only once they are used.
     "shared_buffers": "512MB",
 }
+# What a URL leaves out, libpq takes from PG* variables. They are meant for other servers, and sources may need them.
+_PINNED = {
+    "options": "-c search_path=public",
+    "channel_binding": "disable",
+    "gssencmode": "disable",
+    "target_session_attrs": "any",
+}
 
 
 def postgres_url(home: Home, database: str = DATABASE) -> str:
-    return f"postgresql://{USER}@{quote(str(home.sockets('postgres')), safe='')}/{database}"
+    return f"postgresql://{USER}@{quote(str(home.sockets('postgres')), safe='')}:{PORT}/{database}"
+
+
+def own_database_url(home: Home) -> str:
+    return f"{postgres_url(home)}?{urlencode(_PINNED, quote_via=quote)}"
 
 
 def postgres_server(home: Home, options: Mapping[str, str] | None = None) -> Child:

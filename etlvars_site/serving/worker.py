@@ -51,11 +51,11 @@ def work(queues: Sequence[str] | None, *, processes: int, follow_contexts: bool)
 
 
 def load() -> None:
-    os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page.
     # Celery's seven lines about root name an option that we lack.
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     from etlvars_site.celery import app
 
+    os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page.
     app.loader.import_default_modules()
     for name in SHARED_MODULES:
         import_module(name)

@@ -14,7 +14,7 @@ import pytest
 
 from etlvars.servers.child import wait_until
 from etlvars.servers.folder import new_data_key
-from tests.harness.homes import Installation
+from tests.harness.homes import Installation, free_port
 
 PROJECT = """
 project: SALES
@@ -61,12 +61,25 @@ def answers(installation):
     }
 
 
+def meant_for_other_programs(folder):
+    """What a shell may hold that also serves psql, or another project in Django and Celery."""
+    return {
+        "PGPORT": str(free_port()),
+        "PGOPTIONS": "-c search_path=warehouse",
+        "PGCHANNELBINDING": "require",
+        "PGTARGETSESSIONATTRS": "standby",
+        "DJANGO_SETTINGS_MODULE": "shop.settings",
+        "CELERY_BROKER_URL": f"redis+socket://{folder}/absent.sock",
+        "CELERY_RESULT_BACKEND": "django-db",
+    }
+
+
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("up")
     sqlite3.connect(folder / "dw.db").close()
     (folder / "sales.yaml").write_text(PROJECT % (folder / "dw.db"))
-    with Installation(folder / "home") as installation:
+    with Installation(folder / "home", **meant_for_other_programs(folder)) as installation:
         installation.up("--workers", "1")
         succeeds(installation.run("apply", "sales.yaml"))
         for name, value in (("BATCH", "1"), ("BATCH", "2"), ("API_KEY", "open sesame")):

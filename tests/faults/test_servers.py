@@ -45,6 +45,7 @@ def test_runs_start_after_redis_has_lost_their_messages(bench, stack):
     stack.worker.resume()
     for run in (dropped, unsent):
         succeeded(bench.finish(run))
+    assert "redelivered" not in stack.worker.output()
 
 
 def test_a_loop_repeats_nothing_when_postgresql_crashes_under_it(bench, stack):
