@@ -4,7 +4,7 @@ from tests.runs.workbench import counts, logged, succeeded
 
 
 class TestLoops:
-    def kettle_fixturess_recovery_as_a_while(self, bench, load_day):
+    def test_kettles_recovery_as_a_while(self, bench, load_day):
         run = bench.run("""
             steps:
               - {set: DAY, to: 2023-01-06}

@@ -55,7 +55,7 @@ def kettle_job(file, created, sql=""):
     return graph("job", "load", nodes, more=f"<created_date>{created}/01/31 09:00:00.000</created_date>", file=file)
 
 
-def kettle_fixtures_jobs_that_were_made_apart_stay_apart_under_one_file_name(names_after):
+def test_kettle_jobs_that_were_made_apart_stay_apart_under_one_file_name(names_after):
     jobs = [kettle_job("load.kjb", year) for year in (2021, 2022, 2023)]
     all_three = ["load", "load (load.kjb)", "load (load.kjb, 2)"]
     assert [names_after(job) for job in jobs] == [all_three[:1], all_three[:2], all_three]
