@@ -96,13 +96,15 @@ def _request(actor: Actor, write: Write, act: Act, reason: str) -> None:
     with transaction.atomic():
         [head] = heads.lock([(write.variable_id, write.context_id)]).values()
         value = entries.check(head, write, act)
+        # The head lacks the default, which is what the context runs with until a value is stored.
+        [before] = reading.read_all(actor, [head.variable_id], [head.context])
     approvals.gate(
         actor,
         head.context,
         kind="write",
         project=Project.objects.get(pk=head.project_id),
         object=head.variable,
-        changes=[{"object": head.variable, "before": head.shown(head.value), "after": head.shown(value)}],
+        changes=[{"object": head.variable, "before": before.value, "after": head.shown(value)}],
         arguments={"variable_id": head.variable_id, "value": value, "if_version": head.version, "act": act},
         heads=[(head.variable_id, head.context.pk, head.version)],
         reason=reasons.hidden(actor, reason, Variable.with_deleted.get(pk=head.variable_id), head.context, value),

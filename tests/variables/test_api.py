@@ -201,6 +201,14 @@ class TestApproval:
             "tuning (approved by release-manager)",
         )
 
+    @pytest.mark.parametrize(("secret", "shown"), [(False, "500"), (True, "••••••")])
+    def test_a_request_shows_the_default_that_it_would_replace(self, api, admin, operator, define, prod, secret, shown):
+        define("X", default="500", secret=secret)
+        projects.save_context(admin, "PROD", {"approval": True})
+        client = api(operator)
+        id = client.put(PROD_X, {"value": "5", "reason": "tuning"}).json()["details"]["approval"]
+        assert client.get(f"/api/v1/approvals/{id}/").json()["changes"][0]["before"] == shown
+
     def test_a_request_lapses_when_its_target_moves(self, api, operator, second, request_path):
         other = second.put(PROD_X, {"value": "other", "reason": "first"}).json()["details"]["approval"]
         api(operator).post(f"/api/v1/approvals/{other}/approve/")
