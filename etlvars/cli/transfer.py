@@ -130,11 +130,13 @@ def _conflict(conflict: Json) -> str:
 def export(args: Args) -> None:
     if args.format == "xlsx" and not args.output and sys.stdout.isatty():
         raise UsageError("A workbook is not text. Name a file with -o.")
+    if args.format == "yaml" and (args.at or args.secrets):
+        raise UsageError("The project file holds no values, so it takes no --at and no --secrets.")
     query = {"format": args.format, "at": args.at, "secrets": args.secrets, "reason": args.reason}
     api = connect()
     if args.context:
         response = api.open("GET", route("projects", args.project, "contexts", args.context, "export"), query=query)
-    elif args.format == "yaml" and not (args.at or args.secrets):
+    elif args.format == "yaml":
         response = api.open("GET", route("projects", args.project, "project-file"))
     else:
         raise UsageError("Name a context with -c.")

@@ -234,6 +234,7 @@ def test_the_commands(stack, admin, token_of, tmp_path):
     etlvars("export", "-p", "SALES", "-c", "PROD", "--format", "env", "--secrets", "-o", "all.env")
     assert "hunter2" in (tmp_path / "all.env").read_text()
     assert (tmp_path / "all.env").stat().st_mode & 0o777 == 0o600
+    assert "takes no --at" in etlvars("export", "-p", "SALES", "--format", "yaml", "--at", "2024-01-31").stderr
 
 
 @pytest.mark.parametrize("name", ["a.kjb", "a.xml", "a.xlsx"])
