@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 
 
@@ -12,8 +13,15 @@ def _create_global(using: str, **_: Any) -> None:
     Project.objects.using(using).get_or_create(pk=GLOBAL_ID, defaults=described)
 
 
+def _use_iso_dates(connection: Any, **_: Any) -> None:
+    """The driver reads times in no other style, and a server or PGDATESTYLE may choose one."""
+    with connection.wrap_database_errors:
+        connection.connection.execute("SET DateStyle = ISO")
+
+
 class VariablesConfig(AppConfig):
     name = "variables"
 
     def ready(self) -> None:
         post_migrate.connect(_create_global, sender=self)
+        connection_created.connect(_use_iso_dates)

@@ -44,6 +44,8 @@ _SETTINGS = """
     SET standard_conforming_strings = on; SET DateStyle = ISO; SET IntervalStyle = postgres;
     SET extra_float_digits = 3
 """
+# In other styles, the text of a date or an interval means another one to the target of a copy.
+_STYLES = {"DateStyle": "ISO", "IntervalStyle": "postgres"}
 # Ends the query of a worker that was killed. It exists from version 14, and not on Windows.
 _WATCH_CLIENT = "SET client_connection_check_interval = 1000"
 # Recovery from a crash resets the statistics, also where the postmaster lives on; a clean restart does not.
@@ -98,7 +100,8 @@ class Adapter(Connection):
         self._cursor = self._db.cursor()
         # A pooler lets a client in, and then keeps it waiting for a server.
         with self._working(CONNECT_SECONDS):
-            started, statistics = self._cursor.execute(f"{_SERVER}; {_SETTINGS}").fetchall()[0]
+            self._cursor.execute(_SETTINGS)
+            started, statistics = self._cursor.execute(_SERVER).fetchall()[0]
             with suppress(psycopg.errors.UndefinedObject, psycopg.errors.InvalidParameterValue):
                 self._cursor.execute(_WATCH_CLIENT)
         self._server = {"started": str(started.timestamp()), "since": statistics and str(statistics.timestamp())}
@@ -134,6 +137,9 @@ class Adapter(Connection):
 
     @contextmanager
     def _read_only(self, timeout: float | None) -> Iterator[None]:
+        for name, style in _STYLES.items():
+            if not (self._db.info.parameter_status(name) or style).startswith(style):
+                raise SourceError(f"{name} was changed, so rows could be misread. Set it back to {style} first.")
         try:
             self._send(f"BEGIN READ ONLY{_limit(timeout)}; SET LOCAL cursor_tuple_fraction = 1")
             yield
@@ -202,6 +208,8 @@ class Adapter(Connection):
 
     def _pipe(self, source: "Adapter", query: Statement, table: str, timeout: float | None) -> int:
         """From one PostgreSQL to another, the rows pass as the text of COPY and are never parsed."""
+        if source._db.info.encoding != self._db.info.encoding:
+            raise SourceError("client_encoding was changed, so text would be garbled. Set it back to UTF8 first.")
         with (
             closing(source._copy_out(query, timeout)) as read,
             self._cursor.copy(_copy_into(table, self._columns(table, next(read)))) as copy,

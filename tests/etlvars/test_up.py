@@ -66,6 +66,7 @@ def meant_for_other_programs(folder):
     return {
         "PGPORT": str(free_port()),
         "PGOPTIONS": "-c search_path=warehouse",
+        "PGDATESTYLE": "German",
         "PGCHANNELBINDING": "require",
         "PGTARGETSESSIONATTRS": "standby",
         "DJANGO_SETTINGS_MODULE": "shop.settings",

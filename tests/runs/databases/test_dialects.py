@@ -62,6 +62,29 @@ def test_nothing_runs_once_quoting_has_been_changed(url_of, opened, dialect, set
         opened(url_of(dialect)).execute([setting, *INSERT])
 
 
+def test_postgresql_may_have_another_style_of_dates(url_of, opened):
+    database = opened(url_of("postgresql") + "?options=-c%20DateStyle=SQL,DMY")
+    assert database.value("SELECT TIMESTAMPTZ '01/02/2024 10:00 UTC'") == datetime(2024, 2, 1, 10, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("side", "setting"),
+    [(0, "DateStyle = 'SQL, DMY'"), (0, "IntervalStyle = sql_standard"), (1, "client_encoding = LATIN1")],
+)
+def test_postgresql_is_not_made_to_garble_a_copy(url_of, opened, side, setting):
+    url = url_of("postgresql")
+    source, target = sides = opened(url), opened(url)
+    target.execute_autocommit(["CREATE TABLE u (day date, length interval, note text)"])
+    query = "SELECT DATE '2024-02-01' AS day, INTERVAL '-1 day -2 hours' AS length, 'é' AS note"
+    sides[side].execute_autocommit([f"SET {setting}"])
+    with pytest.raises(SourceError, match=setting.split()[0]):
+        target.copy(source, query, "u")
+    sides[side].execute_autocommit(["RESET ALL; SET DateStyle = 'ISO, DMY'"])
+    target.copy(source, query, "u")
+    target.commit()
+    assert target.value("SELECT u::text FROM u") == '(2024-02-01,"-1 days -02:00:00",é)'
+
+
 @pytest.mark.parametrize("setting", ["NAMES latin1", "CHARACTER SET gbk", "@@character_set_results = NULL"])
 def test_mariadb_is_not_made_to_garble_text(url_of, opened, setting):
     database = opened(url_of("mysql"))
