@@ -42,6 +42,8 @@ _CUT_BY = {ER.CUT_VALUE_GROUP_CONCAT: "group_concat_max_len", ER.WARN_ALLOWED_PA
 # After these, a name may mean another table.
 _REDEFINING = re.compile(r"\b(ALTER|CALL|CREATE|EXECUTE|RENAME|USE)\b", re.IGNORECASE)
 _REZONING = re.compile(r"\btime_zone\s*:?=", re.IGNORECASE)
+# A server's defaults may cut every result short without a warning, or make a commit end the session.
+_SETTINGS = f"SET SESSION sql_select_limit = {2**64 - 1}, SESSION completion_type = 'NO_CHAIN'"
 _WITHOUT_TRANSACTIONS = """
     SELECT 1 FROM information_schema.tables WHERE CONVERT(table_name USING utf8mb4) IN %(names)s
     AND (table_schema = DATABASE() OR CONVERT(table_schema USING utf8mb4) IN %(names)s)
@@ -102,6 +104,7 @@ class Adapter(Connection):
             for option, value in _KEEPALIVE.items():
                 self._db._sock.setsockopt(socket.IPPROTO_TCP, option, value)
         with self._db.cursor() as cursor:
+            cursor.execute(_SETTINGS)
             cursor.execute("SELECT @@session.sql_mode")
             modes = set(cursor.fetchone()[0].split(",")) - _OTHER_QUOTING
             if "STRICT_TRANS_TABLES" in modes:  # which lets MyISAM cut the values of any row but the first to fit

@@ -85,6 +85,19 @@ def test_postgresql_is_not_made_to_garble_a_copy(url_of, opened, side, setting):
     assert target.value("SELECT u::text FROM u") == '(2024-02-01,"-1 days -02:00:00",é)'
 
 
+def test_the_defaults_of_mariadb_cut_no_result_and_end_no_session(url_of, opened):
+    url = url_of("mysql")
+    admin = opened(url)
+    admin.execute_autocommit(["SET GLOBAL sql_select_limit = 1, GLOBAL completion_type = 'RELEASE'"])
+    try:
+        database = opened(url)
+    finally:
+        admin.execute_autocommit(["SET GLOBAL sql_select_limit = DEFAULT, GLOBAL completion_type = DEFAULT"])
+    database.execute(["INSERT INTO t VALUES (1, ''), (2, '')"])
+    database.commit()
+    assert len(list(database.rows("SELECT id FROM t"))) == 2
+
+
 @pytest.mark.parametrize("setting", ["NAMES latin1", "CHARACTER SET gbk", "@@character_set_results = NULL"])
 def test_mariadb_is_not_made_to_garble_text(url_of, opened, setting):
     database = opened(url_of("mysql"))
