@@ -66,6 +66,31 @@ def test_a_double_click_makes_one_token(page):
     assert Token.objects.count() == 1
 
 
+def test_the_rest_of_a_double_click_or_a_held_key_confirms_nothing(page, define, put, read, dev):
+    size = define("SIZE")
+    page.goto("/variables/")
+    page.get_by_role("link", name="Set SIZE in DEV").click()
+    page.get_by_label("New value").fill("mine")
+    put(size, dev, "theirs")
+    page.keyboard.down("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("The newer value is theirs")
+    page.evaluate("window.sent = 0; addEventListener('submit', () => sent++, true)")
+
+    page.get_by_label("New value").focus()
+    page.keyboard.down("Enter")
+    page.keyboard.up("Enter")
+    assert page.evaluate("sent") == 0
+
+    (button := page.get_by_role("button", name="Set in DEV")).hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    assert page.evaluate("sent") == 0
+
+    button.click()
+    expect(page.get_by_role("cell").get_by_role("status")).to_contain_text("Saved")
+    assert read(size, dev).value == "mine"
+
+
 def test_pages_fit_a_phone_in_the_dark_with_awkward_names(browse, admin, define, put, dev, prod):
     name = "Очень_длинное_имя_仓库" * 8
     put(define(name, type="text", description="описание " * 40), prod, "line\n" * 30 + "x" * 500)

@@ -77,6 +77,15 @@ async function obstacle() {
   return reply ? `The server refused this page (${reply.status}).` : NO_ANSWER;
 }
 
+// A plan, a preview or a conflict can arrive between the clicks of a double click, or while Enter is down, and puts its
+// own button in the same place. Only a new press may confirm it.
+onClick("form button", (button, event) => {
+  if (button.type === "submit" && event.detail > 1) event.preventDefault();
+});
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.repeat && event.target.matches("input, button")) event.preventDefault();
+});
+
 let cleared = null;
 document.addEventListener("submit", async (event) => {
   const form = event.target;
