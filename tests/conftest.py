@@ -1,3 +1,5 @@
+from itertools import count
+
 import pytest
 from django.contrib.auth.models import User
 from django.db import connection
@@ -5,9 +7,11 @@ from hypothesis import HealthCheck, settings
 from rest_framework.test import APIClient
 
 from etlvars_site.demo import databases, loading
-from variables import definitions, projects, reading, tokens, values
+from variables import definitions, entries, projects, reading, tokens, values
 from variables.access import Actor
-from variables.models import Membership, Role
+from variables.entries import Write
+from variables.evidence import Evidence
+from variables.models import Act, Membership, Role
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -103,6 +107,21 @@ def put(admin, read):
         return values.set_value(by, read(variable, context), value, reason=reason, **options)
 
     return store
+
+
+@pytest.fixture
+def imported(admin):
+    """imported(variable, context, {day(1): "a"}) brings dated history from another tool."""
+    keys = count()
+
+    def bring(variable, context, values, actor=""):
+        writes = [
+            Write(variable.pk, context.pk, value, evidence=Evidence(at, "odi", str(next(keys)), actor))
+            for at, value in values.items()
+        ]
+        entries.store(admin, writes, act=Act.IMPORT, reason="imported")
+
+    return bring
 
 
 @pytest.fixture

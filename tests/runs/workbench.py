@@ -99,6 +99,10 @@ class Workbench:
         return list(Run.objects.filter(due_at__lte=timezone.now()).order_by("pk").values_list("pk", "attempt"))
 
 
+def sql(text, source="dw"):
+    return f'{{sql: "{text}", source: {source}}}'
+
+
 def logged(run):
     return list(run.steps.filter(kind="log").order_by("number").values_list("text", flat=True))
 

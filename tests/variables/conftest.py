@@ -1,27 +1,7 @@
-from itertools import count
-
 import pytest
 
-from variables import consumers, entries
-from variables.entries import Write
-from variables.evidence import Evidence
-from variables.models import Act
+from variables import consumers
 from variables.records import ConsumerRecord
-
-
-@pytest.fixture
-def imported(admin):
-    """imported(variable, context, {day(1): "a"}) brings dated history from another tool."""
-    keys = count()
-
-    def bring(variable, context, values, actor=""):
-        writes = [
-            Write(variable.pk, context.pk, value, evidence=Evidence(at, "odi", str(next(keys)), actor))
-            for at, value in values.items()
-        ]
-        entries.store(admin, writes, act=Act.IMPORT, reason="imported")
-
-    return bring
 
 
 @pytest.fixture

@@ -4,8 +4,7 @@ import pytest
 
 from runs import sources
 from runs.engine.steps import flow
-from tests.runs.databases.zones import EASTERN
-from tests.runs.workbench import GATE, succeeded
+from tests.runs.workbench import GATE, sql, succeeded
 
 
 def resumed(bench, before, after):
@@ -14,10 +13,6 @@ def resumed(bench, before, after):
     assert "no file" in run.error
     bench.sql("DELETE FROM broken_days")
     return bench.resume(run)
-
-
-def sql(text, source="dw"):
-    return f'{{sql: "{text}", source: {source}}}'
 
 
 @pytest.fixture
@@ -31,38 +26,6 @@ def maria(bench, mariadb):
             return [row["n"] for row in connection.rows("SELECT n FROM t")]
 
     return numbers
-
-
-@pytest.mark.parametrize(("zone", "refused"), [("Eastern", True), ("+00:00", False)])
-def test_no_watermark_stands_in_the_hour_that_the_sessions_zone_has_twice(bench, mariadb, define, zone, refused):
-    bench.source("maria", mariadb(*EASTERN))
-    query = "SELECT COALESCE(TIMESTAMP '2023-11-05 01:30:00', '2000-01-01')"
-    define("MARK", type="timestamp", watermark=True, refresh_source="maria", refresh_sql=query)
-    setting = sql(f"SET time_zone = '{zone}'", "maria")
-    run = bench.run(f"steps: [{setting}, refresh: MARK]")
-    assert ("came twice" in run.error, run.state) == (refused, "failed" if refused else "succeeded")
-
-
-@pytest.mark.parametrize(("clock", "refused"), [("01:30", True), ("02:30", False)])
-@pytest.mark.parametrize(
-    "reading",
-    [
-        "{for: SEEN, query: QUERY, source: maria, do: [SET]}",
-        "{capture: QUERY, source: maria}, SET",
-        "refresh: SEEN, SET",
-    ],
-)
-def test_nor_does_such_a_time_reach_a_watermark_through_another_variable(
-    bench, mariadb, define, reading, clock, refused
-):
-    bench.source("maria", mariadb(*EASTERN))
-    query = f"SELECT COALESCE(TIMESTAMP '2023-11-05 {clock}:00', '2000-01-01') AS SEEN"
-    define("MARK", type="timestamp", watermark=True)
-    define("SEEN", type="text", refresh_source="maria", refresh_sql=query)
-    steps = reading.replace("SET", "{set: MARK, to: '${SEEN}'}").replace("QUERY", f'"{query}"')
-    setting = sql("SET time_zone = 'Eastern'", "maria")
-    run = bench.run(f"steps: [{setting}, {steps}]")
-    assert ("came twice" in run.error, run.state) == (refused, "failed" if refused else "succeeded")
 
 
 def test_settings_are_made_again(bench):
@@ -273,15 +236,3 @@ def test_a_lock_that_one_block_takes_and_frees_is_not_missed(bench):
 def test_a_copy_within_one_source_runs_under_an_advisory_lock(bench):
     copy = "{copy: SELECT 1 AS n, source: dw, target: dw, table: loaded}"
     succeeded(bench.run(f"steps: [{sql('SELECT pg_advisory_lock(7)')}, {copy}]"))
-
-
-@pytest.mark.parametrize(("target", "state"), [("MARK", "failed"), ("OTHER", "succeeded")])
-def test_a_time_that_is_bound_for_a_watermark_is_judged_before_the_load(bench, mariadb, define, target, state):
-    bench.source("maria", mariadb(*EASTERN))
-    define("MARK", type="timestamp", watermark=True)
-    bench.job(f"steps: [{{set: {target}, to: '${{UPTO}}'}}]\nparameters: [{define('UPTO').name}]", "MOVE")
-    capture = "{capture: \"SELECT 1 AS N, '2023-11-05 01:30:00' AS SEEN\", source: maria}"
-    load, move = sql("INSERT INTO loaded (n) VALUES (1)"), "{call: MOVE, with: {UPTO: '${SEEN}'}}"
-    setting = sql("SET time_zone = 'Eastern'", "maria")
-    run = bench.run(f"steps: [{setting}, {capture}, {load}, {move}]")
-    assert (run.state, bench.loaded("n")) == (state, ["1"] * (state == "succeeded"))

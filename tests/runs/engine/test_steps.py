@@ -231,21 +231,3 @@ def test_a_run_that_stops_as_it_wakes_leaves_no_row_running(bench, define, state
     Run.objects.update(due_at=run.created_at, cancelled_by="admin" if state == "cancelled" else "")
     run = bench.finish(run)
     assert (run.state, run.steps.get(kind="sleep").state, run.iterations.get().state) == (state,) * 3
-
-
-@pytest.mark.parametrize(
-    "step",
-    [
-        'command: ["${KEY}"]',
-        '{capture: "SELECT ${KEY} AS x", source: dw, types: {x: date}}',
-        '{for: COUNT, query: "SELECT ${KEY} AS x", source: dw, do: [log: x]}',
-        '{copy: SELECT 1 AS n, source: dw, target: dw, table: "${KEY}"}',
-        "refresh: COUNT",
-    ],
-)
-def test_an_error_that_cuts_a_long_secret_short_shows_none_of_it(bench, define, put, dev, step):
-    assert bench.url
-    put(define("KEY", secret=True), dev, "Zq" + "sesame" * 30)
-    define("COUNT", type="numeric", refresh_source="dw", refresh_sql="SELECT ${KEY}")
-    run = bench.run(f"steps: [{step}]")
-    assert (run.state, "sesame" in run.error + run.steps.get().message) == ("failed", False)

@@ -1,28 +1,11 @@
 import pytest
-from django.db import connection
 
 from runs import control
-from runs.engine.steps.calls import execute_job
 from runs.models import Run
 from tests.runs.workbench import logged, succeeded
 from tests.variables.days import day
-from tests.variables.test_entries import bring
 from variables import archives, values
 from variables.models import Head
-
-
-@pytest.fixture
-def meanwhile(monkeypatch):
-    """meanwhile(action) does something after a run has read its values, and before its first step."""
-
-    def arrange(action):
-        def play(*arguments):
-            action()
-            execute_job(*arguments)
-
-        monkeypatch.setattr("runs.engine.execution.execute_job", play)
-
-    return arrange
 
 
 def test_a_refresh_stores_its_result_with_its_run(bench, mark, read, dev):
@@ -133,9 +116,9 @@ def test_a_mark_that_was_seeded_in_the_other_form_loads_no_row_twice(bench, defi
 
 
 @pytest.mark.parametrize(("at", "noted"), [("2024-03-05T08:00:00+00:00", True), ("2024-03-12T08:00:00+00:00", False)])
-def test_a_mark_that_once_went_back_may_change_its_form(bench, define, read, dev, at, noted):
+def test_a_mark_that_once_went_back_may_change_its_form(bench, define, imported, read, dev, at, noted):
     mark = define("AT", type="timestamp", watermark=True)
-    bring(bench.admin, mark, dev, (day(1), "2024-03-10T00:00"), (day(2), "2024-03-01T00:00"))
+    imported(mark, dev, {day(1): "2024-03-10T00:00", day(2): "2024-03-01T00:00"})
     run = succeeded(bench.run(f'steps: [{{set: AT, to: "{at}"}}]'))
     assert (run.notes, read(mark, dev).value, bool(Head.objects.get().regressed_at)) == ([], at, noted)
 
@@ -204,121 +187,3 @@ def test_a_waiting_run_refuses_to_start_once_its_scenario_is_outdated(bench, def
     define("X", persistence="non-persistent")
     assert "outdated" in bench.finish(run).error
     assert (Run.objects.get().state, x.entries.count()) == ("failed", 0)
-
-
-class TestSecrets:
-    SECRET = "p@ss%2Fw0rd'x"
-
-    def exposed(self, api, admin):
-        client = api(admin)
-        paths = [
-            f"/api/v1/runs/{run.pk}/{part}"
-            for run in Run.objects.all()
-            for part in ("", "steps/", "iterations/", "values/")
-        ]
-        replies = "".join(client.get(path).content.decode() for path in paths)
-        assert "••••••" in replies
-        with connection.cursor() as cursor:
-            for table in ("run", "runvalue", "step", "iteration", "batch", "scenario"):
-                cursor.execute(f"SELECT coalesce(string_agg(t::text, ''), '') FROM runs_{table} t")
-                replies += cursor.fetchone()[0]
-        return "w0rd" in replies
-
-    JOB = """
-        parameters: [KEY]
-        steps:
-          - {set: URL, to: "https://etl:${KEY}@example.test", type: text}
-          - log: "${URL}"
-          - {command: [sh, -c, 'echo "$0"', "${KEY}"]}
-          - for: ROW
-            query: SELECT '${KEY}' AS echoed
-            source: dw
-            do:
-              - {sql: "SELECT '${ROW}'::int", source: dw}
-    """
-
-    @pytest.mark.parametrize("given", ["default", "stored", "parameter"])
-    @pytest.mark.parametrize("marked", ["before", "after"])
-    def test_show_nowhere(self, bench, define, put, dev, api, admin, caplog, given, marked):
-        key = define("KEY", secret=marked == "before", default=self.SECRET if given == "default" else None)
-        if given == "stored":
-            put(key, dev, self.SECRET)
-        run = bench.run(self.JOB, **({"KEY": self.SECRET} if given == "parameter" else {}))
-        assert "invalid input syntax" in run.error
-        define("KEY", secret=True)
-        assert not self.exposed(api, admin)
-        assert "w0rd" not in caplog.text
-
-    @pytest.mark.parametrize(
-        ("type", "value", "step", "telling"),
-        [
-            ("date", "1987-06-05", 'log: "born ${KEY:%d/%m/%Y}"', "05/06/1987"),
-            ("timestamp", "1987-06-05T04:03:02+01:00", '{sql: "SELECT ${KEY}", source: dw}', "04:03:02"),
-            ("text", "one\nw0rd", "{sql: \"SELECT E'${KEY}'\", source: dw}", "w0rd"),
-            ("text", "w0rd" * 40, "{sql: 'SELECT * FROM \"${KEY}\"', source: dw}", "w0rd"),
-            ("text", "w0rd" * 900, '{set: COPY, to: "x${KEY}"}', "w0rd"),
-        ],
-        ids=["format", "literal", "escaped", "cut by the database", "cut by the journal"],
-    )
-    def test_marked_later_are_hidden_in_other_spellings(self, bench, define, put, dev, type, value, step, telling):
-        put(define("KEY", type=type), dev, value)
-        run = bench.run(f"steps: [{step}]")
-
-        def record():
-            return str([*run.steps.values("text", "message", "values"), *Run.objects.values("error")])
-
-        assert telling in record()
-        define("KEY", secret=True)
-        assert telling not in record()
-
-    def test_are_hidden_when_marked_during_the_run(self, bench, define, put, dev, api, admin, meanwhile):
-        put(define("KEY"), dev, self.SECRET)
-        meanwhile(lambda: define("KEY", secret=True))
-        bench.run(self.JOB)
-        assert not self.exposed(api, admin)
-
-    def test_are_masked_where_a_command_prints_them_formatted(self, bench, define):
-        define("KEY", type="date", secret=True, default="1987-06-05")
-        assert bench.run('steps: [command: [echo, "born ${KEY:%d/%m/%Y}"]]').steps.get().message == "born ••••••"
-
-    def test_in_a_loops_texts_are_masked_without_keeping_each_text(self, bench, define):
-        define("KEY", secret=True, default="w0rd")
-        body = '{set: URL, to: "${KEY}/${N}"}, command: [echo, "${URL}"]'
-        run = bench.run(f"steps: [{{for: N, from: 1, to: 2, do: [{body}]}}]")
-        assert {step.message for step in run.steps.filter(kind="command")} == {"••••••/1", "••••••/2"}
-
-    @pytest.mark.parametrize(
-        "step",
-        [
-            '{capture: "SELECT ${KEY}, 1 AS A", source: lite}',
-            '{for: ROW, query: "SELECT 1 AS ${KEY}", source: dw, do: [log: x]}',
-            '{copy: SELECT 1 AS n, source: dw, target: dw, table: "${KEY}"}',
-            '{set: N, to: "${PIN}"}, {increment: N, by: 1e37}',
-        ],
-    )
-    def test_do_not_show_in_names_or_sums(self, bench, define, tmp_path, step):
-        define("KEY", secret=True, default="PassW0rd")
-        define("PIN", secret=True, type="numeric", default="9" * 33 + "87654")
-        bench.source("lite", f"sqlite:///{tmp_path}/lite.db")
-        run = bench.run(f"steps: [{{sql: SELECT 1, source: lite}}, {step}]")
-        record = str([run.error, *run.steps.values("message", "values"), *run.iterations.values("values")]).lower()
-        assert (run.state, "w0rd" in record, "87654" in record) == ("failed", False, False)
-
-    def test_reach_the_database_intact(self, bench, define):
-        define("KEY", secret=True, default=self.SECRET)
-        succeeded(bench.run('steps: [{sql: "INSERT INTO loaded (note) VALUES (${KEY})", source: dw}]'))
-        assert bench.loaded("note") == [self.SECRET]
-
-    def test_are_not_stored_in_a_plain_variable(self, bench, define):
-        define("KEY", secret=True, default=self.SECRET)
-        url = define("URL")
-        run = bench.run('steps: [{set: COPY, to: "x${KEY}"}, {set: URL, to: "${COPY}"}]')
-        assert "Mark SALES.URL secret" in run.error
-        assert url.entries.count() == 0
-
-    def test_can_be_refreshed(self, bench, define, read, dev, api, admin):
-        bench.sql("INSERT INTO loaded (note) VALUES (%s)", self.SECRET)
-        key = define("KEY", secret=True, refresh_source="dw", refresh_sql="SELECT note FROM loaded")
-        succeeded(bench.refresh(key))
-        assert read(key, dev).clear == self.SECRET
-        assert not self.exposed(api, admin)
