@@ -37,6 +37,7 @@ sources:
 variables:
   KEY: {secret: true}
   LATE: {default: %(default)s, drift: must-match}
+  late: {}  # so that there is always a finding on LATE
   N: {type: numeric, refresh: {source: dw, sql: "SELECT '${KEY}${LATE}'::int"}}
 jobs:
   QUERY:
@@ -146,8 +147,9 @@ def replies(client):
         "/{context}/export/": [f"?format={format}" for format in exporting.FORMATS],
         "/audit/report/": ["?context=DEV&against=PROD&since=2020-01-01&until=2100-01-01"],
         "/chart/": ["?context=DEV"],
+        "/calendar/": ["?context=DEV&from=2023-01-01&to=2023-01-31"],
     }
-    found = {}
+    found, statuses = {}, {}
     for route in (route for route, methods in schema()["paths"].items() if "get" in methods):
         model = ids.get(route.split("/")[3])
         choices = names | {
@@ -156,9 +158,14 @@ def replies(client):
         }
         parts = re.findall(r"{(\w+)}", route)
         asked = next((each for end, each in queries.items() if route.endswith(end)), [""])
+        statuses[route] = set()
         for *chosen, query in product(*(choices[part] for part in parts), asked):
             url = route.format(**dict(zip(parts, chosen, strict=True))) + query
-            found[url] = text_of(client.get(url))
+            found[url] = text_of(reply := client.get(url))
+            statuses[route].add(reply.status_code)
+    # A search of refusals would prove nothing. Only mirrors and channels are not set up here.
+    unread = {route for route, seen in statuses.items() if 200 not in seen}
+    assert unread == {"/api/v1/projects/{project}/mirrors/{name}/", "/api/v1/channels/{name}/"}
     return found
 
 
