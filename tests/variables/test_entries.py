@@ -84,6 +84,19 @@ def test_racing_writers_get_gapless_versions_in_time_order(transactional_db, def
     assert list(Entry.objects.order_by("at").values_list("version", flat=True)) == list(range(1, 81))
 
 
+def test_time_does_not_run_backwards_when_the_clock_does(define, dev, put):
+    put(x := define("X"), dev, "one")
+    Head.objects.update(at=(ahead := sql.now() + timedelta(hours=1)))
+    stored = put(x, dev, "two")
+    assert (stored.value, stored.at) == ("two", ahead)
+
+
+def test_a_refusal_does_not_quote_a_secret(define, dev, put):
+    with pytest.raises(Invalid, match="of the type numeric") as refusal:
+        put(define("PIN", type="numeric", secret=True), dev, "87654x")
+    assert "87654" not in refusal.value.message
+
+
 def test_a_watermark_moves_back_only_by_a_reasoned_rewind(admin, define, dev, put, read):
     mark = define("MARK", type="numeric", watermark=True)
     put(mark, dev, "9"), put(mark, dev, "11")

@@ -158,3 +158,13 @@ def test_a_launch_can_be_previewed(hello, api, editor):
     shown = api(editor).post(f"{RUNS}preview/", body).json()["values"]
     assert shown == [{"name": "SALES.NAME", "value": "007", "origin": "parameter", "lacking": False}]
     assert not Run.objects.exists()
+
+
+def test_neither_a_preview_nor_a_refusal_shows_a_secret(bench, define, api, editor):
+    define("PIN", type="numeric", secret=True, default="87654")
+    bench.job('parameters: [PIN]\nsteps: [log: "${PIN}"]')
+    client = api(editor)
+    [shown] = client.post(f"{RUNS}preview/", {"job": "SALES.JOB", "context": "DEV"}).json()["values"]
+    assert shown["value"] == "••••••"
+    refused = launch(client, parameters={"PIN": "87654x"})
+    assert (refused.status_code, "87654" in refused.text) == (400, False)
