@@ -15,6 +15,7 @@ from runs.models import Job, Kind, Run
 from variables import audit, reading, sql
 from variables.access import Actor, checked_reason
 from variables.errors import Conflict, Invalid, Refused, nearest, quoted
+from variables.masking import masked
 from variables.models import Context, Variable
 from variables.types import canonical
 from variables.wording import MASK
@@ -114,7 +115,7 @@ def preview(actor: Actor, frozen: Frozen, context: Context, parameters: Mapping[
     for today in sorted(reading.read_many(actor, keys, [context]), key=lambda each: each.variable):
         key = keys[today.variable_id]
         text, origin = inputs.starting(key, today, frozen.definitions[key].default)
-        shown = MASK if today.secret and text is not None else text
+        shown = masked(text, today.secret)
         values.append(
             StartingValue(key, shown, "none" if text is None else origin, lacking=text is None and key in needed)
         )
