@@ -1,6 +1,7 @@
 """JSON in and out, with no number passing through a float."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import IO, Any
 
@@ -12,7 +13,6 @@ from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 from variables.errors import Invalid
-from variables.formats.documents import levels
 
 # A serializer keeps a complaint about each bad one, which for millions takes gigabytes.
 MAX_VALUES = 100_000
@@ -32,15 +32,22 @@ class Parser(BaseParser):
         if len(body) > limit:
             raise TooLarge(f"A request can have {limit // 2**20} MiB at most.")
         try:
+            if len(body) > MAX_VALUES and _count_values(body) > MAX_VALUES:
+                raise TooLarge(f"A request can have {MAX_VALUES:,} values at most.")
             # A decimal stays as the text that was sent.
-            data = json.loads(body, parse_float=str, parse_constant=str)
+            return json.loads(body, parse_float=str, parse_constant=str)
         except RecursionError:
             raise Invalid("The JSON is nested too deeply.") from None
         except ValueError as error:
             raise Invalid(f"The body is not JSON: {error}") from None
-        if len(body) > MAX_VALUES and sum(map(len, levels(data))) > MAX_VALUES:
-            raise TooLarge(f"A request can have {MAX_VALUES:,} values at most.")
-        return data
+
+
+def _count_values(body: bytes) -> int:
+    """Exact up to the limit, and without building them, which takes thirty times the body's size."""
+    unescaped = body.decode(json.detect_encoding(body), "replace").replace("\\\\", "").replace('\\"', "")
+    # With more strings than a key and a value for each, the commas before them are already too many.
+    bare = re.sub(r'"[^"]*"', "0", unescaped, count=2 * MAX_VALUES + 2).encode().translate(None, b" \t\r\n")
+    return sum(map(bare.count, (b",", b"[", b"{"))) - bare.count(b"[]") - bare.count(b"{}")
 
 
 class Renderer(BaseRenderer):

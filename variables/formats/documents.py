@@ -26,12 +26,12 @@ def loads(text: str, place: Place) -> Any:
         raise at.invalid(f"the JSON is not well formed ({error.msg}, column {error.colno}).") from None
     except RecursionError:
         raise place.invalid(too_deep) from None
-    if sum(1 for _ in levels(document)) > MAX_DEPTH:
+    if sum(1 for _ in _levels(document)) > MAX_DEPTH:
         raise place.invalid(too_deep)
     return document
 
 
-def levels(document: Any) -> Iterator[list[Any]]:
+def _levels(document: Any) -> Iterator[list[Any]]:
     """The values within it, at each depth in turn."""
     level = [document]
     while level := [child for node in level for child in _children(node)]:
