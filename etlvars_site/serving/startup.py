@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import django
 from django.core.exceptions import ImproperlyConfigured
 from django.db import NotSupportedError, OperationalError, connection, connections
+from psycopg.pq import Conninfo
 
 from etlvars.errors import Error
 from etlvars.servers.child import signal_when_orphaned
@@ -22,6 +23,7 @@ from variables.errors import Problem
 def connected() -> Iterator[None]:
     """Django on a database that answers. What goes wrong inside becomes a one-line reason."""
     complete_environment()
+    _refuse_default_address()
     try:
         django.setup()
         yield
@@ -31,6 +33,16 @@ def connected() -> Iterator[None]:
     except (ImproperlyConfigured, NotSupportedError, Problem) as error:
         raise Error(str(error)) from error
     connections.close_all()
+
+
+def _refuse_default_address() -> None:
+    """libpq puts it above the host of every URL, so our data, and the loads of DEV and PROD alike, would go there."""
+    for option in Conninfo.get_defaults():
+        if option.keyword == b"hostaddr" and option.val:
+            raise Error(
+                f"PGHOSTADDR or PGSERVICE would send every PostgreSQL connection to {option.val.decode()}. "
+                "Unset it, and put hostaddr or service in the URL that needs it."
+            )
 
 
 @contextmanager

@@ -126,6 +126,14 @@ def test_a_url_for_another_kind_of_server_is_refused(tmp_path, name, url):
     assert f"{name} must start with" in refusal(Installation(tmp_path / "home").run("up", **{name: url}))
 
 
+@pytest.mark.parametrize("variable", [{"PGHOSTADDR": "127.0.0.1"}, {"PGSERVICE": "other"}])
+def test_an_address_that_would_replace_every_host_is_refused(tmp_path, variable):
+    (services := tmp_path / "services").write_text("[other]\nhostaddr=127.0.0.1\n")
+    url = f"postgresql://localhost:{free_port()}/etlvars"
+    result = Installation(tmp_path / "home").run("migrate", DATABASE_URL=url, PGSERVICEFILE=services, **variable)
+    assert "every PostgreSQL connection to 127.0.0.1" in refusal(result)
+
+
 def test_manage_py_finds_the_running_home(home):
     manage = Path(__file__).parents[2] / "manage.py"
     command = [sys.executable, manage, "shell", "-v0", "-c", "print(Variable.objects.count())"]
