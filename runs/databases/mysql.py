@@ -38,12 +38,16 @@ from runs.language.tokens import MYSQL, code
 _MAX_DECIMAL = 67  # 65 digits, a sign and a point
 _ANY_SCALE = 31  # what the protocol gives for a FLOAT that declares no number of decimals
 _KEEPALIVE = {socket.TCP_KEEPIDLE: 30, socket.TCP_KEEPINTVL: 10, socket.TCP_KEEPCNT: 3}
-_CUT_BY = {ER.CUT_VALUE_GROUP_CONCAT: "group_concat_max_len", ER.WARN_ALLOWED_PACKET_OVERFLOWED: "max_allowed_packet"}
+_CUT = {
+    ER.CUT_VALUE_GROUP_CONCAT: "A value is longer than the server's group_concat_max_len.",
+    ER.WARN_ALLOWED_PACKET_OVERFLOWED: "A value is longer than the server's max_allowed_packet.",
+    1931: "The server left out rows.",  # ER_QUERY_RESULT_INCOMPLETE, as after 1,000 rounds of a recursion
+}
 # After these, a name may mean another table.
 _REDEFINING = re.compile(r"\b(ALTER|CALL|CREATE|EXECUTE|RENAME|USE)\b", re.IGNORECASE)
 _REZONING = re.compile(r"\btime_zone\s*:?=", re.IGNORECASE)
-# A server's defaults may cut every result short without a warning, or make a commit end the session.
-_SETTINGS = f"SET SESSION sql_select_limit = {2**64 - 1}, SESSION completion_type = 'NO_CHAIN'"
+# A server's defaults may cut every result short, drop the warning of a cut, or make a commit end the session.
+_SETTINGS = f"SET SESSION sql_select_limit = {2**64 - 1}, max_error_count = 65535, completion_type = 'NO_CHAIN'"
 _WITHOUT_TRANSACTIONS = """
     SELECT 1 FROM information_schema.tables WHERE CONVERT(table_name USING utf8mb4) IN %(names)s
     AND (table_schema = DATABASE() OR CONVERT(table_schema USING utf8mb4) IN %(names)s)
@@ -106,7 +110,7 @@ class Adapter(Connection):
         with self._db.cursor() as cursor:
             cursor.execute(_SETTINGS)
             cursor.execute("SELECT @@session.sql_mode")
-            modes = set(cursor.fetchone()[0].split(",")) - _OTHER_QUOTING
+            modes = set(cursor.fetchone()[0].split(",")) - _OTHER_QUOTING - {"EMPTY_STRING_IS_NULL"}
             if "STRICT_TRANS_TABLES" in modes:  # which lets MyISAM cut the values of any row but the first to fit
                 modes.add("STRICT_ALL_TABLES")
             cursor.execute("SET SESSION sql_mode = %s", [",".join(filter(None, modes))])
@@ -160,6 +164,8 @@ class Adapter(Connection):
             with suppress(pymysql.Error):
                 self._finish(cursor)
             try:
+                if not self._db.get_autocommit():  # A step turned it off, so later queries would see this snapshot.
+                    self._run("ROLLBACK")
                 self._run(f"SET SESSION TRANSACTION READ WRITE; {self._limit(None)}")
             except (pymysql.Error, SourceError):
                 self.close()
@@ -193,10 +199,10 @@ class Adapter(Connection):
                 yield result._replace(batches=self._own_errors(batches))
 
     def _refuse_if_cut(self, cursor: Any) -> None:
-        """The server only warns, at the end of the rows, where it has shortened a value or put NULL for it."""
+        """The server only warns, at the end of the rows, where it has left some out or spoilt a value."""
         for _, number, message in self._db.show_warnings() if cursor.warning_count else ():
-            if limit := _CUT_BY.get(number):
-                raise SourceError(f"A value is longer than the server's {limit}. {message}")
+            if cause := _CUT.get(number):
+                raise SourceError(f"{cause} {message}")
 
     def _finish(self, cursor: Any) -> None:
         """Closing a cursor reads all that is left, so stop a query that has more."""

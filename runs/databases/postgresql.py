@@ -31,6 +31,7 @@ from runs.databases.errors import OutcomeUnknown, SourceError
 from runs.databases.session import hang_up
 from runs.language.statements import Statement
 from runs.language.tokens import POSTGRESQL, code
+from variables.durability import DURABLE_COMMITS
 
 _DEFAULTS = {
     "application_name": "etlvars",
@@ -39,11 +40,14 @@ _DEFAULTS = {
     "keepalives_interval": 10,
     "keepalives_count": 3,
 }
-# Literals are written for the first setting. The others make one server's text right for another.
-_SETTINGS = """
+# Literals are written for the first setting, and the styles make one server's text right for another.
+# A fuzzy search leaves out rows, and a load that a crash undoes would leave its watermark moved.
+_SETTINGS = f"""
     SET standard_conforming_strings = on; SET DateStyle = ISO; SET IntervalStyle = postgres;
-    SET extra_float_digits = 3
+    SET extra_float_digits = 3; SET gin_fuzzy_search_limit = 0; {DURABLE_COMMITS}
 """
+# The server reports no change of the second, which a step may have set so that floats are rounded.
+_READING = "SET LOCAL cursor_tuple_fraction = 1; SET LOCAL extra_float_digits = 3"
 # In other styles, the text of a date or an interval means another one to the target of a copy.
 _STYLES = {"DateStyle": "ISO", "IntervalStyle": "postgres"}
 # Ends the query of a worker that was killed. It exists from version 14, and not on Windows.
@@ -59,7 +63,8 @@ _TERMINATE = """
 _OUTCOME_SECONDS = 10
 _CHANGING = ("INSERT", "UPDATE", "DELETE", "MERGE", "COPY")
 _RANGES = [kind + name for kind in ("int4", "int8", "num", "date", "ts", "tstz") for name in ("range", "multirange")]
-_BYTEA = psycopg.postgres.types["bytea"].oid
+_BYTEA, _MONEY = (psycopg.postgres.types[name].oid for name in ("bytea", "money"))
+_ONE = "1.0"  # as a column that is not money writes it
 
 _Column = tuple[str, int | None]  # its name, and its type if the table has it
 
@@ -141,7 +146,7 @@ class Adapter(Connection):
             if not (self._db.info.parameter_status(name) or style).startswith(style):
                 raise SourceError(f"{name} was changed, so rows could be misread. Set it back to {style} first.")
         try:
-            self._send(f"BEGIN READ ONLY{_limit(timeout)}; SET LOCAL cursor_tuple_fraction = 1")
+            self._send(f"BEGIN READ ONLY{_limit(timeout)}; {_READING}")
             yield
         finally:
             self.rollback()
@@ -164,7 +169,7 @@ class Adapter(Connection):
         return Pending(rows, {"xid": xid, "pid": pid, **self._server})
 
     def _begin(self) -> None:
-        self._send("BEGIN")
+        self._send("BEGIN; SET LOCAL array_nulls = on")  # or a copied {NULL} holds the word
 
     def _run(self, text: str) -> int:
         cursor = self._send(text)
@@ -193,18 +198,26 @@ class Adapter(Connection):
         return self._pending(rows)
 
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
-        found = self._columns(table, columns)
+        found = self._columns(table, columns, {})
         writers = [_binary if type == _BYTEA else _textual for _, type in found]
         with self._cursor.copy(_copy_into(table, found)) as copy:
             for row in rows:
                 copy.write_row(list(map(call, writers, row)))
 
-    def _columns(self, table: str, columns: list[str]) -> list[_Column]:
+    def _columns(self, table: str, columns: list[str], ones: dict[str, str]) -> list[_Column]:
         """Other databases spell names in other letter cases, so take the table's own spelling."""
         own = {each.name: each.type_code for each in self._send(f"SELECT * FROM {table} LIMIT 0").description or ()}
         folded = {name.casefold(): name for name in own}
         names = [name if name in own else folded.get(name.casefold(), name) for name in columns]
+        for given, name in zip(columns, names, strict=True):
+            if own.get(name) == _MONEY:
+                self._refuse_misread_money(ones.get(given, _ONE))
         return [(name, own.get(name)) for name in names]
+
+    def _refuse_misread_money(self, one: str) -> None:
+        """A locale with a decimal comma skips a point, and so reads 12.50 as 1250."""
+        if (read := self._cursor.execute("SELECT %s::money::numeric", [one]).fetchall()[0][0]) != 1:
+            raise SourceError(f"The target's lc_monetary reads {one} as {read}. Set one that fits in an earlier step.")
 
     def _pipe(self, source: "Adapter", query: Statement, table: str, timeout: float | None) -> int:
         """From one PostgreSQL to another, the rows pass as the text of COPY and are never parsed."""
@@ -212,7 +225,7 @@ class Adapter(Connection):
             raise SourceError("client_encoding was changed, so text would be garbled. Set it back to UTF8 first.")
         with (
             closing(source._copy_out(query, timeout)) as read,
-            self._cursor.copy(_copy_into(table, self._columns(table, next(read)))) as copy,
+            self._cursor.copy(_copy_into(table, self._columns(table, *next(read)))) as copy,
         ):
             for block in read:
                 self._refuse_if_stopped()
@@ -220,14 +233,16 @@ class Adapter(Connection):
         return self._cursor.rowcount
 
     def _copy_out(self, query: Statement, timeout: float | None) -> Generator[Any, None, None]:
-        """Yield the names of the columns, and then blocks of rows."""
+        """Yield the names of the columns, with how those of money write 1, and then blocks of rows."""
         text = self._query(query)
         depths = accumulate((token.word == "(") - (token.word == ")") for token in code(text, POSTGRESQL))
         if min(depths) < 0:  # it would close the parenthesis of COPY
             raise SourceError("The query closes a parenthesis that it has not opened.")
         with self._working(timeout, [query]), self._read_only(timeout):
-            described = self._send(f"SELECT * FROM ({text}) AS query LIMIT 0").description
-            yield [column.name for column in described or ()]
+            described = self._send(f"SELECT * FROM ({text}) AS query LIMIT 0").description or ()
+            money = [column.name for column in described if column.type_code == _MONEY]
+            ones = {name: self._send("SELECT 1::money::text").fetchall()[0][0] for name in money}
+            yield [column.name for column in described], ones
             block = bytearray()
             with self._cursor.copy(f"COPY ({text}) TO STDOUT") as copy:
                 for line in copy:

@@ -85,6 +85,72 @@ def test_postgresql_is_not_made_to_garble_a_copy(url_of, opened, side, setting):
     assert target.value("SELECT u::text FROM u") == '(2024-02-01,"-1 days -02:00:00",é)'
 
 
+@pytest.mark.parametrize("setting", ["array_nulls = off", "extra_float_digits = 0"])
+def test_no_setting_of_postgresql_changes_a_copied_value(url_of, opened, setting):
+    url = url_of("postgresql")
+    source, target = opened(url), opened(url)
+    for each in (source, target):
+        each.execute_autocommit([f"SET {setting}"])
+    target.execute_autocommit(["CREATE TABLE u (tags text[], share float8)"])
+    target.copy(source, "SELECT ARRAY['a', NULL] AS tags, 0.1::float8 + 0.2 AS share", "u")
+    target.commit()
+    assert opened(url).value("SELECT u::text FROM u") == '("{a,NULL}",0.30000000000000004)'
+
+
+def test_money_is_not_copied_into_a_locale_that_would_misread_it(url_of, opened, monkeypatch):
+    url = url_of("postgresql")
+    source, target = opened(url), opened(url)
+    target.execute_autocommit(["CREATE TABLE u (price money)"])
+    # The server may have no locale but C, which skips a comma as others skip a point.
+    monkeypatch.setattr("runs.databases.postgresql._ONE", "1,0")
+    with pytest.raises(SourceError, match="lc_monetary reads 1,0 as 10"):
+        target.copy(source, "SELECT 12.50 AS price", "u")
+    assert target.copy(source, "SELECT 12.50::money AS price", "u").rows == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "chosen", "used"),
+    [("gin_fuzzy_search_limit", 10, "0"), ("synchronous_commit", "off", "local"), ("synchronous_commit", "on", "on")],
+)
+def test_the_defaults_of_postgresql_cut_no_result_and_lose_no_commit(url_of, opened, name, chosen, used):
+    database = opened(f"{url_of('postgresql')}?options=-c%20{name}={chosen}")
+    assert database.value(f"SELECT current_setting('{name}')") == used
+
+
+def test_the_defaults_of_mariadb_keep_an_empty_string_and_hide_no_cut(url_of, opened):
+    url = url_of("mysql")
+    admin = opened(url)
+    admin.execute_autocommit(["SET GLOBAL sql_mode = 'EMPTY_STRING_IS_NULL', GLOBAL max_error_count = 0"])
+    try:
+        database = opened(url)
+    finally:
+        admin.execute_autocommit(["SET GLOBAL sql_mode = DEFAULT, GLOBAL max_error_count = DEFAULT"])
+    database.copy(admin, "SELECT 1 AS id, '' AS note", "t")
+    database.commit()
+    assert database.value("SELECT note FROM t") == ""
+    with pytest.raises(SourceError, match="max_allowed_packet"):
+        database.value("SELECT REPEAT('x', @@max_allowed_packet + 1)")
+
+
+def test_mariadb_reads_afresh_after_a_step_has_turned_autocommit_off(url_of, opened):
+    url = url_of("mysql")
+    database = opened(url)
+    database.execute_autocommit(["SET autocommit = 0"])
+    assert database.value("SELECT COUNT(*) FROM t") == 0
+    opened(url).execute_autocommit(INSERT)
+    assert database.value("SELECT COUNT(*) FROM t") == 1
+
+
+def test_a_recursion_that_mariadb_has_cut_is_refused(url_of, opened):
+    database = opened(url_of("mysql"))
+    series = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3000)"
+    for query in (f"{series} SELECT MAX(i) FROM n", f"{series} SELECT i FROM n"):
+        with pytest.raises(SourceError, match="max_recursive_iterations"):
+            list(database.rows(query))
+    database.execute_autocommit(["SET max_recursive_iterations = 3000"])
+    assert database.value(f"{series} SELECT MAX(i) FROM n") == 3000
+
+
 def test_the_defaults_of_mariadb_cut_no_result_and_end_no_session(url_of, opened):
     url = url_of("mysql")
     admin = opened(url)
