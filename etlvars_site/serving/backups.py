@@ -94,7 +94,7 @@ def _write_archive(output: IO[bytes], scratch: Path) -> None:
         "ETLVARS_SECRET_KEY": settings.SECRET_KEY,
     }
     with tempfile.TemporaryFile(dir=scratch) as dump, tarfile.open(fileobj=output, mode="w") as archive:
-        _run("pg_dump", ["--format=custom"], stdout=dump)
+        _run("pg_dump", ["--format=custom", "--encoding=UTF8"], stdout=dump)
         for name, content in ((MANIFEST, io.BytesIO(json.dumps(manifest, indent=2).encode())), (DUMP, dump)):
             member = tarfile.TarInfo(name)
             member.size, member.mode = content.seek(0, os.SEEK_END), 0o600

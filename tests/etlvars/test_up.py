@@ -22,7 +22,7 @@ contexts: {DEV: {}}
 sources:
   dw: {DEV: "sqlite:///%s"}
 variables:
-  BATCH: {type: numeric}
+  BATCH: {type: numeric, description: Партия}
   API_KEY: {secret: true}
   ANSWER: {type: numeric, refresh: {source: dw, sql: SELECT 42}}
 jobs:
@@ -67,6 +67,7 @@ def meant_for_other_programs(folder):
         "PGPORT": str(free_port()),
         "PGOPTIONS": "-c search_path=warehouse",
         "PGDATESTYLE": "German",
+        "PGCLIENTENCODING": "LATIN1",
         "PGCHANNELBINDING": "require",
         "PGTARGETSESSIONATTRS": "standby",
         "DJANGO_SETTINGS_MODULE": "shop.settings",
