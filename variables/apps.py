@@ -5,14 +5,14 @@ from django.db import NotSupportedError
 from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 
-from variables.durability import DURABLE_COMMITS
+from variables.durability import make_commits_durable
 
 # A server, a database, a role or a PG* variable may choose otherwise. Locks guard nothing unless the statement
 # after one sees the latest commit, and the driver reads times and intervals in no other style.
-_SETTINGS = f"""
+_SETTINGS = """
     SET default_transaction_isolation = 'read committed'; SET DateStyle = ISO; SET IntervalStyle = postgres;
     SET standard_conforming_strings = on; SET array_nulls = on;
-    SET idle_session_timeout = 0; SET idle_in_transaction_session_timeout = 0; {DURABLE_COMMITS}
+    SET idle_session_timeout = 0; SET idle_in_transaction_session_timeout = 0
 """
 
 
@@ -29,6 +29,7 @@ def _pin_session(connection: Any, **_: Any) -> None:
         raise NotSupportedError(f"The database's encoding is {encoding}. Create it with ENCODING 'UTF8'.")
     with connection.wrap_database_errors:
         connection.connection.execute(_SETTINGS)
+        make_commits_durable(connection.connection)
 
 
 class VariablesConfig(AppConfig):

@@ -46,8 +46,10 @@ _CUT = {
 # After these, a name may mean another table.
 _REDEFINING = re.compile(r"\b(ALTER|CALL|CREATE|EXECUTE|RENAME|USE)\b", re.IGNORECASE)
 _REZONING = re.compile(r"\btime_zone\s*:?=", re.IGNORECASE)
-# A server's defaults may cut every result short, drop the warning of a cut, or make a commit end the session.
-_SETTINGS = f"SET SESSION sql_select_limit = {2**64 - 1}, max_error_count = 65535, completion_type = 'NO_CHAIN'"
+# A server's defaults may cut every result short, or make a commit end the session.
+_SETTINGS = f"SET SESSION sql_select_limit = {2**64 - 1}, completion_type = 'NO_CHAIN'"
+# So that the warning of a cut is not dropped. MySQL lets only admins choose this, and keeps 1,024 by default.
+_KEEP_WARNINGS = "SET SESSION max_error_count = 65535"
 _WITHOUT_TRANSACTIONS = """
     SELECT 1 FROM information_schema.tables WHERE CONVERT(table_name USING utf8mb4) IN %(names)s
     AND (table_schema = DATABASE() OR CONVERT(table_schema USING utf8mb4) IN %(names)s)
@@ -109,6 +111,11 @@ class Adapter(Connection):
                 self._db._sock.setsockopt(socket.IPPROTO_TCP, option, value)
         with self._db.cursor() as cursor:
             cursor.execute(_SETTINGS)
+            try:
+                cursor.execute(_KEEP_WARNINGS)
+            except pymysql.Error as error:
+                if error.args[0] != ER.SPECIFIC_ACCESS_DENIED_ERROR:
+                    raise
             cursor.execute("SELECT @@session.sql_mode")
             modes = set(cursor.fetchone()[0].split(",")) - _OTHER_QUOTING - {"EMPTY_STRING_IS_NULL"}
             if "STRICT_TRANS_TABLES" in modes:  # which lets MyISAM cut the values of any row but the first to fit

@@ -31,7 +31,7 @@ from runs.databases.errors import OutcomeUnknown, SourceError
 from runs.databases.session import hang_up
 from runs.language.statements import Statement
 from runs.language.tokens import POSTGRESQL, code
-from variables.durability import DURABLE_COMMITS
+from variables.durability import make_commits_durable
 
 _DEFAULTS = {
     "application_name": "etlvars",
@@ -41,10 +41,10 @@ _DEFAULTS = {
     "keepalives_count": 3,
 }
 # Literals are written for the first setting, and the styles make one server's text right for another.
-# A fuzzy search leaves out rows, and a load that a crash undoes would leave its watermark moved.
-_SETTINGS = f"""
+# A fuzzy search leaves out rows.
+_SETTINGS = """
     SET standard_conforming_strings = on; SET DateStyle = ISO; SET IntervalStyle = postgres;
-    SET extra_float_digits = 3; SET gin_fuzzy_search_limit = 0; {DURABLE_COMMITS}
+    SET extra_float_digits = 3; SET gin_fuzzy_search_limit = 0
 """
 # The server reports no change of the second, which a step may have set so that floats are rounded.
 _READING = "SET LOCAL cursor_tuple_fraction = 1; SET LOCAL extra_float_digits = 3"
@@ -106,6 +106,7 @@ class Adapter(Connection):
         # A pooler lets a client in, and then keeps it waiting for a server.
         with self._working(CONNECT_SECONDS):
             self._cursor.execute(_SETTINGS)
+            make_commits_durable(self._db)  # or a crash could undo a load whose watermark has moved
             started, statistics = self._cursor.execute(_SERVER).fetchall()[0]
             with suppress(psycopg.errors.UndefinedObject, psycopg.errors.InvalidParameterValue):
                 self._cursor.execute(_WATCH_CLIENT)
