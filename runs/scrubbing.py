@@ -1,5 +1,6 @@
 """Hides a variable's values in the records of past runs, once it has been marked secret."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -83,6 +84,9 @@ def _scrub(ids: list[int], variable_id: int, keys: set[str], known: Iterable[str
     def mask(text: str) -> str:
         return in_pieces(text) if text.endswith("…") else whole(text)
 
+    theirs = _masking_theirs({*keys, *own.values_list("name", flat=True).distinct()})
+    _rewrite(runs.exclude(notes=[]), theirs, "notes")
+    _rewrite(lines.filter(kind="publish"), theirs, "message")
     _rewrite(runs, mask, "parameters", "notes", "offer")
     _rewrite(lines, mask, "label", "text", "values")
     _rewrite(iterations, mask, "values")
@@ -93,6 +97,14 @@ def _scrub(ids: list[int], variable_id: int, keys: set[str], known: Iterable[str
         row.resumed = [each | {"value": None} for each in row.resumed]
         row.save(update_fields=["resumed"])
     own.filter(run__in=ids).update(secret=True, value=None, assigned=None)
+
+
+def _masking_theirs(keys: set[str]) -> Callable[[str], str]:
+    """A note may quote what someone else stored during the run. The run never held that, so only its place tells."""
+    key = "|".join(map(re.escape, keys))
+    before = rf"\A(?:{key}) was not stored\. .*? (?:stored|watermark at) | moved (?:{key}) to "
+    quoting = re.compile(rf"({before}).*(?= \(version |, and .* is lower\.| during this run)", re.DOTALL)
+    return lambda note: quoting.sub(rf"\1{MASK}", note)
 
 
 def _texts(values: QuerySet[RunValue]) -> set[str | None]:

@@ -1,8 +1,11 @@
 import pytest
 from django.db import connection
 
-from runs.models import Run
+from runs import backfills, outside, scrubbing
+from runs.engine.journal import MAX_VALUE
+from runs.models import Run, Step
 from tests.runs.workbench import succeeded
+from variables.wording import MASK
 
 
 class TestSecrets:
@@ -139,3 +142,76 @@ def test_an_error_that_cuts_a_long_secret_short_shows_none_of_it(bench, define, 
     define("COUNT", type="numeric", refresh_source="dw", refresh_sql="SELECT ${KEY}")
     run = bench.run(f"steps: [{step}]")
     assert (run.state, "sesame" in run.error + run.steps.get().message) == ("failed", False)
+
+
+class TestMarkedLater:
+    def test_in_a_run_with_no_scenario(self, admin, sales, dev, define):
+        define("KEY", default="hunter1")
+        run = outside.start(admin, sales, dev, "load")
+        outside.assign(admin, run.pk, {"KEY": "hunter2"})
+        outside.finish(admin, run.pk, error="hunter1 hunter2")
+        define("KEY", secret=True)
+        assert Run.objects.get().error == f"{MASK} {MASK}"
+        assert list(run.values.values_list("value", "assigned")) == [(None, None)]
+
+    @pytest.mark.parametrize("publish", ["", ", publish: KEY"], ids=["note", "publish"])
+    @pytest.mark.parametrize(
+        ("fields", "theirs"),
+        [({}, "87654"), ({}, "it's\n" + "87654" * 20), ({"type": "numeric", "watermark": True}, "87654")],
+        ids=["plain", "cut short", "watermark"],
+    )
+    def test_in_what_a_run_says_of_someone_elses_value(
+        self, bench, define, put, dev, meanwhile, fields, theirs, publish
+    ):
+        key, other = define("KEY", **fields), define("OTHER")
+        meanwhile(lambda: (put(key, dev, theirs), put(other, dev, "harmless")))
+        run = succeeded(bench.run(f"steps: [{{set: KEY, to: 300}}, {{set: OTHER, to: x}}{publish}]"))
+
+        def record():
+            return str([*Run.objects.values("notes"), *run.steps.values("message")])
+
+        assert "87654" in record()
+        define("KEY", secret=True)
+        assert ("87654" in record(), "harmless" in record()) == (False, True)
+
+    def test_in_what_an_outside_run_says_of_someone_elses_mark(self, admin, sales, dev, define, put):
+        mark = define("MARK", type="numeric", watermark=True)
+        run = outside.start(admin, sales, dev, "load")
+        outside.assign(admin, run.pk, {"MARK": "99999"})
+        put(mark, dev, "87654")
+        outside.finish(admin, run.pk, error=None)
+        define("MARK", secret=True)
+        assert Run.objects.get().notes[0].startswith(f"admin moved SALES.MARK to {MASK} during this run")
+
+    def test_in_the_offer_of_a_rewind(self, bench, define, put, dev):
+        put(define("MARK", type="numeric", watermark=True), dev, "99999")
+        define("KEY", type="numeric", default="87654")
+        assert bench.run('steps: [{set: MARK, to: "${KEY}"}]').offer["value"] == "87654"
+        define("KEY", secret=True)
+        assert Run.objects.get().offer["value"] == MASK
+
+    def test_in_days_that_are_scrubbed_apart_from_their_backfill(self, bench, define, put, dev, monkeypatch):
+        monkeypatch.setattr(scrubbing, "RUNS_AT_ONCE", 1)
+        define("DAY", type="date")
+        put(define("KEY"), dev, "hunter2")
+        job = bench.job('day: DAY\nsteps: [log: "${KEY}"]')
+        succeeded(
+            bench.finish(backfills.backfill(bench.admin, job, dev, backfills.Request("2023-01-06", "2023-01-07")))
+        )
+        define("KEY", secret=True)
+        assert [step.text for step in Step.objects.all()] == [MASK, MASK]
+
+
+def test_a_value_that_the_journal_cuts_short_keeps_no_start_of_a_secret(bench, define):
+    define("KEY", secret=True, default="sesame" * 5)
+    define("LONG", type="text", default="x" * (MAX_VALUE - 15) + "sesame" * 5)
+    run = succeeded(bench.run('steps: [{set: COPY, to: "${LONG}", type: text}, log: "${KEY}"]'))
+    assert "sesame" not in str([*run.steps.values(), *run.values.values("assigned")])
+
+
+def test_a_note_does_not_quote_a_secret(bench, define, put, dev, meanwhile):
+    define("KEY", secret=True, default="hunter2")
+    url = define("URL")
+    meanwhile(lambda: put(url, dev, "db/hunter2"))
+    [note] = bench.run('steps: [log: "${KEY}", {set: URL, to: mine}]').notes
+    assert f"db/{MASK}" in note
