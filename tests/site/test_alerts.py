@@ -171,6 +171,11 @@ def test_a_bad_url_is_refused(admin, api, url):
     assert "not an Apprise URL" in reply.json()["error"]
 
 
+def test_a_mistyped_url_is_not_quoted(admin, api):
+    reply = api(admin).put("/api/v1/channels/team/", {"url": "slakc://hook-token"})
+    assert (reply.status_code, "hook-token" in reply.text) == (400, False)
+
+
 def test_only_admins_manage_channels(operator, admin, api, channel, hook):
     for caller in (api(operator), api(admin, read_only=True)):
         one = "/api/v1/channels/team/"

@@ -10,17 +10,19 @@ from runs.engine.execution import execute
 from runs.launchers import commands, runnable
 from runs.launchers.drafts import Choices
 from runs.models import Run
-from tests.runs.mirrors.repositories import Mirrored, insert, session, statements
+from tests.runs.mirrors.repositories import Mirrored, insert, session, shop, statements
 from tests.runs.workbench import Workbench
 from tests.variables.formats import kettle_fixtures as kettle
 from tests.variables.formats import odi_fixtures as odi
 from tests.variables.formats import talend_fixtures as talend
 from tests.visiting import Visitor, words
+from variables import definitions
 from variables.errors import Forbidden, Invalid, Refused
 from variables.findings.rules import outdated_scenario
 from variables.importing.planner import import_files
 from variables.importing.plans import Options
 from variables.models import Consumer
+from variables.wording import MASK
 
 AWKWARD = "O'Brien; $(date) {job}"
 PARAMETERS = {"DAY": "", "WHO": AWKWARD, "DB_PASSWORD": "hunter2"}
@@ -207,6 +209,14 @@ def test_a_mirrored_session_is_rerun_with_the_values_of_its_start(
     ]
     with pytest.raises(Refused, match="MAX_ID"):
         reruns.rerun(admin, second)
+
+
+def test_the_rerun_of_a_session_previews_no_override_of_a_secret(admin, sales, dev, source_database):
+    Mirrored(admin, sales, dev, source_database(*statements(odi.runtime()))).change(session(1))
+    runnable.make_runnable(admin, inventory.find_consumer(admin, Consumer.objects.get(tool="odi").pk), Choices())
+    definitions.change(admin, shop("REGION"), {"secret": True})
+    preview = reruns.preview(admin, Run.objects.get(), overrides={"REGION": "hunter2"})
+    assert [each.used for each in preview.values if each.secret] == [MASK]
 
 
 def test_hop_cannot_be_given_a_comma(dev, launcher):

@@ -3,7 +3,7 @@ import json
 import pytest
 from django.utils import timezone
 
-from variables.errors import Forbidden
+from variables.errors import Forbidden, Invalid
 from variables.exporting import export
 from variables.formats.writers import WRITERS
 from variables.models import Event, Project
@@ -88,6 +88,11 @@ def test_secrets_need_asking_and_the_right_to_write_them(editor, operator, sales
     assert [each["value"] for each in json.loads(full.content)["variables"]] == ["hunter2"]
     event = Event.objects.get(action="secret.export")
     assert (event.actor, event.context, event.after["variables"]) == ("operator", "PROD", ["KEY"])
+
+
+def test_the_project_file_refuses_to_be_asked_for_secrets(admin, sales, dev):
+    with pytest.raises(Invalid, match="no secrets"):
+        export(admin, sales, dev, "yaml", secrets=True)
 
 
 def test_the_route(api, viewer, outsider, dev, define):
