@@ -181,5 +181,6 @@ def rerun(args: Args) -> int:
         print_json(plan)
     else:
         show_list(args, plan["values"], "name then today used origin", "It uses no values.")
-        sys.stdout.write(harmless(plan["diff"], lines=True))
+        if plan["diff"]:
+            print(harmless(plan["diff"], lines=True))
     return 0

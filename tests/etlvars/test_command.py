@@ -234,6 +234,8 @@ def test_a_run_that_cannot_go_on_says_what_helps(etlvars, admin, sales, define, 
     jobs.save_job_text(admin, sales, "JOB", 'steps: [log: "${X}"]')
     advice = etlvars("run", "SALES.JOB", *DEV, status=1).stderr
     assert ("--values current" in advice, "--param" in advice, "etlvars resume" in advice) == (True, True, False)
+    jobs.save_job_text(admin, sales, "JOB", "steps: [log: mended]")
+    assert etlvars("rerun", Run.objects.get().pk, "--dry-run").stdout.endswith("\n")
     Run.objects.update(state="in-doubt")
     blocker = Run.objects.get().pk
     assert f"`etlvars decide {blocker}" in etlvars("run", "SALES.JOB", *DEV, "--detach").stdout
