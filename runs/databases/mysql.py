@@ -29,6 +29,7 @@ from runs.databases.connection import (
 from runs.databases.errors import OutcomeUnknown, SourceError, WrongShape
 from runs.databases.mysql_charsets import staying_in_utf8
 from runs.databases.mysql_columns import fitted
+from runs.databases.mysql_warnings import Misread, one_by_one, refuse_misread
 from runs.databases.mysql_zones import Zone, refuse_repeated_instants
 from runs.databases.session import hang_up
 from runs.language.literals import timestamp
@@ -207,7 +208,9 @@ class Adapter(Connection):
 
     def _refuse_if_cut(self, cursor: Any) -> None:
         """The server only warns, at the end of the rows, where it has left some out or spoilt a value."""
-        for _, number, message in self._db.show_warnings() if cursor.warning_count else ():
+        warnings = self._db.show_warnings() if cursor.warning_count else ()
+        refuse_misread(warnings, self._statements)
+        for _, number, message in warnings:
             if cause := _CUT.get(number):
                 raise SourceError(f"{cause} {message}")
 
@@ -234,7 +237,10 @@ class Adapter(Connection):
 
     def _execute(self, texts: list[str], timeout: float | None) -> Pending:
         try:
-            pending = super()._execute(texts, timeout)
+            pending = super()._execute([each for text in texts for each in one_by_one(text)], timeout)
+        except Misread as error:
+            self._refuse_if_committed(f" Then it failed: {error.message}")
+            raise
         except pymysql.Error as error:
             # A deadlock rolls everything back, savepoint included.
             rolled_back = not self._alive() or error.args[0] in (ER.LOCK_DEADLOCK, ER.LOCK_WAIT_TIMEOUT)
@@ -248,6 +254,8 @@ class Adapter(Connection):
         self._script = text
         try:
             return super()._execute_alone(text)
+        except Misread as error:
+            raise Misread(f"The SQL has already taken effect, so check what it changed. {error.message}") from None
         finally:
             self._script = ""
 
@@ -287,8 +295,11 @@ class Adapter(Connection):
             rows = 0
             while True:
                 rows += 0 if cursor.description else cursor.rowcount
+                warned = cursor.warning_count
                 if not cursor.nextset():
                     break
+            if warned:
+                refuse_misread(self._db.show_warnings(), self._statements)
         if _REZONING.search(text):
             refuse_repeated_instants(self._db, text)
         return rows

@@ -5,7 +5,7 @@ import socket
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import ClassVar, Self, TypeVar
 
@@ -28,6 +28,7 @@ class Session(ABC):
         self._cancelled = self._closed = self._abandoned = self._ending = False
         self._work: object | None = None  # names the call in progress
         self._deadline: tuple[float, float] | None = None  # its end, and its length
+        self._statements: Sequence[Statement] = ()  # of the call that is under way
         self._secrets: list[str] = []
         self._used_at = time.monotonic()
         self._interrupting = threading.Lock()
@@ -63,8 +64,9 @@ class Session(ABC):
             self.close()  # which rolls back too
 
     @contextmanager
-    def _working(self, timeout: float | None, statements: Iterable[Statement] = ()) -> Iterator[None]:
+    def _working(self, timeout: float | None, statements: Sequence[Statement] = ()) -> Iterator[None]:
         """Make a call stoppable, keep its deadline, and turn the driver's errors into ours."""
+        self._statements = statements
         self._secrets = [secret for each in statements for secret in each.secrets]
         self._deadline = None if timeout is None else (time.monotonic() + timeout, timeout)
         timer = self._watch()

@@ -1,6 +1,7 @@
 """SQL with references, compiled once so that each iteration only writes its values."""
 
 from collections.abc import Iterator
+from itertools import accumulate
 
 from runs.language import literals
 from runs.language.names import Names
@@ -73,7 +74,9 @@ class SqlTemplate:
                 secrets += (value.text, written)
                 written = f"'{MASK}'" if write is literals.bare else MASK
             shown += (written, piece)
-        return Statement("".join(text), "".join(shown), tuple(secrets), self.shape)
+        starts = list(accumulate(map(len, text)))[:-1:2]
+        places = tuple(zip((each.key for each in self.references), starts, strict=True))
+        return Statement("".join(text), "".join(shown), tuple(secrets), self.shape, places)
 
 
 def _may_collate(shape: str) -> bool:

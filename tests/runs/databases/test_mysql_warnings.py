@@ -1,0 +1,53 @@
+import pytest
+
+from runs.databases.errors import SourceError
+from runs.language.names import Names
+from runs.language.sql import SqlTemplate
+from tests.runs.language.catalog import catalog, values
+
+
+def filled(sql, **texts):
+    return SqlTemplate(sql, Names(catalog(), "SALES"), "mysql").render(values(**texts))
+
+
+@pytest.fixture
+def database(url_of, opened):
+    database = opened(url_of("mysql"))
+    database.execute_autocommit(
+        ["ALTER TABLE t ADD day DATE DEFAULT '2023-01-06'", "INSERT INTO t (id, note) VALUES (1, '7up'), (2, '')"]
+    )
+    return database
+
+
+def test_text_that_is_misread_as_a_number_or_a_time_changes_and_gives_nothing(database):
+    for test, text in [
+        ("id IN (${X})", "1,2"),
+        ("id IN (${X})", "1," * 200),
+        ("id > ${X}", "é😀\n\\o'x"),
+        ("day > '${X}'", "20/12/2026"),
+        ("day > '${X}/2026'", "20/12"),
+        ("day > '${X}'", ""),
+    ]:
+        with pytest.raises(SourceError, match=r"text of SALES\.X"):
+            list(database.rows(filled(f"SELECT id FROM t WHERE note <> 'a' AND {test}", X=text)))
+        for script in (f"DELETE FROM t WHERE {test}", f"DELETE FROM t WHERE {test}; INSERT INTO t (id) VALUES (3);"):
+            with pytest.raises(SourceError, match=r"text of SALES\.X"):
+                database.execute([filled(script, X=text)])
+            assert database.value("SELECT SUM(id) FROM t") == 3
+
+
+def test_a_misread_that_cannot_be_rolled_back_says_so(database):
+    with pytest.raises(SourceError, match="already taken effect"):
+        database.execute_autocommit([filled("DELETE FROM t WHERE id IN (${X})", X="1,2")])
+
+
+def test_the_error_does_not_quote_a_secret(database):
+    with pytest.raises(SourceError, match=r"SALES\.KEY") as refusal:
+        database.value(filled("SELECT COUNT(*) FROM t WHERE id = ${KEY}", KEY="hunter2"))
+    assert "hunter" not in refusal.value.message
+
+
+def test_text_that_is_read_well_passes_beside_warnings_about_other_text(database):
+    assert database.value(filled("SELECT SUM(note + 0) FROM t WHERE id <> 'x' AND id < ${X}", X="7")) == 7
+    script = "DELETE FROM t WHERE id = ${X}; -- one; more\nUPDATE t SET note = 'a;b' WHERE day = '${DAY}'"
+    assert database.execute([filled(script, X="2 ", DAY="2023-01-06")]).rows == 2
