@@ -1,6 +1,7 @@
 """The Celery app. PostgreSQL holds all state, so a message is only a wake-up call that may be lost."""
 
 import os
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from celery import Celery
 
@@ -11,12 +12,21 @@ for _name in [name for name in os.environ if name.startswith("CELERY_")]:
 
 
 def broker_url(redis_url: str) -> str:
-    """Celery has its own spelling for a Unix socket, and checks no certificate unless it is told to."""
-    if redis_url.startswith("unix://"):
-        return redis_url.replace("unix://", "redis+socket://", 1).replace("?db=", "?virtual_host=", 1)
-    if redis_url.startswith("rediss://") and "ssl_cert_reqs" not in redis_url:
-        return f"{redis_url}{'&' if '?' in redis_url else '?'}ssl_cert_reqs=required"
-    return redis_url
+    """Celery spells a Unix socket and redis-py's options otherwise, and checks no certificate unless it is told to."""
+    url = urlsplit(redis_url)
+    scheme, path, options = url.scheme, url.path, dict(parse_qsl(url.query))
+    user = options.pop("username", unquote(url.username or ""))
+    password = options.pop("password", unquote(url.password or ""))
+    login = f"{quote(user, safe='')}:{quote(password, safe='')}@" if user or password else ""
+    if scheme == "unix":
+        scheme = "redis+socket"
+        if "db" in options:
+            options["virtual_host"] = options.pop("db")
+    elif "db" in options:
+        path = f"/{options.pop('db')}"
+    if scheme == "rediss":
+        options.setdefault("ssl_cert_reqs", "required")
+    return scheme and f"{scheme}://{login}{url.netloc.rpartition('@')[2]}{path}?{urlencode(options)}".rstrip("?")
 
 
 app = Celery("etlvars")

@@ -1,6 +1,7 @@
 """The settings read only the environment. This fills in what the operator left to the home."""
 
 import os
+import re
 from collections.abc import Callable
 
 from etlvars.errors import Error
@@ -28,3 +29,6 @@ def complete_environment(home: Home | None = None) -> None:
     for name, starts in SCHEMES.items():
         if not os.environ[name].startswith(starts):
             raise Error(f"{name} must start with {' or '.join(starts)}. Leave it unset to use the home's own server.")
+    # Otherwise a part of the password is taken for the port or the database, and shown in a traceback.
+    if re.match(r"rediss?://[^/?#]*[/?#\[\]][^=]*@", os.environ["REDIS_URL"]):
+        raise Error("REDIS_URL cannot be read. Percent-encode / ? # [ ] in its password.")

@@ -1,4 +1,5 @@
 import base64
+import os
 import stat
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from etlvars.errors import Error
 from etlvars.servers import programs
 from etlvars.servers.broker import redis_server, redis_url
 from etlvars.servers.child import Child, wait_until
+from etlvars.servers.environment import complete_environment
 from etlvars.servers.folder import Home
 from etlvars.servers.postgres import postgres_server, postgres_url
 from etlvars_site.celery import broker_url
@@ -84,13 +86,24 @@ def test_a_process_that_merely_has_the_recorded_id_is_left_alone(tmp_path):
     ("given", "expected"),
     [
         ("unix:///run/redis.sock?db=2", "redis+socket:///run/redis.sock?virtual_host=2"),
+        ("unix://etl@/run/redis.sock?password=a%40b&db=2", "redis+socket://etl:a%40b@/run/redis.sock?virtual_host=2"),
         ("redis://redis:6379/1", "redis://redis:6379/1"),
+        ("redis://:a%2Fb@[::1]:6379?db=1", "redis://:a%2Fb@[::1]:6379/1"),
+        ("redis://redis/1?username=etl&password=a", "redis://etl:a@redis/1"),
         ("rediss://redis/0", "rediss://redis/0?ssl_cert_reqs=required"),
         ("rediss://redis/0?ssl_cert_reqs=none", "rediss://redis/0?ssl_cert_reqs=none"),
     ],
 )
 def test_redis_urls_in_celerys_spelling(given, expected):
     assert broker_url(given) == expected
+
+
+@pytest.mark.parametrize("password", ["top/secret", "top#secret", "top?secret", "12/secret", "top[secret"])
+def test_a_redis_password_that_breaks_its_url_is_refused_and_not_shown(tmp_path, monkeypatch, password):
+    monkeypatch.setattr(os, "environ", {"REDIS_URL": f"redis://:{password}@redis/0"})
+    with pytest.raises(Error, match="Percent-encode") as refusal:
+        complete_environment(Home(tmp_path))
+    assert "top" not in str(refusal.value)
 
 
 def test_the_command_and_the_servers_load_without_django():
