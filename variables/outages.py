@@ -4,7 +4,7 @@ import errno
 import logging
 
 from django.db import IntegrityError, InterfaceError, OperationalError
-from psycopg.errors import DeadlockDetected, DiskFull, ForeignKeyViolation, LockNotAvailable
+from psycopg.errors import DeadlockDetected, DiskFull, ForeignKeyViolation, LockNotAvailable, QueryCanceled
 
 from variables.errors import Conflict, Problem
 
@@ -31,4 +31,6 @@ def explained(error: BaseException | None) -> Problem | None:
         return Unavailable("The database's disk is full. An admin must make room.")
     if isinstance(error.__cause__, LockNotAvailable | DeadlockDetected):
         return Unavailable("Something else, such as a large import, is changing the same data. Try again later.")
+    if isinstance(error.__cause__, QueryCanceled):
+        return Unavailable("The database cancelled the work. If that happens again, raise its statement_timeout.")
     return Unavailable("The database did not answer. Try again.")

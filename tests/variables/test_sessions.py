@@ -3,7 +3,9 @@
 from contextlib import closing
 
 import pytest
-from django.db import NotSupportedError, connection
+from django.db import NotSupportedError, OperationalError, connection
+
+from variables import outages
 
 pytestmark = pytest.mark.django_db
 
@@ -25,6 +27,13 @@ def test_a_session_has_the_settings_that_the_code_relies_on(name, chosen, used):
         with other.cursor() as cursor:
             cursor.execute(f"SHOW {name}")
             assert cursor.fetchone() == (used,)
+
+
+def test_a_statement_timeout_is_named():
+    with closing(connection.copy()) as other, other.cursor() as cursor, pytest.raises(OperationalError) as caught:
+        cursor.execute("SET LOCAL statement_timeout = 1; SELECT pg_sleep(5)")
+    problem = outages.explained(caught.value)
+    assert (problem.status, "statement_timeout" in problem.message) == (503, True)
 
 
 def test_a_database_that_cannot_hold_every_script_is_refused():
