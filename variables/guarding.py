@@ -110,13 +110,14 @@ def asking(actor: Actor, reason: str) -> Iterator[None]:
         project, changes = wanted.project, wanted.changes
         for change in changes:
             reason = change.hidden_in(actor, reason)
+        shown = [_shown(project, each, wanted.effects.get(each.name)) for each in changes]
         approvals.gate(
             actor,
             wanted.context,
             kind="definition",
             project=project,
-            object=f"{project.code}.{changes[0].name}" if len(changes) == 1 else counted(len(changes), "variable"),
-            changes=[_shown(project, each, wanted.effects.get(each.name)) for each in changes],
+            object=shown[0]["object"] if len(changes) == 1 else counted(len(changes), "variable"),
+            changes=shown,
             arguments={"project": project.pk, "changes": [_asked(each) for each in changes]},
             reason=reason,
         )
@@ -135,7 +136,7 @@ def _asked(change: Change) -> dict[str, Any]:
     }
 
 
-def _shown(project: Project, change: Change, effect: str | None) -> dict[str, str | None]:
+def _shown(project: Project, change: Change, effect: str | None) -> dict[str, Any]:
     secret = change.after.secret or bool(change.before and change.before.secret)
     names = list(dict.fromkeys(["type"] * (change.action in ("created", "deleted")) + change.fields))
 

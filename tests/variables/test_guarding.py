@@ -106,3 +106,8 @@ def test_no_approval_is_asked_for_archiving_more_than_the_requester_saw(size, op
     with pytest.raises(Conflict, match="now has 2 entries"):
         archives.archive(operator, size, approving, reason="tidying", if_count=1)
     assert not Approval.objects.exists()
+
+
+def test_a_request_to_rename_is_audited_under_the_name_that_the_variable_has(size, operator):
+    request = asked(lambda: definitions.change(operator, size, {}, name="OTHER"))
+    assert request.object == Event.objects.get(action="approval.request").object == "SALES.SIZE"
