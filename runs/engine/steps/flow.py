@@ -17,8 +17,8 @@ def branch(run: Interpreter, step: steps.If, line: Line) -> None:
     if "holds" not in frame:
         frame["holds"] = run.job.evaluator.test(step.test, run.values)
         frame["read"] = run.journal.shown_values({key: value.shown for key, value in run.values.read.items()})
-    line.text = "\n".join([step.test, *(f"{key} = {text}" for key, text in frame["read"].items())])
-    line.message = "True." if frame["holds"] else "False."
+    read = [f"{key} = {text}" for key, text in frame["read"].items()]
+    line.text = "\n".join([step.test, *read, "True." if frame["holds"] else "False."])
     chosen = step.then if frame["holds"] else step.otherwise
     try:
         run.block(chosen)

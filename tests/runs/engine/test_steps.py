@@ -19,7 +19,7 @@ def test_set_increment_and_if(bench):
             else: [log: small]
     """)
     assert logged(succeeded(run)) == ["big 11"]
-    assert run.steps.get(kind="if").text == "N > 10\nN = 11"
+    assert run.steps.get(kind="if").text == "N > 10\nN = 11\nTrue."
 
 
 def test_month_increments_do_not_drift(bench):
@@ -231,3 +231,9 @@ def test_a_run_that_stops_as_it_wakes_leaves_no_row_running(bench, define, state
     Run.objects.update(due_at=run.created_at, cancelled_by="admin" if state == "cancelled" else "")
     run = bench.finish(run)
     assert (run.state, run.steps.get(kind="sleep").state, run.iterations.get().state) == (state,) * 3
+
+
+def test_the_outcome_of_a_test_is_not_the_error_of_a_failed_branch(bench):
+    job = bench.job("steps:\n- {set: N, to: 2}\n- {if: N > 1, then: [{fail: Too many}]}")
+    step = bench.run(job).steps.get(kind="if")
+    assert (step.state, step.text, step.message) == ("failed", "N > 1\nN = 2\nTrue.", "Too many")
