@@ -59,6 +59,8 @@ def parser() -> argparse.ArgumentParser:
 def _hint(error: Exception) -> str:
     """The server words a refusal for pages too, so it names no option and no command."""
     details = error.details if isinstance(error, ApiError) else {}
+    if option := details.get("option") or details.get("ambiguous"):
+        return f" The option is --{option}."
     hint = _HINTS.get(str(details.get("offer") or details.get("field")))
     return f" {hint}" if hint else ""
 

@@ -60,8 +60,8 @@ def import_paths(args: Args) -> None:
         raise
     if state["state"] != "applied":
         _discard(api, state["id"])
-    if state["error"]:
-        raise Error(state["error"]["error"])
+    if failure := state["error"]:
+        raise ApiError(failure["error"], code=failure["code"], details=failure["details"])
     if args.json:
         print_json({"dry_run": args.dry_run, **state["plan"]})
     else:

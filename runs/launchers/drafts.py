@@ -109,9 +109,10 @@ def draft(consumer: Consumer, choices: Choices) -> Draft:
         )
     if not choices.target.strip() and needs_target(consumer):
         raise Invalid(
-            f"Another job's file is also named {default_target(consumer)}, so say what to launch (--target). "
+            f"Another job's file is also named {default_target(consumer)}, so say what to launch. "
             f"This one came from {consumer.origin}.",
             field="target",
+            option="target",
         )
     tool, offered = TOOLS[consumer.tool], offered_parameters(consumer)
     chosen = default_parameters(consumer) if choices.parameters is None else choices.parameters

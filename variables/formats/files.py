@@ -18,7 +18,7 @@ MAX_WHOLE_SIZE = 100 * MEGABYTE  # For formats that are parsed in memory. Tables
 _UNICODE = {"utf_8": "utf_8_sig", "utf_16": "utf_16"}
 WESTERN = "cp1252"
 _NEIGHBOURS = ("windows-1250", "windows-1254", "windows-1257")  # Their words look as likely as Western ones.
-_NAME_IT = "Name its encoding (--encoding windows-1252 for Western European), or save it as UTF-8."
+_NAME_IT = "Name its encoding (windows-1252 for Western European), or save it as UTF-8."
 CODE_PAGES = {
     "windows-1252": "Western European",
     "windows-1250": "Central European",

@@ -150,7 +150,7 @@ class Spelling:
             return next(iter(readings.values()), text)
         raise Invalid(
             f"{quoted(text)} may be {readings['.']} or {readings[',']}, and the file does not show "
-            "which. Name the decimal mark (--decimal point or --decimal comma).",
+            "which. Name the decimal mark: point or comma.",
             ambiguous="decimal",
         )
 
@@ -178,7 +178,7 @@ class Spelling:
         if day_first is None and (day > 12 or day == month) and _may_start_with_year(found):
             raise Invalid(
                 f"{quoted(found[0])} may have the day or the year first, and the file's other dates do not "
-                "settle it. Name the order (--dates day-first or --dates year-first).",
+                "settle it. Name the order: day-first or year-first.",
                 ambiguous="dates",
             )
         if max(day, month) > 12 or day == month:
@@ -188,7 +188,7 @@ class Spelling:
         if day_first is None:
             raise Invalid(
                 f"{quoted(found[0])} may have the day or the month first, and the file's other dates do not "
-                "settle it. Name the order (--dates day-first or --dates month-first).",
+                "settle it. Name the order: day-first or month-first.",
                 ambiguous="dates",
             )
         if not day_first:

@@ -44,7 +44,7 @@ def _require_known_code_page(file: File) -> None:
         line, other = text.count("\n", 0, found.start()) + 1, found[0].encode(ENCODING).decode(WESTERN)
         raise file.at().invalid(
             f"the file is not in UTF-8, and line {line} has {found[0]} in {ENCODING} but {other} in "
-            f"windows-1252. Name its encoding (--encoding {ENCODING} for Talend's, as etlvars exports).",
+            f"windows-1252. Name its encoding ({ENCODING} for Talend's, as etlvars exports).",
             ambiguous="encoding",
         )
 

@@ -53,4 +53,4 @@ def settle(claims: Sequence[Claim], prefer: str) -> Verdict:
             return Verdict(claims, latest[0], f"The one changed last, on {last:%Y-%m-%d %H:%M}, is taken.")
     if len({claim.place.file for claim in claims}) == 1:
         return Verdict(claims, None, "None is taken. Keep one of them in the file.")
-    return Verdict(claims, None, "None is taken. Prefer one file (--prefer), or import them apart.")
+    return Verdict(claims, None, "None is taken. Prefer one file, or import them apart.")

@@ -63,7 +63,7 @@ def spare_talend_variables(subjects: list[Subject], usages: list[UsageRecord], p
         foreign = {file for file in files if file in jobs or (own and file.endswith(".item"))}
         theirs = replace(subject, values=[pair for pair in subject.values if pair[1].place.file in foreign])
         if not theirs.holds(subject.current):
-            why = f"The Talend job {holder} declared it first, and keeps its values. --prefer takes this file's."
+            why = f"The Talend job {holder} declared it first, and keeps its values. Prefer this file to take its own."
             plan.add(Item("skip", "value", subject.qualified, detail=why, place=str(theirs.values[0][1].place)))
         subject.values = [pair for pair in subject.values if pair[1].place.file not in foreign]
         subject.stated = [record for record in subject.stated if record.place.file not in foreign]

@@ -58,14 +58,14 @@ class Projects:
     def _guess(self, code: str, title: str, place: Place) -> str:
         namesake = next((each.code for each in self.known.values() if title and each.name == title), None)
         if not (self.options.project or namesake):
-            self.plan.note(place, f"The file lacks the project's code, so {code} is used. Give the real one (-p).")
+            self.plan.note(place, f"The file lacks the project's code, so {code} is used. Give the real one.")
         return self.options.project or namesake or code
 
     def get(self, code: str | None, place: Place) -> Project:
         if code not in self._found:
             wanted = self.renamed.get(code, code) if code else self.options.project
             if not wanted:
-                raise place.invalid("the file names no project. Choose one (-p).", field="project")
+                raise place.invalid("the file names no project. Choose one.", field="project", option="project")
             project = _match(self.known, wanted) or self._create(wanted, place)
             self.actor.require_read(project.pk)
             self._found[code] = project
@@ -116,14 +116,14 @@ class Contexts:
         if name not in self._found:
             mapped = _match(self.mapping, name) if name else self.options.context or None
             if (wanted := name if mapped is None else mapped) is None:
-                raise place.invalid("the file names no context. Choose one (-c).", field="context")
+                raise place.invalid("the file names no context. Choose one.", field="context", option="context")
             context = (_match(self.known, wanted) or self._create(wanted, place)) if wanted else None
             self._found[name] = context
             self._report(name, context, place)
         return self._found[name]
 
     def _create(self, name: str, place: Place) -> Context:
-        self.actor.require_admin(f"create the context {name}. Map it to one that exists, or skip it (--map)")
+        self.actor.require_admin(f"create the context {name}. Map it to one that exists, or skip it")
         zone = self.options.timezone or "UTC"
         protected = _folded(name) in map(_folded, self.options.protect)
         with placed(place):
@@ -155,7 +155,7 @@ class Contexts:
                 self.plan.note("", f"The files name no context {name} to map.{nearest(name, named)}")
         used = {context.name: context for context in self._found.values() if context}
         if named and self.options.context and _match(used, self.options.context) is None:
-            advice = "Map one of them to it (--map)."
+            advice = "Map one of them to it."
             self.plan.note("", f"The files name their contexts, so nothing goes to {self.options.context}. {advice}")
         for name in self.options.protect:
             if not ((context := _match(self.known, name)) and context.protected):

@@ -49,7 +49,7 @@ def test_properties_are_latin_1_unless_another_code_page_is_named(name):
 @pytest.mark.parametrize(("name", "text"), [("a.env", "CITY=%s"), ("a.csv", "name,value\nCITY,%s")])
 def test_ambiguous_text_is_refused_until_its_code_page_is_named(encoding, city, name, text):
     content = zipped({name: (text % city).encode(encoding), "b.env": "B=é", "notes.txt": city.encode(encoding)})
-    with pytest.raises(Invalid, match=f"{name}: the file is not in UTF-8.*--encoding"):
+    with pytest.raises(Invalid, match=f"{name}: the file is not in UTF-8.*Name its encoding"):
         values("a.zip", content)
     assert values("a.zip", content, encoding=encoding) == {"CITY": city, "B": "é"}
 

@@ -83,7 +83,7 @@ def test_only_seconds_have_a_fraction(text):
 
 @pytest.mark.parametrize("text", ["24/03/14", "24-03-14 00:00"])
 def test_a_year_of_two_digits_may_stand_first(text):
-    with pytest.raises(Invalid, match="--dates day-first or --dates year-first"):
+    with pytest.raises(Invalid, match="day-first or year-first"):
         Spelling().shown_by(seen(text, "24/03/15")).value("date", text)
     assert Options(dates="year-first").spelling.shown_by(seen(text)).value("date", text) == "2024-03-14"
     assert Options(dates="day-first").spelling.value("date", text) == "2014-03-24"
@@ -91,7 +91,7 @@ def test_a_year_of_two_digits_may_stand_first(text):
 
 
 def test_a_two_way_date_needs_another_date_or_the_user():
-    with pytest.raises(Invalid, match="--dates day-first"):
+    with pytest.raises(Invalid, match="day-first or month-first"):
         Spelling().value("date", "03/04/2024")
     assert Spelling().shown_by(seen("13/04/2024")).value("date", "03/04/2024") == "2024-04-03"
     assert Spelling().shown_by(seen("04/13/2024")).value("date", "03/04/2024") == "2024-03-04"
@@ -122,7 +122,7 @@ def test_other_spellings_of_a_number(text, expected):
 
 
 def test_a_two_way_number_follows_the_file():
-    with pytest.raises(Invalid, match="--decimal"):
+    with pytest.raises(Invalid, match="point or comma"):
         Spelling().value("numeric", "1,234")
     commas = Spelling().shown_by(seen("12,5"))
     assert (commas.value("numeric", "1,234"), commas.value("numeric", "1.234")) == ("1.234", "1234")

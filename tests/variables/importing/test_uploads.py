@@ -221,10 +221,8 @@ def test_the_commands(stack, admin, token_of, tmp_path):
     (folder := tmp_path / "job" / "contexts").mkdir(parents=True)
     (folder / "Production.properties").write_text("db=live\ndb_password=hunter2\n")
     refused = etlvars("import", "job")
-    assert (refused.returncode, "Production.properties, line 1: the file names no project" in refused.stderr) == (
-        1,
-        True,
-    )
+    assert refused.returncode == 1
+    assert "properties, line 1: the file names no project. Choose one. The option is --project." in refused.stderr
     arguments = ["import", "job", "-p", "SALES", "--map", "Production=PROD"]
     assert "UTC, not protected" in etlvars(*arguments, "--dry-run").stdout
     assert not Import.objects.exists()
