@@ -4,7 +4,8 @@ They take '1,2,3' for 1 and '20/12/2026' for the year 0, so `DELETE ... WHERE da
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import lru_cache
 
 from pymysql.constants import ER
 
@@ -14,7 +15,9 @@ from runs.language.tokens import MYSQL, code
 
 _WARNING = re.compile(r"[^']*'(.*?)(\.\.\.)?'[^']*", re.DOTALL)  # a long text ends in dots
 _RESPELT = re.compile(r"\\++(?:[nr]|00[01][0-9A-F])?|[^ -~]|[?'\"]")  # what a literal escapes, or a warning replaces
-_PLAIN = {"DELETE", "INSERT", "REPLACE", "SELECT", "SET", "UPDATE", "WITH"}
+_ROW_COUNT = re.compile("ROW_COUNT", re.IGNORECASE)
+_DATA = {"DELETE", "DO", "INSERT", "REPLACE", "SELECT", "SET", "UPDATE", "WITH"}
+_PLAIN = _DATA | {"ALTER", "COMMIT", "CREATE", "DROP", "RENAME", "START", "TRUNCATE"}
 
 
 class Misread(SourceError):
@@ -25,7 +28,7 @@ def refuse_misread(warnings: Iterable[tuple[str, int, str]], statements: Iterabl
     """The same warning about a row, or about a literal that the author wrote, is the author's affair."""
     texts = {text for level, number, text in warnings if level != "Note" and number == ER.TRUNCATED_WRONG_VALUE}
     quoted = {(_RESPELT.sub("", found[1]), bool(found[2])) for text in texts if (found := _WARNING.fullmatch(text))}
-    for key, literal in _filled_literals(statements) if quoted else ():
+    for literal, key in _filled_literals(tuple(statements)).items() if quoted else ():
         if any(literal.startswith(text) if cut else literal == text for text, cut in quoted):
             raise Misread(
                 f"The server cannot read the text of {key} as the number or the time that this SQL needs there. "
@@ -33,7 +36,9 @@ def refuse_misread(warnings: Iterable[tuple[str, int, str]], statements: Iterabl
             )
 
 
-def _filled_literals(statements: Iterable[Statement]) -> Iterator[tuple[str, str]]:
+@lru_cache(maxsize=1)  # since every statement of a long script may warn
+def _filled_literals(statements: tuple[Statement, ...]) -> dict[str, str]:
+    filled: dict[str, str] = {}
     for statement in statements:
         literals = (token for token in code(statement.text, MYSQL) if token.kind == "escaped")
         literal = next(literals, None)
@@ -41,7 +46,8 @@ def _filled_literals(statements: Iterable[Statement]) -> Iterator[tuple[str, str
             while literal and literal.end <= start:
                 literal = next(literals, None)
             if literal and literal.start <= start:
-                yield key, _RESPELT.sub("", literal.text.lstrip("nN"))
+                filled.setdefault(_RESPELT.sub("", literal.text.lstrip("nN")), key)
+    return filled
 
 
 def one_by_one(text: str) -> list[str]:
@@ -50,3 +56,14 @@ def one_by_one(text: str) -> list[str]:
     if len(statements) < 2 or any(tokens[0].word not in _PLAIN for tokens in statements):
         return [text]
     return [text[tokens[0].start : tokens[-1].end] for tokens in statements]
+
+
+def with_row_count(text: str, count: int) -> str:
+    """Asking for the warnings resets ROW_COUNT(), so the next statement is given the number that it stood for."""
+    tokens = next(iter(split(text, MYSQL)), []) if _ROW_COUNT.search(text) else []
+    words = [token.word for token in tokens]
+    if words and (words[0] in (*_DATA, "CALL") or "TABLE" in words[1:5]):  # and not the body of a routine
+        for at in reversed(range(1, len(words))):
+            if words[at : at + 3] == ["ROW_COUNT", "(", ")"] and words[at - 1] != ".":
+                text = f"{text[: tokens[at].start]}CAST({count} AS SIGNED){text[tokens[at + 2].end :]}"
+    return text

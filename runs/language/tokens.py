@@ -1,6 +1,6 @@
 """Just enough of each SQL dialect to tell code from literals, quoted names and comments.
 
-The user's SQL is never rewritten from these tokens. They only say what lies at an offset.
+The user's SQL is never rebuilt from these tokens. They only say what lies at an offset.
 """
 
 import re

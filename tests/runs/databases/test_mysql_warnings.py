@@ -1,8 +1,10 @@
 import pytest
 
+from runs.databases import mysql_warnings
 from runs.databases.errors import SourceError
 from runs.language.names import Names
 from runs.language.sql import SqlTemplate
+from runs.language.tokens import code
 from tests.runs.language.catalog import catalog, values
 
 
@@ -51,3 +53,40 @@ def test_text_that_is_read_well_passes_beside_warnings_about_other_text(database
     assert database.value(filled("SELECT SUM(note + 0) FROM t WHERE id <> 'x' AND id < ${X}", X="7")) == 7
     script = "DELETE FROM t WHERE id = ${X}; -- one; more\nUPDATE t SET note = 'a;b' WHERE day = '${DAY}'"
     assert database.execute([filled(script, X="2 ", DAY="2023-01-06")]).rows == 2
+
+
+@pytest.mark.parametrize("as_list", [False, True])
+def test_a_statement_counts_the_rows_of_the_one_before_in_spite_of_its_warnings(database, as_list):
+    script = [
+        "INSERT IGNORE INTO t (id, note) VALUES (1, ${X}), (3, ${X}), (4, ${X})",
+        "INSERT INTO t (id, note) VALUES (9, CONCAT('ROW_COUNT() is ', row_count( )))",
+    ]
+    database.execute([filled(text, X="a") for text in (script if as_list else ["; ".join(script)])])
+    database.commit()
+    assert database.value("SELECT note FROM t WHERE id = 9") == "ROW_COUNT() is 2"
+
+
+def test_a_routine_keeps_its_own_row_count(database):
+    routine = "CREATE FUNCTION f(a TEXT) RETURNS INT DETERMINISTIC RETURN ROW_COUNT() + (a = ${X})"
+    database.execute_autocommit([filled(f"DROP FUNCTION IF EXISTS f; {routine}", X="a")])
+    routines = "information_schema.routines WHERE routine_schema = DATABASE()"
+    assert "ROW_COUNT()" in database.value(f"SELECT routine_definition FROM {routines}")
+
+
+def test_the_character_set_of_a_script_holds_until_its_end(database):
+    script = "SET NAMES utf8 COLLATE utf8_bin; DELETE FROM t WHERE ${X} = 'A'"
+    assert database.execute([filled(script, X="a")]).rows == 0
+
+
+@pytest.mark.parametrize("execute", ["execute", "execute_autocommit"])
+def test_a_misread_stops_a_script_with_a_temporary_table(database, execute):
+    script = "CREATE TEMPORARY TABLE s (id INT); DELETE FROM t WHERE id IN (${X}); DROP TEMPORARY TABLE s"
+    with pytest.raises(SourceError, match=r"text of SALES\.X"):
+        getattr(database, execute)([filled(script, X="1,2")])
+
+
+def test_a_script_is_searched_for_its_values_once_however_many_statements_warn(database, monkeypatch):
+    searched = []
+    monkeypatch.setattr(mysql_warnings, "code", lambda *given: searched.append(given) or code(*given))
+    database.execute([filled("SELECT ${X}, note + 0 FROM t;" * 5, X="once")])
+    assert len(searched) == 1
