@@ -24,6 +24,8 @@ def broker_url(redis_url: str) -> str:
             options["virtual_host"] = options.pop("db")
     elif "db" in options:
         path = f"/{options.pop('db')}"
+    # Celery does not start with any other, such as a timeout.
+    options = {name: value for name, value in options.items() if name.startswith(("ssl_", "virtual_host"))}
     if scheme == "rediss":
         options.setdefault("ssl_cert_reqs", "required")
     return scheme and f"{scheme}://{login}{url.netloc.rpartition('@')[2]}{path}?{urlencode(options)}".rstrip("?")

@@ -30,5 +30,6 @@ def complete_environment(home: Home | None = None) -> None:
         if not os.environ[name].startswith(starts):
             raise Error(f"{name} must start with {' or '.join(starts)}. Leave it unset to use the home's own server.")
     # Otherwise a part of the password is taken for the port or the database, and shown in a traceback.
-    if re.match(r"rediss?://[^/?#]*[/?#\[\]][^=]*@", os.environ["REDIS_URL"]):
+    without_options = re.sub(r"[?&](username|password|client_name|ssl_\w+)=[^&]*", "", os.environ["REDIS_URL"])
+    if re.match(r"rediss?://[^/?#]*[/?#\[\]].*@", without_options):
         raise Error("REDIS_URL cannot be read. Percent-encode / ? # [ ] in its password.")

@@ -90,6 +90,7 @@ def test_a_process_that_merely_has_the_recorded_id_is_left_alone(tmp_path):
         ("redis://redis:6379/1", "redis://redis:6379/1"),
         ("redis://:a%2Fb@[::1]:6379?db=1", "redis://:a%2Fb@[::1]:6379/1"),
         ("redis://redis/1?username=etl&password=a", "redis://etl:a@redis/1"),
+        ("redis://redis/1?socket_timeout=5&health_check_interval=9", "redis://redis/1"),
         ("rediss://redis/0", "rediss://redis/0?ssl_cert_reqs=required"),
         ("rediss://redis/0?ssl_cert_reqs=none", "rediss://redis/0?ssl_cert_reqs=none"),
     ],
@@ -98,7 +99,7 @@ def test_redis_urls_in_celerys_spelling(given, expected):
     assert broker_url(given) == expected
 
 
-@pytest.mark.parametrize("password", ["top/secret", "top#secret", "top?secret", "12/secret", "top[secret"])
+@pytest.mark.parametrize("password", ["top/s", "top#s", "top?s", "12/s", "top[s", "top/s==", "top?s=s"])
 def test_a_redis_password_that_breaks_its_url_is_refused_and_not_shown(tmp_path, monkeypatch, password):
     monkeypatch.setattr(os, "environ", {"REDIS_URL": f"redis://:{password}@redis/0"})
     with pytest.raises(Error, match="Percent-encode") as refusal:
