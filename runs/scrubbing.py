@@ -82,7 +82,7 @@ def _scrub(ids: list[int], variable_id: int, keys: set[str], known: Iterable[str
     in_pieces = lru_cache(maxsize=1024)(lambda text: without_pieces(whole(text), joined))
 
     def mask(text: str) -> str:
-        return in_pieces(text) if text.endswith("…") else whole(text)
+        return in_pieces(text) if "…" in text else whole(text)  # A value that was cut short may stand anywhere.
 
     theirs = _masking_theirs({*keys, *own.values_list("name", flat=True).distinct()})
     _rewrite(runs.exclude(notes=[]), theirs, "notes")
@@ -121,9 +121,7 @@ def _respelled(texts: set[str], key: str, frozen: Frozen) -> set[str]:
         with suppress(Invalid, ValueError):  # a value from before a change of type
             found.add(literals.in_escaped_string(value, ""))
             found.update(references.formatted(value, each).text for each in formats)
-            if value.type == Type.BOOLEAN:
-                found.add(text.upper())
-            elif value.type == Type.TIMESTAMP:
+            if value.type == Type.TIMESTAMP:
                 found.add(datetime.fromisoformat(text).replace(tzinfo=None).isoformat(" "))
     return found
 

@@ -59,8 +59,10 @@ class TestSecrets:
             ("text", "one\nw0rd", "{sql: \"SELECT E'${KEY}'\", source: dw}", "w0rd"),
             ("text", "w0rd" * 40, "{sql: 'SELECT * FROM \"${KEY}\"', source: dw}", "w0rd"),
             ("text", "w0rd" * 900, '{set: COPY, to: "x${KEY}"}', "w0rd"),
+            ("text", "w0rd" * 900, "{if: KEY != 'x', then: [log: x]}", "w0rd"),
+            ("boolean", "true", '{sql: "SELECT ${KEY}", source: dw}', "TRUE"),
         ],
-        ids=["format", "literal", "escaped", "cut by the database", "cut by the journal"],
+        ids=["format", "literal", "escaped", "cut by the database", "cut by the journal", "cut in a test", "boolean"],
     )
     def test_marked_later_are_hidden_in_other_spellings(self, bench, define, put, dev, type, value, step, telling):
         put(define("KEY", type=type), dev, value)
