@@ -1,5 +1,6 @@
 """SQL with references, compiled once so that each iteration only writes its values."""
 
+import re
 from collections.abc import Iterator
 from itertools import accumulate
 
@@ -17,6 +18,10 @@ from variables.wording import MASK
 MAX_SQL = 1_000_000
 
 _STANDING_ALONE = (literals.bare, literals.bare_in_body, literals.as_string, literals.as_name, literals.as_sort_key)
+_OPENS_LIST = re.compile(r"\bIN\s*+\(\s*+(N?')?\Z", re.IGNORECASE)
+_CLOSES_LIST = re.compile(r"'?\s*+\)")
+# What parts the items of a list that was written for a tool that pastes it in: bare, and inside quotes.
+_BARE_COMMA, _QUOTED_COMMA = re.compile(","), re.compile(r"'\s*+,\s*+'")
 
 
 def masked(sql: str, references: list[Reference]) -> str:
@@ -51,6 +56,7 @@ class SqlTemplate:
         if any(token.kind == "unclosed" for token in tokenize(shape, dialect)):
             raise Invalid("The SQL opens a quote or a comment that it never closes.")
         self.first, *self.pieces = pieces(sql, self.references)
+        self.commas = list(map(_comma, self.references, [self.first, *self.pieces], self.pieces))
         has_raw = any(each.format == RAW for each in self.references)
         # A value could complete a keyword at a statement's start, so such SQL has no fixed shape.
         self.shape = "" if has_raw or _starts_with_value(shape, dialect) else shape
@@ -59,10 +65,15 @@ class SqlTemplate:
     def render(self, values: Values) -> Statement:
         text, shown = [self.first], [self.first]
         secrets: list[str] = []
-        for (reference, write), piece in zip(self.slots, self.pieces, strict=True):
+        for (reference, write), piece, comma in zip(self.slots, self.pieces, self.commas, strict=True):
             value = reference.value(values)
             try:
                 written = write(value, self.dialect)
+                if comma and comma.search(value.text):
+                    raise Invalid(
+                        "IN would get it as one text, not as a list. For one text, compare with =. "
+                        "For a list, use a constant with :raw, or loop over its items."
+                    )
                 if self.dialect == MYSQL and text[-1][-1:] == piece[:1] in ("'", '"'):
                     literals.refuse_quoted_offset(value)
             except Invalid as problem:
@@ -77,6 +88,12 @@ class SqlTemplate:
         starts = list(accumulate(map(len, text)))[:-1:2]
         places = tuple(zip((each.key for each in self.references), starts, strict=True))
         return Statement("".join(text), "".join(shown), tuple(secrets), self.shape, places)
+
+
+def _comma(reference: Reference, before: str, after: str) -> re.Pattern[str] | None:
+    """For a value that is all that an IN holds. A list there would match no row, or in MariaDB its first item's."""
+    opening = reference.format != RAW and _CLOSES_LIST.match(after) and _OPENS_LIST.search(before)
+    return (_QUOTED_COMMA if opening[1] else _BARE_COMMA) if opening else None
 
 
 def _may_collate(shape: str) -> bool:

@@ -23,8 +23,8 @@ def database(url_of, opened):
 
 def test_text_that_is_misread_as_a_number_or_a_time_changes_and_gives_nothing(database):
     for test, text in [
-        ("id IN (${X})", "1,2"),
-        ("id IN (${X})", "1," * 200),
+        ("id IN (0, ${X})", "1,2"),
+        ("id IN (0, ${X})", "1," * 200),
         ("id > ${X}", "é😀\n\\o'x"),
         ("day > '${X}'", "20/12/2026"),
         ("day > '${X}/2026'", "20/12"),
@@ -40,7 +40,7 @@ def test_text_that_is_misread_as_a_number_or_a_time_changes_and_gives_nothing(da
 
 def test_a_misread_that_cannot_be_rolled_back_says_so(database):
     with pytest.raises(SourceError, match="already taken effect"):
-        database.execute_autocommit([filled("DELETE FROM t WHERE id IN (${X})", X="1,2")])
+        database.execute_autocommit([filled("DELETE FROM t WHERE id IN (0, ${X})", X="1,2")])
 
 
 def test_the_error_does_not_quote_a_secret(database):
@@ -80,7 +80,7 @@ def test_the_character_set_of_a_script_holds_until_its_end(database):
 
 @pytest.mark.parametrize("execute", ["execute", "execute_autocommit"])
 def test_a_misread_stops_a_script_with_a_temporary_table(database, execute):
-    script = "CREATE TEMPORARY TABLE s (id INT); DELETE FROM t WHERE id IN (${X}); DROP TEMPORARY TABLE s"
+    script = "CREATE TEMPORARY TABLE s (id INT); DELETE FROM t WHERE id IN (0, ${X}); DROP TEMPORARY TABLE s"
     with pytest.raises(SourceError, match=r"text of SALES\.X"):
         getattr(database, execute)([filled(script, X="1,2")])
 
@@ -90,3 +90,8 @@ def test_a_script_is_searched_for_its_values_once_however_many_statements_warn(d
     monkeypatch.setattr(mysql_warnings, "code", lambda *given: searched.append(given) or code(*given))
     database.execute([filled("SELECT ${X}, note + 0 FROM t;" * 5, X="once")])
     assert len(searched) == 1
+
+
+def test_an_optional_filter_passes_with_nullif(database):
+    query = "SELECT SUM(id) FROM t WHERE id = COALESCE(NULLIF(${X}, 'ALL'), id)"
+    assert [database.value(filled(query, X=text)) for text in ("ALL", "2")] == [3, 2]

@@ -207,3 +207,18 @@ def test_any_sql_changes_only_at_its_references(sql, dialect):
     written = [sql[each.start : each.end] for each in template.references]
     assert template.first + "".join(map(str.__add__, written, template.pieces)) == sql
     assert template.render(VALUES).text.count("orders") == len(written)
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_list_is_not_passed_to_in_as_one_text(dialect):
+    def written(test, text):
+        template = Evaluator(Names(catalog(), "SALES")).sql_template(f"SELECT 1 FROM t WHERE {test}", dialect)
+        return template.render(values(X=text, FILTER=text)).text
+
+    for test, text in [("id IN (#X)", "1,2"), ("id not in(\n${X} )", "'a','b'"), ("id IN ('${X}')", "a', 'b")]:
+        with pytest.raises(Invalid, match="not as a list"):
+            written(test, text)
+        assert "'one'" in written(test, "one")
+    for test in ("id = ${X}", "id IN ('${X}')", "id IN (${X}, 'b')", "id = MIN(${X})"):
+        assert "'Paris, TX'" in written(test, "Paris, TX")
+    assert written("id IN (${FILTER:raw})", "1,2").endswith("IN (1,2)")
