@@ -56,7 +56,7 @@ class SqlTemplate:
         if any(token.kind == "unclosed" for token in tokenize(shape, dialect)):
             raise Invalid("The SQL opens a quote or a comment that it never closes.")
         self.first, *self.pieces = pieces(sql, self.references)
-        self.commas = list(map(_comma, self.references, [self.first, *self.pieces], self.pieces))
+        self.commas = list(map(_comma, (write for _, write in self.slots), [self.first, *self.pieces], self.pieces))
         has_raw = any(each.format == RAW for each in self.references)
         # A value could complete a keyword at a statement's start, so such SQL has no fixed shape.
         self.shape = "" if has_raw or _starts_with_value(shape, dialect) else shape
@@ -90,10 +90,12 @@ class SqlTemplate:
         return Statement("".join(text), "".join(shown), tuple(secrets), self.shape, places)
 
 
-def _comma(reference: Reference, before: str, after: str) -> re.Pattern[str] | None:
+def _comma(write: Writer, before: str, after: str) -> re.Pattern[str] | None:
     """For a value that is all that an IN holds. A list there would match no row, or in MariaDB its first item's."""
-    opening = reference.format != RAW and _CLOSES_LIST.match(after) and _OPENS_LIST.search(before)
-    return (_QUOTED_COMMA if opening[1] else _BARE_COMMA) if opening else None
+    opening = write is not literals.raw and _CLOSES_LIST.match(after) and _OPENS_LIST.search(before)
+    if opening and opening[1]:
+        return _QUOTED_COMMA
+    return _BARE_COMMA if opening and write is literals.bare else None  # Otherwise the IN is itself inside a string.
 
 
 def _may_collate(shape: str) -> bool:

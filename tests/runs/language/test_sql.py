@@ -222,3 +222,5 @@ def test_a_list_is_not_passed_to_in_as_one_text(dialect):
     for test in ("id = ${X}", "id IN ('${X}')", "id IN (${X}, 'b')", "id = MIN(${X})"):
         assert "'Paris, TX'" in written(test, "Paris, TX")
     assert written("id IN (${FILTER:raw})", "1,2").endswith("IN (1,2)")
+    for test in ("note = 'Rows are missing in (${X})'", "note = 'id IN (''${X}'')'"):
+        assert "1,2" in written(test, "1,2")
