@@ -17,7 +17,13 @@ _WARNING = re.compile(r"[^']*'(.*?)(\.\.\.)?'[^']*", re.DOTALL)  # a long text e
 _RESPELT = re.compile(r"\\++(?:[nr]|00[01][0-9A-F])?|[^ -~]|[?'\"]")  # what a literal escapes, or a warning replaces
 _ROW_COUNT = re.compile("ROW_COUNT", re.IGNORECASE)
 _DATA = {"DELETE", "DO", "INSERT", "REPLACE", "SELECT", "SET", "UPDATE", "WITH"}
-_PLAIN = _DATA | {"ALTER", "COMMIT", "CREATE", "DROP", "RENAME", "START", "TRUNCATE"}
+# Not END, so a BEGIN that opens a block keeps its text whole.
+_PLAIN = _DATA | {
+    *("ALTER", "ANALYZE", "BEGIN", "CHECK", "COMMIT", "CREATE", "DEALLOCATE", "DROP", "EXECUTE", "FLUSH", "GRANT"),
+    *("LOAD", "LOCK", "OPTIMIZE", "PREPARE", "RELEASE", "RENAME", "REPAIR", "REVOKE", "ROLLBACK", "SAVEPOINT"),
+    *("START", "TRUNCATE", "UNLOCK", "USE"),
+}
+_RUN_AGAIN = {"FOR", "LOOP", "REPEAT", "WHILE"}  # in a block: its loops, handlers and cursors
 
 
 class Misread(SourceError):
@@ -52,9 +58,11 @@ def _filled_literals(statements: tuple[Statement, ...]) -> dict[str, str]:
 
 def one_by_one(text: str) -> list[str]:
     """A script's statements, since the server keeps only the last one's warnings. A compound one stays whole."""
-    statements = split(text, MYSQL) if ";" in text and "/*!" not in text and "/*M!" not in text else []
-    if len(statements) < 2 or any(tokens[0].word not in _PLAIN for tokens in statements):
+    statements = split(text, MYSQL) if ";" in text else []
+    if not statements:
         return [text]
+    if "/*!" in text or "/*M!" in text or any(tokens[0].word not in _PLAIN for tokens in statements):
+        return [text[: statements[-1][-1].end]]  # A comment after the last semicolon would be the last statement.
     return [text[tokens[0].start : tokens[-1].end] for tokens in statements]
 
 
@@ -62,7 +70,8 @@ def with_row_count(text: str, count: int) -> str:
     """Asking for the warnings resets ROW_COUNT(), so the next statement is given the number that it stood for."""
     tokens = next(iter(split(text, MYSQL)), []) if _ROW_COUNT.search(text) else []
     words = [token.word for token in tokens]
-    if words and (words[0] in (*_DATA, "CALL") or "TABLE" in words[1:5]):  # and not the body of a routine
+    starts = (*_DATA, "CALL", *(("BEGIN", "CASE", "IF") if _RUN_AGAIN.isdisjoint(words) else ()))
+    if words and (words[0] in starts or "TABLE" in words[1:5]):  # and not the body of a routine
         for at in reversed(range(1, len(words))):
             if words[at : at + 3] == ["ROW_COUNT", "(", ")"] and words[at - 1] != ".":
                 text = f"{text[: tokens[at].start]}CAST({count} AS SIGNED){text[tokens[at + 2].end :]}"

@@ -95,3 +95,38 @@ def test_a_script_is_searched_for_its_values_once_however_many_statements_warn(d
 def test_an_optional_filter_passes_with_nullif(database):
     query = "SELECT SUM(id) FROM t WHERE id = COALESCE(NULLIF(${X}, 'ALL'), id)"
     assert [database.value(filled(query, X=text)) for text in ("ALL", "2")] == [3, 2]
+
+
+@pytest.mark.parametrize("end", ["; -- old rows", ";\n/* old rows */\n", "; # old rows;\n;"])
+def test_a_comment_after_the_last_semicolon_hides_no_misread(database, end):
+    for start in ("", "BEGIN NOT ATOMIC DO 1; END; ", "/*!40101 SET @a = 1 */; "):
+        with pytest.raises(SourceError, match=r"text of SALES\.X"):
+            database.execute([filled(f"{start}DELETE FROM t WHERE day > ${{X}}{end}", X="20/12/2026")])
+
+
+def test_statements_round_a_change_hide_no_misread(database):
+    for script in (
+        "BEGIN; {}; COMMIT",
+        "START TRANSACTION; SAVEPOINT s; {}; RELEASE SAVEPOINT s; COMMIT",
+        "LOCK TABLES t WRITE; BEGIN; {}; UNLOCK TABLES",
+        "BEGIN; {}; ANALYZE TABLE t; OPTIMIZE TABLE t",
+    ):
+        with pytest.raises(SourceError, match=r"text of SALES\.X"):
+            database.execute_autocommit([filled(script.format("DELETE FROM t WHERE day > ${X}"), X="20/12/2026")])
+        assert database.value("SELECT SUM(id) FROM t") == 3
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "IF ROW_COUNT() = 1 THEN DELETE FROM t WHERE id < 3; END IF",
+        "CASE ROW_COUNT() WHEN 1 THEN DELETE FROM t WHERE id < 3; END CASE",
+        "BEGIN NOT ATOMIC DELETE FROM t WHERE id <= ROW_COUNT(); DELETE FROM t WHERE id = 2 AND ${X} = 'a'; END",
+        "IF 1 THEN WHILE ROW_COUNT() DO DELETE FROM t WHERE id < 3 LIMIT 1; END WHILE; END IF",
+    ],
+)
+def test_a_block_starts_with_the_row_count_of_the_text_before(database, block):
+    script = ["INSERT IGNORE INTO t (id, note) VALUES (1, ${X}), (3, ${X})", block]
+    database.execute([filled(text, X="a") for text in script], timeout=10)
+    database.commit()
+    assert database.value("SELECT SUM(id) FROM t") == 3
