@@ -12,7 +12,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from defusedxml.ElementTree import iterparse
+from defusedxml.ElementTree import fromstring, iterparse
 
 from variables.formats import patience
 from variables.formats.files import MEGABYTE, File
@@ -71,11 +71,18 @@ def sheets(file: File) -> Iterator[tuple[str, Callable[[], Rows]]]:
         reader.read_strings = partial(_read_strings, reader)  # type: ignore[method-assign]
         reader.read()
         members = {sheet.name: relation.target for sheet, relation in reader.parser.find_sheets()}
+        calculated = _is_calculated(reader)
     for sheet in reader.wb.worksheets:
         patience.check()
         with _explained(file), reader.archive.open(members[sheet.title]) as source:
-            survey = Survey(source)
+            survey = Survey(source, calculated=calculated)
         yield sheet.title, partial(_rows, file, sheet, survey)
+
+
+def _is_calculated(reader: Any) -> bool:
+    """A program that cannot calculate asks the next one to. openpyxl reports that request even where there is none."""
+    book = fromstring(reader.archive.read(reader.parser.workbook_part_name))
+    return not any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr"))
 
 
 def _read_strings(reader: Any) -> None:
@@ -136,7 +143,7 @@ def _text(cell: Any, uncalculated: set[str]) -> str:
 
         value = from_excel(value, cell.parent.parent.epoch)
     match value:
-        case None if uncalculated and getattr(cell, "coordinate", None) in uncalculated:
+        case _ if uncalculated and getattr(cell, "coordinate", None) in uncalculated:
             return Unknown(f"{cell.coordinate} has a formula and no result. Open the workbook and save it again.")
         case None:
             return ""

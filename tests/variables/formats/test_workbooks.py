@@ -33,8 +33,30 @@ def edited(content, pattern, replacement):
         return zipped({name: re.sub(pattern, replacement, archive.read(name)) for name in archive.namelist()})
 
 
-def test_a_formula_gives_its_saved_result():
-    assert values("a.xlsx", edited(workbook(["A", "DEV", "=1+1"]), rb"<v ?/>|<v></v>", b"<v>2</v>")) == {"A": "2"}
+def with_formula(kind, result, *, calculated):
+    cell = f'<c r="C2" t="{kind}"><f>D2</f>{result}</c>'.encode()
+    content = edited(workbook(["A", "DEV", 1]), rb'<c r="C2".*?</c>', cell)
+    return edited(content, rb'fullCalcOnLoad="1"', b"") if calculated else content
+
+
+@pytest.mark.parametrize(
+    ("kind", "result", "calculated", "expected"),
+    [
+        ("n", "<v>2</v>", False, "2"),
+        ("n", "<v>0</v>", True, "0"),
+        ("b", "<v>0</v>", False, "false"),
+        ("str", "<v/>", True, ""),
+        ("inlineStr", "<is><t>a</t></is>", True, "a"),
+    ],
+)
+def test_a_formula_gives_its_saved_result(kind, result, calculated, expected):
+    assert values("a.xlsx", with_formula(kind, result, calculated=calculated)) == {"A": expected}
+
+
+@pytest.mark.parametrize(("kind", "result"), [("n", "<v>0</v>"), ("str", "")])
+def test_what_a_library_writes_in_place_of_a_result_is_refused(kind, result):
+    with pytest.raises(Invalid, match="C2 has a formula and no result"):
+        read("a.xlsx", with_formula(kind, result, calculated=False))
 
 
 @pytest.mark.parametrize("number_format", [b"31", b"57", b"71"])
