@@ -29,7 +29,7 @@ from runs.databases.connection import (
 from runs.databases.errors import OutcomeUnknown, SourceError, WrongShape
 from runs.databases.mysql_charsets import staying_in_utf8
 from runs.databases.mysql_columns import fitted
-from runs.databases.mysql_warnings import Misread, one_by_one, refuse_misread, with_row_count
+from runs.databases.mysql_warnings import Misread, checked_parts, refuse_misread
 from runs.databases.mysql_zones import Zone, refuse_repeated_instants
 from runs.databases.session import hang_up
 from runs.language.literals import timestamp
@@ -83,7 +83,6 @@ class Adapter(Connection):
     driver_error = pymysql.Error
     _kept_changes = False  # in spite of the latest rollback
     _script = ""  # what is running outside a transaction
-    _row_count = 0  # what ROW_COUNT() gave after the latest statement
 
     def _connect(self, seconds: int = 0) -> Any:
         address = self.address
@@ -290,13 +289,13 @@ class Adapter(Connection):
             self._known_to_roll_back.clear()
         refuse_repeated_instants(self._db, text)
         with staying_in_utf8(self._db, text):
-            filled = any(each.places and each.text == text for each in self._statements)
-            rows = sum(map(self._send_filled, one_by_one(text))) if filled else self._send(text)[0]
+            parts = checked_parts(text, self._statements)
+            rows = sum(map(self._send_checked, parts)) if parts else self._send(text)[0]
         if _REZONING.search(text):
             refuse_repeated_instants(self._db, text)
         return rows
 
-    def _send_filled(self, text: str) -> int:
+    def _send_checked(self, text: str) -> int:
         self._refuse_if_stopped()
         rows, warned = self._send(text)
         if warned:
@@ -308,11 +307,10 @@ class Adapter(Connection):
         if self._db.open and self._db.server_status & SERVER_STATUS.SERVER_STATUS_NO_BACKSLASH_ESCAPES:
             raise SourceError("NO_BACKSLASH_ESCAPES was turned on, so values cannot be written safely.")
         with self._db.cursor() as cursor:
-            cursor.execute(with_row_count(text, self._row_count))
+            cursor.execute(text)
             rows = 0
             while True:
-                self._row_count = -1 if cursor.description else cursor.rowcount
-                rows += max(self._row_count, 0)
+                rows += 0 if cursor.description else cursor.rowcount
                 warned = bool(cursor.warning_count)
                 if not cursor.nextset():
                     return rows, warned

@@ -4,7 +4,7 @@ They take '1,2,3' for 1 and '20/12/2026' for the year 0, so `DELETE ... WHERE da
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from pymysql.constants import ER
@@ -15,15 +15,15 @@ from runs.language.tokens import MYSQL, code
 
 _WARNING = re.compile(r"[^']*'(.*?)(\.\.\.)?'[^']*", re.DOTALL)  # a long text ends in dots
 _RESPELT = re.compile(r"\\++(?:[nr]|00[01][0-9A-F])?|[^ -~]|[?'\"]")  # what a literal escapes, or a warning replaces
-_ROW_COUNT = re.compile("ROW_COUNT", re.IGNORECASE)
-_DATA = {"DELETE", "DO", "INSERT", "REPLACE", "SELECT", "SET", "UPDATE", "WITH"}
+_LOOKS_BACK = re.compile(
+    r"\b(?:(?:ROW_COUNT|FOUND_ROWS)\s*+\(|DIAGNOSTICS\b|SHOW\s++WARNINGS|WARNING_COUNT\b)", re.IGNORECASE
+)
 # Not END, so a BEGIN that opens a block keeps its text whole.
-_PLAIN = _DATA | {
-    *("ALTER", "ANALYZE", "BEGIN", "CHECK", "COMMIT", "CREATE", "DEALLOCATE", "DROP", "EXECUTE", "FLUSH", "GRANT"),
-    *("LOAD", "LOCK", "OPTIMIZE", "PREPARE", "RELEASE", "RENAME", "REPAIR", "REVOKE", "ROLLBACK", "SAVEPOINT"),
-    *("START", "TRUNCATE", "UNLOCK", "USE"),
+_PLAIN = {
+    *("ALTER", "ANALYZE", "BEGIN", "CHECK", "COMMIT", "CREATE", "DEALLOCATE", "DELETE", "DO", "DROP", "EXECUTE"),
+    *("FLUSH", "GRANT", "INSERT", "LOAD", "LOCK", "OPTIMIZE", "PREPARE", "RELEASE", "RENAME", "REPAIR", "REPLACE"),
+    *("REVOKE", "ROLLBACK", "SAVEPOINT", "SELECT", "SET", "START", "TRUNCATE", "UNLOCK", "UPDATE", "USE", "WITH"),
 }
-_RUN_AGAIN = {"FOR", "LOOP", "REPEAT", "WHILE"}  # in a block: its loops, handlers and cursors
 
 
 class Misread(SourceError):
@@ -56,23 +56,25 @@ def _filled_literals(statements: tuple[Statement, ...]) -> dict[str, str]:
     return filled
 
 
-def one_by_one(text: str) -> list[str]:
-    """A script's statements, since the server keeps only the last one's warnings. A compound one stays whole."""
+def checked_parts(text: str, step: Sequence[Statement]) -> list[str]:
+    """The parts of a step's text after each of which the warnings are read. It has none if it goes unchecked.
+
+    The server keeps only the last statement's warnings. Asking for them resets ROW_COUNT() and its like, so a step
+    that reads those is not interrupted, and neither is a compound statement.
+    """
+    if not any(each.places and each.text == text for each in step):
+        return []
+    looks_back = _looks_back(tuple(step))
+    if looks_back and any(each.text == text for each in step[:-1]):
+        return []
     statements = split(text, MYSQL) if ";" in text else []
     if not statements:
         return [text]
-    if "/*!" in text or "/*M!" in text or any(tokens[0].word not in _PLAIN for tokens in statements):
+    if looks_back or "/*!" in text or "/*M!" in text or any(tokens[0].word not in _PLAIN for tokens in statements):
         return [text[: statements[-1][-1].end]]  # A comment after the last semicolon would be the last statement.
     return [text[tokens[0].start : tokens[-1].end] for tokens in statements]
 
 
-def with_row_count(text: str, count: int) -> str:
-    """Asking for the warnings resets ROW_COUNT(), so the next statement is given the number that it stood for."""
-    tokens = next(iter(split(text, MYSQL)), []) if _ROW_COUNT.search(text) else []
-    words = [token.word for token in tokens]
-    starts = (*_DATA, "CALL", *(("BEGIN", "CASE", "IF") if _RUN_AGAIN.isdisjoint(words) else ()))
-    if words and (words[0] in starts or "TABLE" in words[1:5]):  # and not the body of a routine
-        for at in reversed(range(1, len(words))):
-            if words[at : at + 3] == ["ROW_COUNT", "(", ")"] and words[at - 1] != ".":
-                text = f"{text[: tokens[at].start]}CAST({count} AS SIGNED){text[tokens[at + 2].end :]}"
-    return text
+@lru_cache(maxsize=1)  # since each text of a long list asks
+def _looks_back(step: tuple[Statement, ...]) -> bool:
+    return any(_LOOKS_BACK.search(each.text) for each in step)

@@ -66,11 +66,21 @@ def test_a_statement_counts_the_rows_of_the_one_before_in_spite_of_its_warnings(
     assert database.value("SELECT note FROM t WHERE id = 9") == "ROW_COUNT() is 2"
 
 
-def test_a_routine_keeps_its_own_row_count(database):
-    routine = "CREATE FUNCTION f(a TEXT) RETURNS INT DETERMINISTIC RETURN ROW_COUNT() + (a = ${X})"
-    database.execute_autocommit([filled(f"DROP FUNCTION IF EXISTS f; {routine}", X="a")])
-    routines = "information_schema.routines WHERE routine_schema = DATABASE()"
-    assert "ROW_COUNT()" in database.value(f"SELECT routine_definition FROM {routines}")
+def test_no_way_of_asking_about_the_statement_before_is_disturbed(database):
+    warning = "INSERT IGNORE INTO t (id, note) VALUES (1, ${X})"
+    for script, wanted in [
+        ([warning, "GET DIAGNOSTICS @n = ROW_COUNT"], 0),
+        (["SELECT SQL_CALC_FOUND_ROWS note + 0, ${X} FROM t LIMIT 1", "SET @n = FOUND_ROWS()"], 2),
+        ([f"PREPARE p FROM 'SET @n = ROW_COUNT()'; {warning}; EXECUTE p"], 0),
+    ]:
+        database.execute([filled(text, X="a") for text in script])
+        database.commit()
+        assert database.value("SELECT @n") == wanted, script
+
+
+def test_a_step_that_counts_rows_is_still_checked_at_its_end(database):
+    with pytest.raises(SourceError, match=r"text of SALES\.X"):
+        database.execute([filled("SET @n = ROW_COUNT(); DELETE FROM t WHERE day > ${X}", X="20/12/2026")])
 
 
 def test_the_character_set_of_a_script_holds_until_its_end(database):
