@@ -28,7 +28,9 @@ class Survey:
                 self._refuse()
         elif tag == "row":
             self._cell, self._width = {}, 0
-        elif tag == "f":
+        elif tag == "extLst":  # Drop-down lists, conditional formats and sparklines have formulas too.
+            self._cell = {}
+        elif tag == "f" and self._cell:
             self.uncalculated.add(self._cell.get("r", ""))
         elif tag == "v" and self._cell.get("t") == "str":  # A text may be calculated and empty.
             self.uncalculated.discard(self._cell.get("r", ""))

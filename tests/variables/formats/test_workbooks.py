@@ -86,3 +86,15 @@ def test_typed_cells_of_a_workbook_become_text():
     book.save(output := io.BytesIO())
     expected = {"A": "0.3", "B": "500", "C": "2024-03-01", "D": "2024-03-01 09:30:00", "E": "true"}
     assert values("values.xlsx", output.getvalue()) == expected
+
+
+@pytest.mark.filterwarnings("ignore:Data Validation extension")
+def test_the_formula_of_a_drop_down_list_belongs_to_no_cell():
+    choices = (
+        b'<extLst><ext uri="{CCE6A557-97BC-4b89-ADB6-D9C93CAAB3DF}"'
+        b' xmlns:x14="http://schemas.microsoft.com/office/spreadsheetml/2009/9/main">'
+        b'<x14:dataValidations count="1" xmlns:xm="http://schemas.microsoft.com/office/excel/2006/main">'
+        b'<x14:dataValidation type="list"><x14:formula1><xm:f>Lists!$A$1:$A$3</xm:f></x14:formula1>'
+        b"<xm:sqref>B2:B9</xm:sqref></x14:dataValidation></x14:dataValidations></ext></extLst></worksheet>"
+    )
+    assert values("a.xlsx", edited(workbook(["A", "DEV", 1]), rb"</worksheet>", choices)) == {"A": "1"}
