@@ -15,9 +15,7 @@ from runs.language.tokens import MYSQL, code
 
 _WARNING = re.compile(r"[^']*'(.*?)(\.\.\.)?'[^']*", re.DOTALL)  # a long text ends in dots
 _RESPELT = re.compile(r"\\++(?:[nr]|00[01][0-9A-F])?|[^ -~]|[?'\"]")  # what a literal escapes, or a warning replaces
-_LOOKS_BACK = re.compile(
-    r"\b(?:(?:ROW_COUNT|FOUND_ROWS)\s*+\(|DIAGNOSTICS\b|SHOW\s++WARNINGS|WARNING_COUNT\b)", re.IGNORECASE
-)
+_LOOKS_BACK = re.compile(r"\b(?:(?:ROW_COUNT|FOUND_ROWS)\s*+\(|GET\s++(?:CURRENT\s++)?DIAGNOSTICS\b)", re.IGNORECASE)
 # Not END, so a BEGIN that opens a block keeps its text whole.
 _PLAIN = {
     *("ALTER", "ANALYZE", "BEGIN", "CHECK", "COMMIT", "CREATE", "DEALLOCATE", "DELETE", "DO", "DROP", "EXECUTE"),
@@ -77,4 +75,6 @@ def checked_parts(text: str, step: Sequence[Statement]) -> list[str]:
 
 @lru_cache(maxsize=1)  # since each text of a long list asks
 def _looks_back(step: tuple[Statement, ...]) -> bool:
-    return any(_LOOKS_BACK.search(each.text) for each in step)
+    """Comments do not count. Strings do, since one may be prepared."""
+    texts = (each.text for each in step if _LOOKS_BACK.search(each.text))
+    return any(_LOOKS_BACK.search(" ".join(token.text for token in code(text, MYSQL))) for text in texts)

@@ -70,6 +70,8 @@ def test_no_way_of_asking_about_the_statement_before_is_disturbed(database):
     warning = "INSERT IGNORE INTO t (id, note) VALUES (1, ${X})"
     for script, wanted in [
         ([warning, "GET DIAGNOSTICS @n = ROW_COUNT"], 0),
+        ([warning, "GET CURRENT DIAGNOSTICS @n = ROW_COUNT"], 0),
+        ([warning, "SET @n = @@warning_count"], 1),
         (["SELECT SQL_CALC_FOUND_ROWS note + 0, ${X} FROM t LIMIT 1", "SET @n = FOUND_ROWS()"], 2),
         ([f"PREPARE p FROM 'SET @n = ROW_COUNT()'; {warning}; EXECUTE p"], 0),
     ]:
@@ -140,3 +142,11 @@ def test_a_block_starts_with_the_row_count_of_the_text_before(database, block):
     database.execute([filled(text, X="a") for text in script], timeout=10)
     database.commit()
     assert database.value("SELECT SUM(id) FROM t") == 3
+
+
+def test_a_name_or_a_comment_does_not_turn_the_check_off(database):
+    for other in ("SELECT 1 AS warning_count", "SELECT id FROM t AS diagnostics", "DO 1 -- not ROW_COUNT()"):
+        script = ["DELETE FROM t WHERE day > ${X}", other]
+        for texts in (script, ["; ".join(script)]):
+            with pytest.raises(SourceError, match=r"text of SALES\.X"):
+                database.execute([filled(text, X="20/12/2026") for text in texts])
