@@ -16,12 +16,8 @@ from runs.language.tokens import MYSQL, code
 _WARNING = re.compile(r"[^']*'(.*?)(\.\.\.)?'[^']*", re.DOTALL)  # a long text ends in dots
 _RESPELT = re.compile(r"\\++(?:[nr]|00[01][0-9A-F])?|[^ -~]|[?'\"]")  # what a literal escapes, or a warning replaces
 _LOOKS_BACK = re.compile(r"\b(?:(?:ROW_COUNT|FOUND_ROWS)\s*+\(|GET\s++(?:CURRENT\s++)?DIAGNOSTICS\b)", re.IGNORECASE)
-# Not END, so a BEGIN that opens a block keeps its text whole.
-_PLAIN = {
-    *("ALTER", "ANALYZE", "BEGIN", "CHECK", "COMMIT", "CREATE", "DEALLOCATE", "DELETE", "DO", "DROP", "EXECUTE"),
-    *("FLUSH", "GRANT", "INSERT", "LOAD", "LOCK", "OPTIMIZE", "PREPARE", "RELEASE", "RENAME", "REPAIR", "REPLACE"),
-    *("REVOKE", "ROLLBACK", "SAVEPOINT", "SELECT", "SET", "START", "TRUNCATE", "UNLOCK", "UPDATE", "USE", "WITH"),
-}
+# Any block has END or UNTIL after a semicolon, and a procedure may read what the statement before it did.
+_KEEPING_WHOLE = {"CALL", "END", "UNTIL"}
 
 
 class Misread(SourceError):
@@ -68,7 +64,7 @@ def checked_parts(text: str, step: Sequence[Statement]) -> list[str]:
     statements = split(text, MYSQL) if ";" in text else []
     if not statements:
         return [text]
-    if looks_back or "/*!" in text or "/*M!" in text or any(tokens[0].word not in _PLAIN for tokens in statements):
+    if looks_back or "/*!" in text or "/*M!" in text or any(each[0].word in _KEEPING_WHOLE for each in statements):
         return [text[: statements[-1][-1].end]]  # A comment after the last semicolon would be the last statement.
     return [text[tokens[0].start : tokens[-1].end] for tokens in statements]
 

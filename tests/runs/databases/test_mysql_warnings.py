@@ -122,6 +122,8 @@ def test_statements_round_a_change_hide_no_misread(database):
         "START TRANSACTION; SAVEPOINT s; {}; RELEASE SAVEPOINT s; COMMIT",
         "LOCK TABLES t WRITE; BEGIN; {}; UNLOCK TABLES",
         "BEGIN; {}; ANALYZE TABLE t; OPTIMIZE TABLE t",
+        "BEGIN; {}; (SELECT id FROM t) UNION (SELECT 0); COMMIT",
+        "BEGIN; SHOW TABLES; {}; EXPLAIN SELECT id FROM t; CHECKSUM TABLE t; COMMIT",
     ):
         with pytest.raises(SourceError, match=r"text of SALES\.X"):
             database.execute_autocommit([filled(script.format("DELETE FROM t WHERE day > ${X}"), X="20/12/2026")])
@@ -150,3 +152,15 @@ def test_a_name_or_a_comment_does_not_turn_the_check_off(database):
         for texts in (script, ["; ".join(script)]):
             with pytest.raises(SourceError, match=r"text of SALES\.X"):
                 database.execute([filled(text, X="20/12/2026") for text in texts])
+
+
+def test_a_block_is_sent_whole(database):
+    for block in (
+        "REPEAT DO ${X}; SET @n = @n + 1; UNTIL 1 END REPEAT",
+        "FOR i IN 1..1 DO DO ${X}; SET @n = @n + 1; END FOR",
+        "CREATE PROCEDURE p() a: BEGIN DECLARE x TEXT DEFAULT ${X}; LEAVE a; END a; SET @n = 1",
+        "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW BEGIN IF 1 THEN DO ${X}; END IF; SET @n = 1; END;"
+        "INSERT INTO t (id) VALUES (3)",
+    ):
+        database.execute_autocommit([filled(f"SET @n = 0; {block}", X="a")])
+        assert database.value("SELECT @n") == 1, block
