@@ -15,6 +15,7 @@ from runs.language.tokens import MYSQL, code
 
 _WARNING = re.compile(r"[^']*'(.*?)(\.\.\.)?'[^']*", re.DOTALL)  # a long text ends in dots
 _RESPELT = re.compile(r"\\++(?:[nr]|00[01][0-9A-F])?|[^ -~]|[?'\"]")  # what a literal escapes, or a warning replaces
+_MAY_LOOK_BACK = re.compile("ROW_COUNT|FOUND_ROWS|DIAGNOSTICS", re.IGNORECASE)  # spares most texts the tokenizer
 _LOOKS_BACK = re.compile(r"\b(?:(?:ROW_COUNT|FOUND_ROWS)\s*+\(|GET\s++(?:CURRENT\s++)?DIAGNOSTICS\b)", re.IGNORECASE)
 # Any block has END or UNTIL after a semicolon, and a procedure may read what the statement before it did.
 _KEEPING_WHOLE = {"CALL", "END", "UNTIL"}
@@ -72,5 +73,5 @@ def checked_parts(text: str, step: Sequence[Statement]) -> list[str]:
 @lru_cache(maxsize=1)  # since each text of a long list asks
 def _looks_back(step: tuple[Statement, ...]) -> bool:
     """Comments do not count. Strings do, since one may be prepared."""
-    texts = (each.text for each in step if _LOOKS_BACK.search(each.text))
+    texts = (each.text for each in step if _MAY_LOOK_BACK.search(each.text))
     return any(_LOOKS_BACK.search(" ".join(token.text for token in code(text, MYSQL))) for text in texts)

@@ -71,6 +71,8 @@ def test_no_way_of_asking_about_the_statement_before_is_disturbed(database):
     for script, wanted in [
         ([warning, "GET DIAGNOSTICS @n = ROW_COUNT"], 0),
         ([warning, "GET CURRENT DIAGNOSTICS @n = ROW_COUNT"], 0),
+        ([warning, "GET -- how many\nDIAGNOSTICS @n = ROW_COUNT"], 0),
+        ([warning, "SET @n = ROW_COUNT /* how many */ ()"], 0),
         ([warning, "SET @n = @@warning_count"], 1),
         (["SELECT SQL_CALC_FOUND_ROWS note + 0, ${X} FROM t LIMIT 1", "SET @n = FOUND_ROWS()"], 2),
         ([f"PREPARE p FROM 'SET @n = ROW_COUNT()'; {warning}; EXECUTE p"], 0),
