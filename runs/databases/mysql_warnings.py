@@ -4,14 +4,16 @@ They take '1,2,3' for 1 and '20/12/2026' for the year 0, so `DELETE ... WHERE da
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from operator import itemgetter
 
 from pymysql.constants import ER
 
 from runs.databases.errors import SourceError
 from runs.language.statements import Statement, split
-from runs.language.tokens import MYSQL, code
+from runs.language.tokens import MYSQL, Token, code
 
 _WARNING = re.compile(r"[^']*'(.*?)(\.\.\.)?'[^']*", re.DOTALL)  # a long text ends in dots
 _RESPELT = re.compile(r"\\++(?:[nr]|00[01][0-9A-F])?|[^ -~]|[?'\"]")  # what a literal escapes, or a warning replaces
@@ -41,14 +43,28 @@ def refuse_misread(warnings: Iterable[tuple[str, int, str]], statements: Iterabl
 def _filled_literals(statements: tuple[Statement, ...]) -> dict[str, str]:
     filled: dict[str, str] = {}
     for statement in statements:
-        literals = (token for token in code(statement.text, MYSQL) if token.kind == "escaped")
-        literal = next(literals, None)
-        for key, start in statement.places:
-            while literal and literal.end <= start:
-                literal = next(literals, None)
-            if literal and literal.start <= start:
-                filled.setdefault(_RESPELT.sub("", literal.text.lstrip("nN")), key)
+        places = statement.places
+        for start, end, text in _literals(statement.text):
+            first = bisect_left(places, start, key=itemgetter(1))
+            if first < len(places) and places[first][1] < end:
+                filled.setdefault(_RESPELT.sub("", text), places[first][0])
     return filled
+
+
+def _literals(sql: str) -> Iterator[tuple[int, int, str]]:
+    """The start, end and text of each string, and of each CONCAT that joins only strings and whole numbers."""
+    concat: Token | None = None
+    joined: list[str] = []
+    for token in code(sql, MYSQL):
+        if token.kind == "escaped":
+            joined.append(token.text.lstrip("nN"))
+            yield token.start, token.end, joined[-1]
+        elif token.text.isdigit():
+            joined.append(token.text)
+        elif token.word not in ("(", ","):
+            if concat and token.word == ")":
+                yield concat.start, token.end, "".join(joined)
+            concat, joined = token if token.word == "CONCAT" else None, []
 
 
 def checked_parts(text: str, step: Sequence[Statement]) -> list[str]:

@@ -29,6 +29,8 @@ def test_text_that_is_misread_as_a_number_or_a_time_changes_and_gives_nothing(da
         ("day > '${X}'", "20/12/2026"),
         ("day > '${X}/2026'", "20/12"),
         ("day > '${X}'", ""),
+        ("day > CONCAT(${X}, ' 00:00:00')", "20/12/2026"),
+        ("day > concat(20, '/', '${X}', N'/2026')", "12"),
     ]:
         with pytest.raises(SourceError, match=r"text of SALES\.X"):
             list(database.rows(filled(f"SELECT id FROM t WHERE note <> 'a' AND {test}", X=text)))
@@ -166,3 +168,8 @@ def test_a_block_is_sent_whole(database):
     ):
         database.execute_autocommit([filled(f"SET @n = 0; {block}", X="a")])
         assert database.value("SELECT @n") == 1, block
+
+
+def test_a_row_that_resembles_part_of_a_concat_is_no_misread(database):
+    sql = "SELECT id FROM t WHERE note = 7 AND note LIKE CONCAT(${X}, '%')"
+    assert database.value(filled(sql, X="7")) == 1
