@@ -299,7 +299,7 @@ class Adapter(Connection):
         self._refuse_if_stopped()
         rows, warned = self._send(text)
         if warned:
-            refuse_misread(self._db.show_warnings(), self._statements)
+            refuse_misread(self._db.show_warnings(), self._statements, text)
         return rows
 
     def _send(self, text: str) -> tuple[int, bool]:

@@ -21,22 +21,37 @@ _MAY_LOOK_BACK = re.compile("ROW_COUNT|FOUND_ROWS|DIAGNOSTICS", re.IGNORECASE)  
 _LOOKS_BACK = re.compile(r"\b(?:(?:ROW_COUNT|FOUND_ROWS)\s*+\(|GET\s++(?:CURRENT\s++)?DIAGNOSTICS\b)", re.IGNORECASE)
 # Any block has END or UNTIL after a semicolon, and a procedure may read what the statement before it did.
 _KEEPING_WHOLE = {"CALL", "END", "UNTIL"}
+_CHANGING = {"DELETE", "INSERT", "REPLACE", "UPDATE"}
 
 
 class Misread(SourceError):
     pass
 
 
-def refuse_misread(warnings: Iterable[tuple[str, int, str]], statements: Iterable[Statement]) -> None:
-    """The same warning about a row, or about a literal that the author wrote, is the author's affair."""
+def refuse_misread(warnings: Iterable[tuple[str, int, str]], step: Sequence[Statement], sent: str = "") -> None:
+    """The same warning about a row, or about a literal that the author wrote, is the author's affair.
+
+    But text that the SQL has changed cannot be traced, so a statement that changes rows fails on any.
+    """
     texts = {text for level, number, text in warnings if level != "Note" and number == ER.TRUNCATED_WRONG_VALUE}
     quoted = {(_RESPELT.sub("", found[1]), bool(found[2])) for text in texts if (found := _WARNING.fullmatch(text))}
-    for literal, key in _filled_literals(tuple(statements)).items() if quoted else ():
+    filled = _filled_literals(tuple(step)) if quoted else {}
+    for literal, key in filled.items():
         if any(literal.startswith(text) if cut else literal == text for text, cut in quoted):
             raise Misread(
                 f"The server cannot read the text of {key} as the number or the time that this SQL needs there. "
                 "Give the variable that type, or convert it in the SQL. A list such as 1,2,3 is one text."
             )
+    if (keys := sorted(set(filled.values()))) and _ends_in_change(sent):
+        raise Misread(
+            f"The server misreads some text as a number or a time, perhaps that of {' or '.join(keys)}. "
+            "Give the variable that type. If it is the rows that are untidy, clean them in the SQL or add IGNORE."
+        )
+
+
+def _ends_in_change(sql: str) -> bool:
+    words = [token.word for tokens in split(sql, MYSQL)[-1:] for token in tokens[:4]]
+    return not _CHANGING.isdisjoint(words[:1]) and "IGNORE" not in words
 
 
 @lru_cache(maxsize=1)  # since every statement of a long script may warn

@@ -173,3 +173,15 @@ def test_a_block_is_sent_whole(database):
 def test_a_row_that_resembles_part_of_a_concat_is_no_misread(database):
     sql = "SELECT id FROM t WHERE note = 7 AND note LIKE CONCAT(${X}, '%')"
     assert database.value(filled(sql, X="7")) == 1
+
+
+@pytest.mark.parametrize("changed", ["CONCAT_WS(' ', ${X}, '00:00')", "REPLACE(${X}, '/', '.')", "SUBSTR(${X}, 1, 9)"])
+def test_a_change_stops_however_the_sql_has_changed_the_text(database, changed):
+    for change in ("DELETE FROM t", "UPDATE t SET id = id + 10", "INSERT INTO t (id) SELECT id + 10 FROM t"):
+        with pytest.raises(SourceError):
+            database.execute([filled(f"DO 1; {change} WHERE day > {changed}", X="20/12/2026")])
+        assert database.value("SELECT SUM(id) FROM t") == 3
+
+
+def test_delete_ignore_may_compare_untidy_rows(database):
+    assert database.execute([filled("DELETE IGNORE FROM t WHERE note = 7 AND note <> ${X}", X="a")]).rows == 1
