@@ -46,6 +46,7 @@ _CUT = {
 }
 # After these, a name may mean another table.
 _REDEFINING = re.compile(r"\b(ALTER|CALL|CREATE|EXECUTE|RENAME|USE)\b", re.IGNORECASE)
+_KEEPING = re.compile(r"(?<!@)@[\w.$]++\s*+:?=|\bINTO\s++@", re.IGNORECASE)  # a value, in a user variable
 _REZONING = re.compile(r"\btime_zone\s*:?=", re.IGNORECASE)
 # A server's defaults may cut every result short, or make a commit end the session.
 _SETTINGS = f"SET SESSION sql_select_limit = {2**64 - 1}, completion_type = 'NO_CHAIN'"
@@ -107,6 +108,7 @@ class Adapter(Connection):
     def _open(self) -> None:
         self._db = self._connect()
         self._known_to_roll_back: set[frozenset[str]] = set()  # the names in each such step
+        self._kept: dict[str, Statement] = {}  # by shape, the latest that left a variable's text in the session
         if "unix_socket" not in self.address.options:  # or a server that has vanished is waited for two hours
             for option, value in _KEEPALIVE.items():
                 self._db._sock.setsockopt(socket.IPPROTO_TCP, option, value)
@@ -209,7 +211,7 @@ class Adapter(Connection):
     def _refuse_if_cut(self, cursor: Any) -> None:
         """The server only warns, at the end of the rows, where it has left some out or spoilt a value."""
         warnings = self._db.show_warnings() if cursor.warning_count else ()
-        refuse_misread(warnings, self._statements)
+        refuse_misread(warnings, self._suspects)
         for _, number, message in warnings:
             if cause := _CUT.get(number):
                 raise SourceError(f"{cause} {message}")
@@ -289,17 +291,25 @@ class Adapter(Connection):
             self._known_to_roll_back.clear()
         refuse_repeated_instants(self._db, text)
         with staying_in_utf8(self._db, text):
-            parts = checked_parts(text, self._statements)
+            parts = checked_parts(text, self._statements) if any(each.places for each in self._suspects) else []
             rows = sum(map(self._send_checked, parts)) if parts else self._send(text)[0]
         if _REZONING.search(text):
             refuse_repeated_instants(self._db, text)
+        for each in self._statements:
+            if each.text == text and each.places and _KEEPING.search(each.shape):
+                self._kept[each.shape] = each
         return rows
+
+    @property
+    def _suspects(self) -> tuple[Statement, ...]:
+        """The statements whose text the server may misread now."""
+        return (*self._statements, *self._kept.values())
 
     def _send_checked(self, text: str) -> int:
         self._refuse_if_stopped()
         rows, warned = self._send(text)
         if warned:
-            refuse_misread(self._db.show_warnings(), self._statements, text)
+            refuse_misread(self._db.show_warnings(), self._suspects, text)
         return rows
 
     def _send(self, text: str) -> tuple[int, bool]:

@@ -21,7 +21,6 @@ _MAY_LOOK_BACK = re.compile("ROW_COUNT|FOUND_ROWS|DIAGNOSTICS", re.IGNORECASE)  
 _LOOKS_BACK = re.compile(r"\b(?:(?:ROW_COUNT|FOUND_ROWS)\s*+\(|GET\s++(?:CURRENT\s++)?DIAGNOSTICS\b)", re.IGNORECASE)
 # Any block has END or UNTIL after a semicolon, and a procedure may read what the statement before it did.
 _KEEPING_WHOLE = {"CALL", "END", "UNTIL"}
-_CHANGING = {"DELETE", "INSERT", "REPLACE", "UPDATE"}
 
 
 class Misread(SourceError):
@@ -31,7 +30,7 @@ class Misread(SourceError):
 def refuse_misread(warnings: Iterable[tuple[str, int, str]], step: Sequence[Statement], sent: str = "") -> None:
     """The same warning about a row, or about a literal that the author wrote, is the author's affair.
 
-    But text that the SQL has changed cannot be traced, so a statement that changes rows fails on any.
+    But text that the SQL has changed cannot be traced, so beside a variable's text, any fails a change of rows.
     """
     texts = {text for level, number, text in warnings if level != "Note" and number == ER.TRUNCATED_WRONG_VALUE}
     quoted = {(_RESPELT.sub("", found[1]), bool(found[2])) for text in texts if (found := _WARNING.fullmatch(text))}
@@ -42,16 +41,16 @@ def refuse_misread(warnings: Iterable[tuple[str, int, str]], step: Sequence[Stat
                 f"The server cannot read the text of {key} as the number or the time that this SQL needs there. "
                 "Give the variable that type, or convert it in the SQL. A list such as 1,2,3 is one text."
             )
-    if (keys := sorted(set(filled.values()))) and _ends_in_change(sent):
+    if (keys := sorted(set(filled.values()))) and _may_change_rows(sent):
         raise Misread(
             f"The server misreads some text as a number or a time, perhaps that of {' or '.join(keys)}. "
-            "Give the variable that type. If it is the rows that are untidy, clean them in the SQL or add IGNORE."
+            "Give the variable that type. If it is the rows that are untidy, compare them as text."
         )
 
 
-def _ends_in_change(sql: str) -> bool:
+def _may_change_rows(sql: str) -> bool:
     words = [token.word for tokens in split(sql, MYSQL)[-1:] for token in tokens[:4]]
-    return not _CHANGING.isdisjoint(words[:1]) and "IGNORE" not in words
+    return bool(words) and words[0] not in ("SELECT", "WITH") and "IGNORE" not in words
 
 
 @lru_cache(maxsize=1)  # since every statement of a long script may warn
@@ -88,7 +87,7 @@ def checked_parts(text: str, step: Sequence[Statement]) -> list[str]:
     The server keeps only the last statement's warnings. Asking for them resets ROW_COUNT() and its like, so a step
     that reads those is not interrupted, and neither is a compound statement.
     """
-    if not any(each.places and each.text == text for each in step):
+    if not any(each.text == text for each in step):
         return []
     looks_back = _looks_back(tuple(step))
     if looks_back and any(each.text == text for each in step[:-1]):

@@ -185,3 +185,31 @@ def test_a_change_stops_however_the_sql_has_changed_the_text(database, changed):
 
 def test_delete_ignore_may_compare_untidy_rows(database):
     assert database.execute([filled("DELETE IGNORE FROM t WHERE note = 7 AND note <> ${X}", X="a")]).rows == 1
+
+
+def test_a_misread_is_seen_in_any_text_and_any_kind_of_statement(database):
+    delete = "DELETE FROM t WHERE day > CONCAT_WS(' ', ${X}, '00:00')"
+    for script in (
+        ["SET @d = ${X}", "DELETE FROM t WHERE day > @d"],
+        [f"BEGIN NOT ATOMIC {delete}; END"],
+        [f"SET STATEMENT max_statement_time = 60 FOR {delete}"],
+    ):
+        with pytest.raises(SourceError, match=r"SALES\.X"):
+            database.execute([filled(text, X="20/12/2026") for text in script])
+        assert database.value("SELECT SUM(id) FROM t") == 3
+
+
+def test_a_date_in_quotes_is_no_text_to_suspect(database):
+    assert database.execute([filled("DELETE FROM t WHERE note = 7 AND day = '${DAY}'", DAY="2023-01-06")]).rows == 1
+
+
+def test_text_that_an_earlier_step_kept_in_the_session_is_still_known(database):
+    database.execute([filled("SET @d = ${X}", X="20/12/2026")])
+    database.commit()
+    with pytest.raises(SourceError, match=r"text of SALES\.X"):
+        database.value("SELECT COUNT(*) FROM t WHERE day > @d")
+    with pytest.raises(SourceError, match=r"text of SALES\.X"):
+        database.execute(["DELETE FROM t WHERE day > @d"])
+    database.execute([filled("SET @d = ${X}", X="2023-01-06")])
+    database.commit()
+    assert database.execute(["DELETE FROM t WHERE day > @d"]).rows == 0
