@@ -29,7 +29,7 @@ from runs.databases.connection import (
 from runs.databases.errors import OutcomeUnknown, SourceError, WrongShape
 from runs.databases.mysql_charsets import staying_in_utf8
 from runs.databases.mysql_columns import fitted
-from runs.databases.mysql_warnings import Misread, checked_parts, refuse_misread
+from runs.databases.mysql_warnings import Misread, checked_parts, kept_in_session, refuse_misread
 from runs.databases.mysql_zones import Zone, refuse_repeated_instants
 from runs.databases.session import hang_up
 from runs.language.literals import timestamp
@@ -46,7 +46,6 @@ _CUT = {
 }
 # After these, a name may mean another table.
 _REDEFINING = re.compile(r"\b(ALTER|CALL|CREATE|EXECUTE|RENAME|USE)\b", re.IGNORECASE)
-_KEEPING = re.compile(r"(?<!@)@[\w.$]++\s*+:?=|\bINTO\s++@", re.IGNORECASE)  # a value, in a user variable
 _REZONING = re.compile(r"\btime_zone\s*:?=", re.IGNORECASE)
 # A server's defaults may cut every result short, or make a commit end the session.
 _SETTINGS = f"SET SESSION sql_select_limit = {2**64 - 1}, completion_type = 'NO_CHAIN'"
@@ -108,7 +107,7 @@ class Adapter(Connection):
     def _open(self) -> None:
         self._db = self._connect()
         self._known_to_roll_back: set[frozenset[str]] = set()  # the names in each such step
-        self._kept: dict[str, Statement] = {}  # by shape, the latest that left a variable's text in the session
+        self._kept: dict[str, Statement] = {}  # the latest of each kind that left text in a user variable
         if "unix_socket" not in self.address.options:  # or a server that has vanished is waited for two hours
             for option, value in _KEEPALIVE.items():
                 self._db._sock.setsockopt(socket.IPPROTO_TCP, option, value)
@@ -296,8 +295,8 @@ class Adapter(Connection):
         if _REZONING.search(text):
             refuse_repeated_instants(self._db, text)
         for each in self._statements:
-            if each.text == text and each.places and _KEEPING.search(each.shape):
-                self._kept[each.shape] = each
+            if each.text == text:
+                self._kept |= kept_in_session(each)
         return rows
 
     @property

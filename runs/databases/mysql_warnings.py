@@ -17,6 +17,7 @@ from runs.language.tokens import MYSQL, Token, code
 
 _WARNING = re.compile(r"[^']*'(.*?)(\.\.\.)?'[^']*", re.DOTALL)  # a long text ends in dots
 _RESPELT = re.compile(r"\\++(?:[nr]|00[01][0-9A-F])?|[^ -~]|[?'\"]")  # what a literal escapes, or a warning replaces
+_KEEPING = re.compile(r"(?<!@)@(?:[\w.$]++|`[^`]*+`)\s*+:?=|\bINTO\s++@", re.IGNORECASE)
 _MAY_LOOK_BACK = re.compile("ROW_COUNT|FOUND_ROWS|DIAGNOSTICS", re.IGNORECASE)  # spares most texts the tokenizer
 _LOOKS_BACK = re.compile(r"\b(?:(?:ROW_COUNT|FOUND_ROWS)\s*+\(|GET\s++(?:CURRENT\s++)?DIAGNOSTICS\b)", re.IGNORECASE)
 # Any block has END or UNTIL after a semicolon, and a procedure may read what the statement before it did.
@@ -41,7 +42,8 @@ def refuse_misread(warnings: Iterable[tuple[str, int, str]], step: Sequence[Stat
                 f"The server cannot read the text of {key} as the number or the time that this SQL needs there. "
                 "Give the variable that type, or convert it in the SQL. A list such as 1,2,3 is one text."
             )
-    if (keys := sorted(set(filled.values()))) and _may_change_rows(sent):
+    keys = sorted({key for each in step for key, _, is_text in each.places if is_text}) if filled else []
+    if keys and _may_change_rows(sent):
         raise Misread(
             f"The server misreads some text as a number or a time, perhaps that of {' or '.join(keys)}. "
             "Give the variable that type. If it is the rows that are untidy, compare them as text."
@@ -79,6 +81,19 @@ def _literals(sql: str) -> Iterator[tuple[int, int, str]]:
             if concat and token.word == ")":
                 yield concat.start, token.end, "".join(joined)
             concat, joined = token if token.word == "CONCAT" else None, []
+
+
+def kept_in_session(statement: Statement) -> dict[str, Statement]:
+    """The statement if it assigns a user variable, under a key that its next rendering shares."""
+    if not _KEEPING.search(statement.shape or statement.text):
+        return {}
+    if statement.places:
+        return {statement.shape or " ".join(key for key, _, _ in statement.places): statement}
+    # A new session gets its settings as plain SQL, in which any string may have been a variable's.
+    strings = (token for token in code(statement.text, MYSQL) if token.kind == "escaped")
+    return {
+        statement.text: statement._replace(places=tuple(("a user variable", each.start, False) for each in strings))
+    }
 
 
 def checked_parts(text: str, step: Sequence[Statement]) -> list[str]:

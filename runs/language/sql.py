@@ -81,8 +81,7 @@ class SqlTemplate:
                 raise Invalid(f"{reference.key} cannot stand here with {what}. {problem.message}") from None
             by_time = self.collates and value.type == Type.TIMESTAMP
             text += (written, _collated(piece, write) if by_time else piece)
-            if value.type in TEXTUAL:
-                places.append((reference.key, end))
+            places.append((reference.key, end, value.type in TEXTUAL))
             end += len(written) + len(text[-1])
             if value.secret:
                 secrets += (value.text, written)

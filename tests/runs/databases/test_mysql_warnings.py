@@ -213,3 +213,18 @@ def test_text_that_an_earlier_step_kept_in_the_session_is_still_known(database):
     database.execute([filled("SET @d = ${X}", X="2023-01-06")])
     database.commit()
     assert database.execute(["DELETE FROM t WHERE day > @d"]).rows == 0
+
+
+def test_a_typed_value_in_quotes_is_text_that_can_be_misread(database):
+    for test in ("id < '${DAY}'", "day > '31/12/${N}'"):
+        with pytest.raises(SourceError, match=r"text of SALES\.(DAY|N)"):
+            database.execute([filled(f"DELETE FROM t WHERE {test}", DAY="2026-12-20", N="2026")])
+        assert database.value("SELECT SUM(id) FROM t") == 3
+
+
+@pytest.mark.parametrize("setting", ["SET @d = ${X}, @f = ${FILTER:raw}", "SET @`d` = ${X}", "SET @d = '20/12/2026'"])
+def test_text_in_the_session_is_known_however_it_was_set(database, setting):
+    # A new session is given its settings as plain strings, like the last.
+    database.execute_autocommit([filled(setting, X="20/12/2026", FILTER="1") if "$" in setting else setting])
+    with pytest.raises(SourceError, match="cannot read the text"):
+        database.execute(["DELETE FROM t WHERE day > @d"])
