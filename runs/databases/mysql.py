@@ -8,7 +8,8 @@ from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
-from typing import Any
+from itertools import starmap
+from typing import Any, NoReturn
 
 import pymysql
 from pymysql.constants import CLIENT, ER, FIELD_TYPE, SERVER_STATUS
@@ -29,7 +30,8 @@ from runs.databases.connection import (
 from runs.databases.errors import OutcomeUnknown, SourceError, WrongShape
 from runs.databases.mysql_charsets import staying_in_utf8
 from runs.databases.mysql_columns import fitted
-from runs.databases.mysql_warnings import Misread, checked_parts, kept_in_session, refuse_misread
+from runs.databases.mysql_scripts import Ending, parts
+from runs.databases.mysql_warnings import MISREAD, faults
 from runs.databases.mysql_zones import Zone, refuse_repeated_instants
 from runs.databases.session import hang_up
 from runs.language.literals import timestamp
@@ -39,11 +41,6 @@ from runs.language.tokens import MYSQL, code
 _MAX_DECIMAL = 67  # 65 digits, a sign and a point
 _ANY_SCALE = 31  # what the protocol gives for a FLOAT that declares no number of decimals
 _KEEPALIVE = {socket.TCP_KEEPIDLE: 30, socket.TCP_KEEPINTVL: 10, socket.TCP_KEEPCNT: 3}
-_CUT = {
-    ER.CUT_VALUE_GROUP_CONCAT: "A value is longer than the server's group_concat_max_len.",
-    ER.WARN_ALLOWED_PACKET_OVERFLOWED: "A value is longer than the server's max_allowed_packet.",
-    1931: "The server left out rows.",  # ER_QUERY_RESULT_INCOMPLETE, as after 1,000 rounds of a recursion
-}
 # After these, a name may mean another table.
 _REDEFINING = re.compile(r"\b(ALTER|CALL|CREATE|EXECUTE|RENAME|USE)\b", re.IGNORECASE)
 _REZONING = re.compile(r"\btime_zone\s*:?=", re.IGNORECASE)
@@ -51,6 +48,8 @@ _REZONING = re.compile(r"\btime_zone\s*:?=", re.IGNORECASE)
 _SETTINGS = f"SET SESSION sql_select_limit = {2**64 - 1}, completion_type = 'NO_CHAIN'"
 # So that the warning of a cut is not dropped. MySQL lets only admins choose this, and keeps 1,024 by default.
 _KEEP_WARNINGS = "SET SESSION max_error_count = 65535"
+# A note, as of a rounded decimal, would count as a warning.
+_NO_NOTES = "SET SESSION sql_notes = 0"
 _WITHOUT_TRANSACTIONS = """
     SELECT 1 FROM information_schema.tables WHERE CONVERT(table_name USING utf8mb4) IN %(names)s
     AND (table_schema = DATABASE() OR CONVERT(table_schema USING utf8mb4) IN %(names)s)
@@ -107,23 +106,31 @@ class Adapter(Connection):
     def _open(self) -> None:
         self._db = self._connect()
         self._known_to_roll_back: set[frozenset[str]] = set()  # the names in each such step
-        self._kept: dict[str, Statement] = {}  # the latest of each kind that left text in a user variable
+        self._is_mariadb = "MariaDB" in self._db.get_server_info()
         if "unix_socket" not in self.address.options:  # or a server that has vanished is waited for two hours
             for option, value in _KEEPALIVE.items():
                 self._db._sock.setsockopt(socket.IPPROTO_TCP, option, value)
         with self._db.cursor() as cursor:
             cursor.execute(_SETTINGS)
+            if self._is_mariadb:
+                cursor.execute(_NO_NOTES)
             try:
                 cursor.execute(_KEEP_WARNINGS)
             except pymysql.Error as error:
                 if error.args[0] != ER.SPECIFIC_ACCESS_DENIED_ERROR:
                     raise
-            cursor.execute("SELECT @@session.sql_mode")
-            modes = set(cursor.fetchone()[0].split(",")) - _OTHER_QUOTING - {"EMPTY_STRING_IS_NULL"}
+            modes = self._read_modes() - _OTHER_QUOTING - {"EMPTY_STRING_IS_NULL"}
             if "STRICT_TRANS_TABLES" in modes:  # which lets MyISAM cut the values of any row but the first to fit
                 modes.add("STRICT_ALL_TABLES")
             cursor.execute("SET SESSION sql_mode = %s", [",".join(filter(None, modes))])
         self._db._read_timeout = None  # PyMySQL has no public way to lift it
+
+    def _read_modes(self) -> set[str]:
+        with self._db.cursor() as cursor:
+            cursor.execute("SELECT @@session.sql_mode")
+            modes = set(cursor.fetchone()[0].split(","))
+        self._strict = bool(modes & {"STRICT_TRANS_TABLES", "STRICT_ALL_TABLES"})
+        return modes
 
     def _close(self) -> None:
         self._db.close()
@@ -148,11 +155,12 @@ class Adapter(Connection):
     def _limit(self, timeout: float | None) -> str:
         """The server's own limit, for when the worker is not there to cancel."""
         seconds = None if timeout is None else max(timeout, 0) + 0.05
-        if "MariaDB" in self._db.get_server_info():
+        if self._is_mariadb:
             return f"SET SESSION max_statement_time = {'DEFAULT' if seconds is None else f'{seconds:.3f}'}"
         return f"SET SESSION max_execution_time = {'DEFAULT' if seconds is None else math.ceil(seconds * 1000)}"
 
     def _read(self, query: str, timeout: float | None, batch: int) -> Generator[Any, None, None]:
+        (statement,) = self._statements
         refuse_repeated_instants(self._db, query)
         # START TRANSACTION READ ONLY would still allow DROP TABLE.
         self._run(f"SET SESSION TRANSACTION READ ONLY; {self._limit(timeout)}")
@@ -166,9 +174,9 @@ class Adapter(Connection):
                 )
             self._instants = [index for index, column in enumerate(columns) if column[1] == FIELD_TYPE.TIMESTAMP]
             for part in fetched(cursor, batch):
-                self._refuse_if_cut(cursor)
+                self._refuse_wrong_rows(cursor, statement)
                 yield part
-            self._refuse_if_cut(cursor)
+            self._refuse_wrong_rows(cursor, statement)
         finally:
             with suppress(pymysql.Error):
                 self._finish(cursor)
@@ -207,13 +215,10 @@ class Adapter(Connection):
             with closing(zone.with_offsets(result, self._instants, self._connect)) as batches:
                 yield result._replace(batches=self._own_errors(batches))
 
-    def _refuse_if_cut(self, cursor: Any) -> None:
+    def _refuse_wrong_rows(self, cursor: Any, query: Statement) -> None:
         """The server only warns, at the end of the rows, where it has left some out or spoilt a value."""
-        warnings = self._db.show_warnings() if cursor.warning_count else ()
-        refuse_misread(warnings, self._suspects)
-        for _, number, message in warnings:
-            if cause := _CUT.get(number):
-                raise SourceError(f"{cause} {message}")
+        if cursor.warning_count and (fault := next(faults(self._db.show_warnings(), query), None)):
+            raise pymysql.DataError(fault)
 
     def _finish(self, cursor: Any) -> None:
         """Closing a cursor reads all that is left, so stop a query that has more."""
@@ -239,9 +244,6 @@ class Adapter(Connection):
     def _execute(self, texts: list[str], timeout: float | None) -> Pending:
         try:
             pending = super()._execute(texts, timeout)
-        except Misread as error:
-            self._refuse_if_committed(f" Then it failed: {error.message}")
-            raise
         except pymysql.Error as error:
             # A deadlock rolls everything back, savepoint included.
             rolled_back = not self._alive() or error.args[0] in (ER.LOCK_DEADLOCK, ER.LOCK_WAIT_TIMEOUT)
@@ -255,8 +257,6 @@ class Adapter(Connection):
         self._script = text
         try:
             return super()._execute_alone(text)
-        except Misread as error:
-            raise Misread(f"The SQL has already taken effect, so check what it changed. {error.message}") from None
         finally:
             self._script = ""
 
@@ -286,43 +286,47 @@ class Adapter(Connection):
         self._run("START TRANSACTION; SAVEPOINT etlvars")
 
     def _run(self, text: str) -> int:
+        if self._db.open and self._db.server_status & SERVER_STATUS.SERVER_STATUS_NO_BACKSLASH_ESCAPES:
+            raise SourceError("NO_BACKSLASH_ESCAPES was turned on, so values cannot be written safely.")
         if _REDEFINING.search(text):
             self._known_to_roll_back.clear()
         refuse_repeated_instants(self._db, text)
         with staying_in_utf8(self._db, text):
-            parts = checked_parts(text, self._statements) if any(each.places for each in self._suspects) else []
-            rows = sum(map(self._send_checked, parts)) if parts else self._send(text)[0]
+            rows = sum(starmap(self._send, parts(text))) if self._is_mariadb else self._send(text)
         if _REZONING.search(text):
             refuse_repeated_instants(self._db, text)
-        for each in self._statements:
-            if each.text == text:
-                self._kept |= kept_in_session(each)
         return rows
 
-    @property
-    def _suspects(self) -> tuple[Statement, ...]:
-        """The statements whose text the server may misread now."""
-        return (*self._statements, *self._kept.values())
-
-    def _send_checked(self, text: str) -> int:
-        self._refuse_if_stopped()
-        rows, warned = self._send(text)
-        if warned:
-            refuse_misread(self._db.show_warnings(), self._suspects, text)
-        return rows
-
-    def _send(self, text: str) -> tuple[int, bool]:
-        """Gives the rows that it changed, and whether its last statement left warnings."""
-        if self._db.open and self._db.server_status & SERVER_STATUS.SERVER_STATUS_NO_BACKSLASH_ESCAPES:
-            raise SourceError("NO_BACKSLASH_ESCAPES was turned on, so values cannot be written safely.")
+    def _send(self, text: str, ending: Ending = "") -> int:
         with self._db.cursor() as cursor:
             cursor.execute(text)
             rows = 0
             while True:
                 rows += 0 if cursor.description else cursor.rowcount
-                warned = bool(cursor.warning_count)
+                warned = cursor.warning_count
                 if not cursor.nextset():
-                    return rows, warned
+                    break
+        if ending == "mode":
+            self._read_modes()
+        elif ending == "change" and warned and self._strict:
+            self._refuse_change()
+        if ending:
+            self._refuse_if_stopped()
+        return rows
+
+    def _refuse_change(self) -> NoReturn:
+        """MariaDB's strict mode skips most of a WHERE, so `DELETE ... WHERE day > '20/12/2026'` empties its table.
+
+        Every warning fails the step, because asking which it was resets ROW_COUNT() for the SQL that follows.
+        """
+        _, number, warning = self._db.show_warnings()[0]
+        advice = f"{MISREAD} " if number == ER.TRUNCATED_WRONG_VALUE else ""
+        error = pymysql.DataError(
+            f"The server warned as it changed rows: {warning}. {advice}To allow this, add IGNORE."
+        )
+        if self._in_transaction():
+            raise error
+        raise OutcomeUnknown(f"The SQL has taken effect, so check it. {self._message(error, self._secrets)}")
 
     def _copy(self, source: Connection, query: Statement, table: str, timeout: float | None) -> Pending:
         self._zone = Zone(self._db)

@@ -11,7 +11,7 @@ from runs.language.statements import Statement, split
 from runs.language.tokens import HOLE, MYSQL, SQLITE, code, tokenize
 from runs.language.values import Values
 from variables.errors import Invalid, quoted
-from variables.types import TEXTUAL, Type
+from variables.types import Type
 from variables.wording import MASK
 
 MAX_SQL = 1_000_000
@@ -64,7 +64,6 @@ class SqlTemplate:
     def render(self, values: Values) -> Statement:
         text, shown = [self.first], [self.first]
         secrets: list[str] = []
-        places, end = [], len(self.first)
         for (reference, write), piece, comma in zip(self.slots, self.pieces, self.commas, strict=True):
             value = reference.value(values)
             try:
@@ -81,13 +80,11 @@ class SqlTemplate:
                 raise Invalid(f"{reference.key} cannot stand here with {what}. {problem.message}") from None
             by_time = self.collates and value.type == Type.TIMESTAMP
             text += (written, _collated(piece, write) if by_time else piece)
-            places.append((reference.key, end, value.type in TEXTUAL))
-            end += len(written) + len(text[-1])
             if value.secret:
                 secrets += (value.text, written)
                 written = f"'{MASK}'" if write is literals.bare else MASK
             shown += (written, piece)
-        return Statement("".join(text), "".join(shown), tuple(secrets), self.shape, tuple(places))
+        return Statement("".join(text), "".join(shown), tuple(secrets), self.shape)
 
 
 def _comma(write: Writer, before: str, after: str) -> re.Pattern[str] | None:

@@ -22,7 +22,6 @@ class Statement(NamedTuple):
     shown: str  # with secrets masked
     secrets: tuple[str, ...] = ()  # each as it is, and as the text spells it
     shape: str = ""  # the same for every rendering of one template, so that facts about it can be cached
-    places: tuple[tuple[str, int, bool], ...] = ()  # each variable, where its value starts, and whether it is text
 
 
 def split(sql: str, dialect: str) -> list[list[Token]]:

@@ -102,13 +102,6 @@ def test_a_literal_variable_is_set_again_and_a_computed_one_is_missed(bench, mar
     assert "may need @b" in run.error
 
 
-def test_text_that_is_set_again_is_still_not_misread(bench, maria, define):
-    define("CUTOFF", default="20/12/2026")
-    before = sql("INSERT INTO t VALUES (1); SET @day = ${CUTOFF}", "maria")
-    run = resumed(bench, before, sql("DELETE FROM t WHERE DATE '2023-01-06' > @day", "maria"))
-    assert (maria(), "cannot read the text" in run.error) == ([1], True)
-
-
 def test_a_setting_that_its_step_took_back_stays_taken_back(bench, maria):
     before = sql("SET foreign_key_checks = 0; DELETE FROM t; SET foreign_key_checks = 1", "maria")
     probe = sql("INSERT INTO t VALUES (@@foreign_key_checks)", "maria")
