@@ -65,7 +65,9 @@ def sheets(file: File) -> Iterator[tuple[str, Callable[[], Rows]]]:
         content = io.BytesIO(stream.read())
     if unpacked_size(file) > MAX_UNPACKED:
         raise file.at().invalid(f"a workbook may unpack to at most {MAX_UNPACKED // MEGABYTE} MB.")
-    with _explained(file), warnings.catch_warnings(action="ignore"):
+    # They tell what saving would lose, and come for as long as rows are read.
+    warnings.filterwarnings("ignore", module="openpyxl")
+    with _explained(file):
         # What `load_workbook` does. The reader also knows where each sheet's XML is.
         reader = ExcelReader(content, read_only=True, data_only=True)
         reader.read_strings = partial(_read_strings, reader)  # type: ignore[method-assign]
