@@ -1,7 +1,10 @@
 """What openpyxl's streaming reader does not tell of a sheet: merged cells, and formulas without a result."""
 
-from typing import IO
+from typing import IO, cast
 from xml.parsers import expat
+
+from variables.formats import patience
+from variables.formats.grids import MAX_COLUMNS
 
 EXCEL_COLUMNS = 16_384
 
@@ -12,6 +15,7 @@ class Survey:
         self.uncalculated: set[str] = set()  # such as C7
         self._calculated = calculated
         self._cell: dict[str, str] = {}
+        self._arrays: dict[int, int] = {}  # each column's last row that an array formula fills
         self._width = 0
         self._in_result = False
         parser = expat.ParserCreate(namespace_separator=" ")
@@ -26,16 +30,30 @@ class Survey:
             self._cell, self._width = attributes, self._width + 1
             if self._width > EXCEL_COLUMNS:
                 self._refuse()
+            if self._arrays and "r" in attributes and self._in_array(attributes["r"]):
+                self.uncalculated.add(attributes["r"])
         elif tag == "row":
             self._cell, self._width = {}, 0
         elif tag == "extLst":  # Drop-down lists, conditional formats and sparklines have formulas too.
             self._cell = {}
         elif tag == "f" and self._cell:
             self.uncalculated.add(self._cell.get("r", ""))
+            if attributes.get("t") == "array" and "ref" in attributes and not self._calculated:
+                self._add_array(attributes["ref"])
         elif tag == "v" and self._cell.get("t") == "str":  # A text may be calculated and empty.
             self.uncalculated.discard(self._cell.get("r", ""))
         elif tag == "mergeCell":
             self.merged.append(attributes["ref"])
+
+    def _add_array(self, cells: str) -> None:
+        """Only the first of these cells holds the formula."""
+        patience.check()
+        left, _, right, last = _bounds(cells)
+        self._arrays |= dict.fromkeys(range(left, min(right, MAX_COLUMNS) + 1), last)
+
+    def _in_array(self, cell: str) -> bool:
+        column, row, _, _ = _bounds(cell)
+        return row <= self._arrays.get(column, 0)
 
     def _text(self, text: str) -> None:
         # XlsxWriter, which pandas uses, gives every formula the result 0.
@@ -45,3 +63,9 @@ class Survey:
 
     def _refuse(self, *_: object) -> None:
         raise ValueError("No spreadsheet writes this.")
+
+
+def _bounds(cells: str) -> tuple[int, int, int, int]:
+    from openpyxl.utils import range_boundaries
+
+    return cast(tuple[int, int, int, int], range_boundaries(cells))

@@ -59,6 +59,30 @@ def test_what_a_library_writes_in_place_of_a_result_is_refused(kind, result):
         read("a.xlsx", with_formula(kind, result, calculated=False))
 
 
+def with_array(cells, result, *, calculated=False):
+    """As XlsxWriter writes it: the formula in the first cell, and 0 in the others. Column D is not read."""
+    content = workbook(["A", "DEV", result, 0], ["B", "DEV", 0, 0], ["C", "DEV", 0, 0])
+    first = f'<c r="{cells[:2]}" t="n">'
+    content = edited(content, first.encode(), f'{first}<f t="array" ref="{cells}">X1:Y2</f>'.encode())
+    return edited(content, rb'fullCalcOnLoad="1"', b"") if calculated else content
+
+
+def test_each_cell_of_an_array_formula_needs_a_result():
+    with pytest.raises(Invalid, match="C3 has a formula and no result"):
+        read("a.xlsx", with_array("C2:C3", 5))
+
+
+@pytest.mark.parametrize(("cells", "calculated"), [("C2:C3", True), ("C2:D2", False), ("D2:D4", False), ("C2", False)])
+def test_a_zero_that_is_calculated_or_beside_an_array_formula_is_read(cells, calculated):
+    assert values("a.xlsx", with_array(cells, 5, calculated=calculated)) == {"A": "5", "B": "0", "C": "0"}
+
+
+def test_what_openpyxl_does_not_support_passes_in_silence(recwarn):
+    extension = b'<extLst><ext uri="{CCE6A557-97BC-4b89-ADB6-D9C93CAAB3DF}"/></extLst>'
+    assert values("a.xlsx", edited(workbook(["A", "DEV", 1]), rb"(?=</worksheet>)", extension)) == {"A": "1"}
+    assert [str(each.message) for each in recwarn] == []
+
+
 @pytest.mark.parametrize("number_format", [b"31", b"57", b"71"])
 def test_dates_in_the_built_in_formats_of_asian_excel_are_dates(number_format):
     content = workbook(["A", "DEV", date(2024, 3, 1)], ["B", "DEV", datetime(2024, 3, 1, 9, 30)])
