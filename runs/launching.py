@@ -17,7 +17,7 @@ from variables.access import Actor, checked_reason
 from variables.errors import Conflict, Invalid, Refused, nearest, quoted
 from variables.masking import masked
 from variables.models import Context, Variable
-from variables.types import canonical
+from variables.types import canonical, why_unfit
 from variables.wording import MASK
 
 MAX_KEY = 200
@@ -143,7 +143,7 @@ def checked_value(frozen: Frozen, key: str, text: str) -> str:
     try:
         return canonical(definition.type, text)
     except Invalid as error:
-        why = f"The value is not of the type {definition.type}." if definition.secret else error.message
+        why = why_unfit(definition.type, error, hidden=definition.secret)
         raise Invalid(f"{key}: {why}", field="parameters", variable=key) from None
 
 

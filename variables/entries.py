@@ -138,7 +138,7 @@ def _canonical(head: Locked, value: str | None) -> str | None:
     try:
         return None if value is None else types.canonical(head.type, value)
     except Invalid as error:
-        why = "The value does not fit." if head.secret else error.message
+        why = types.why_unfit(head.type, error, hidden=head.secret)
         raise Invalid(f"{head.variable} is of the type {head.type}. {why}", field="value") from None
 
 

@@ -10,7 +10,7 @@ from operator import attrgetter, ne
 from typing import Any, Self
 
 from variables.errors import Invalid, nearest, quoted
-from variables.types import ORDERED, Type, canonical, format_duration, parse, parse_duration, storable
+from variables.types import ORDERED, Type, canonical, format_duration, parse, parse_duration, storable, why_unfit
 
 GLOBAL = "GLOBAL"
 # The `tool` of consumers that etlvars itself runs.
@@ -103,7 +103,7 @@ class Definition:
         try:
             return replace(self, default=canonical(self.type, self.default))
         except Invalid as error:
-            why = f"It is not of the type {self.type}." if self.secret else error.message
+            why = why_unfit(self.type, error, hidden=self.secret)
             raise Invalid(f"The default is wrong. {why}", field="default") from None
 
 

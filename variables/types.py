@@ -135,6 +135,11 @@ def canonical(type: str, text: str) -> str:
     return to_text(parse(type, text))
 
 
+def why_unfit(type: str, error: Invalid, *, hidden: bool) -> str:
+    """Why a value was refused. The error itself may quote the value, so it is not for a secret."""
+    return f"The hidden value is not of the type {type}." if hidden else error.message
+
+
 def converted(type: str, text: str) -> str | None:
     """As `canonical`, with None where the text is not of this type."""
     try:

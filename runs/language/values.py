@@ -53,10 +53,8 @@ def converted(result: object, type: str | None = None, *, secret: bool = False) 
 def _typed(type: str, text: str, secret: bool) -> Value:
     try:
         return Value(type, types.canonical(type, text), secret)
-    except Invalid:
-        if secret:
-            raise Invalid(f"A secret value is not of the type {type}.") from None
-        raise
+    except Invalid as error:
+        raise Invalid(types.why_unfit(type, error, hidden=secret)) from None
 
 
 def evident_type(text: str) -> Type:

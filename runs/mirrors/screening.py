@@ -12,7 +12,7 @@ from variables.formats.odi.repository import Row
 from variables.formats.records import DefinitionRecord, ProjectRecord, Record, UsageRecord
 from variables.formats.spelling import Spelling
 from variables.records import MAX_INDEXED, PLAIN, checked_name
-from variables.types import Type, made_storable, storable
+from variables.types import Type, made_storable, storable, why_unfit
 
 MAX_REPORTED = 20
 # A row without this is nothing.
@@ -118,8 +118,8 @@ def _check_cell(table: str, row: Row, column: str) -> None:
 def _check_default(type: str, text: str | None) -> None:
     try:
         Spelling().value(Type.TEXT if type == Type.ALPHANUMERIC else type, text)
-    except Invalid:
-        raise Invalid(f"It is not of the type {type}.") from None  # It may be a secret, so it is not quoted.
+    except Invalid as error:
+        raise Invalid(why_unfit(type, error, hidden=True)) from None  # It may be a secret.
 
 
 def _check_usage(record: UsageRecord) -> None:

@@ -12,7 +12,7 @@ from variables.importing.conflicts import Claim, settle
 from variables.importing.plans import Item, Options, Plan, placed
 from variables.importing.subjects import Subject
 from variables.revisions import Change
-from variables.types import MAX_ALPHANUMERIC, TEXTUAL, Type, converted
+from variables.types import MAX_ALPHANUMERIC, TEXTUAL, Type, converted, why_unfit
 from variables.wording import MASK, shortened
 
 Spec = dict[str, Any]
@@ -133,7 +133,7 @@ class Definer:
         except Invalid as error:
             if len({other.value for other in _claims(subject, "type")}) > 1:
                 return claim  # It belongs to a rival type, which the plan shows.
-            why = f"It is not of the type {subject.type}." if secret else error.message
+            why = why_unfit(subject.type, error, hidden=secret)
             raise claim.place.invalid(f"the default of {subject.qualified} is wrong. {why}") from None
 
     def _is_orphan(self, subject: Subject) -> bool:

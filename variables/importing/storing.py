@@ -24,12 +24,12 @@ from variables.importing.subjects import Subject
 from variables.models import Act, Context, Variable
 from variables.reading import Origin
 from variables.records import Persistence
-from variables.types import equal
+from variables.types import equal, why_unfit
 from variables.wording import MASK, Why, counted, shortened
 
 
 def _unfit(subject: Subject, place: Place, error: Invalid, *, discreet: bool = False) -> Invalid:
-    why = "The value does not fit." if discreet or subject.definition.secret else error.message
+    why = why_unfit(subject.definition.type, error, hidden=discreet or subject.definition.secret)
     return place.invalid(f"{subject.qualified} is of the type {subject.definition.type}. {why}", **error.details)
 
 

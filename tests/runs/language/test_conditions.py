@@ -82,7 +82,7 @@ def test_a_missing_value_is_an_error(evaluator):
 
 
 def test_a_secret_is_not_quoted(evaluator):
-    with pytest.raises(Invalid, match=r"^A secret value is not of the type numeric\.$"):
+    with pytest.raises(Invalid, match=r"^The hidden value is not of the type numeric\.$"):
         evaluator.test("N = ${KEY}", VALUES | values(KEY="hunter2"))
 
 

@@ -34,4 +34,4 @@ def test_a_pass_does_not_put_back_a_parameter_that_became_secret_meanwhile(execu
 
 def test_a_default_that_does_not_fit_is_reported_without_its_text(work):
     changes = work.change("ALTER TABLE SNP_VAR ALTER DEF_N TYPE text", "UPDATE SNP_VAR SET DEF_N = 'hunter2'")
-    assert changes["skipped"] == ["the default of MAX_ID: It is not of the type numeric."]
+    assert changes["skipped"] == ["the default of MAX_ID: The hidden value is not of the type numeric."]

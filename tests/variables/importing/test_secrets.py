@@ -28,7 +28,7 @@ def test_defaults_that_disagree_are_masked(admin, define):
 
 def test_a_default_that_does_not_fit_is_not_quoted(admin, define):
     define("X", type="numeric", secret=True)
-    with pytest.raises(Invalid, match=r"is wrong\. It is not of the type numeric\.$"):
+    with pytest.raises(Invalid, match=r"is wrong\. The hidden value is not of the type numeric\.$"):
         import_defaults(admin, "hunter2")
 
 
