@@ -159,10 +159,8 @@ class CountForm(ReasonForm):
     if_count = forms.IntegerField(widget=forms.HiddenInput, min_value=0)
 
 
-class Archive(ActionInContext):
-    template_name = "variables/values/archive.html"
+class _OnHistory(ActionInContext):
     form_class = CountForm
-    verb = "Archive"
 
     @property
     def danger(self) -> bool:
@@ -178,6 +176,11 @@ class Archive(ActionInContext):
 
     def initial(self) -> dict[str, Any]:
         return {"if_count": self.live}
+
+
+class Archive(_OnHistory):
+    template_name = "variables/values/archive.html"
+    verb = "Archive"
 
     def context(self) -> dict[str, Any]:
         variable = self.variable
@@ -195,13 +198,13 @@ class Archive(ActionInContext):
         )
 
 
-class Unarchive(Archive):
+class Unarchive(_OnHistory):
     template_name = "variables/values/unarchive.html"
     verb = "Unarchive"
 
     def context(self) -> dict[str, Any]:
         latest = archives.standing(self.variable, self.place).first()
-        return ActionInContext.context(self) | {"archive": latest, "blocked": latest is None}
+        return super().context() | {"archive": latest, "blocked": latest is None}
 
     def act(self, data: dict[str, Any]) -> None:
         count = archives.undo(self.actor, self.variable, self.place, **data)
