@@ -117,15 +117,21 @@ def test_the_defaults_of_postgresql_cut_no_result_and_lose_no_commit(url_of, ope
     assert database.value(f"SELECT current_setting('{name}')") == used
 
 
+def opened_with_globals(opened, url, **settings):
+    """A session that began while the server had these defaults."""
+    admin = opened(url)
+    try:
+        admin.execute_autocommit([f"SET GLOBAL {name} = {value!r}" for name, value in settings.items()])
+        return opened(url)
+    finally:
+        admin.execute_autocommit([f"SET GLOBAL {name} = DEFAULT" for name in settings])
+
+
 def test_the_defaults_of_mariadb_keep_an_empty_string_and_hide_no_cut(url_of, opened):
     url = url_of("mysql")
-    admin = opened(url)
-    admin.execute_autocommit(["SET GLOBAL sql_mode = 'EMPTY_STRING_IS_NULL', GLOBAL max_error_count = 0"])
-    try:
-        database = opened(url)
-    finally:
-        admin.execute_autocommit(["SET GLOBAL sql_mode = DEFAULT, GLOBAL max_error_count = DEFAULT"])
-    database.copy(admin, "SELECT 1 AS id, '' AS note", "t")
+    source = opened(url)
+    database = opened_with_globals(opened, url, sql_mode="EMPTY_STRING_IS_NULL", max_error_count=0)
+    database.copy(source, "SELECT 1 AS id, '' AS note", "t")
     database.commit()
     assert database.value("SELECT note FROM t") == ""
     with pytest.raises(SourceError, match="max_allowed_packet"):
@@ -152,13 +158,7 @@ def test_a_recursion_that_mariadb_has_cut_is_refused(url_of, opened):
 
 
 def test_the_defaults_of_mariadb_cut_no_result_and_end_no_session(url_of, opened):
-    url = url_of("mysql")
-    admin = opened(url)
-    admin.execute_autocommit(["SET GLOBAL sql_select_limit = 1, GLOBAL completion_type = 'RELEASE'"])
-    try:
-        database = opened(url)
-    finally:
-        admin.execute_autocommit(["SET GLOBAL sql_select_limit = DEFAULT, GLOBAL completion_type = DEFAULT"])
+    database = opened_with_globals(opened, url_of("mysql"), sql_select_limit=1, completion_type="RELEASE")
     database.execute(["INSERT INTO t VALUES (1, ''), (2, '')"])
     database.commit()
     assert len(list(database.rows("SELECT id FROM t"))) == 2
