@@ -185,6 +185,16 @@ class TestMarkedLater:
         define("MARK", secret=True)
         assert Run.objects.get().notes[0].startswith(f"admin moved SALES.MARK to {MASK} during this run")
 
+    def test_in_what_an_outside_run_says_of_a_value_that_it_did_not_store(self, admin, sales, dev, define, put):
+        key = define("KEY")
+        run = outside.start(admin, sales, dev, "load")
+        outside.assign(admin, run.pk, {"KEY": "ours"})
+        put(key, dev, "theirs")
+        outside.finish(admin, run.pk, error=None)
+        assert "theirs" in str(Run.objects.get().notes)
+        define("KEY", secret=True)
+        assert "theirs" not in str(Run.objects.get().notes)
+
     def test_in_the_offer_of_a_rewind(self, bench, define, put, dev):
         put(define("MARK", type="numeric", watermark=True), dev, "99999")
         define("KEY", type="numeric", default="87654")
