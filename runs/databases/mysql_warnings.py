@@ -16,7 +16,8 @@ _CUT = {
     ER.WARN_ALLOWED_PACKET_OVERFLOWED: "A value is longer than the server's max_allowed_packet.",
     1931: "The server left out rows.",  # ER_QUERY_RESULT_INCOMPLETE, as after 1,000 rounds of a recursion
 }
-_QUOTING = re.compile(r"[^']*'(.*?)(\.\.\.)?'[^']*", re.DOTALL)  # a long text ends in dots
+_QUOTING = re.compile(r"[^']*'(.*)'[^']*", re.DOTALL)
+_LONG = 120  # A warning quotes at most 128 bytes, of which MariaDB's last three are dots.
 _RESPELT = re.compile(r"\\++(?:[nr]|00[01][0-9A-F])?|[^ -~]|[?'\"]")  # what a literal escapes, or a warning replaces
 
 
@@ -30,7 +31,8 @@ def faults(warnings: Iterable[tuple[str, int, str]], query: Statement) -> Iterat
         if number in _CUT:
             yield f"{_CUT[number]} {message}"
         elif level != "Note" and number == ER.TRUNCATED_WRONG_VALUE and (found := _QUOTING.fullmatch(message)):
-            misread.append((_RESPELT.sub("", found[1]), found[2], message))
+            cut = len(found[1].encode()) > _LONG
+            misread.append((_RESPELT.sub("", found[1].removesuffix("...") if cut else found[1]), cut, message))
     filled = _strings(query.text) - _strings(query.shape) if misread else Counter()
     for text, cut, message in misread:
         if any(each.startswith(text) for each in filled) if cut else text in filled:

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from runs.databases.errors import OutcomeUnknown, SourceError
 from runs.databases.mysql_scripts import parts
+from runs.databases.mysql_warnings import faults
 from runs.language.names import Names
 from runs.language.sql import SqlTemplate
 from tests.runs.language.catalog import catalog, values
@@ -12,6 +13,9 @@ DELETE = "DELETE FROM t WHERE day > '20/12/2026'"
 MISREADS = [
     ("id IN (0, ${X})", "1,2"),
     ("id IN (0, ${X})", "1," * 200),
+    ("id > ${X}", "é1" * 200),
+    ("day > ${X}", "20/12/2026 " * 50),
+    ("id > ${X}", "soon..."),
     ("id > ${X}", "é😀\n\\o'x"),
     ("day > '${X}'", "20/12/2026"),
     ("day > '${X}/2026'", "20/12"),
@@ -42,6 +46,11 @@ def test_a_query_fails_where_a_variables_text_is_misread(database):
     for test, text in MISREADS:
         with pytest.raises(SourceError, match="misreads text in the query"):
             list(database.rows(filled(f"SELECT id FROM t WHERE {test}", X=text)))
+
+
+def test_mysql_cuts_a_long_text_in_its_warning_without_dots():
+    warning = ("Warning", 1292, f"Truncated incorrect DOUBLE value: '{'1,' * 64}'")
+    assert list(faults([warning], filled("SELECT 1 IN (0, ${X})", X="1," * 200)))
 
 
 def test_a_query_passes_beside_warnings_about_rows_and_its_own_strings(database):
