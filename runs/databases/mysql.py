@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
-from itertools import starmap
-from typing import Any, NoReturn
+from itertools import pairwise
+from typing import Any
 
 import pymysql
 from pymysql.constants import CLIENT, ER, FIELD_TYPE, SERVER_STATUS
@@ -30,8 +30,8 @@ from runs.databases.connection import (
 from runs.databases.errors import OutcomeUnknown, SourceError, WrongShape
 from runs.databases.mysql_charsets import staying_in_utf8
 from runs.databases.mysql_columns import fitted
-from runs.databases.mysql_scripts import Ending, parts
-from runs.databases.mysql_warnings import MISREAD, faults
+from runs.databases.mysql_scripts import may_read_row_count, parts
+from runs.databases.mysql_warnings import query_faults, refuse_wrong_change
 from runs.databases.mysql_zones import Zone, refuse_repeated_instants
 from runs.databases.session import hang_up
 from runs.language.literals import timestamp
@@ -48,8 +48,6 @@ _REZONING = re.compile(r"\btime_zone\s*:?=", re.IGNORECASE)
 _SETTINGS = f"SET SESSION sql_select_limit = {2**64 - 1}, completion_type = 'NO_CHAIN'"
 # So that the warning of a cut is not dropped. MySQL lets only admins choose this, and keeps 1,024 by default.
 _KEEP_WARNINGS = "SET SESSION max_error_count = 65535"
-# A note, as of a rounded decimal, would count as a warning.
-_NO_NOTES = "SET SESSION sql_notes = 0"
 _WITHOUT_TRANSACTIONS = """
     SELECT 1 FROM information_schema.tables WHERE CONVERT(table_name USING utf8mb4) IN %(names)s
     AND (table_schema = DATABASE() OR CONVERT(table_schema USING utf8mb4) IN %(names)s)
@@ -106,31 +104,22 @@ class Adapter(Connection):
     def _open(self) -> None:
         self._db = self._connect()
         self._known_to_roll_back: set[frozenset[str]] = set()  # the names in each such step
-        self._is_mariadb = "MariaDB" in self._db.get_server_info()
         if "unix_socket" not in self.address.options:  # or a server that has vanished is waited for two hours
             for option, value in _KEEPALIVE.items():
                 self._db._sock.setsockopt(socket.IPPROTO_TCP, option, value)
         with self._db.cursor() as cursor:
             cursor.execute(_SETTINGS)
-            if self._is_mariadb:
-                cursor.execute(_NO_NOTES)
             try:
                 cursor.execute(_KEEP_WARNINGS)
             except pymysql.Error as error:
                 if error.args[0] != ER.SPECIFIC_ACCESS_DENIED_ERROR:
                     raise
-            modes = self._read_modes() - _OTHER_QUOTING - {"EMPTY_STRING_IS_NULL"}
+            cursor.execute("SELECT @@session.sql_mode")
+            modes = set(cursor.fetchone()[0].split(",")) - _OTHER_QUOTING - {"EMPTY_STRING_IS_NULL"}
             if "STRICT_TRANS_TABLES" in modes:  # which lets MyISAM cut the values of any row but the first to fit
                 modes.add("STRICT_ALL_TABLES")
             cursor.execute("SET SESSION sql_mode = %s", [",".join(filter(None, modes))])
         self._db._read_timeout = None  # PyMySQL has no public way to lift it
-
-    def _read_modes(self) -> set[str]:
-        with self._db.cursor() as cursor:
-            cursor.execute("SELECT @@session.sql_mode")
-            modes = set(cursor.fetchone()[0].split(","))
-        self._strict = bool(modes & {"STRICT_TRANS_TABLES", "STRICT_ALL_TABLES"})
-        return modes
 
     def _close(self) -> None:
         self._db.close()
@@ -155,7 +144,7 @@ class Adapter(Connection):
     def _limit(self, timeout: float | None) -> str:
         """The server's own limit, for when the worker is not there to cancel."""
         seconds = None if timeout is None else max(timeout, 0) + 0.05
-        if self._is_mariadb:
+        if "MariaDB" in self._db.get_server_info():
             return f"SET SESSION max_statement_time = {'DEFAULT' if seconds is None else f'{seconds:.3f}'}"
         return f"SET SESSION max_execution_time = {'DEFAULT' if seconds is None else math.ceil(seconds * 1000)}"
 
@@ -217,7 +206,7 @@ class Adapter(Connection):
 
     def _refuse_wrong_rows(self, cursor: Any, query: Statement) -> None:
         """The server only warns, at the end of the rows, where it has left some out or spoilt a value."""
-        if cursor.warning_count and (fault := next(faults(self._db.show_warnings(), query), None)):
+        if cursor.warning_count and (fault := next(query_faults(self._db.show_warnings(), query), None)):
             raise pymysql.DataError(fault)
 
     def _finish(self, cursor: Any) -> None:
@@ -286,47 +275,40 @@ class Adapter(Connection):
         self._run("START TRANSACTION; SAVEPOINT etlvars")
 
     def _run(self, text: str) -> int:
-        if self._db.open and self._db.server_status & SERVER_STATUS.SERVER_STATUS_NO_BACKSLASH_ESCAPES:
-            raise SourceError("NO_BACKSLASH_ESCAPES was turned on, so values cannot be written safely.")
         if _REDEFINING.search(text):
             self._known_to_roll_back.clear()
         refuse_repeated_instants(self._db, text)
         with staying_in_utf8(self._db, text):
-            rows = sum(starmap(self._send, parts(text))) if self._is_mariadb else self._send(text)
+            rows = self._send_in_parts(text)
         if _REZONING.search(text):
             refuse_repeated_instants(self._db, text)
         return rows
 
-    def _send(self, text: str, ending: Ending = "") -> int:
+    def _send_in_parts(self, text: str) -> int:
+        total = 0
+        for (part, changes), (rest, _) in pairwise([*parts(text), ("", False)]):
+            rows, warned = self._send(part)
+            total += rows
+            if changes and warned:
+                following = [rest] if rest else [b.text for a, b in pairwise(self._statements) if a.text == text]
+                if not any(map(may_read_row_count, following)):  # which asking for the warnings would reset
+                    refuse_wrong_change(self._db)
+            if rest:
+                self._refuse_if_stopped()
+        return total
+
+    def _send(self, text: str) -> tuple[int, bool]:
+        """Gives the rows that it changed, and whether its last statement left warnings."""
+        if self._db.open and self._db.server_status & SERVER_STATUS.SERVER_STATUS_NO_BACKSLASH_ESCAPES:
+            raise SourceError("NO_BACKSLASH_ESCAPES was turned on, so values cannot be written safely.")
         with self._db.cursor() as cursor:
             cursor.execute(text)
             rows = 0
             while True:
                 rows += 0 if cursor.description else cursor.rowcount
-                warned = cursor.warning_count
+                warned = bool(cursor.warning_count)
                 if not cursor.nextset():
-                    break
-        if ending == "mode":
-            self._read_modes()
-        elif ending == "change" and warned and self._strict:
-            self._refuse_change()
-        if ending:
-            self._refuse_if_stopped()
-        return rows
-
-    def _refuse_change(self) -> NoReturn:
-        """MariaDB's strict mode skips most of a WHERE, so `DELETE ... WHERE day > '20/12/2026'` empties its table.
-
-        Every warning fails the step, because asking which it was resets ROW_COUNT() for the SQL that follows.
-        """
-        _, number, warning = self._db.show_warnings()[0]
-        advice = f"{MISREAD} " if number == ER.TRUNCATED_WRONG_VALUE else ""
-        error = pymysql.DataError(
-            f"The server warned as it changed rows: {warning}. {advice}To allow this, add IGNORE."
-        )
-        if self._in_transaction():
-            raise error
-        raise OutcomeUnknown(f"The SQL has taken effect, so check it. {self._message(error, self._secrets)}")
+                    return rows, warned
 
     def _copy(self, source: Connection, query: Statement, table: str, timeout: float | None) -> Pending:
         self._zone = Zone(self._db)

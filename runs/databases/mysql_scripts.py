@@ -1,46 +1,46 @@
-"""Cuts a MariaDB script where the server must be heard, since it keeps only its latest statement's warnings."""
+"""Cuts a script where the server must be heard, since it keeps only its latest statement's warnings and status."""
 
 import re
 from collections.abc import Iterator
-from typing import Literal
 
 from runs.language.tokens import MYSQL, code
 
-# A statement that picks the rows that it changes, one that sets sql_mode, or any other.
-Ending = Literal["change", "mode", ""]
-
 _WORTH_READING = re.compile("UPDATE|DELETE|SELECT|SQL_MODE", re.IGNORECASE)  # spares many texts the tokenizer
-_CHANGE = re.compile(
+_PICKS_ROWS = re.compile(
     r"(?>SET STATEMENT .*? FOR )?(UPDATE|DELETE|(INSERT|REPLACE|CREATE (OR REPLACE )?(TEMPORARY )?TABLE)\b.* SELECT) "
 )
 _LENIENT = re.compile(r" IGNORE (?!INDEX |KEY )| SQL_MODE = ")
-_MODE = re.compile(r"SET (?!STATEMENT ).*\bSQL_MODE ")
-_OPENS_NO_BLOCK = re.compile(r"(CALL|DELETE|DROP|INSERT|REPLACE|SELECT|SET(?! STATEMENT)|TRUNCATE|UPDATE|USE) ")
+_SETS_MODE = re.compile(r"SET .*\bSQL_MODE ")
+# It opens no block, and runs no SQL that is written elsewhere.
+_PLAIN = re.compile(
+    r"(COMMIT|DELETE|DO|DROP|INSERT|REPLACE|SELECT|SET(?! STATEMENT)|TRUNCATE|UNLOCK|UPDATE|USE|WITH"
+    r"|\w+ (OR REPLACE )?(TEMPORARY )?(TABLE|INDEX)) "
+)
 _CLOSES_BLOCK = re.compile("(END|UNTIL) ")
 
 
-def parts(script: str) -> Iterator[tuple[str, Ending]]:
-    """Each part, and what it ends in. No cut can fall inside a block."""
+def parts(script: str) -> list[tuple[str, bool]]:
+    """Each part, and whether its last statement picks rows to change and has no IGNORE. No cut falls in a block."""
     statements = list(_statements(script)) if _WORTH_READING.search(script) else []
-    opened = next((end for words, end in statements if not _OPENS_NO_BLOCK.match(words)), 0)
+    opened = next((end for words, end in statements if not _PLAIN.match(words)), 0)
     closed = max((end for words, end in statements if _CLOSES_BLOCK.match(words)), default=0)
-    start = 0
+    found, start = [], 0
     for words, end in statements:
-        if not opened <= end <= closed and (ending := _ending(words)):
-            yield script[start:end], ending
+        changes = bool(_PICKS_ROWS.match(words) and not _LENIENT.search(words))
+        if (changes or _SETS_MODE.match(words)) and not opened <= end <= closed:
+            found.append((script[start:end], changes))
             start = end
-    if not statements or start < statements[-1][1]:
-        yield script[start:], ""
+    return found if statements and start == statements[-1][1] else [*found, (script[start:], False)]
 
 
-def _ending(words: str) -> Ending:
-    if _MODE.match(words):
-        return "mode"
-    return "change" if _CHANGE.match(words) and not _LENIENT.search(words) else ""
+def may_read_row_count(script: str) -> bool:
+    """Whether it may start by asking for the ROW_COUNT() of the statement before it."""
+    words = next(_statements(script), ("", 0))[0]
+    return not _PLAIN.match(words) or " ROW_COUNT ( " in words
 
 
 def _statements(script: str) -> Iterator[tuple[str, int]]:
-    """The words up to each semicolon, each with a space after it, and where they end."""
+    """The words of each, with a space after each word, and its end. Unlike `split`, this takes in the semicolon."""
     words: list[str] = []
     for token in code(script, MYSQL):
         if token.word != ";":

@@ -1,16 +1,23 @@
-"""Which warnings of MariaDB and MySQL mean that a query's rows are wrong."""
+"""Which warnings of MariaDB and MySQL mean that it has given or changed the wrong rows.
+
+They take '1,2,3' for 1 and '20/12/2026' for the year 0, and only warn.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from pymysql.constants import ER
+import pymysql
+from pymysql.constants import ER, SERVER_STATUS
 
 from runs.language.statements import Statement
 from runs.language.tokens import HOLE, MYSQL, code
 
-MISREAD = "Give dates and numbers their type, or convert the text in the SQL. A list such as 1,2,3 is one text."
-
+_MISREAD = (
+    "The server misreads text in the SQL: {}. Give dates and numbers their type, or convert the text in the SQL. "
+    "A list such as 1,2,3 is one text."
+)
 _CUT = {
     ER.CUT_VALUE_GROUP_CONCAT: "A value is longer than the server's group_concat_max_len.",
     ER.WARN_ALLOWED_PACKET_OVERFLOWED: "A value is longer than the server's max_allowed_packet.",
@@ -21,11 +28,21 @@ _LONG = 120  # A warning quotes at most 128 bytes, of which MariaDB's last three
 _RESPELT = re.compile(r"\\++(?:[nr]|00[01][0-9A-F])?|[^ -~]|[?'\"]")  # what a literal escapes, or a warning replaces
 
 
-def faults(warnings: Iterable[tuple[str, int, str]], query: Statement) -> Iterator[str]:
-    """The server takes '1,2,3' for 1 and '20/12/2026' for the year 0. That is a fault where a variable gave the text.
+def refuse_wrong_change(db: Any) -> None:
+    """Strict mode skips most of a WHERE, so `DELETE ... WHERE day > '20/12/2026'` would empty its table."""
+    warnings = [(number, message) for level, number, message in db.show_warnings() if level != "Note"]
+    for number, message in warnings:
+        if number in _CUT or number == ER.TRUNCATED_WRONG_VALUE:
+            with db.cursor() as cursor:
+                if not cursor.execute("SELECT 1 FROM DUAL WHERE @@session.sql_mode LIKE '%STRICT%' LIMIT 1"):
+                    return
+            fault = f"{_CUT[number]} {message}" if number in _CUT else _MISREAD.format(message)
+            undoable = db.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS
+            raise pymysql.DataError(fault if undoable else f"A statement has taken effect, so check it. {fault}")
 
-    The same warning about a row, or about a string that the author wrote, is the author's affair.
-    """
+
+def query_faults(warnings: Iterable[tuple[str, int, str]], query: Statement) -> Iterator[str]:
+    """A misread counts where a variable gave the text. One of a row, or of the author's own string, is their affair."""
     misread = []
     for level, number, message in warnings:
         if number in _CUT:
@@ -36,7 +53,7 @@ def faults(warnings: Iterable[tuple[str, int, str]], query: Statement) -> Iterat
     filled = _strings(query.text) - _strings(query.shape) if misread else Counter()
     for text, cut, message in misread:
         if any(each.startswith(text) for each in filled) if cut else text in filled:
-            yield f"The server misreads text in the query: {message}. {MISREAD}"
+            yield _MISREAD.format(message)
 
 
 def _strings(sql: str) -> Counter[str]:

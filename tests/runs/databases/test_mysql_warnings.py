@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runs.databases.errors import OutcomeUnknown, SourceError
+from runs.databases.errors import SourceError
 from runs.databases.mysql_scripts import parts
-from runs.databases.mysql_warnings import faults
+from runs.databases.mysql_warnings import query_faults
 from runs.language.names import Names
 from runs.language.sql import SqlTemplate
 from tests.runs.language.catalog import catalog, values
@@ -44,13 +44,13 @@ def database(url_of, opened):
 
 def test_a_query_fails_where_a_variables_text_is_misread(database):
     for test, text in MISREADS:
-        with pytest.raises(SourceError, match="misreads text in the query"):
+        with pytest.raises(SourceError, match="misreads text"):
             list(database.rows(filled(f"SELECT id FROM t WHERE {test}", X=text)))
 
 
 def test_mysql_cuts_a_long_text_in_its_warning_without_dots():
     warning = ("Warning", 1292, f"Truncated incorrect DOUBLE value: '{'1,' * 64}'")
-    assert list(faults([warning], filled("SELECT 1 IN (0, ${X})", X="1," * 200)))
+    assert list(query_faults([warning], filled("SELECT 1 IN (0, ${X})", X="1," * 200)))
 
 
 def test_a_query_passes_beside_warnings_about_rows_and_its_own_strings(database):
@@ -79,9 +79,9 @@ def test_no_sql_round_a_change_hides_its_warning(database):
         "/*!40101 SET @a = 1 */; {}; /*!40101 SET @a = 2 */;",
         "SET STATEMENT max_statement_time = 60 FOR {}",
         "CREATE TEMPORARY TABLE s SELECT * FROM t IGNORE INDEX (PRIMARY) WHERE id < '20/12/2026'; SELECT 1 FROM s",
-        "{}; SET @n = ROW_COUNT()",
-        "CALL nothing(); {}; CALL nothing()",
-        "{}; IF 1 THEN DO 1; END IF",
+        "{}; SELECT 1 AS row_count; SET @n = ROW_COUNT()",
+        "CALL nothing(); {}; DO 1; CALL nothing()",
+        "{}; DO 1; IF 1 THEN DO 1; END IF",
         "BEGIN NOT ATOMIC DO 1; END; {}; SELECT id FROM t",
     ):
         database.execute_autocommit(["CREATE OR REPLACE PROCEDURE nothing() SELECT id FROM t"])
@@ -90,11 +90,11 @@ def test_no_sql_round_a_change_hides_its_warning(database):
         assert database.value("SELECT SUM(id) FROM t") == 3
 
 
-def test_a_change_that_cannot_be_undone_is_in_doubt_and_ends_its_script(database):
-    with pytest.raises(SourceError, match="warned"):
+def test_a_change_that_cannot_be_undone_says_so_and_ends_its_script(database):
+    with pytest.raises(SourceError, match="misreads text"):
         database.execute_autocommit([f"BEGIN; {DELETE}; COMMIT"])
     assert database.value("SELECT SUM(id) FROM t") == 3
-    with pytest.raises(OutcomeUnknown, match="has taken effect"):
+    with pytest.raises(SourceError, match="has taken effect"):
         database.execute_autocommit([f"{DELETE}; INSERT INTO t (id) VALUES (3)"])
     assert database.value("SELECT COUNT(*) FROM t") == 0
 
@@ -106,7 +106,7 @@ def test_no_error_quotes_a_secret(database):
         lambda: database.execute([change]),
         lambda: database.execute_autocommit([change]),
     ):
-        with pytest.raises((SourceError, OutcomeUnknown), match="Truncated incorrect") as refusal:
+        with pytest.raises(SourceError, match="Truncated incorrect") as refusal:
             work()
         assert "hunter" not in refusal.value.message
 
@@ -121,7 +121,7 @@ def test_a_step_may_leave_strict_mode_and_return_to_it(database):
     for script in (f"SET STATEMENT sql_mode = '' FOR {change}", f"SET @@sql_mode = ''; {change}", change):
         assert database.execute([script]).rows == 1
         database.rollback()
-    with pytest.raises(SourceError, match="warned"):
+    with pytest.raises(SourceError, match="misreads text"):
         database.execute([f"SET SESSION sql_mode = TRADITIONAL; {DELETE}"])
 
 
@@ -133,11 +133,38 @@ def test_the_row_count_of_a_statement_that_warned_is_kept(database, as_list):
         ("UPDATE t SET price = 1.005 WHERE id <> '3 ' AND note <> ${X}", 2),
         ("DELETE IGNORE FROM t WHERE note = 7 AND note <> ${X}", 1),
     ]:
-        for count in ("SET @n = ROW_COUNT()", "GET DIAGNOSTICS @n = ROW_COUNT", "CALL counting()"):
+        for count in (
+            "SET @n = row_count /* rows */ ()",
+            "GET DIAGNOSTICS @n = ROW_COUNT",
+            "CALL counting()",
+            "EXECUTE IMMEDIATE 'SET @n = ROW_COUNT()'",
+            "BEGIN NOT ATOMIC SET @n = ROW_COUNT(); END",
+        ):
             script = [change, count] if as_list else [f"{change}; {count}"]
             database.execute([filled(text, X="a") for text in script])
             database.rollback()
             assert database.value("SELECT @n") == wanted, script
+
+
+def test_a_note_fails_no_change_and_reaches_a_routines_handler(database):
+    rounding = "UPDATE t SET price = 1.005 WHERE id <> '3 '"
+    handler = "DECLARE EXIT HANDLER FOR SQLWARNING SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'rounded'"
+    assert database.execute_autocommit([rounding, f"CREATE PROCEDURE p() BEGIN {handler}; {rounding}; END"]) == 2
+    with pytest.raises(SourceError, match="rounded"):
+        database.execute(["CALL p()"])
+
+
+def test_a_script_cannot_turn_backslash_escapes_off_for_its_own_values(database):
+    script = "SET sql_mode = 'NO_BACKSLASH_ESCAPES'; INSERT INTO t (id, note) VALUES (3, ${X}); SET sql_mode = DEFAULT"
+    with pytest.raises(SourceError, match="NO_BACKSLASH_ESCAPES"):
+        database.execute([filled(script, X="C:\\in")])
+
+
+def test_a_change_that_ends_after_its_time_limit_may_have_committed(database, monkeypatch):
+    monkeypatch.setattr(database, "_interrupt", lambda: None)
+    with pytest.raises(SourceError) as late:
+        database.execute_autocommit(["UPDATE t SET price = 1 WHERE id = 1 AND SLEEP(0.4) = 0"], timeout=0.2)
+    assert late.value.may_have_committed
 
 
 def test_the_character_set_of_a_script_holds_until_its_end(database):
