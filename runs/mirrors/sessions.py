@@ -59,8 +59,17 @@ class Sessions:
         self.rows = {row.number("sess_no"): row for row in rows}
         self.jobs = odi_jobs()
         uses = Use.objects.filter(variable__isnull=False).select_related("variable__project")
-        scenarios = Consumer.objects.filter(tool="odi", kind="scenario", context=mirror.context)
-        self.scenarios = scenarios.select_related("project").prefetch_related(Prefetch("uses", uses))
+        self.in_context = Consumer.objects.filter(tool="odi", kind="scenario", context=mirror.context)
+        # Another repository may have a scenario of the same name, in a project with other readers.
+        own = self.in_context.filter(origin=mirror.qualified)
+        self.scenarios = own.select_related("project").prefetch_related(Prefetch("uses", uses))
+
+    def name_anothers_scenario(self) -> bool:
+        """Whether a new session's scenario was last brought by a file or another mirror. It may be this one's too."""
+        new = (row for number, row in self.rows.items() if number not in self.watched)
+        named = {(row.word("scen_name"), row.word("scen_version")) for row in new}
+        found = self.in_context.filter(name__in={name for name, _ in named}).values_list("name", "version")
+        return bool(named.intersection(found).difference(found.filter(origin=self.mirror.qualified)))
 
     def follow(self) -> int:
         """Brings in new sessions and the progress of known ones, and counts both."""

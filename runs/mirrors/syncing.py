@@ -53,7 +53,7 @@ class Pass:
                 "The repository has no table SNP_VAR, as an execution repository has none. "
                 "Turn `definitions` off, and mirror the work repository for them."
             )
-        redesigned = thorough or digest != mirror.design_digest
+        redesigned = thorough or digest != mirror.design_digest or sessions.name_anothers_scenario()
         if redesigned:
             design.read_commands(self.remote, self.repository, self.screen)
         self.repository.history = history.rows(self.repository)

@@ -3,8 +3,9 @@ import psycopg
 from runs.mirrors import saving, sessions
 from runs.mirrors.remote import Remote
 from runs.models import Run
-from tests.runs.mirrors.repositories import row, session
-from variables.models import Variable
+from tests.runs.mirrors.repositories import Mirrored, row, session, statements
+from tests.variables.formats import odi_fixtures as odi
+from variables.models import Consumer, Variable
 
 
 def test_sessions_become_runs_with_the_values_of_their_start(work):
@@ -31,6 +32,23 @@ def test_sessions_become_runs_with_the_values_of_their_start(work):
     assert [run.state for run in Run.objects.order_by("pk")] == ["succeeded", "failed", "cancelled"]
     assert work.change("UPDATE SNP_SESSION SET SESS_STATUS = 'D'") == {"sessions": 1}
     assert third.values.count() == 3
+
+
+def test_a_session_is_not_taken_for_another_repositorys_scenario_of_its_name(work, admin, sales, dev, source_database):
+    tables = [each.replace("SHOP.", "HR.") for each in statements(odi.runtime())]
+    other = Mirrored(admin, sales, dev, source_database(*tables), name="other")
+    work.sync()
+    other.sync()
+    work.change(session(1))
+    other.change(session(1))
+    assert [run.name for run in Run.objects.order_by("pk")] == ["SHOP.LOAD", "HR.LOAD"]
+
+
+def test_a_session_finds_its_scenario_after_a_file_has_brought_that_too(work):
+    work.sync()
+    Consumer.objects.update(origin="export.xml")
+    work.change(session(1))
+    assert Run.objects.get().values.get(name="SHOP.MAX_ID").value == "150"
 
 
 def meanwhile(monkeypatch, happen):
