@@ -251,7 +251,7 @@ class _Writer:
                 "value": head.at_rest(value),
                 "sealed": head.secret,
                 "type": head.type,
-                "replaces": (current and head.version) or None,
+                "replaces": None if evidence else head.version or None,
                 "act": self.act,
                 "actor": actor,
                 "route": route,

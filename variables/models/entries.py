@@ -43,7 +43,7 @@ class Entry(models.Model):
     value = models.TextField(null=True)
     sealed = models.BooleanField()
     type = models.TextField()
-    # The version that was current just before, for "before" in the audit trail.
+    # The version that was current just before, for "before" in the audit trail. Null in imported evidence.
     replaces = models.IntegerField(null=True)
     act = models.TextField()
     actor = models.TextField()

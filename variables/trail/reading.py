@@ -13,7 +13,9 @@ from django.db.models import Q
 from variables import sql
 from variables.access import Actor
 from variables.errors import Invalid
+from variables.models.entries import BY_NEWEST
 from variables.reading import shown_value
+from variables.resolving import unarchived
 from variables.trail import strands
 from variables.trail.filters import Filters, Scope, scope_of
 from variables.wording import MASK
@@ -156,6 +158,20 @@ _MANY = f"""
 """
 
 
+# Imported history arrives in any order, so what it follows is known only from its time.
+_REPLACED = f"""
+    SELECT value, sealed FROM variables_entry
+    WHERE (variable_id, context_id, version) = (e.variable_id, e.context_id, e.replaces)
+    UNION ALL
+    SELECT value, sealed FROM (
+        SELECT * FROM variables_entry
+        WHERE e.origin <> '' AND (variable_id, context_id) = (e.variable_id, e.context_id)
+          AND (at, rank, version) < (e.at, e.rank, e.version)
+        {BY_NEWEST} LIMIT 1
+    ) earlier WHERE {unarchived("earlier", "e.at")}
+"""
+
+
 def _with_details(newest: str) -> str:
     return f"""
         SELECT e.id, e.at, e.actor, e.route, e.act, e.reason, e.run_id, e.project_id, e.context_id,
@@ -164,8 +180,7 @@ def _with_details(newest: str) -> str:
         FROM ({newest} {_NEWEST} %(limit)s) chosen
         JOIN variables_entry e ON e.id = chosen.id
         JOIN variables_variable v ON v.id = e.variable_id
-        LEFT JOIN variables_entry old
-            ON (old.variable_id, old.context_id, old.version) = (e.variable_id, e.context_id, e.replaces)
+        LEFT JOIN LATERAL ({_REPLACED}) old ON true
         ORDER BY chosen.at DESC, chosen.id DESC
     """
 

@@ -42,6 +42,15 @@ def sheets(content):
     return {title: [row for _, row in read()] for title, read in found}
 
 
+@pytest.mark.parametrize("order", [(1, 2, 3), (1, 3, 2), (3, 2, 1)])
+def test_imported_history_follows_what_came_before_it_in_time(api, admin, define, put, imported, dev, order):
+    size = define("SIZE")
+    put(size, dev, "today")
+    imported(size, dev, {day(number): str(number) for number in order})
+    changes = [(row["before"], row["after"]) for row in rows(api(admin), action="value")]
+    assert changes == [(None, "today"), ("2", "3"), ("1", "2"), (None, "1")]
+
+
 def test_an_entry_is_its_own_record(api, viewer, size):
     [row] = rows(api(viewer), context="PROD", people=True)
     assert {key: row[key] for key in ("actor", "route", "action", "object", "before", "after", "reason")} == {
