@@ -17,6 +17,7 @@ from variables import sql
 from variables.access import Actor
 from variables.errors import Invalid
 from variables.models import Context
+from variables.wording import counted
 
 MAX_DAYS = 40_000
 MAX_PARALLEL = 64
@@ -30,6 +31,8 @@ class Request:
     variable: str | None = None
     by: str | None = None
     only_missing: bool = True
+    # Whether a day is done only if it ran with these parameters. None is refused where that decides a day.
+    match_parameters: bool | None = None
     newest_first: bool = False
     on_error: str = "stop"
     parallel: int = 1
@@ -61,16 +64,31 @@ def plan(actor: Actor, job: Job, context: Context, request: Request, seen: str |
     if len(wanted) > MAX_DAYS:
         raise Invalid(f"The range has {len(wanted):,} days, and a backfill takes {MAX_DAYS:,} at most.")
     every = list(reversed(wanted) if request.newest_first else wanted)
-    done = succeeded_days(job, context, every) if request.only_missing and key == frozen.day else set()
+    done: set[str] = set()
+    if request.only_missing and key == frozen.day:
+        with_these, with_any = _succeeded(job, context, every, frozen, parameters)
+        if request.match_parameters is None and (unclear := with_these ^ with_any):
+            raise Invalid(
+                f"{job.qualified} last ran with other parameters for {counted(len(unclear), 'day')} of this range, "
+                f"the first being {min(unclear)}. Say whether only runs with this backfill's parameters count.",
+                field="match_parameters",
+            )
+        done = with_these if request.match_parameters else with_any
     inputs = Inputs(parameters, pinned=key, stores=Stores.NOTHING)
     return Plan(key, [day for day in every if day not in done], [day for day in every if day in done], frozen, inputs)
 
 
-def succeeded_days(job: Job, context: Context, days: list[str]) -> set[str]:
-    if not days:
-        return set()
-    known = calendars.outcomes(job, context, date.fromisoformat(min(days)), date.fromisoformat(max(days)))
-    return {day.isoformat() for day, outcome in known.items() if outcome.state == State.SUCCEEDED} & set(days)
+def _succeeded(
+    job: Job, context: Context, days: list[str], frozen: Frozen, parameters: Mapping[str, str]
+) -> tuple[set[str], set[str]]:
+    """The days whose latest execution succeeded: of those with these parameters, and of all."""
+
+    def among(variant: str | None) -> set[str]:
+        known = calendars.outcomes(job, context, date.fromisoformat(min(days)), date.fromisoformat(max(days)), variant)
+        return {day.isoformat() for day, outcome in known.items() if outcome.state == State.SUCCEEDED} & set(days)
+
+    root, with_any = frozen.job(frozen.root), among(None) if days else set()
+    return among(frozen.variant(root, parameters)) if days and root.beside_day else with_any, with_any
 
 
 def backfill(
@@ -85,9 +103,8 @@ def backfill(
 ) -> Run:
     def begin() -> Run:
         planned = plan(actor, job, context, request, seen)
-        options = {
-            name: getattr(request, name) for name in ("by", "only_missing", "newest_first", "on_error", "parallel")
-        }
+        names = ("by", "only_missing", "match_parameters", "newest_first", "on_error", "parallel")
+        options = {name: getattr(request, name) for name in names}
         details = {"variable": planned.variable, "from": request.start, "to": request.end, **options}
         columns = {"details": details | {"skipped": len(planned.skipped)}}
         launch = launching.Launch(Kind.BACKFILL, job, context, planned.frozen, planned.inputs, columns)
@@ -115,7 +132,7 @@ def start(actor: Actor, launch: launching.Launch, days: list[str], reason: str) 
     return run
 
 
-def leave_out_done(backfill: Run, frozen: Frozen) -> None:
+def leave_out_done(backfill: Run, frozen: Frozen, inputs: Inputs) -> None:
     """Drops the waiting days that other runs have done since the plan was made, if it asked only for missing ones."""
     key = backfill.details["variable"]
     if not (backfill.job and backfill.details["only_missing"] and key == frozen.day):
@@ -124,7 +141,8 @@ def leave_out_done(backfill: Run, frozen: Frozen) -> None:
         values[key]: number
         for number, values in backfill.iterations.filter(state=WAITING).values_list("number", "values")
     }
-    if done := succeeded_days(backfill.job, backfill.context, list(waiting)):
+    with_these, with_any = _succeeded(backfill.job, backfill.context, list(waiting), frozen, inputs.parameters)
+    if done := with_any if backfill.details["match_parameters"] is False else with_these:
         backfill.iterations.filter(number__in=[waiting[day] for day in done]).update(state="skipped")
         details = backfill.details | {"skipped": backfill.details["skipped"] + len(done)}
         endings.change(backfill, total=backfill.total - len(done), details=details)

@@ -29,8 +29,10 @@ def calendar(actor: Actor, job: Job, context: Context, start: date, end: date) -
     return [known.get(day) or Day(day) for day in (start + timedelta(days=each) for each in range(count))]
 
 
-def outcomes(job: Job, context: Context, start: date, end: date) -> dict[date, Day]:
-    """The latest execution for each day that has had one."""
+def outcomes(job: Job, context: Context, start: date, end: date, variant: str | None = None) -> dict[date, Day]:
+    """The latest execution for each day that has had one, of any variant unless one is named."""
     rows = DayOutcome.objects.filter(job=job, context=context, day__range=(start, end))
+    if variant is not None:
+        rows = rows.filter(variant=variant)
     latest = rows.order_by("day", "-at").distinct("day").values_list("day", "state", "run_id", "at")
     return {row[0]: Day(*row) for row in latest}

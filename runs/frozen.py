@@ -42,6 +42,11 @@ class FrozenJob:
         return self.names.key(self.parsed.day) if self.parsed.day else None
 
     @cached_property
+    def beside_day(self) -> list[str]:
+        """The keys of a daily job's other parameters."""
+        return [key for key in map(self.names.key, self.parsed.parameters) if key != self.day] if self.day else []
+
+    @cached_property
     def picks_day(self) -> bool:
         """Whether the job may give its day a value itself."""
         return any(
@@ -147,6 +152,11 @@ class Frozen:
     def parameters(self) -> dict[str, str]:
         """The key of each parameter, by the name that the job gives it."""
         return {name: self.job(self.root).names.key(name) for name in self.jobs[self.root].parameters}
+
+    def variant(self, job: FrozenJob, given: Mapping[str, str]) -> str:
+        """The same wherever a daily job is given the same parameters beside its day. Secrets do not count."""
+        found = {key: given[key] for key in job.beside_day if key in given and not self.definitions[key].secret}
+        return hashlib.sha256(orjson.dumps(found, option=orjson.OPT_SORT_KEYS)).hexdigest()[:32] if found else ""
 
     @cached_property
     def assigned(self) -> list[str]:

@@ -29,6 +29,11 @@ def add_commands(commands: Commands) -> None:
     filling.add_argument("--by", metavar="STEP", help="such as '1 month'")
     filling.add_argument("--parallel", type=int, metavar="N", help="days at once")
     filling.add_argument("--all", action="store_true", help="also the days that have succeeded")
+    filling.add_argument(
+        "--match-parameters",
+        action=argparse.BooleanOptionalAction,
+        help="a day is done only if it ran with these parameters",
+    )
     filling.add_argument("--newest-first", action="store_true")
     filling.add_argument("--on-error", choices=["stop", "continue"])
     for parser in (running, filling):
@@ -89,6 +94,7 @@ def backfill(args: Args) -> int:
     body |= {"variable": args.var, "parallel": args.parallel, "on_error": args.on_error}
     body |= {
         "only_missing": not args.all,
+        "match_parameters": args.match_parameters,
         "newest_first": args.newest_first,
         "parameters": pairs(args.param, "--param"),
     }

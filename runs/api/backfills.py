@@ -23,6 +23,9 @@ class BackfillSerializer(Reasoned):
     variable = serializers.CharField(default=None, allow_null=True, help_text="The job's `day` by default.")
     by = Text(default=None, allow_null=True)
     only_missing = serializers.BooleanField(default=True)
+    match_parameters = serializers.BooleanField(
+        default=None, allow_null=True, help_text="Whether a day is done only if it ran with these parameters."
+    )
     newest_first = serializers.BooleanField(default=False)
     on_error = serializers.ChoiceField(["stop", "continue"], default="stop")
     parallel = serializers.IntegerField(default=1, min_value=1, max_value=backfills.MAX_PARALLEL)

@@ -81,7 +81,7 @@ def _attempt(lease: Lease) -> None:
         with lease.fenced():
             backfill = endings.lock(lease.run)
             endings.change(backfill, lease_until=None)
-            backfills.leave_out_done(backfill, setup.frozen)
+            backfills.leave_out_done(backfill, setup.frozen, setup.inputs)
             endings.advance(backfill)
         return
     with lease.beating(setup.journal.renew, setup.connections.cancel):

@@ -45,7 +45,7 @@ WITH run AS (
 ), days AS (
     INSERT INTO runs_dayoutcome
     SELECT new.* FROM run, json_populate_recordset(NULL::runs_dayoutcome, %(days)s::json) new
-    ON CONFLICT (job_id, context_id, day, run_id) DO UPDATE SET state = excluded.state, at = excluded.at
+    ON CONFLICT (job_id, context_id, day, run_id, variant) DO UPDATE SET state = excluded.state, at = excluded.at
 )
 SELECT cancelled_by FROM run
 """
@@ -74,7 +74,7 @@ class Rows:
 
     steps: dict[int, Row] = field(default_factory=dict)
     iterations: dict[int, Row] = field(default_factory=dict)
-    days: dict[tuple[int, str], Row] = field(default_factory=dict)
+    days: dict[tuple[int, str, str], Row] = field(default_factory=dict)
 
 
 class Journal:
@@ -109,9 +109,9 @@ class Journal:
     def add_iteration(self, row: Row) -> None:
         self._closed.iterations[row["number"]] = row
 
-    def add_day(self, job_id: int, day: str, state: str) -> None:
+    def add_day(self, job_id: int, day: str, variant: str, state: str) -> None:
         where = {"job_id": job_id, "context_id": self._run.context_id, "run_id": self._run.pk}
-        self._closed.days[job_id, day] = {**where, "day": day, "state": state, "at": now()}
+        self._closed.days[job_id, day, variant] = {**where, "day": day, "variant": variant, "state": state, "at": now()}
 
     def _step_row(self, line: Line) -> Row:
         return {

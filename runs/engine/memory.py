@@ -121,6 +121,11 @@ class Memory(Mapping[str, Value]):
         """Whether a call or a loop inside the scope at this depth has given the key a value of its own."""
         return any(key in scope for scope in self._open[depth:])
 
+    def assigned(self) -> dict[str, str]:
+        """The texts that the run has assigned or bound so far, without secrets."""
+        latest = {key: held for scope in self._open for key, held in scope.items()}
+        return {key: value.text for key, held in latest.items() if held and not (value := unpacked(held)).secret}
+
     def snapshot(self) -> Frame:
         scopes = [dict(scope) for scope in self.scopes.frames]
         return {"scopes": scopes, "written": dict(self._written)}

@@ -250,6 +250,7 @@ class Migration(migrations.Migration):
                         "context_id",
                         "day",
                         "run_id",
+                        "variant",
                         blank=True,
                         editable=False,
                         primary_key=True,
@@ -257,6 +258,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("day", models.DateField()),
+                ("variant", models.TextField(blank=True)),
                 ("state", models.TextField()),
                 ("at", models.DateTimeField()),
                 (

@@ -82,10 +82,12 @@ class Batch(models.Model):
 class DayOutcome(models.Model):
     """How a job's latest execution for one day ended in one run."""
 
-    pk = models.CompositePrimaryKey("job_id", "context_id", "day", "run_id")
+    pk = models.CompositePrimaryKey("job_id", "context_id", "day", "run_id", "variant")
     job = models.ForeignKey(Job, models.CASCADE, related_name="+", db_constraint=False, db_index=False)
     context = models.ForeignKey(Context, models.CASCADE, related_name="+", db_constraint=False, db_index=False)
     day = models.DateField()
     run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_constraint=False, db_index=False)
+    # Tells apart executions that were given other parameters, as `Frozen.variant` makes it.
+    variant = models.TextField(blank=True)
     state = models.TextField()
     at = models.DateTimeField()

@@ -94,6 +94,12 @@ class Launch(Starting):
 
 class BackfillForm(LaunchForm):
     only_missing = forms.BooleanField(label="Only missing or failed days", required=False, initial=True)
+    match_parameters = forms.NullBooleanField(
+        label="Earlier runs that count",
+        widget=forms.Select(
+            choices=[("", "Ask where it matters"), ("true", "Only those with these parameters"), ("false", "All")]
+        ),
+    )
     order = forms.ChoiceField(choices=[("oldest", "Oldest first"), ("newest", "Newest first")], initial="oldest")
     on_error = forms.ChoiceField(
         label="When a day fails", choices=[("stop", "Stop"), ("continue", "Go on with the rest")], initial="stop"
@@ -141,6 +147,8 @@ class Backfill(Starting):
         form.fields.pop(_GIVEN + self.variable, None)
         if self.variable != self.frozen.day:
             del form.fields["only_missing"]
+        if self.variable != self.frozen.day or not self.frozen.job(self.frozen.root).beside_day:
+            del form.fields["match_parameters"]
 
     def context(self) -> dict[str, Any]:
         if self.refused:
@@ -155,6 +163,7 @@ class Backfill(Starting):
             end=data["end"],
             by=data["by"],
             only_missing=data.get("only_missing", False),
+            match_parameters=data.get("match_parameters"),
             newest_first=data["order"] == "newest",
             on_error=data["on_error"],
             parallel=data["parallel"],

@@ -94,6 +94,15 @@ def test_a_backfills_days_are_listed_with_the_runs_that_hold_their_steps(etlvars
     assert "loaded" in etlvars("show", run, "--steps").stdout
 
 
+def test_a_backfill_is_told_whether_other_parameters_count(etlvars, dev, prod):
+    etlvars("apply", "-", input=DAILY.replace("[DAY]", "[DAY, REGION]").replace("{DAY:", "{REGION: {}, DAY:"))
+    etlvars("run", "SALES.LOAD", *DEV, "--param", "DAY=2023-01-06", "--param", "REGION=EU")
+    us = ("backfill", "SALES.LOAD", *DEV, "--from", "2023-01-06", "--to", "2023-01-06", "--param", "REGION=US")
+    assert "--no-match-parameters" in etlvars(*us, status=1).stderr
+    assert "1 to run" in etlvars(*us, "--match-parameters", "--dry-run").stdout
+    assert "0 to run" in etlvars(*us, "--no-match-parameters", "--dry-run").stdout
+
+
 def test_a_release_names_each_source_that_the_context_cannot_reach(etlvars, dev, prod, tmp_path):
     file = f"""
     project: SALES

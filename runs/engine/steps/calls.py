@@ -34,6 +34,8 @@ def execute_job(run: Interpreter, job: FrozenJob) -> None:
     with run.frames as frame:
         run.job = job
         run.days.append((job.day, frame, run.values.scopes.depth))
+        if job.beside_day and "variant" not in frame:
+            frame["variant"] = run.setup.frozen.variant(job, run.setup.inputs.parameters | run.values.assigned())
         try:
             run.block(job.parsed.steps)
         except Stop as stop:
@@ -67,4 +69,5 @@ def note_day(run: Interpreter, *, copied_to: Collection[str] = ()) -> None:
 def _record_day(run: Interpreter, frame: Frame, state: str) -> None:
     value = run.values.get(run.job.day) if run.job.day else None
     if value and not value.secret and run.job.id is not None:
-        run.journal.add_day(run.job.id, frame.get("day") or frame.get("copied day", value.text), state)
+        day = frame.get("day") or frame.get("copied day", value.text)
+        run.journal.add_day(run.job.id, day, frame.get("variant", ""), state)

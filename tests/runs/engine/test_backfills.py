@@ -72,6 +72,42 @@ def test_only_missing_and_failed_days_run_by_default(bench, load_day, dev):
     assert counts(backfill(bench, load_day, WEEK[0], WEEK[3], only_missing=False)) == (4, 4, 0)
 
 
+@pytest.fixture
+def by_region(bench, define):
+    define("DAY", type="date", persistence="non-persistent")
+    define("REGION", default="EU")
+    steps = "[{if: REGION = down, then: [fail: no data]}, log: '${DAY}']"
+    return bench.job(f"parameters: [DAY, REGION]\nday: DAY\nsteps: {steps}", "BY_REGION")
+
+
+def missing(bench, job, match, **parameters):
+    request = Request(WEEK[0], WEEK[2], parameters=parameters, match_parameters=match)
+    return backfills.plan(bench.admin, job, bench.context, request).days
+
+
+def test_a_day_that_was_done_with_other_parameters_is_neither_skipped_nor_run_unasked(bench, by_region):
+    succeeded(bench.run(by_region, DAY=WEEK[0], REGION="US"))
+    assert missing(bench, by_region, None, REGION="US") == WEEK[1:3]
+    succeeded(bench.run(by_region, DAY=WEEK[1], REGION="EU"))
+    with pytest.raises(Invalid, match=f"other parameters for 1 day of this range, the first being {WEEK[1]}"):
+        missing(bench, by_region, None, REGION="US")
+    assert missing(bench, by_region, False, REGION="US") == WEEK[2:3]
+    run = backfill(bench, by_region, WEEK[0], WEEK[2], parameters={"REGION": "US"}, match_parameters=True)
+    assert (counts(run), missing(bench, by_region, None, REGION="US")) == ((2, 2, 0), [])
+
+
+def test_each_call_of_one_day_keeps_its_own_outcome(bench, by_region):
+    call = f"{{call: BY_REGION, with: {{DAY: {WEEK[0]}}}}}"
+    bench.run(f"steps: [{{for: REGION, in: [down, US], on_error: continue, do: [{call}]}}]")
+    assert [WEEK[0] in missing(bench, by_region, True, REGION=each) for each in ("down", "US")] == [True, False]
+
+
+def test_a_stored_value_that_has_changed_is_no_other_parameter(bench, by_region, define):
+    succeeded(bench.run(by_region, DAY=WEEK[0]))
+    define("REGION", default="US")
+    assert missing(bench, by_region, None) == WEEK[1:3]
+
+
 def test_the_same_backfill_launched_twice_loads_each_day_once(bench, load_day):
     start(bench, load_day)
     second = succeeded(backfill(bench, load_day))

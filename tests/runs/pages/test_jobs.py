@@ -226,6 +226,18 @@ def test_the_calendar_offers_each_gap_and_the_backfill_leaves_done_days_out(site
     assert not Run.objects.filter(kind="backfill").exists()
 
 
+def test_the_backfill_asks_whether_runs_with_other_parameters_count(site, bench, define):
+    define("DAY", type="date", persistence="non-persistent")
+    define("REGION", default="EU")
+    bench.run("parameters: [DAY, REGION]\nday: DAY\nsteps: [log: '${DAY}']", DAY="2023-01-06", REGION="US")
+    path = f"{JOB}backfill/?context=DEV"
+    assert "last ran with other parameters" in site.read(f"{path}&from=2023-01-06&to=2023-01-07")
+    options = {"start": "2023-01-06", "end": "2023-01-07", "order": "oldest", "on_error": "stop", "parallel": 1}
+    for match in ("", "true", "false"):
+        site.send(path, **options, only_missing="on", match_parameters=match)
+    assert [run.total for run in Run.objects.filter(kind="backfill").order_by("pk")] == [2, 1]
+
+
 def test_a_job_that_assigns_a_watermark_offers_no_backfill(site, bench, mark, define):
     define("DAY", type="date", default="2023-01-01")
     bench.job("day: DAY\nsteps:\n  - refresh: MAX_ID\n  - log: ${DAY}\n")
