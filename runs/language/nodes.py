@@ -22,7 +22,7 @@ P = TypeVar("P", bound=Problem)
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _CODE_KEYS = {"sql", "copy", "capture", "query", "command", "if", "while", "to", "in", "table", "log", "fail"}
 _CODE_MAPS = {"with", "env"}  # each of whose values may hold references
-_CUT = re.compile(r"[ \t]+(#[^\W\d][\w.]*)")
+_CUT = re.compile(r"[ \t]+(#(?:[^\W\d][\w.]*|>>?|-(?!-)))")  # a reference, or one of PostgreSQL's JSON operators
 _PLAIN_TAGS = (None, "!", "tag:yaml.org,2002:str", "tag:yaml.org,2002:map", "tag:yaml.org,2002:seq")
 
 
@@ -134,13 +134,13 @@ class _Reader:
         return self.map(depth + 1) if type(event) is yaml.MappingStartEvent else self.list(depth + 1)
 
     def refuse_cut(self, end: Any) -> None:
-        """YAML would drop `#NAME` and the rest of its line without a word."""
+        """YAML would drop `#NAME` or `#>` and the rest of its line without a word."""
         line = "".join(self.lines[end.line : end.line + 1])
         if found := _CUT.match(line, end.column):
             self.line = end.line + 1
             raise Invalid(
-                f"YAML takes {quoted(found[1])} for a comment. For a reference, put the text in quotes "
-                "or write ${NAME}. For a comment, put a space after the #."
+                f"YAML takes {quoted(found[1])} for a comment. To keep it, put the text in quotes or in a | block. "
+                "For a comment, put a space after the #."
             )
 
     def alias(self, anchor: str, depth: int) -> Any:

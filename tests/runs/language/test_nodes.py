@@ -45,6 +45,8 @@ DEEP_ALIASES = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in
         ("a: 1 #note\nsql: DELETE FROM é WHERE id > #MAX_ID", "Line 2: YAML takes '#MAX_ID' for a comment"),
         ("sql:\n  - SELECT 1 # a note\n  - SELECT #X", "Line 3: YAML takes '#X'"),
         ("with:\n  A: a\n  FILE: orders #DAY", "Line 3: YAML takes '#DAY'"),
+        ("sql: UPDATE docs SET st = doc #>> '{s}' WHERE id = 1", "YAML takes '#>>'"),
+        ("sql:\n  - SELECT 1 #--- a note\n  - UPDATE docs SET doc = doc #- '{s}'", "Line 3: YAML takes '#-'"),
         ("[a]: 1", "A key must be text"),
         pytest.param("[" * 100_000, "nesting", id="deep"),
         pytest.param(DEEP_ALIASES, "deeper than 64", id="deep-aliases"),
