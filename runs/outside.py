@@ -76,7 +76,7 @@ def finish(actor: Actor, id: int, *, error: str | None) -> Run:
             if error is None:
                 outside_values.store(run)
             run.state = State.SUCCEEDED if error is None else State.FAILED
-            run.error = outside_values.masked(actor, run, error)[:4_000] if error else ""
+            run.error = outside_values.masked(actor, run, error[:40_000])[:4_000] if error else ""
             run.finished_at, run.lease_until, run.checkpoint = sql.now(), None, ""
             run.save()
     return run

@@ -13,14 +13,12 @@ from variables import entries, heads, lookup, reading, sql, types, values
 from variables.access import Actor
 from variables.entries import Status, Write
 from variables.errors import Conflict, Invalid, Refused
-from variables.masking import Masker
+from variables.masking import TELLING, Masker
 from variables.models import GLOBAL_ID, Act, Route, Variable
 from variables.reading import Origin, Reading
 from variables.records import Persistence
 from variables.wording import Why
 
-# A shorter secret can turn up in a value by chance.
-TELLING = 8
 Fate = RunValue.Fate
 
 
@@ -82,7 +80,7 @@ def store(run: Run) -> None:
 
 
 def masked(actor: Actor, run: Run, error: str) -> str:
-    return Masker(_secrets(actor, run, _pending(run)))(error)
+    return Masker(_secrets(actor, run, _pending(run))).in_error(error)
 
 
 def _pending(run: Run) -> dict[int, str]:

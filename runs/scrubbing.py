@@ -11,14 +11,13 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from runs.databases.errors import without_pieces
 from runs.frozen import Frozen
 from runs.language import literals, references
 from runs.language.values import Value, Values
 from runs.models import Iteration, Run, RunValue, Scenario, Step
 from variables import sql
 from variables.errors import Invalid
-from variables.masking import Masker
+from variables.masking import Masker, without_pieces
 from variables.models import Variable
 from variables.records import Definition
 from variables.types import Type

@@ -7,6 +7,9 @@ from urllib.parse import quote
 from variables.types import made_storable
 from variables.wording import MASK
 
+# So many characters of a secret do not turn up in other text by chance.
+TELLING = 8
+
 
 def masked(value: str | None, secret: bool) -> str | None:
     """A value as people may see it. That there is none is no secret."""
@@ -35,6 +38,30 @@ class Masker:
         if self._spellings and (found := self.finds(text)):
             text = re.sub("|".join(map(re.escape, sorted(found, key=len, reverse=True))), MASK, text)
         return made_storable(text)
+
+    def holds(self, text: str) -> bool:
+        """Whether a value that came from elsewhere has a secret in it."""
+        return any(len(each) >= TELLING for each in self.finds(text))
+
+    def in_error(self, message: str) -> str:
+        """Also without long pieces of the secrets, since an error may quote only the start of a value."""
+        telling = "\0".join(each for each in tuple(self._secrets) if each and len(each) > TELLING)
+        return without_pieces(self(message), [telling], TELLING)
+
+
+def without_pieces(message: str, secrets: Iterable[str], length: int = 5) -> str:
+    """The message without the secrets, nor pieces of them: databases cut what they quote wherever they like."""
+    hidden = [False] * len(message)
+    for secret in filter(None, secrets):
+        size, lower = min(len(secret), length), secret.lower()
+        for start in range(len(message) - size + 1):
+            piece = message[start : start + size]
+            if piece in secret or piece in lower:
+                hidden[start : start + size] = [True] * size
+    return "".join(
+        (MASK if not (index and hidden[index - 1]) else "") if hidden[index] else character
+        for index, character in enumerate(message)
+    )
 
 
 def _spellings(secret: str) -> set[str]:

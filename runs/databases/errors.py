@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 
 from variables.errors import Problem
-from variables.wording import MASK
+from variables.masking import without_pieces
 
 MAX_MESSAGE = 4_000
-_FRAGMENT = 5
 
 
 class SourceError(Problem):
@@ -59,18 +58,3 @@ class OutcomeUnknown(Problem):
 
 def scrubbed(message: str, secrets: Iterable[str]) -> str:
     return without_pieces(message.strip()[:MAX_MESSAGE].replace("\0", "").encode(errors="replace").decode(), secrets)
-
-
-def without_pieces(message: str, secrets: Iterable[str]) -> str:
-    """The message without the secrets, nor pieces of them: databases cut what they quote wherever they like."""
-    hidden = [False] * len(message)
-    for secret in filter(None, secrets):
-        size, lower = min(len(secret), _FRAGMENT), secret.lower()
-        for start in range(len(message) - size + 1):
-            piece = message[start : start + size]
-            if piece in secret or piece in lower:
-                hidden[start : start + size] = [True] * size
-    return "".join(
-        (MASK if not (index and hidden[index - 1]) else "") if hidden[index] else character
-        for index, character in enumerate(message)
-    )

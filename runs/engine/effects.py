@@ -85,7 +85,7 @@ def _once(run: Interpreter, step: Step, line: Line, source: str, attempt: Callab
             attempt()
             return
         except OutcomeUnknown as unknown:
-            why = unknown.message
+            why = run.setup.mask.in_error(unknown.message)
             # With no intent on record, the step has committed by itself.
             run.position.intent = run.position.intent or _intent()
     if not _happened(run, step, line, source, why):

@@ -8,7 +8,6 @@ from typing import Any
 
 from django.conf import settings
 
-from runs.databases.errors import without_pieces
 from runs.engine.checkpoints import Checkpoint, Frame, Stack
 from runs.engine.connections import Connections
 from runs.engine.journal import Journal, Line, now
@@ -22,7 +21,7 @@ from runs.language.steps import Step, Steps
 from runs.language.values import NoValue, Value
 from runs.models import State
 from variables.errors import Problem
-from variables.masking import Masker
+from variables.masking import Masker, without_pieces
 from variables.records import Definition
 
 MAX_RETRY_SECONDS = 60
@@ -197,9 +196,10 @@ class Interpreter:
             # Where a cancel or the time limit interrupted a query, that is the cause to tell.
             self.lease.check()
             self.time_left()
-            # An error may quote only the start of a secret, which the journal's mask would not know.
+            message = self.setup.mask.in_error(problem.message)
+            # Of the secrets that this step read, shorter pieces go too.
             secrets = [value.text for value in self.values.read.values() if value.secret]
-            raise Failed(without_pieces(self.setup.mask(problem.message), secrets), self._offer(problem)) from None
+            raise Failed(without_pieces(message, secrets), self._offer(problem)) from None
         finally:
             self._deadline, self.timed = outer, timed
 

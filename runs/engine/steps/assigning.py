@@ -11,7 +11,7 @@ from runs.language import steps
 from runs.language.statements import Statement
 from runs.language.values import Value
 from variables.errors import Invalid
-from variables.types import compare
+from variables.types import TEXTUAL, compare
 from variables.watermarks import changes_form
 
 SKIPPED = "skipped"
@@ -41,7 +41,7 @@ def capture(run: Interpreter, step: steps.Capture, line: Line) -> None:
     note_day(run, copied_to=captured)
     for key, found in captured.items():
         if key != run.setup.inputs.pinned:
-            value = found and run.values.guarded(key, tainted(found, statement))
+            value = found and run.values.guarded(key, tainted(run, found, statement))
             run.values.assign(key, value, root=step.scope == "root", storable=False)
             line.values[key] = value.shown if value else None
 
@@ -80,7 +80,8 @@ def higher_mark(run: Interpreter, key: str, value: Value) -> Value | None:
         raise Invalid(f"{error.message} To change the form, rewind {key} to its own time in the new form.") from None
 
 
-def tainted(value: Value, statement: Statement) -> Value:
-    """A result that gives back a secret from its query is a secret too."""
-    leaks = any(secret and secret in value.text for secret in statement.secrets)
+def tainted(run: Interpreter, value: Value, statement: Statement) -> Value:
+    """A result that gives back a secret, from its query or from rows that an earlier step wrote, is a secret too."""
+    echoed = any(secret and secret in value.text for secret in statement.secrets)
+    leaks = echoed or (value.type in TEXTUAL and run.setup.mask.holds(value.text))
     return value._replace(secret=True) if leaks else value

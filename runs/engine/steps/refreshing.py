@@ -53,7 +53,7 @@ def _queried(run: Interpreter, key: str, line: Line) -> Value | None:
         raise Invalid(f"The result does not fit {key}. {error.message}") from None
     if key in time_marks(run) | bound_for_marks(run):
         check_marks(run, connection, {0: value})
-    return tainted(value, statement)
+    return tainted(run, value, statement)
 
 
 def _on_empty(run: Interpreter, key: str, line: Line, what: str) -> Value | None:

@@ -53,7 +53,7 @@ def _put_by(run: Interpreter, step: steps.ForQuery, line: Line, step_number: int
             named = evaluator.looped_columns(step, row)
             columns.update({key: list(row).index(named[key]) for key in marks & named.keys()})
         values = evaluator.looped(step, row)
-        return run.values.bindings({key: each and tainted(each, statement) for key, each in values.items()})
+        return run.values.bindings({key: each and tainted(run, each, statement) for key, each in values.items()})
 
     total = 0
     with closing(connection.rows(statement, timeout=run.time_left())) as rows:

@@ -227,3 +227,35 @@ def test_a_note_does_not_quote_a_secret(bench, define, put, dev, meanwhile):
     meanwhile(lambda: put(url, dev, "db/hunter2"))
     [note] = bench.run('steps: [log: "${KEY}", {set: URL, to: mine}]').notes
     assert f"db/{MASK}" in note
+
+
+TOKEN = "tok-" + "0a1b2c3d4e5f" * 6
+KEEP_TOKEN = """{sql: "INSERT INTO loaded (note) VALUES ('Bearer ${TOKEN}')", source: dw}"""
+
+
+def test_a_secret_that_comes_back_from_a_table_is_not_stored_in_the_clear(bench, define):
+    assert bench.url
+    define("TOKEN", secret=True, default=TOKEN)
+    last = define("LAST", refresh_source="dw", refresh_sql="SELECT max(note) FROM loaded")
+    assert "holds a secret" in bench.run(f"steps: [{KEEP_TOKEN}, refresh: LAST]").error
+    assert not last.entries.exists()
+
+
+@pytest.mark.parametrize(
+    "failing",
+    [
+        "{capture: SELECT note AS n FROM loaded, source: dw, types: {N: numeric}}",
+        "{sql: 'ALTER TABLE loaded ALTER id SET NOT NULL; UPDATE loaded SET id = NULL', source: dw}",
+    ],
+)
+def test_a_later_steps_error_shows_no_start_of_a_secret(bench, define, failing):
+    define("TOKEN", secret=True, default=TOKEN)
+    run = bench.run(f"steps: [{KEEP_TOKEN}, {failing}]")
+    assert f"Bearer {MASK}" in run.error
+    assert "0a1b" not in str([run.error, *run.steps.values()])
+
+
+def test_an_outside_runs_error_shows_no_start_of_a_secret(admin, sales, dev, define):
+    define("TOKEN", secret=True, default=TOKEN)
+    run = outside.start(admin, sales, dev, "load")
+    assert outside.finish(admin, run.pk, error=f"'{TOKEN[:60]}…' is no number.").error == f"'{MASK}…' is no number."
