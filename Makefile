@@ -34,7 +34,8 @@ PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-anno
 	--custom-compile-command "make requirements" pyproject.toml
 requirements: $(INSTALLED_DEV)
 	$(PIN) $(ARGS) --output-file requirements.txt
-	$(PIN) $(ARGS) --all-extras --constraint requirements.txt --output-file requirements-dev.txt
+	$(PIN) $(ARGS) --extra dev --extra oracle --extra mssql \
+		--constraint requirements.txt --output-file requirements-dev.txt
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

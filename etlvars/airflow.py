@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from airflow.sdk.exceptions import AirflowSecretsBackendAccessDenied
 from airflow.secrets import BaseSecretsBackend
 
 from etlvars.client import Client
@@ -16,13 +17,15 @@ class Backend(BaseSecretsBackend):  # type: ignore[misc]
         self._client = Client(project, context, **options)
 
     def get_variable(self, key: str, team_name: str | None = None) -> str | None:
+        if not key or "/" in key:  # no variable has such a name, and no route takes it
+            return None
         try:
             return str(self._client.read(key)["value"])
-        except ApiError as error:
-            # Airflow then asks its other backends. A mistyped project or context must not pass for that.
-            if error.code in ("no-value", "no-variable") or "/" in key:
+        except Exception as error:
+            if isinstance(error, ApiError) and error.code in ("no-value", "no-variable"):
                 return None
-            raise
+            # After any other exception, Airflow would go on to its own variables and then to the default.
+            raise AirflowSecretsBackendAccessDenied(f"{key} could not be read from etlvars: {error}") from error
 
     def get_conn_value(self, conn_id: str, team_name: str | None = None) -> None:
         return None

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-EXTRAS = [line for lines in PROJECT["optional-dependencies"].values() for line in lines]
+EXTRAS = [line for extra, lines in PROJECT["optional-dependencies"].items() if extra != "airflow" for line in lines]
 
 
 def pins(file):
