@@ -105,6 +105,7 @@ WHITENOISE_USE_FINDERS = True
 DEMO = os.environ.get("ETLVARS_DEMO") == "1"
 CSRF_FAILURE_VIEW = "etlvars_site.pages.errors.stale_form"
 
+SESSION_ENGINE = "etlvars_site.sessions"
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "/"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesBackend", "django.contrib.auth.backends.ModelBackend"]

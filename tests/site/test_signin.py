@@ -107,3 +107,10 @@ def test_a_strangers_large_form_is_not_read(client):
     body = "password=x&username=" + "%41" * 400_000
     assert client.post("/sign-in/", body, "application/x-www-form-urlencoded").status_code == 400
     assert trail() == []
+
+
+@pytest.mark.parametrize("name", ["sessionid", "csrftoken", "messages", "zone"])
+def test_a_cookie_with_an_escaped_nul_counts_for_nothing(client, name):
+    cookie = {"Cookie": f'{name}="aaaaaaaaaa\\000"'}
+    assert client.get("/sign-in/", headers=cookie).status_code == 200
+    assert client.post("/sign-in/", {"username": "viewer", "password": PASSWORD}, headers=cookie).status_code == 302
