@@ -8,7 +8,8 @@ from variables.types import TEXTUAL
 SEARCHED = 10_000  # characters of a stored value, which may have a million
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_ENDINGS = ("password", "passwd", "passphrase", "pwd", "secret", "apikey", "credential", "credentials")
-_SECRET_WORDS = {"pass", "pw", "psw", "token"}
+_SECRET_WORDS = {"pass", "pw", "psw", "token", "dbpass", "dbpw", "apitoken", "authtoken", "accesstoken"}
+_ENVIRONMENTS = {"dev", "test", "tst", "qa", "uat", "stage", "staging", "preprod", "prod", "prd", "production"}
 _KEY_KINDS = {"api", "access", "secret", "private", "account", "encryption", "signing", "sas"}
 # PASSWORD_FILE says where a password is, and TOKEN_TTL how long one lasts.
 _ABOUT_ONE = {"file", "path", "dir", "url", "uri", "name", "length", "ttl", "expiry", "policy", "type"}
@@ -16,7 +17,8 @@ _SECRET_TEXT = re.compile(
     r"\A(Encrypted|AES2?) \S{8}"  # Kettle's and Hop's passwords
     r"|\Aenc:\w"  # Talend's
     r"|://[^/\s:@]{0,200}:(?!\$\{)[^/\s@]{1,200}@"
-    r"|\b(?i:password|pwd)=(?!\$\{)[^\s;&]"
+    r"|\bjdbc:oracle:\w{1,9}:[^/\s:@]{1,200}/(?!\$\{)[^\s@]{1,200}@"
+    r"|\b(?i:password|pwd|accountkey|sharedaccesskey)=(?!\$\{)[^\s;&]"
     r'|(?i:password|passwd|pwd|secret|api_?key|token|(secret|access|private)_?key)"\s{0,9}:\s{0,9}"(?!\$\{)[^"]'  # JSON
     r"|\bBearer [\w.~+/-]{20}"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY"
@@ -30,6 +32,8 @@ def names_credential(name: str) -> bool:
         return False
     if words[-1] in _SECRET_WORDS or any(word.endswith(_SECRET_ENDINGS) for word in words):
         return True
+    if len(words) > 1 and words[-1] in _ENVIRONMENTS and words[-2] in _SECRET_WORDS:
+        return words[:-1] != ["pass"]  # PASS_QA is a verdict
     return any(word == "key" and kind in _KEY_KINDS for kind, word in pairwise(words))
 
 

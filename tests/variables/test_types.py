@@ -114,7 +114,20 @@ def test_names_that_only_resemble_credentials(name):
     assert not looks_like_credential(name, "jdbc:postgresql://etl@db:5432/dw")
 
 
+def test_a_name_may_end_in_its_environment_or_run_its_words_together():
+    assert all(map(looks_like_credential, ["API_TOKEN_PROD", "DB_PASS_PROD", "tokenDev", "DBPASS", "DBPASS_UAT"]))
+    harmless = ["TOKEN_URL", "TOKEN_URL_PROD", "PASS_COUNT", "PASS_QA", "BYPASS_PROD", "COMPASS", "PROD"]
+    assert not any(map(looks_like_credential, harmless))
+
+
+@pytest.mark.parametrize("form", ["jdbc:oracle:thin:scott/{}@db:1521/dw", "AccountName=dw;AccountKey={};"])
+def test_a_connection_string_gives_a_credential_away_unless_it_has_a_placeholder(form):
+    assert looks_like_credential("URL", form.format("aGVsbG8/+w=="))
+    assert not looks_like_credential("URL", form.format("${KEY}"))
+
+
 def test_a_value_can_give_a_credential_away():
+    assert not looks_like_credential("URL", "jdbc:oracle:thin:@//db:1521/dw?user=etl@example.com")
     assert looks_like_credential("URL", "postgresql://etl:hunter2@db/dw")
     assert not looks_like_credential("URL", "postgresql://etl:${PASSWORD}@db/dw")
 
