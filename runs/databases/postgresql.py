@@ -63,7 +63,7 @@ _TERMINATE = """
 _OUTCOME_SECONDS = 10
 _CHANGING = ("INSERT", "UPDATE", "DELETE", "MERGE", "COPY")
 _RANGES = [kind + name for kind in ("int4", "int8", "num", "date", "ts", "tstz") for name in ("range", "multirange")]
-_BYTEA, _MONEY = (psycopg.postgres.types[name].oid for name in ("bytea", "money"))
+_BIT, _VARBIT, _BYTEA, _MONEY = (psycopg.postgres.types[name].oid for name in ("bit", "varbit", "bytea", "money"))
 _ONE = "1.0"  # as a column that is not money writes it
 
 _Column = tuple[str, int | None]  # its name, and its type if the table has it
@@ -200,6 +200,9 @@ class Adapter(Connection):
 
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
         found = self._columns(table, columns, {})
+        for index, (name, type) in enumerate(found):
+            if type in (_BIT, _VARBIT, _BYTEA):
+                _refuse_numbers(name, (row[index] for row in rows), but=(0, 1) if type == _BIT else ())
         writers = [_binary if type == _BYTEA else _textual for _, type in found]
         with self._cursor.copy(_copy_into(table, found)) as copy:
             for row in rows:
@@ -274,6 +277,15 @@ class Adapter(Connection):
 
 def _copy_into(table: str, columns: list[_Column]) -> str:
     return f"COPY {table} ({quoted_names(name for name, _ in columns)}) FROM STDIN"
+
+
+def _refuse_numbers(column: str, values: Iterator[object], but: tuple[int, ...]) -> None:
+    """The server would take the decimal digits for bits or bytes. MariaDB's BIT is read as a number too."""
+    if any(isinstance(value, int | float | Decimal) and value not in but for value in values):
+        raise SourceError(
+            f"A number cannot go into the binary column {column}. "
+            "Select bytes for bytea, and for bits their digits as text, such as LPAD(BIN(flags), 4, '0')."
+        )
 
 
 def _binary(value: object) -> object:

@@ -481,3 +481,16 @@ def test_addresses():
         Address.parse("mysql://etl@db/dw?charset=latin1")
     with pytest.raises(Invalid, match="absolute path"):
         Address.parse("sqlite:///relative.db")
+
+
+def test_bits_from_mariadb_are_a_number_that_no_binary_column_takes_for_its_digits(url_of, opened):
+    database, source = opened(url_of("postgresql")), opened(url_of("mysql"))
+    source.execute_autocommit(["CREATE TABLE u (one BIT, four BIT(4))", "INSERT INTO u VALUES (1, b'1010')"])
+    database.execute_autocommit(["CREATE TABLE u (a int, b bool, c bit, d bit(4), e varbit, f bytea)"])
+    for column in "def":
+        with pytest.raises(SourceError, match="A number cannot go into"):
+            database.copy(source, f"SELECT four AS {column} FROM u", "u")
+    digits = "LPAD(BIN(four), 4, '0')"
+    database.copy(source, f"SELECT four a, one b, one c, {digits} d, {digits} e, CHAR(four) f FROM u", "u")
+    database.commit()
+    assert list(database.row("SELECT * FROM u").values()) == [10, True, "1", "1010", "1010", b"\n"]
