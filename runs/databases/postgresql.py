@@ -227,17 +227,18 @@ class Adapter(Connection):
         """From one PostgreSQL to another, the rows pass as the text of COPY and are never parsed."""
         if source._db.info.encoding != self._db.info.encoding:
             raise SourceError("client_encoding was changed, so text would be garbled. Set it back to UTF8 first.")
-        with (
-            closing(source._copy_out(query, timeout)) as read,
-            self._cursor.copy(_copy_into(table, self._columns(table, *next(read)))) as copy,
-        ):
-            for block in read:
-                self._refuse_if_stopped()
-                copy.write(block)
+        with closing(source._copy_out(query, timeout)) as read:
+            given, ones = next(read)
+            found = self._columns(table, [column.name for column in given], ones)
+            texts = [at for at, (_, type) in enumerate(found) if type == _BYTEA and given[at].type_code != _BYTEA]
+            with self._cursor.copy(_copy_into(table, found)) as copy:
+                for block in read:
+                    self._refuse_if_stopped()
+                    copy.write(_escaped_for_bytea(block, texts) if texts and block else block)
         return self._cursor.rowcount
 
     def _copy_out(self, query: Statement, timeout: float | None) -> Generator[Any, None, None]:
-        """Yield the names of the columns, with how those of money write 1, and then blocks of rows."""
+        """Yield the columns, with how those of money write 1, and then blocks of rows."""
         text = self._query(query)
         depths = accumulate((token.word == "(") - (token.word == ")") for token in code(text, POSTGRESQL))
         if min(depths) < 0:  # it would close the parenthesis of COPY
@@ -246,7 +247,7 @@ class Adapter(Connection):
             described = self._send(f"SELECT * FROM ({text}) AS query LIMIT 0").description or ()
             money = [column.name for column in described if column.type_code == _MONEY]
             ones = {name: self._send("SELECT 1::money::text").fetchall()[0][0] for name in money}
-            yield [column.name for column in described], ones
+            yield described, ones
             block = bytearray()
             with self._cursor.copy(f"COPY ({text}) TO STDOUT") as copy:
                 for line in copy:
@@ -291,6 +292,15 @@ def _refuse_numbers(column: str, values: Iterator[object], but: tuple[int, ...])
 def _binary(value: object) -> object:
     """In text, the server would read a backslash as an escape."""
     return value.encode() if isinstance(value, str) else value
+
+
+def _escaped_for_bytea(block: bytes, columns: list[int]) -> bytes:
+    """COPY reads two backslashes as one, and bytea does so again."""
+    rows = [line.split(b"\t") for line in block[:-1].split(b"\n")]
+    for row in rows:
+        for at in columns:
+            row[at] = row[at].replace(b"\\" * 2, b"\\" * 4)
+    return b"".join(b"\t".join(row) + b"\n" for row in rows)
 
 
 def _textual(value: object) -> object:

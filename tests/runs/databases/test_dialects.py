@@ -494,3 +494,17 @@ def test_bits_from_mariadb_are_a_number_that_no_binary_column_takes_for_its_digi
     database.copy(source, f"SELECT four a, one b, one c, {digits} d, {digits} e, CHAR(four) f FROM u", "u")
     database.commit()
     assert list(database.row("SELECT * FROM u").values()) == [10, True, "1", "1010", "1010", b"\n"]
+
+
+def test_text_keeps_its_backslashes_in_bytea_between_postgresql_databases(url_of, opened):
+    database, source = opened(url_of("postgresql")), opened(url_of("postgresql"))
+    database.execute_autocommit(["CREATE TABLE u (a text, b bytea, c bytea, d bytea)"])
+    texts = ["a\\\\b", "\\x41", "\\101", "\\N", "\t\\\n\\n\r\\", "é", ""]
+    rows = ", ".join(f"('{text}')" for text in texts)
+    query = f"SELECT a, a AS b, convert_to(a, 'UTF8') AS c, NULL AS d FROM (VALUES {rows}) AS given (a)"
+    assert database.copy(source, f"{query} LIMIT 0", "u").rows == 0
+    database.commit()
+    database.copy(source, query, "u")
+    database.commit()
+    found = [list(row.values()) for row in database.rows("SELECT * FROM u")]
+    assert found == [[text, text.encode(), text.encode(), None] for text in texts]
