@@ -238,7 +238,7 @@ def samples(rows: Batch) -> list[object]:
 
 
 def refuse_arrays(rows: Batch) -> None:
-    """For a driver that writes values into the SQL, and so would write {5} as 5."""
+    """A driver that writes values into the SQL would write {5} as 5, and others do not say what to do."""
     if any(type(value) in (list, tuple) for row in rows for value in row):
         raise SourceError("The target has no arrays or records. Cast the column to text in the query.")
 

@@ -125,6 +125,8 @@ class Adapter(Connection):
         hang_up(self._db.fileno())
 
     def _describe(self, error: Exception) -> str:
+        if str(error).startswith("COPY cannot be used with this method"):
+            return "A `sql` step has no STDIN or STDOUT for COPY. Use a `copy` step, or a file on the server."
         # The full text goes on to quote the statement, values and all.
         found = getattr(error, "diag", None)
         if found is None or not found.message_primary:

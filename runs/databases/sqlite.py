@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names
+from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names, refuse_arrays
 from runs.databases.errors import SourceError, Unreachable
 from runs.language.literals import BY_TIME
 from runs.language.statements import Statement
@@ -123,7 +123,11 @@ class Adapter(Connection):
         declared = self._db().execute(f"PRAGMA table_info({code(table, SQLITE)[-1].text})")
         textual = {name.casefold() for _, name, type, *_ in declared if _TEXT_AFFINITY.match(type)}
         writers = [_as_text if column.casefold() in textual else _as_number for column in columns]
-        self._db().executemany(insert, (list(map(call, writers, row)) for row in rows))
+        try:
+            self._db().executemany(insert, (list(map(call, writers, row)) for row in rows))
+        except sqlite3.ProgrammingError:
+            refuse_arrays(rows)
+            raise
 
     def _commit(self) -> None:
         self._patiently("COMMIT")

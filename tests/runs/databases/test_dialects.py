@@ -508,3 +508,15 @@ def test_text_keeps_its_backslashes_in_bytea_between_postgresql_databases(url_of
     database.commit()
     found = [list(row.values()) for row in database.rows("SELECT * FROM u")]
     assert found == [[text, text.encode(), text.encode(), None] for text in texts]
+
+
+@pytest.mark.parametrize("statement", ["COPY t FROM STDIN", "COPY t TO STDOUT"])
+@pytest.mark.parametrize("method", ["execute", "execute_autocommit"])
+def test_postgresql_says_that_sql_has_no_stream_to_copy(url_of, opened, method, statement):
+    with pytest.raises(SourceError, match="Use a `copy` step"):
+        getattr(opened(url_of("postgresql")), method)([statement], timeout=10)
+
+
+def test_a_copy_into_sqlite_refuses_arrays(url_of, opened):
+    with pytest.raises(SourceError, match="no arrays"):
+        opened(url_of("sqlite")).copy(opened(url_of("postgresql")), "SELECT 1 AS id, ARRAY[5] AS note", "t")
