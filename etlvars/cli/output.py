@@ -67,7 +67,7 @@ def cell(key: str, value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else ""
     if isinstance(value, Mapping):
-        return " ".join(f"{harmless(name)}={cell('', each)}" for name, each in value.items())
+        return " ".join(f"{harmless(name)}={cell('', 'no' if each is False else each)}" for name, each in value.items())
     if key == "at" or key.endswith("_at"):
         return re.sub(r"T([\d:]+)(\.\d+)?", r" \1", value).replace("+00:00", " UTC")
     return '""' if value == "" and key in _VALUES else harmless(str(value))

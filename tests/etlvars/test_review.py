@@ -5,6 +5,7 @@ import pytest
 
 from etlvars.cli import main
 from runs import jobs
+from variables import projects
 from variables.models import Finding
 
 
@@ -77,6 +78,11 @@ def test_the_audit_trail_is_listed_and_exported(run, define, put, prod):
     assert len(run("audit --limit 1").splitlines()) == 2
     exported = csv.DictReader(run("audit --variable SALES.SIZE --action value --format csv").splitlines())
     assert [row["after"] for row in exported] == ["'=2", "1"]
+
+
+def test_the_audit_table_spells_out_a_flag_that_is_off(run, admin, prod):
+    projects.save_context(admin, "PROD", {"approval": True})
+    assert run("audit -c PROD --action context.change").split()[-2:] == ["approval=no", "approval=yes"]
 
 
 def test_get_says_when_an_earlier_value_is_todays(server, capsys, define, put, dev):

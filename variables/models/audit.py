@@ -27,7 +27,8 @@ class Event(models.Model):
     route = models.TextField()
     action = models.TextField()  # such as variable.change
     object = models.TextField()
-    # Codes and names never change. An event without a project is for admins and its own actor.
+    # Codes and names never change. An event without a project is for admins and its own actor,
+    # except `context.change`.
     project = models.TextField(blank=True)
     context = models.TextField(blank=True)
     variable_id = models.BigIntegerField(null=True)

@@ -13,6 +13,9 @@ from variables.models.audit import PEOPLE
 from variables.trail import actions
 from variables.types import storable
 
+# A context's settings guard every project in it.
+_CONTEXT_SETTINGS = Q(project="", action="context.change")
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Filters:
@@ -59,6 +62,8 @@ class Scope:
         if self.actor.is_admin and not self.filters.project:
             return Q()
         readable = Q(project__in=[project.code for project in self.projects.values()])
+        if self.filters.context:
+            readable |= _CONTEXT_SETTINGS
         if self.filters.project or self.actor.narrowed:
             return readable
         return readable | Q(project="", actor=self.actor.name)

@@ -1,8 +1,14 @@
+from dataclasses import replace
 from datetime import date, timedelta
 
+import pytest
+
 from tests.variables.days import day
-from variables import archives, sql
+from variables import archives, audit, projects, sql
+from variables.errors import Forbidden
 from variables.findings.evaluation import evaluate
+from variables.trail.filters import Filters
+from variables.trail.reading import page
 from variables.trail.report import report
 
 
@@ -59,3 +65,18 @@ def test_its_period_may_begin_a_length_of_time_ago(api, admin, define, put, prod
     put(define("SIZE"), prod, "1")
     made = api(admin).get("/api/v1/audit/report/", {"context": "PROD", "since": "7 days", "until": "2100-01-01"}).json()
     assert [row["after"] for row in made["manual"]["items"] if row["action"] == "value.set"] == ["1"]
+
+
+def test_whoever_reads_a_context_sees_its_guards_change(admin, operator, dev, prod):
+    since = sql.now()
+    for approval in (True, False):
+        projects.save_context(admin, "PROD", {"approval": approval})
+    projects.save_context(admin, "DEV", {"queue": "slow"})
+    audit.record(admin, "source.address", "HR.dw", context=prod, after={"host": "hr"})
+
+    for actor, project in [(operator, ""), (operator, "SALES"), (admin, "SALES")]:
+        made = report(actor, prod, since, sql.now(), project=project)
+        assert [row.after for row in made.manual.items] == [{"approval": False}, {"approval": True}]
+    assert page(admin, Filters(project="SALES", since=since)).rows == []
+    with pytest.raises(Forbidden):
+        page(replace(operator, only_context=dev.pk), Filters(context="PROD"))
