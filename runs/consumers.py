@@ -10,7 +10,7 @@ from runs.language.usage import sql_reads
 from runs.models import Job, Release
 from variables import consumers
 from variables.errors import Invalid
-from variables.models import Project
+from variables.models import Project, Variable
 from variables.records import COPIED_FIELDS, OURS, ConsumerRecord, UseRecord
 from variables.revisions import Change
 
@@ -25,7 +25,11 @@ def register_job(job: Job, frozen: Frozen) -> None:
 def register_release(release: Release) -> None:
     job, version = release.job, str(release.scenario.number)
     frozen = Frozen.of(release.scenario)
-    uses = tuple(_use(each, _copy(frozen, each)) for each in frozen.content["variables"])
+    # An older scenario may know a variable by a name that it no longer has.
+    today = Variable.with_deleted.select_related("project").in_bulk(frozen.variable_ids.values())
+    uses = tuple(
+        _use(each | {"key": today[each["id"]].qualified}, _copy(frozen, each)) for each in frozen.content["variables"]
+    )
     job.project.consumers.filter(tool=OURS, kind="scenario", name=job.name, context=release.context).delete()
     consumers.register(job.project, [ConsumerRecord(OURS, "scenario", job.name, version, release.context.name, uses)])
 

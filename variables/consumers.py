@@ -11,7 +11,7 @@ from variables import lookup, sql
 from variables.access import Actor
 from variables.credentials import looks_like_credential
 from variables.models import Consumer, Context, Project, Use, Variable
-from variables.records import ConsumerRecord, UseRecord
+from variables.records import OURS, ConsumerRecord, UseRecord
 
 _USE = ("name", "variable_id", "reads", "assigns", "reads_first", "parameter", "frozen")
 _RELINK = """
@@ -71,6 +71,11 @@ def _use(use: UseRecord, variable: Variable | None) -> dict[str, Any]:
 def _same(old: Consumer, record: ConsumerRecord, used: list[dict[str, Any]]) -> bool:
     stored = [{name: getattr(use, name) for name in _USE} for use in sorted(old.uses.all(), key=lambda u: u.pk)]
     return (old.superseded, old.details, stored) == (record.superseded, dict(record.details), used)
+
+
+def follow_rename(variable_id: int, qualified: str) -> None:
+    """Our released scenarios hold a variable by its id, so their uses take its new name."""
+    Use.objects.filter(variable_id=variable_id, consumer__tool=OURS, consumer__kind="scenario").update(name=qualified)
 
 
 def relink(project: Project, names: Iterable[str]) -> None:

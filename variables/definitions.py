@@ -193,6 +193,8 @@ def _apply(actor: Actor, project: Project, changes: list[Change], reason: str) -
     for change in made:
         if change.before:
             _follow(actor, change, change.before)
+        if change.action == "renamed":
+            consumers.follow_rename(change.variable_id, f"{project.code}.{change.name}")
     moved = [change for change in made if change.action != "changed"]
     consumers.relink(project, {name for each in moved for name in (each.name, (each.old or each).name)})
     changed.send(Variable, actor=actor, project=project, changes=made)

@@ -71,7 +71,7 @@ def preview(
     users = [
         _on(use, effect)
         for use in consumers.used_by(actor, variable).filter(consumer__superseded=False)
-        if (effect := _effect(use, fields, after, renamed or delete))
+        if (effect := _effect(use, fields, after, renamed=renamed, deleted=delete))
     ]
     return Effects(variable.qualified, variable.revision, fields + ["name"] * renamed, places, users)
 
@@ -124,10 +124,10 @@ def _in(
     return InContext(context.name, context.protected, now.value, value, live, archived, left)
 
 
-def _effect(use: Use, fields: list[str], after: Definition, unnamed: bool) -> str:
-    if unnamed:
-        return f"Still names {use.name}, which will no longer be this variable."
+def _effect(use: Use, fields: list[str], after: Definition, *, renamed: bool, deleted: bool) -> str:
     released = (use.consumer.tool, use.consumer.kind) == (OURS, "scenario")
+    if deleted or (renamed and not released):
+        return f"Still names {use.name}, which will no longer be this variable."
     stale = [
         key
         for key in COPIED_FIELDS

@@ -58,7 +58,7 @@ class Guard:
         if change.action == "unchanged":
             return
         self.actor.require_edit(self.project.pk)
-        name = f"{self.project.code}.{change.name}"
+        name = f"{self.project.code}.{(change.old or change).name}"
         if change.old and not change.old.deleted_at and change.old.owner not in ("", self.owner):
             raise Refused(f"The mirror {change.old.owner} owns the definition of {name}. Change it in ODI.")
         if change.after.constant or (change.before and change.before.constant):
@@ -89,7 +89,7 @@ class Guard:
         if before is None:
             return ""
         if change.action in ("deleted", "renamed"):
-            return f"Deleting or renaming {change.name}"
+            return f"Deleting or renaming {(change.old or change).name}"
         for name in before.differences(after):
             if name in ("default", "persistence", "type", "drift"):
                 return f"Changing the {name} of {change.name}"

@@ -108,6 +108,11 @@ def test_no_approval_is_asked_for_archiving_more_than_the_requester_saw(size, op
     assert not Approval.objects.exists()
 
 
+def test_a_refused_rename_names_the_variable_as_it_is(size, editor):
+    with pytest.raises(Forbidden, match=r"^Deleting or renaming SIZE reaches"):
+        definitions.change(editor, size, {}, name="OTHER")
+
+
 def test_a_request_to_rename_is_audited_under_the_name_that_the_variable_has(size, operator):
     request = asked(lambda: definitions.change(operator, size, {}, name="OTHER"))
     assert request.object == Event.objects.get(action="approval.request").object == "SALES.SIZE"

@@ -9,6 +9,7 @@ from runs.pages.deployments import standing
 from tests.runs.workbench import logged, succeeded
 from variables import approvals, definitions, effects, lookup, projects
 from variables.errors import AwaitingApproval, Conflict, Forbidden, Invalid, Refused
+from variables.findings.rules import unknown_reference
 from variables.models import Consumer, Role
 
 
@@ -221,6 +222,24 @@ def test_reruns_repeat_the_value_that_a_constant_had(bench, define):
     second = succeeded(bench.finish(reruns.rerun(bench.admin, first)))
     succeeded(bench.finish(reruns.rerun(bench.admin, second)))
     assert bench.loaded("note") == ["4", "4", "4"]
+
+
+def test_a_release_knows_a_renamed_variable_until_that_is_deleted(bench, define, admin, prod):
+    def unknown():
+        return sorted(hit.name for hit in unknown_reference.find() if hit.context_id)
+
+    variable = define("REGION", default="west")
+    job = bench.job('steps: [log: "${REGION}"]')
+    first = releases.release(admin, job, prod, reason="ready")
+    assert [each.kind for each in effects.preview(admin, variable, {}, name="ZONE").consumers] == ["job"]
+    variable = definitions.change(admin, variable, {}, name="ZONE")
+    test, _ = projects.save_context(admin, "TEST", {"protected": True})
+    releases.release(admin, job, test, number=first.scenario.number, reason="ready")
+    assert unknown() == []
+    definitions.delete(admin, variable)
+    assert unknown() == ["SALES.ZONE"] * 2
+    define("ZONE", default="west")
+    assert unknown() == []
 
 
 def test_a_rerun_repeats_the_refresh_of_a_variable_that_has_been_renamed(bench, define):
