@@ -49,7 +49,7 @@ def test_the_morning_check_leads_to_each_cause(browse, stack, operator, define, 
     for problem, cause in [
         ("failed SALES.NIGHTLY", '"missing_table" does not exist'),
         ("overdue SALES.MAX_ID", "has not moved in PROD for more than 26 hours"),
-        ("SALES.REGION Stale history", "may still serve 'west'"),
+        ("SALES.REGION Stale history", "The newest value left is 'west'"),
     ]:
         page.goto("/")
         page.get_by_role("link", name=problem).click()

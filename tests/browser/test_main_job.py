@@ -35,7 +35,7 @@ def test_an_imported_variable_is_switched_and_its_stale_history_archived(page, a
 
     section(page, "Findings")
     page.get_by_role("region", name="Stale history").get_by_role("link", name="SHOP.MAX_ID").click()
-    expect(page.get_by_role("main")).to_contain_text("ODI may still serve '150'")
+    expect(page.get_by_role("main")).to_contain_text("The newest value left is '150'")
     page.get_by_role("link", name="Archive in PROD").click()
     dialog.get_by_label("Reason").fill("left over")
     dialog.get_by_role("button", name="Archive in PROD").click()

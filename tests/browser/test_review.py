@@ -83,7 +83,7 @@ def test_a_job_that_fails_in_dev_and_passes_in_prod_is_traced_to_stale_history(
     expect(stale).to_contain_text("PROD still holds 2 values")
     accessible(page)
     stale.get_by_role("link", name="SALES.REGION").click()
-    expect(page.get_by_text("ODI may still serve 'west'")).to_contain_text("assigned by LOAD 001")
+    expect(page.get_by_text("The newest value left is 'west'")).to_contain_text("assigned by LOAD 001")
     page.get_by_role("link", name="Archive in PROD").click()
     expect(page.get_by_role("dialog")).to_contain_text("2 entries")
     confirm(page, "Archive", "left over from before the switch")

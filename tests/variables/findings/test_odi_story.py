@@ -30,7 +30,7 @@ def test_the_page_says_what_prod_holds_and_who_depends_on_it(region, viewer):
 
     assert "PROD still holds 3 values" in page
     assert "There are none in DEV" in page
-    assert "ODI may still serve 'west'" in page
+    assert "The newest value left is 'west'" in page
     assert "read without being assigned by LOAD 001" in page
     assert "Outdated, and still storing it: LOAD 001, PICK 001" in page
 

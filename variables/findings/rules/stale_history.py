@@ -74,12 +74,12 @@ def _message(head: Any, count: int, clean: list[str], readers: list[str]) -> str
 RULE = Rule(
     name="stale-history",
     title="Stale history",
-    consequence="ODI may go on serving leftover values to a job that does not refresh the variable. "
-    "Such a job fails where the history was cleaned, and passes with an old value where it was not.",
+    consequence="Where ODI runs the jobs, it may go on serving leftover values to one that does not refresh the "
+    "variable. Such a job fails where the history was cleaned, and passes with an old value where it was not.",
     remedy="Make each reader refresh or set the variable, then archive the leftover values. "
     "Where ODI runs the jobs, delete its rows too.",
     find=find,
     watches=lambda: fingerprints.contents(heads.NON_PERSISTENT),
-    values=lambda finding: heads.newest(finding, "ODI may still serve {}."),
+    values=lambda finding: heads.newest(finding, "The newest value left is {}."),
     fix=fixes.archive,
 )
