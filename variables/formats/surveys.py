@@ -1,10 +1,11 @@
 """What openpyxl's streaming reader does not tell of a sheet: merged cells, and formulas without a result."""
 
-from typing import IO, cast
+from typing import IO
 from xml.parsers import expat
 
 from variables.formats import patience
 from variables.formats.grids import MAX_COLUMNS
+from variables.formats.xlsx import MAX_ROWS
 
 EXCEL_COLUMNS = 16_384
 
@@ -68,4 +69,5 @@ class Survey:
 def _bounds(cells: str) -> tuple[int, int, int, int]:
     from openpyxl.utils import range_boundaries
 
-    return cast(tuple[int, int, int, int], range_boundaries(cells))
+    left, top, right, bottom = range_boundaries(cells)  # A:A names no rows, and 1:1 no columns.
+    return left or 1, top or 1, right or EXCEL_COLUMNS, bottom or MAX_ROWS

@@ -66,6 +66,7 @@ def sheets(file: File) -> Iterator[tuple[str, Callable[[], Rows]]]:
     if unpacked_size(file) > MAX_UNPACKED:
         raise file.at().invalid(f"a workbook may unpack to at most {MAX_UNPACKED // MEGABYTE} MB.")
     # They tell what saving would lose, and come for as long as rows are read.
+    # The filter is set here because pytest drops one that is set on import.
     warnings.filterwarnings("ignore", module="openpyxl")
     with _explained(file):
         # What `load_workbook` does. The reader also knows where each sheet's XML is.

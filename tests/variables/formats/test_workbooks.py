@@ -72,6 +72,16 @@ def test_each_cell_of_an_array_formula_needs_a_result():
         read("a.xlsx", with_array("C2:C3", 5))
 
 
+@pytest.mark.parametrize(("cells", "unknown"), [("C:C", "C3"), ("2:2", None)])
+def test_an_array_formula_may_fill_whole_columns_or_rows(cells, unknown):
+    content = edited(with_array("C2:C3", 5), b'ref="C2:C3"', f'ref="{cells}"'.encode())
+    if unknown:
+        with pytest.raises(Invalid, match=f"{unknown} has a formula and no result"):
+            read("a.xlsx", content)
+    else:
+        assert values("a.xlsx", content) == {"A": "5", "B": "0", "C": "0"}
+
+
 @pytest.mark.parametrize(("cells", "calculated"), [("C2:C3", True), ("C2:D2", False), ("D2:D4", False), ("C2", False)])
 def test_a_zero_that_is_calculated_or_beside_an_array_formula_is_read(cells, calculated):
     assert values("a.xlsx", with_array(cells, 5, calculated=calculated)) == {"A": "5", "B": "0", "C": "0"}
