@@ -3,19 +3,24 @@
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
+from django.db.models import Min
+from django.utils import timezone
+
 from runs.models import DayOutcome, Job
 from variables.access import Actor
 from variables.errors import Invalid
 from variables.models import Context
 
 MISSING = "missing"
+# Days that nobody expects: those before the job's first, and today and later.
+EARLY, AHEAD = "early", "ahead"
 MAX_DAYS = 3_660
 
 
 @dataclass(frozen=True, slots=True)
 class Day:
     day: date
-    state: str = MISSING
+    state: str
     run_id: int | None = None
     at: datetime | None = None
 
@@ -26,7 +31,10 @@ def calendar(actor: Actor, job: Job, context: Context, start: date, end: date) -
     if not 1 <= count <= MAX_DAYS:
         raise Invalid(f"A calendar ends on or after its first day, and has {MAX_DAYS:,} days at most.")
     known = outcomes(job, context, start, end)
-    return [known.get(day) or Day(day) for day in (start + timedelta(days=each) for each in range(count))]
+    today = timezone.localdate(timezone=context.zone)
+    first = DayOutcome.objects.filter(job=job, context=context).aggregate(first=Min("day"))["first"] or today
+    days = (start + timedelta(days=each) for each in range(count))
+    return [known.get(day) or Day(day, AHEAD if day >= today else EARLY if day < first else MISSING) for day in days]
 
 
 def outcomes(job: Job, context: Context, start: date, end: date, variant: str | None = None) -> dict[date, Day]:

@@ -51,7 +51,7 @@ class CalendarFilter(Serializer):
 
 class CalendarDaySerializer(Serializer):
     day = serializers.DateField()
-    state = serializers.CharField()
+    state = serializers.CharField(help_text="A run's state, `missing`, `early` (before the first day) or `ahead`.")
     run = serializers.IntegerField(source="run_id", allow_null=True)
     at = serializers.DateTimeField(allow_null=True)
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import groupby
 
-from django.db.models import Min
 from django.utils import timezone
 
 from runs import calendars
@@ -17,8 +16,6 @@ from variables.errors import Invalid, quoted
 from variables.models import Context
 
 MONTHS = 3
-# Days that nobody expects: those before the job's first, and today and later.
-EARLY, AHEAD = "early", "ahead"
 _UNDONE = (MISSING, State.FAILED, State.CANCELLED)
 
 
@@ -53,8 +50,7 @@ def quarter(actor: Actor, job: Job, context: Context, month: str) -> Quarter:
     start = _first_day(month) if month else _moved(today, 1 - MONTHS)
     end = _moved(start, MONTHS) - timedelta(days=1)
     known = DayOutcome.objects.filter(job=job, context=context)
-    first = known.aggregate(first=Min("day"))["first"] or today
-    cells = _cells(calendars.calendar(actor, job, context, start, end), first, today)
+    cells = _cells(calendars.calendar(actor, job, context, start, end))
     months = [
         (day, range(day.weekday()), list(days)) for day, days in groupby(cells, lambda each: each.day.replace(day=1))
     ]
@@ -71,17 +67,12 @@ def quarter(actor: Actor, job: Job, context: Context, month: str) -> Quarter:
     )
 
 
-def _cells(days: list[Day], first: date, today: date) -> list[Cell]:
-    def state(day: Day) -> str:
-        if day.state != MISSING or first <= day.day < today:
-            return day.state
-        return AHEAD if day.day >= today else EARLY
-
+def _cells(days: list[Day]) -> list[Cell]:
     cells = []
-    for undone, group in groupby(days, lambda day: state(day) in _UNDONE):
+    for undone, group in groupby(days, lambda day: day.state in _UNDONE):
         stretch = list(group)
         gap = (stretch[0].day, stretch[-1].day)
-        cells += [Cell(each.day, state(each), each.run_id, gap if undone else (each.day, each.day)) for each in stretch]
+        cells += [Cell(each.day, each.state, each.run_id, gap if undone else (each.day, each.day)) for each in stretch]
     return cells
 
 

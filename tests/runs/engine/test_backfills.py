@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 from django.utils import timezone
@@ -57,6 +57,8 @@ def test_a_job_that_moves_its_day_on_records_the_day_that_it_loaded(bench, defin
     succeeded(bench.run(job))
     days = calendars.calendar(bench.admin, job, dev, date(2023, 1, 6), date(2023, 1, 7))
     assert [day.state for day in days] == ["succeeded", "missing"]
+    days = calendars.calendar(bench.admin, job, dev, date(2023, 1, 5), date.today() + timedelta(days=2))
+    assert (days[0].state, days[-1].state) == ("early", "ahead")
 
 
 def test_only_missing_and_failed_days_run_by_default(bench, load_day, dev):
