@@ -152,23 +152,23 @@ class Interpreter:
                     "frames": self.frames.forget_deeper(),
                 }
                 self.values.scopes.forget_deeper()
-        message = frame["failure"]["message"] + self._handle(step.on_failure)
+        message = self._handle(step.on_failure, frame["failure"]["message"])
         kept = frame.pop("failure")
         self.frames.forget_deeper()
         self.frames.frames.extend(kept["frames"])
         self.values.restore(kept["values"])
         raise (FailedPartway if kept["partway"] else Failed)(message, kept["offer"])
 
-    def _handle(self, handler: Steps) -> str:
-        """Runs `on_failure`, also where time has run out, and says if that failed too."""
+    def _handle(self, handler: Steps, message: str) -> str:
+        """Runs `on_failure`, also where time has run out, and adds to the message if that failed too."""
         deadline, self._deadline = self._deadline, None
         try:
             self.block(handler)
         except Failed as second:
-            return f" Then `on_failure` failed: {second.message}"
+            return f"{message.removesuffix('.')}. Then `on_failure` failed: {second.message}"
         finally:
             self._deadline = deadline
-        return ""
+        return message
 
     def _with_retries(self, step: Step, frame: Frame, line: Line) -> None:
         while True:

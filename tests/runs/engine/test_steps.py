@@ -201,7 +201,7 @@ def test_on_failure_runs_and_leaves_no_trace_in_the_values(bench, define, read, 
 
 def test_a_failing_handler_is_reported_with_the_failure(bench):
     run = bench.run("steps: [{fail: first, on_failure: [fail: second]}]")
-    assert run.error == "first Then `on_failure` failed: second"
+    assert run.error == "first. Then `on_failure` failed: second"
 
 
 def test_a_long_sleep_gives_its_worker_back(bench, monkeypatch):
