@@ -6,16 +6,10 @@ from typing import Self
 
 from runs import sealing
 from variables.reading import Origin, Reading
-from variables.records import Definition
 
 PARAMETER, ORIGINAL, OVERRIDE = "parameter", "original", "override"
 # A rerun that starts with today's values, and the origin of such a value.
 CURRENT = "current"
-
-
-def repeats(today: Definition | Reading, *, was_constant: bool) -> bool:
-    """Whether a rerun takes the original value. What anyone could store stays out of a constant, which can be SQL."""
-    return not (today.secret or today.watermark) and (was_constant or not today.constant)
 
 
 class Stores(StrEnum):

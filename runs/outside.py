@@ -38,6 +38,8 @@ def start(
     earlier = Run.objects.filter(pk=repeat or 0, project=project, context=context).exclude(started_at=None).first()
     if repeat is not None and earlier is None:
         raise NotFound(f"{project.code} has no run {repeat} in {context.name} whose values could be repeated.")
+    if earlier and earlier.kind in (Kind.BACKFILL, Kind.DAY):
+        raise Refused(f"Run {repeat} belongs to a backfill, which only `etlvars rerun` repeats.")
     now = sql.now()
     fields = {"kind": Kind.OUTSIDE, "name": name, "project": project, "context": context, "rerun_of": earlier}
     fields |= {"actor": actor.name, "route": actor.route, "reason": checked_reason(reason), "worker": host}
@@ -103,7 +105,8 @@ def _held(actor: Actor, id: int) -> Run:
     if run.actor != actor.name:
         raise Forbidden(f"Only {run.actor} reports on run {id}.", project_id=run.project_id)
     # A program that was only out of reach has still done its work, and its watermark must follow.
-    if run.state == State.RUNNING or (run.state == State.FAILED and run.error == SILENT):
+    # Only such a failure keeps its lease.
+    if run.state == State.RUNNING or (run.state == State.FAILED and run.lease_until):
         run.state, run.error, run.finished_at, run.lease_until = State.RUNNING, "", None, sql.now() + LEASE
         run.save(update_fields=["state", "error", "finished_at", "lease_until"])
     return run

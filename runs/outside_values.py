@@ -6,15 +6,16 @@ from typing import Any
 
 from django.db.models import Q
 
-from runs import sealing
-from runs.inputs import ORIGINAL, repeats
+from runs import fates, sealing
+from runs.inputs import ORIGINAL
 from runs.models import Run, RunValue, State
+from runs.originals import Originals
 from variables import entries, heads, lookup, reading, sql, types, values
 from variables.access import Actor
-from variables.entries import Status, Write
-from variables.errors import Conflict, Invalid, Refused
+from variables.entries import Write
+from variables.errors import Conflict, Refused
 from variables.masking import TELLING, Masker
-from variables.models import GLOBAL_ID, Act, Route, Variable
+from variables.models import GLOBAL_ID, Act, Variable
 from variables.reading import Origin, Reading
 from variables.records import Persistence
 from variables.wording import Why
@@ -25,10 +26,8 @@ Fate = RunValue.Fate
 def read(actor: Actor, run: Run, names: Collection[str] | None, *, secrets: bool) -> dict[str, Reading]:
     """The values as they stood when the run started, by the names asked for. None asks for all that it can see."""
     wanted, left_out = _visible(actor, run, secrets) if names is None else (_named(actor, run, names), [])
-    note = f"Secrets that {actor.name} may not reveal were left out: {', '.join(left_out)}."
-    if secrets and left_out and note not in run.notes:
-        run.notes += [note]
-        run.save(update_fields=["notes"])
+    if secrets and left_out:
+        _note(run, f"Secrets that {actor.name} may not reveal were left out: {', '.join(left_out)}.")
     found = _at_start(actor, run, wanted.values())
     for each in found.values():
         if each.secret and each.clear is not None:
@@ -42,7 +41,7 @@ def assign(actor: Actor, run: Run, assigned: Mapping[str, str]) -> dict[str, Rea
     found = _at_start(actor, run, wanted.values())
     pending, answers = _pending(run), {}
     for name, variable in wanted.items():
-        pending[variable.pk] = _checked(actor, run, found[variable.pk], assigned[name])
+        pending[variable.pk] = _checked(actor, run, found[variable.pk], assigned[name], pending.get(variable.pk))
     mask = Masker(each for each in _secrets(actor, run, pending) if len(each) >= TELLING)
     for name, variable in wanted.items():
         first, value = found[variable.pk], pending[variable.pk]
@@ -63,7 +62,6 @@ def store(run: Run) -> None:
         for row in rows
         if row.variable and row.variable.persistent and (row.variable.watermark or not run.rerun_of_id)
     ]
-    writes = [Write(id, run.context_id, pending[id], row.version) for row, id in kept]
     now = heads.lock([(id, run.context_id) for _, id in kept])
     for row, id in kept:
         if (head := now[id, run.context_id]).watermark and head.version != row.version:
@@ -71,16 +69,18 @@ def store(run: Run) -> None:
                 f"{head.actor} moved {row.name} to {head.shown(head.value)} during this run, "
                 "so the same rows may have been loaded twice."
             ]
-    stored = entries.store(Actor.system(run.actor, Route.RUN), writes, act=Act.RUN, reason=run.reason, run_id=run.pk)
-    for row, id in kept:
-        outcome = stored.outcomes[id, run.context_id]
-        row.fate = Fate.OVERTAKEN if outcome.status == Status.NOT_STORED else Fate.STORED
-        run.notes += [f"{row.name} was not stored. {outcome.note}"] if outcome.note else []
-    RunValue.objects.bulk_update([row for row, _ in kept], ["fate"])
+    run.notes += fates.store(run, [(row, id, pending[id]) for row, id in kept])
+    RunValue.objects.bulk_update([row for row, _ in kept], ["fate", "published"])
 
 
 def masked(actor: Actor, run: Run, error: str) -> str:
     return Masker(_secrets(actor, run, _pending(run))).in_error(error)
+
+
+def _note(run: Run, note: str) -> None:
+    if note not in run.notes:
+        run.notes += [note]
+        run.save(update_fields=["notes"])
 
 
 def _pending(run: Run) -> dict[int, str]:
@@ -113,7 +113,7 @@ def _at_start(actor: Actor, run: Run, variables: Collection[Variable]) -> dict[i
     if len(found) < len(ids):
         raise Refused("One of these variables did not exist when the run started.")
     if run.rerun_of:
-        _repeat(actor, run.rerun_of, found)
+        _repeat(actor, run, run.rerun_of, found)
     recorded = {row.variable_id: row for row in run.values.filter(variable_id__in=ids)}
     if marks := [id for id, each in found.items() if each.watermark and id not in recorded]:
         _require_alone(run, marks)
@@ -143,20 +143,23 @@ def _require_alone(run: Run, marks: list[int]) -> None:
         )
 
 
-def _repeat(actor: Actor, earlier: Run, found: dict[int, Reading]) -> None:
+def _repeat(actor: Actor, run: Run, earlier: Run, found: dict[int, Reading]) -> None:
+    """The program may ask for more than the earlier run did. It gets those as they stood at that run's start."""
     readings = reading.read_many(actor, found.keys(), [earlier.context], earlier.started_at)
-    constants = {each.variable_id for each in readings if each.constant}
-    then = {each.variable_id: each.clear for each in readings}
-    then |= dict(earlier.values.filter(variable_id__in=found, secret=False).values_list("variable_id", "value"))
-    for id, value in then.items():
-        each = found[id]
-        if not repeats(each, was_constant=id in constants):
-            continue
-        try:
-            each.clear = None if value is None else types.canonical(each.type, value)
-        except Invalid as problem:
-            raise problem.at(f"{each.variable} in run {earlier.pk}") from None
-        each.origin, each.at = ORIGINAL, None
+    recorded = Originals.of(earlier)
+    originals = replace(
+        recorded,
+        starting={each.variable_id: each.clear for each in readings if not each.secret} | recorded.starting,
+        constants={each.variable_id for each in readings if each.constant} | recorded.constants,
+    )
+    for id, each in found.items():
+        starting, results = originals.to_repeat(id, each)
+        # It has no refresh step, so it starts with what the first one gave.
+        if original := [text for text in results[:1] if text is not None] or starting:
+            each.clear, each.origin, each.at = original[0], ORIGINAL, None
+        elif id in originals.starting and originals.repeats(id, each):
+            why = f"that of run {earlier.pk} is not of the type {each.type}"
+            _note(run, f"{each.variable} has today's value, since {why}.")
 
 
 def _row(run: Run, each: Reading) -> dict[str, Any]:
@@ -177,13 +180,14 @@ def _row(run: Run, each: Reading) -> dict[str, Any]:
     }
 
 
-def _checked(actor: Actor, run: Run, first: Reading, value: str) -> str:
+def _checked(actor: Actor, run: Run, first: Reading, value: str, pending: str | None) -> str:
     actor.require_write(first.project_id, run.context, None)
     if run.context.approval and not first.watermark and first.persistence != Persistence.NON_PERSISTENT:
         raise Refused(f"Values in {run.context.name} need approval, so an outside run can move only watermarks there.")
     [head] = heads.lock([(first.variable_id, run.context_id)]).values()
-    # Measured against what the run started with. What others stored since is settled when it finishes.
-    seen = replace(head, persistence=Persistence.HISTORIZE, value=first.clear if first.version else None)
+    # Measured against what the run has. What others stored since is settled when it finishes.
+    mark = pending or (first.clear if first.version else None)
+    seen = replace(head, persistence=Persistence.HISTORIZE, value=mark)
     return entries.check(seen, Write(first.variable_id, run.context_id, value), Act.RUN)
 
 

@@ -4,15 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from runs import backfills, firing, launching, pinning
-from runs.engine.checkpoints import Checkpoint
 from runs.frozen import Frozen, diff
-from runs.inputs import CURRENT, ORIGINAL, OVERRIDE, Inputs, Planned, Stores, repeats
+from runs.inputs import CURRENT, ORIGINAL, OVERRIDE, Inputs, Planned, Stores
 from runs.mirrors.relaunching import Relaunch
 from runs.models import Kind, Run
-from variables import reading, types
+from runs.originals import Originals
+from variables import reading
 from variables.access import Actor
 from variables.errors import Invalid, Refused, nearest, quoted
-from variables.records import Definition
 from variables.wording import MASK
 
 
@@ -31,7 +30,7 @@ def preview(actor: Actor, run: Run, *, values: str = ORIGINAL, overrides: Mappin
         relaunch = Relaunch(actor, run, values, overrides or {})
         return Preview(relaunch.planned(), "", relaunch.frozen.digest)
     launch = _planned(actor, run, values, overrides or {})
-    frozen, then = launch.frozen, _starting_values(run)
+    frozen, then = launch.frozen, Originals.of(run).starting
     today = {
         each.variable_id: each for each in reading.read_all(Actor.system(), frozen.variable_ids.values(), [run.context])
     }
@@ -99,53 +98,15 @@ def _parameters(run: Run, frozen: Frozen) -> dict[str, str]:
     return {key: launching.checked_value(frozen, key, text) for key, text in given.items()}
 
 
-def _starting_values(run: Run) -> dict[int | None, str | None]:
-    """By the variable's id, since it may have been renamed."""
-    if run.scenario and not run.fingerprint:
-        # It never started, so it has only what it was given as a rerun.
-        ids, given = Frozen.of(run.scenario).variable_ids, Inputs.opened(run.inputs)
-        return {ids[key]: text for key, text in (given.repeated | given.overrides).items()}
-    return dict(run.values.filter(variable__isnull=False, secret=False).values_list("variable_id", "value"))
-
-
-def _refresh_results(run: Run, frozen: Frozen) -> dict[str, list[str | None]]:
-    """What the run's refreshes gave, or in a rerun were to give, under the keys that they have in `frozen`."""
-    if run.scenario is None:
-        return {}
-    ids, results = Frozen.of(run.scenario).variable_ids, Checkpoint.opened(run.checkpoint).refreshed
-    for key, planned in Inputs.opened(run.inputs).refreshed.items():
-        results[key] = max(results.get(key, []), planned, key=len)
-    gave = {ids[key]: texts for key, texts in results.items()}
-    return {key: gave[id] for key, id in frozen.variable_ids.items() if id in gave}
-
-
-def _constants(run: Run) -> set[int]:
-    """The variables that were constants in the run."""
-    if run.scenario is None:
-        return set()
-    old = Frozen.of(run.scenario)
-    stored = run.values.filter(origin=reading.Origin.STORED).values_list("variable_id", flat=True)
-    return {id for key, id in old.variable_ids.items() if old.definitions[key].constant} - set(stored)
-
-
 def _repeating(run: Run, frozen: Frozen, inputs: Inputs) -> Inputs:
-    """A value that today's type cannot hold is taken afresh, as the preview shows."""
-    then, gave, constants = _starting_values(run), _refresh_results(run, frozen), _constants(run)
-    repeated, refreshed = {}, {}
+    originals, repeated, refreshed = Originals.of(run), {}, {}
     for key, id in frozen.variable_ids.items():
-        definition = frozen.definitions[key]
-        if not repeats(definition, was_constant=id in constants):
-            continue
-        if id in then and (fitted := _fitted(definition, [then[id]])):
-            repeated[key] = fitted[0]
-        if fitted := _fitted(definition, gave.get(key, [])):
-            refreshed[key] = fitted
+        starting, results = originals.to_repeat(id, frozen.definitions[key])
+        if starting:
+            repeated[key] = starting[0]
+        if results:
+            refreshed[key] = results
     return replace(inputs, repeated=repeated, refreshed=refreshed, stores=Stores.WATERMARKS)
-
-
-def _fitted(definition: Definition, texts: list[str | None]) -> list[str | None]:
-    fitted = [None if text is None else types.converted(definition.type, text) for text in texts]
-    return fitted if fitted.count(None) == texts.count(None) else []
 
 
 def _overridable(launch: launching.Launch, key: str) -> bool:

@@ -80,5 +80,5 @@ def _spellings(secret: str) -> set[str]:
         quote(secret, safe=""),
         repr(secret)[1:-1],
         # Output is handled line by line, and databases quote single lines in their errors.
-        *(line.strip() for line in secret.splitlines() if len(line.strip()) >= 8),
+        *(line.strip() for line in secret.splitlines() if len(line.strip()) >= TELLING),
     }

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 
 from variables import encryption
 from variables.access import MAX_REASON, Actor, checked_reason
+from variables.masking import TELLING
 from variables.models import Act, Context, Entry, Revision, Variable
 from variables.models.entries import NEWEST_FIRST
 from variables.wording import MASK, Why
@@ -16,7 +17,6 @@ from variables.wording import MASK, Why
 RECENT = 100  # values in each context, and revisions, that a new reason is searched for
 # Their reason stands on the run or the import too, so a mask here would only show which word is the secret.
 SHARED = (Act.RUN, Act.IMPORT)
-_TELLING = 8  # A shorter value is hidden only as a word of its own, so that "1" leaves "ticket 4107" readable.
 _WORD = "[A-Za-z0-9]"
 _OURS = re.compile("|".join(r'(\S+|"[^"]*")'.join(map(re.escape, why.split("{}"))) for why in Why))
 _APPROVED = re.compile(r"( \(approved by \S+\))\Z")  # as `audit.explained` adds it
@@ -49,7 +49,8 @@ class Hider:
 
 
 def _pattern(value: str) -> str:
-    return re.escape(value) if len(value) >= _TELLING else f"(?<!{_WORD}){re.escape(value)}(?!{_WORD})"
+    """A short value is hidden only as a word of its own, so that "1" leaves "ticket 4107" readable."""
+    return re.escape(value) if len(value) >= TELLING else f"(?<!{_WORD}){re.escape(value)}(?!{_WORD})"
 
 
 def revealable(actor: Actor, project_id: int, context: Context | None) -> list[Context]:

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
+from runs import fates
 from runs.engine.interpreter import Setup
 from runs.engine.memory import ROOT, TO_STORE, unpacked
 from runs.inputs import Stores
 from runs.language.values import Value
 from runs.models import RunValue
 from variables import entries, watermarks
-from variables.access import Actor
-from variables.models import Act, Entry, Route
+from variables.models import Entry
 from variables.reading import clear_value
 
 Fate = RunValue.Fate
@@ -24,24 +24,13 @@ def store(setup: Setup, values: Mapping[str, Value]) -> list[str]:
     """Call it inside the fence. It gives a note for each value that did not become the stored one."""
     run = setup.lease.run
     rows = list(run.values.filter(name__in=values)) if values else []
-    writes = [
-        entries.Write(setup.frozen.variable_ids[row.name], run.context_id, values[row.name].text, row.known_version)
-        for row in rows
-    ]
-    if not writes:
+    if not rows:
         return []
-    stored = entries.store(Actor.system(run.actor, Route.RUN), writes, act=Act.RUN, reason=run.reason, run_id=run.pk)
-    notes = []
-    for row, write in zip(rows, writes, strict=True):
-        outcome = stored.outcomes[write.variable_id, write.context_id]
+    notes = fates.store(run, [(row, setup.frozen.variable_ids[row.name], values[row.name].text) for row in rows])
+    for row in rows:
         row.assigned = _shown(setup, row.name, values[row.name])
-        if outcome.status == entries.Status.NOT_STORED:
-            row.fate = Fate.NOT_STORED if outcome.head.version == row.known_version else Fate.OVERTAKEN
-            notes.append(setup.mask(f"{row.name} was not stored. {outcome.note}"))
-        else:
-            row.fate, row.published = Fate.STORED, outcome.head.version
         row.save(update_fields=["assigned", "fate", "published"])
-    return notes
+    return list(map(setup.mask, notes))
 
 
 def conclude(setup: Setup, succeeded: bool) -> list[str]:

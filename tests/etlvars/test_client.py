@@ -159,13 +159,14 @@ def test_a_repeat_gives_a_constant_only_what_a_constant_held(client, define):
         assert (again.get("X"), again.get("Y")) == ("fixed", "old")
 
 
-def test_a_repeat_names_the_value_that_no_longer_fits_its_type(client, define):
+def test_a_repeat_says_which_value_no_longer_fits_its_type(client, define):
     define("X", default="old")
     with client.run() as first:
         first.get("X")
     define("X", type="numeric", default="1")
-    with pytest.raises(ApiError, match=rf"SALES\.X in run {first.id}"), client.run(repeat=first.id) as again:
-        again.get("X")
+    with client.run(repeat=first.id) as again:
+        assert (again.get("X"), again.get("X")) == (1, 1)
+    assert again.notes == [f"SALES.X has today's value, since that of run {first.id} is not of the type numeric."]
 
 
 def test_a_silent_run_is_marked_and_can_still_finish(client, mark):
