@@ -1,9 +1,8 @@
 """What a person can do to a run: cancel it, resume it, or settle a doubt."""
 
 from django.db import transaction
-from django.db.models import Q
 
-from runs import endings, launching, rights, scenarios
+from runs import endings, launching, redoing, rights, scenarios
 from runs.engine.checkpoints import Checkpoint
 from runs.engine.starting import moved_watermark
 from runs.frozen import Frozen
@@ -62,36 +61,8 @@ def check_resume(actor: Actor, run: Run, confirm: bool = False) -> None:
         raise Refused(f"The run's scenario is outdated. {' '.join(why)} Rerun it instead.", offer="rerun")
     if moved := moved_watermark(run):
         raise Refused(moved, offer="rerun")
-    if not confirm and (later := _repeated_by(run) or _backfilled_by(run)):
-        raise Refused(
-            f"Run {later.pk} has since {'succeeded' if later.state == State.SUCCEEDED else 'been launched'} with the "
-            "same values and parameters, so resuming may do its work a second time. Confirm to resume anyway.",
-            offer="confirm",
-            run=later.pk,
-        )
-
-
-def _repeated_by(run: Run) -> Run | None:
-    same = Run.objects.filter(job=run.job, variable=run.variable, context_id=run.context_id)
-    # A run that still waits has read no values yet.
-    alike = Q(fingerprint=run.fingerprint) | Q(state=State.QUEUED, kind=run.kind, parameters=run.parameters)
-    later = same.filter(alike, pk__gt=run.pk, state__in=[State.SUCCEEDED, *CANCELLABLE])
-    return later.first() if run.fingerprint else None
-
-
-def _backfilled_by(run: Run) -> Run | None:
-    """A later backfill that has done, or is to do, this run's day. Its fingerprint is that of the whole range."""
-    for later in Run.objects.filter(kind=Kind.BACKFILL, job=run.job, context_id=run.context_id, pk__gt=run.pk):
-        key = later.details["variable"]
-        name = key.partition(".")[2]
-        if name not in run.parameters or run.parameters != later.parameters | {name: run.parameters[name]}:
-            continue
-        states = [State.SUCCEEDED, *CANCELLABLE, *([endings.WAITING] if later.state in CANCELLABLE else [])]
-        if later.iterations.filter(values={key: run.parameters[name]}, state__in=states).exists():
-            ours, theirs = (dict(each.values.exclude(name=key).values_list("name", "value")) for each in (run, later))
-            if all(ours.get(name, value) == value for name, value in theirs.items()):
-                return later
-    return None
+    if not confirm:
+        redoing.refuse_second_time(run, frozen)
 
 
 @transaction.atomic

@@ -49,7 +49,7 @@ def add_commands(commands: Commands) -> None:
     on_run("wait", wait, "wait for a run to end", "")
     on_run("cancel", cancel, "cancel a run")
     resuming = on_run("resume", resume, "continue a run where it stopped")
-    resuming.add_argument("--confirm", action="store_true", help="although a later, equal run has succeeded")
+    resuming.add_argument("--confirm", action="store_true", help="although a later run may have done its work")
     deciding = on_run("decide", decide, "say whether the step of an in-doubt run took effect")
     deciding.add_argument("decision", choices=["done", "redo"])
     again = on_run("rerun", rerun, "start a new run like an earlier one", "reason dry-run")

@@ -1,0 +1,77 @@
+"""A resume asks first where another run has since done a day that it would load."""
+
+from datetime import date
+
+import pytest
+
+from runs import backfills, control
+from tests.runs.workbench import DAYS, RECOVER, succeeded
+from variables.errors import Refused
+
+
+@pytest.fixture
+def backfill(bench, load_day, dev):
+    def go(start, end, **options):
+        return bench.finish(backfills.backfill(bench.admin, load_day, dev, backfills.Request(start, end, **options)))
+
+    return go
+
+
+@pytest.fixture
+def outage(bench, load_day):
+    def during(act):
+        bench.sql(f"INSERT INTO broken_days VALUES ('{DAYS[2]}')")
+        run = act()
+        bench.sql("DELETE FROM broken_days")
+        assert run.state == "failed"
+        return run
+
+    return during
+
+
+def asks(bench, run):
+    try:
+        control.check_resume(bench.admin, run)
+    except Refused as refusal:
+        return f"{refusal.details['offer']}: {refusal.message}"
+    return ""
+
+
+@pytest.mark.parametrize("day", [DAYS[2], DAYS[5]])
+def test_a_loop_whose_failed_or_later_day_was_backfilled(bench, outage, backfill, day):
+    run = outage(lambda: bench.run(RECOVER))
+    assert not asks(bench, run)
+    backfill(day, day)
+    assert asks(bench, run).startswith("confirm")
+    assert f"has since done {day} of SALES.LOAD_DAY" in asks(bench, run)
+    succeeded(bench.finish(control.resume(bench.admin, run, confirm=True)))
+
+
+def test_a_loop_is_not_held_up_by_its_own_days_or_by_the_next_night(bench, outage, load_day):
+    run = outage(lambda: bench.run(RECOVER))
+    for day in (DAYS[0], date.today().isoformat()):
+        succeeded(bench.run(load_day, LOAD_DATE=day))
+    assert not asks(bench, run)
+
+
+def test_one_day_that_a_loop_has_loaded(bench, outage, load_day):
+    run = outage(lambda: bench.run(load_day, LOAD_DATE=DAYS[2]))
+    succeeded(bench.run(load_day, LOAD_DATE=DAYS[3]))
+    assert not asks(bench, run)
+    succeeded(bench.run(RECOVER))
+    assert DAYS[2] in asks(bench, run)
+
+
+def test_a_backfill_of_all_days(bench, outage, backfill):
+    run = outage(lambda: backfill(DAYS[0], DAYS[4], only_missing=False))
+    backfill(DAYS[5], DAYS[6])
+    assert not asks(bench, run)
+    backfill(DAYS[4], DAYS[4])
+    assert DAYS[4] in asks(bench, run)
+
+
+def test_a_backfill_of_the_missing_days_leaves_them_out_instead(bench, outage, backfill):
+    run = outage(lambda: backfill(DAYS[0], DAYS[4]))
+    backfill(DAYS[2], DAYS[3])
+    succeeded(bench.resume(run))
+    assert bench.loaded() == DAYS[:5]
