@@ -23,6 +23,7 @@ _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _CODE_KEYS = {"sql", "copy", "capture", "query", "command", "if", "while", "to", "in", "table", "log", "fail"}
 _CODE_MAPS = {"with", "env"}  # each of whose values may hold references
 _CUT = re.compile(r"[ \t]+(#(?:[^\W\d][\w.]*|>>?|-(?!-)))")  # a reference, or one of PostgreSQL's JSON operators
+_NO_DATA = re.compile(r"[ \t]*(#|$)")
 _PLAIN_TAGS = (None, "!", "tag:yaml.org,2002:str", "tag:yaml.org,2002:map", "tag:yaml.org,2002:seq")
 
 
@@ -94,6 +95,7 @@ class _Reader:
         self.line = 1
         self.key = ""  # the last one read
         self.in_code = False  # whether its value may hold references
+        self.column = 0  # of the key or the dash before the value that is being read
         # What each anchor stands for, with the nodes, characters and depth that an alias of it adds.
         self.anchors: dict[str, tuple[Any, int, int, int]] = {}
         self.nodes = self.characters = self.deepest = 0
@@ -131,17 +133,24 @@ class _Reader:
                 self.refuse_cut(event.end_mark)
             return storable(event.value) if event.style else event.value or None
         self.count(1, 0, depth)
-        return self.map(depth + 1) if type(event) is yaml.MappingStartEvent else self.list(depth + 1)
+        return (
+            self.map(depth + 1)
+            if type(event) is yaml.MappingStartEvent
+            else self.list(depth + 1, event.start_mark.column)
+        )
 
     def refuse_cut(self, end: Any) -> None:
-        """YAML would drop `#NAME` or `#>` and the rest of its line without a word."""
-        line = "".join(self.lines[end.line : end.line + 1])
-        if found := _CUT.match(line, end.column):
-            self.line = end.line + 1
-            raise Invalid(
-                f"YAML takes {quoted(found[1])} for a comment. To keep it, put the text in quotes or in a | block. "
-                "For a comment, put a space after the #."
-            )
+        """YAML would drop `#NAME` or `#>` and the rest of its line without a word, also on a continuation line."""
+        for number in range(end.line, len(self.lines)):
+            line, start = self.lines[number], end.column if number == end.line else 0
+            if not _NO_DATA.match(line, start):
+                return
+            if (found := _CUT.match(line, start)) and (number == end.line or found.start(1) > self.column):
+                self.line = number + 1
+                raise Invalid(
+                    f"YAML takes {quoted(found[1])} for a comment. To keep it, put the text in quotes or in a | block. "
+                    "For a comment, put a space after the #."
+                )
 
     def alias(self, anchor: str, depth: int) -> Any:
         if anchor not in self.anchors:
@@ -163,11 +172,11 @@ class _Reader:
                 f"or {MAX_CHARACTERS:,} characters."
             )
 
-    def list(self, depth: int) -> List:
+    def list(self, depth: int, column: int) -> List:
         items = List()
         items.lines = {}
         while type(event := self.next_event()) is not yaml.SequenceEndEvent:
-            items.lines[len(items)] = event.start_mark.line + 1
+            items.lines[len(items)], self.column = event.start_mark.line + 1, column
             items.append(self.node(event, depth))
         return items
 
@@ -184,6 +193,7 @@ class _Reader:
             if key in pairs:
                 raise Invalid(f"{quoted(key)} is here twice; the first is on line {pairs.lines[key]}.")
             self.key, self.in_code = key, all_code or key in _CODE_KEYS
+            self.column = event.start_mark.column
             value = self.node(self.next_event(), depth)
             if key == "<<" and not getattr(event, "style", None):
                 merged += value if isinstance(value, List) else [value]

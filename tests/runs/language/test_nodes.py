@@ -47,6 +47,8 @@ DEEP_ALIASES = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in
         ("with:\n  A: a\n  FILE: orders #DAY", "Line 3: YAML takes '#DAY'"),
         ("sql: UPDATE docs SET st = doc #>> '{s}' WHERE id = 1", "YAML takes '#>>'"),
         ("sql:\n  - SELECT 1 #--- a note\n  - UPDATE docs SET doc = doc #- '{s}'", "Line 3: YAML takes '#-'"),
+        ("- sql: UPDATE docs SET doc = doc\n    #- '{s}' WHERE id = 1", "Line 2: YAML takes '#-'"),
+        ("sql:\n  - SELECT 1 +\n\n    # the size\n    #SIZE", "Line 5: YAML takes '#SIZE'"),
         ("[a]: 1", "A key must be text"),
         pytest.param("[" * 100_000, "nesting", id="deep"),
         pytest.param(DEEP_ALIASES, "deeper than 64", id="deep-aliases"),
@@ -57,6 +59,11 @@ DEEP_ALIASES = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in
 def test_refusals(text, message):
     with pytest.raises(Invalid, match=message):
         load(text)
+
+
+def test_keys_and_items_may_be_commented_out_after_sql():
+    text = "- sql: a\n  #retries: 3\n#- log: b\n- sql:\n    - c\n    #- d\n  command: [e,\n             #f,\n      g]"
+    assert load(text) == [{"sql": "a"}, {"sql": ["c"], "command": ["e", "g"]}]
 
 
 @settings(max_examples=150)
