@@ -22,14 +22,20 @@ class Masker:
     def __init__(self, secrets: Iterable[str | None] = ()) -> None:
         self._secrets: set[str | None] = set()
         self._spellings: set[str] = set()
+        self._lengths: set[int] = set()
         self.add(*secrets)
 
     def add(self, *secrets: str | None) -> None:
-        self._spellings.update(*(_spellings(each) for each in secrets if each and each not in self._secrets))
+        new = {each for secret in secrets if secret and secret not in self._secrets for each in _spellings(secret)}
+        self._lengths.update(map(len, new))
+        self._spellings.update(new)
         self._secrets.update(secrets)
 
     def finds(self, text: str) -> list[str]:
-        # A copy, because a run's heartbeat masks while its steps add.
+        # Copies, because a run's heartbeat masks while its steps add.
+        if len(self._spellings) > len(text) * len(self._lengths):  # as when a loop adds a secret for each row
+            pieces = (text[at : at + length] for length in tuple(self._lengths) for at in range(len(text)))
+            return [each for each in set(pieces) if each in self._spellings]
         return [each for each in tuple(self._spellings) if each in text]
 
     def __call__(self, text: str) -> str:
