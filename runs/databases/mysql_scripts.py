@@ -6,23 +6,24 @@ from collections.abc import Iterator
 from runs.language.tokens import MYSQL, code
 
 _WORTH_READING = re.compile("UPDATE|DELETE|SELECT|SQL_MODE", re.IGNORECASE)  # spares many texts the tokenizer
+_SETTINGS = "(?>SET STATEMENT .*? FOR )?"
 _PICKS_ROWS = re.compile(
-    r"(?>SET STATEMENT .*? FOR )?(UPDATE|DELETE|(INSERT|REPLACE|CREATE (OR REPLACE )?(TEMPORARY )?TABLE)\b.* SELECT) "
+    rf"{_SETTINGS}(UPDATE|DELETE|(INSERT|REPLACE|CREATE (OR REPLACE )?(TEMPORARY )?TABLE)\b.* SELECT) "
 )
 _LENIENT = re.compile(r" IGNORE (?!INDEX |KEY )| SQL_MODE = ")
 _SETS_MODE = re.compile(r"SET .*\bSQL_MODE ")
-# It opens no block, and runs no SQL that is written elsewhere.
-_PLAIN = re.compile(
-    r"(COMMIT|DELETE|DO|DROP|INSERT|REPLACE|SELECT|SET(?! STATEMENT)|TRUNCATE|UNLOCK|UPDATE|USE|WITH"
-    r"|\w+ (OR REPLACE )?(TEMPORARY )?(TABLE|INDEX)) "
-)
+# A label opens one too, and so do DECLARE and a bare BEGIN in the mode ORACLE.
+_BLOCK = r"(BEGIN (?!WORK |$)|(CASE|DECLARE|FOR|IF|LOOP|REPEAT|WHILE) |\S* : (?!=)|< < )"
+_ROUTINE = r"(CREATE|ALTER) (OR REPLACE )?(DEFINER .*? )?(AGGREGATE )?(EVENT|FUNCTION|PACKAGE|PROCEDURE|TRIGGER) "
+_OPENS_BLOCK = re.compile(f"{_SETTINGS}({_BLOCK}|{_ROUTINE})")
+_MAY_READ_COUNT = re.compile(f"{_SETTINGS}({_BLOCK}|(CALL|EXECUTE|GET) )")
 _CLOSES_BLOCK = re.compile("(END|UNTIL) ")
 
 
 def parts(script: str) -> list[tuple[str, bool]]:
     """Each part, and whether its last statement picks rows to change and has no IGNORE. No cut falls in a block."""
     statements = list(_statements(script)) if _WORTH_READING.search(script) else []
-    opened = next((end for words, end in statements if not _PLAIN.match(words)), 0)
+    opened = next((end for words, end in statements if _OPENS_BLOCK.match(words)), 0)
     closed = max((end for words, end in statements if _CLOSES_BLOCK.match(words)), default=0)
     found, start = [], 0
     for words, end in statements:
@@ -36,7 +37,7 @@ def parts(script: str) -> list[tuple[str, bool]]:
 def may_read_row_count(script: str) -> bool:
     """Whether it may start by asking for the ROW_COUNT() of the statement before it."""
     words = next(_statements(script), ("", 0))[0]
-    return not _PLAIN.match(words) or " ROW_COUNT ( " in words
+    return bool(_MAY_READ_COUNT.match(words)) or " ROW_COUNT ( " in words
 
 
 def _statements(script: str) -> Iterator[tuple[str, int]]:

@@ -90,6 +90,28 @@ def test_no_sql_round_a_change_hides_its_warning(database):
         assert database.value("SELECT SUM(id) FROM t") == 3
 
 
+def test_an_ordinary_statement_beside_a_change_hides_no_warning(database):
+    for other in (
+        "LOAD DATA INFILE 'absent' INTO TABLE t",
+        "CREATE UNIQUE INDEX IF NOT EXISTS u ON t (id)",
+        "CREATE OR REPLACE VIEW v AS SELECT 1 AS event",
+        "START TRANSACTION",
+        "BEGIN",
+        "BEGIN WORK",
+        "SAVEPOINT a",
+        "SHOW TABLES",
+        "PREPARE s FROM 'SELECT 1'",
+        "SET STATEMENT max_statement_time = 60 FOR DO 1",
+        "(SELECT 1) UNION (SELECT 2)",
+    ):
+        before_a_block = f"{other}; {DELETE}; DO 1; IF 1 THEN DO 1; END IF"
+        assert parts(before_a_block)[0] == (f"{other}; {DELETE};", True)
+        for script in ([f"{DELETE}; {other}"], [DELETE, other]):
+            database.execute_autocommit(["REPLACE INTO t (id) VALUES (1)"])
+            with pytest.raises(SourceError, match="misreads text"):
+                database.execute_autocommit(script)
+
+
 def test_a_change_that_cannot_be_undone_says_so_and_ends_its_script(database):
     with pytest.raises(SourceError, match="misreads text"):
         database.execute_autocommit([f"BEGIN; {DELETE}; COMMIT"])
@@ -139,6 +161,8 @@ def test_the_row_count_of_a_statement_that_warned_is_kept(database, as_list):
             "CALL counting()",
             "EXECUTE IMMEDIATE 'SET @n = ROW_COUNT()'",
             "BEGIN NOT ATOMIC SET @n = ROW_COUNT(); END",
+            "SET STATEMENT max_statement_time = 60 FOR CALL counting()",
+            "IF 1 THEN CALL counting(); END IF",
         ):
             script = [change, count] if as_list else [f"{change}; {count}"]
             database.execute([filled(text, X="a") for text in script])
@@ -180,6 +204,9 @@ def test_a_block_is_sent_whole(database):
         f"CASE 1 WHEN 2 THEN {body} ELSE {body} END CASE",
         f"SET STATEMENT max_statement_time = 60 FOR BEGIN NOT ATOMIC {body} END",
         f"CREATE PROCEDURE p() a: BEGIN {body} LEAVE a; END a; CALL p()",
+        f"WHILE @n = 0 DO {body} END WHILE",
+        f"CREATE OR REPLACE DEFINER=CURRENT_USER() FUNCTION f() RETURNS INT BEGIN {body} RETURN 1; END; DO f()",
+        f"SET sql_mode = ORACLE; DECLARE a INT; BEGIN {body} END; BEGIN NULL; END; SET sql_mode = DEFAULT",
         "CREATE TABLE u (id INT); /*!50003 CREATE*/ /*!50003 TRIGGER g BEFORE INSERT ON u FOR EACH ROW "
         f"BEGIN IF 1 THEN {body} END IF; DELETE FROM t WHERE id = 0; END */; INSERT INTO u VALUES (3)",
     ):
