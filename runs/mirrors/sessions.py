@@ -65,8 +65,15 @@ class Sessions:
         self.scenarios = own.select_related("project").prefetch_related(Prefetch("uses", uses))
 
     def name_anothers_scenario(self) -> bool:
-        """Whether a new session's scenario was last brought by a file or another mirror. It may be this one's too."""
-        new = (row for number, row in self.rows.items() if number not in self.watched)
+        """Whether a file or another mirror last brought the scenario of a session that is new or has just started.
+
+        It may be this one's too.
+        """
+        new = (
+            row
+            for number, row in self.rows.items()
+            if number not in self.watched or (row.word("sess_beg") and not self.watched[number].started_at)
+        )
         named = {(row.word("scen_name"), row.word("scen_version")) for row in new}
         found = self.in_context.filter(name__in={name for name, _ in named}).values_list("name", "version")
         return bool(named.intersection(found).difference(found.filter(origin=self.mirror.qualified)))

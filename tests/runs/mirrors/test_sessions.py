@@ -1,6 +1,7 @@
 import psycopg
+import pytest
 
-from runs.mirrors import saving, sessions
+from runs.mirrors import saving, sessions, syncing
 from runs.mirrors.remote import Remote
 from runs.models import Run
 from tests.runs.mirrors.repositories import Mirrored, row, session, statements
@@ -44,7 +45,21 @@ def test_a_session_is_not_taken_for_another_repositorys_scenario_of_its_name(wor
     assert [run.name for run in Run.objects.order_by("pk")] == ["SHOP.LOAD", "HR.LOAD"]
 
 
-def test_a_session_finds_its_scenario_after_a_file_has_brought_that_too(work):
+@pytest.fixture
+def scheduled(monkeypatch):
+    """A requested pass reads the design whether or not it sees a need."""
+    sync = syncing.sync
+    monkeypatch.setattr(syncing, "sync", lambda mirror, thorough: sync(mirror))
+
+
+def test_a_queued_session_finds_its_scenario_after_another_mirror_has_brought_that_too(work, scheduled):
+    work.change(session(1), "UPDATE snp_session SET sess_status = 'Q', sess_beg = NULL")
+    Consumer.objects.update(origin="SALES.other")
+    work.change("UPDATE snp_session SET sess_status = 'D', sess_beg = sess_end")
+    assert Run.objects.get().values.get(name="SHOP.MAX_ID").value == "150"
+
+
+def test_a_session_finds_its_scenario_after_a_file_has_brought_that_too(work, scheduled):
     work.sync()
     Consumer.objects.update(origin="export.xml")
     work.change(session(1))
