@@ -10,6 +10,7 @@ _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_ENDINGS = ("password", "passwd", "passphrase", "pwd", "secret", "apikey", "credential", "credentials")
 _SECRET_WORDS = {"pass", "pw", "psw", "token", "dbpass", "dbpw", "apitoken", "authtoken", "accesstoken"}
 _ENVIRONMENTS = {"dev", "test", "tst", "qa", "uat", "stage", "staging", "preprod", "prod", "prd", "production"}
+_ORDINALS = {"first", "second", "third", "final"}  # FIRST_PASS is a round of a load
 _KEY_KINDS = {"api", "access", "secret", "private", "account", "encryption", "signing", "sas"}
 # PASSWORD_FILE says where a password is, and TOKEN_TTL how long one lasts.
 _ABOUT_ONE = {"file", "path", "dir", "url", "uri", "name", "length", "ttl", "expiry", "policy", "type"}
@@ -18,7 +19,8 @@ _SECRET_TEXT = re.compile(
     r"|\Aenc:\w"  # Talend's
     r"|://[^/\s:@]{0,200}:(?!\$\{)[^/\s@]{1,200}@"
     r"|\bjdbc:oracle:\w{1,9}:[^/\s:@]{1,200}/(?!\$\{)[^\s@]{1,200}@"
-    r"|\b(?i:password|pwd|accountkey|sharedaccesskey)=(?!\$\{)[^\s;&]"
+    r"|\b(?i:password|pwd|sharedaccesskey)=(?!\$\{)[^\s;&]"
+    r"|\b(?i:accountkey)=[A-Za-z0-9+/%]{40}"  # Azure's, and not a warehouse's column of that name
     r'|(?i:password|passwd|pwd|secret|api_?key|token|(secret|access|private)_?key)"\s{0,9}:\s{0,9}"(?!\$\{)[^"]'  # JSON
     r"|\bBearer [\w.~+/-]{20}"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY"
@@ -28,6 +30,7 @@ _SECRET_TEXT = re.compile(
 
 def names_credential(name: str) -> bool:
     words = [word.lower() for word in _WORDS.findall(name)]
+    words = [word for before, word in pairwise(["", *words]) if word != "pass" or before not in _ORDINALS]
     if not words or words[-1] in _ABOUT_ONE:
         return False
     if words[-1] in _SECRET_WORDS or any(word.endswith(_SECRET_ENDINGS) for word in words):

@@ -122,8 +122,14 @@ def test_a_name_may_end_in_its_environment_or_run_its_words_together():
 
 @pytest.mark.parametrize("form", ["jdbc:oracle:thin:scott/{}@db:1521/dw", "AccountName=dw;AccountKey={};"])
 def test_a_connection_string_gives_a_credential_away_unless_it_has_a_placeholder(form):
-    assert looks_like_credential("URL", form.format("aGVsbG8/+w=="))
+    assert looks_like_credential("URL", form.format("aGVsbG8/+w" * 8 + "aGVsbG=="))
     assert not looks_like_credential("URL", form.format("${KEY}"))
+
+
+def test_the_words_of_a_warehouse_are_no_credentials():
+    assert not looks_like_credential("JOIN", "f.AccountKey=a.AccountKey AND AccountKey=61")
+    assert not any(map(looks_like_credential, ["FIRST_PASS_STAGE", "secondPassTest", "FINAL_PASS"]))
+    assert all(map(looks_like_credential, ["DB_PASS_STAGE", "FIRST_PASSWORD", "SECOND_DB_PASS"]))
 
 
 def test_a_value_can_give_a_credential_away():
