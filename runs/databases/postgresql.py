@@ -64,6 +64,8 @@ _OUTCOME_SECONDS = 10
 _CHANGING = ("INSERT", "UPDATE", "DELETE", "MERGE", "COPY")
 _RANGES = [kind + name for kind in ("int4", "int8", "num", "date", "ts", "tstz") for name in ("range", "multirange")]
 _BIT, _VARBIT, _BYTEA, _MONEY = (psycopg.postgres.types[name].oid for name in ("bit", "varbit", "bytea", "money"))
+_NUMBERS = {psycopg.postgres.types[name].oid for name in ("int2", "int4", "int8", "numeric", "float4", "float8")}
+_BINARY = {_BIT: (0, 1), _VARBIT: (), _BYTEA: ()}  # with the numbers that each takes for what they are
 _ONE = "1.0"  # as a column that is not money writes it
 
 _Column = tuple[str, int | None]  # its name, and its type if the table has it
@@ -203,8 +205,8 @@ class Adapter(Connection):
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
         found = self._columns(table, columns, {})
         for index, (name, type) in enumerate(found):
-            if type in (_BIT, _VARBIT, _BYTEA):
-                _refuse_numbers(name, (row[index] for row in rows), but=(0, 1) if type == _BIT else ())
+            if type in _BINARY:
+                _refuse_numbers(name, (row[index] for row in rows), but=_BINARY[type])
         writers = [_binary if type == _BYTEA else _textual for _, type in found]
         with self._cursor.copy(_copy_into(table, found)) as copy:
             for row in rows:
@@ -236,6 +238,9 @@ class Adapter(Connection):
             with self._cursor.copy(_copy_into(table, found)) as copy:
                 for block in read:
                     self._refuse_if_stopped()
+                    for at, (name, type) in enumerate(found):
+                        if type in _BINARY and given[at].type_code in _NUMBERS:
+                            _refuse_numbers(name, _numbers(block, at), but=_BINARY[type])
                     copy.write(_escaped_for_bytea(block, texts) if texts and block else block)
         return self._cursor.rowcount
 
@@ -289,6 +294,11 @@ def _refuse_numbers(column: str, values: Iterator[object], but: tuple[int, ...])
             f"A number cannot go into the binary column {column}. "
             "Select bytes for bytea, and for bits their digits as text, such as LPAD(BIN(flags), 4, '0')."
         )
+
+
+def _numbers(block: bytes, column: int) -> Iterator[Decimal]:
+    fields = (line.split(b"\t")[column] for line in block.splitlines())
+    return (Decimal(field.decode()) for field in fields if field != rb"\N")
 
 
 def _binary(value: object) -> object:

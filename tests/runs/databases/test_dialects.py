@@ -496,6 +496,19 @@ def test_bits_from_mariadb_are_a_number_that_no_binary_column_takes_for_its_digi
     assert list(database.row("SELECT * FROM u").values()) == [10, True, "1", "1010", "1010", b"\n"]
 
 
+def test_no_binary_column_takes_a_number_for_its_digits_between_postgresql_databases(url_of, opened):
+    database, source = opened(url_of("postgresql")), opened(url_of("postgresql"))
+    database.execute_autocommit(["CREATE TABLE u (a text, b bit, c bit(2), d varbit, e bytea)"])
+    for query in ("10 AS c", "10::bigint AS d", "10 AS e", "'a' AS a, 1.5 AS e", "10::float AS e"):
+        with pytest.raises(SourceError, match="A number cannot go into"):
+            database.copy(source, f"SELECT {query}", "u")
+    database.copy(source, "SELECT 10 AS e WHERE false", "u")
+    database.commit()
+    database.copy(source, "SELECT E'\\r\\t' AS a, 1 AS b, 2::bit(2) AS c, '10' AS d, NULL::int AS e", "u")
+    database.commit()
+    assert list(database.row("SELECT * FROM u").values()) == ["\r\t", "1", "10", "10", None]
+
+
 def test_text_keeps_its_backslashes_in_bytea_between_postgresql_databases(url_of, opened):
     database, source = opened(url_of("postgresql")), opened(url_of("postgresql"))
     database.execute_autocommit(["CREATE TABLE u (a text, b bytea, c bytea, d bytea)"])
