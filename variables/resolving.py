@@ -25,6 +25,13 @@ def unarchived(entry: str, at: str = "'infinity'") -> str:
     return f"NOT EXISTS (SELECT FROM {archives} AND {entry}.version <@ a.versions)"
 
 
+def shown(variable: str, context: str, at: str) -> str:
+    """Like `unarchived`, for a scan of one variable's entries in one context. It reads the archives only once."""
+    hidden = f"(SELECT coalesce(range_agg(versions), '{{}}') FROM {_archives(variable, context, at)})"
+    # The least version that shows lets the index alone pass over a long archived history.
+    return f"version >= lower('{{[1,)}}' - {hidden}) AND NOT version <@ {hidden}"
+
+
 def _archives(variable: str, context: str, at: str) -> str:
     return f"""variables_archive a WHERE a.variable_id = {variable} AND a.context_id = {context}
         AND a.at <= {at} AND (a.undone_at IS NULL OR a.undone_at > {at})"""
@@ -53,10 +60,8 @@ def then(d: str, context: str, at: str, *, replaced: bool = False) -> str:
     entries = f"""SELECT value, sealed, type, version, at, actor, NULL::timestamptz AS checked_at FROM variables_entry
         WHERE variable_id = v.id AND context_id = {context} AND {_reads(d)} AND at <= {until}"""
     newest = f"{BY_NEWEST} LIMIT 1"
-    hidden = f"(SELECT coalesce(range_agg(versions), '{{}}') FROM {_archives('v.id', context, at)})"
     archived = "v.id IN (SELECT variable_id FROM variables_archive)"
     # Few variables have changed since, and few have an archive. Asking that first spares the others two probes.
-    # The least version that shows lets the index alone pass over a long archived history.
     return f"""
         LEFT JOIN LATERAL (
             SELECT * FROM variables_revision
@@ -67,7 +72,7 @@ def then(d: str, context: str, at: str, *, replaced: bool = False) -> str:
         LEFT JOIN LATERAL (
             ({entries} AND NOT {archived} {newest})
             UNION ALL
-            ({entries} AND {archived} AND version >= lower('{{[1,)}}' - {hidden}) AND NOT version <@ {hidden} {newest})
+            ({entries} AND {archived} AND {shown("v.id", context, at)} {newest})
             LIMIT 1
         ) {d}_stored ON true"""
 

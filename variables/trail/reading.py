@@ -15,7 +15,7 @@ from variables.access import Actor
 from variables.errors import Invalid
 from variables.models.entries import BY_NEWEST
 from variables.reading import shown_value
-from variables.resolving import unarchived
+from variables.resolving import shown
 from variables.trail import strands
 from variables.trail.filters import Filters, Scope, scope_of
 from variables.wording import MASK
@@ -164,11 +164,11 @@ _REPLACED = f"""
     WHERE (variable_id, context_id, version) = (e.variable_id, e.context_id, e.replaces)
     UNION ALL
     SELECT value, sealed FROM (
-        SELECT * FROM variables_entry
+        SELECT value, sealed FROM variables_entry
         WHERE e.origin <> '' AND (variable_id, context_id) = (e.variable_id, e.context_id)
-          AND (at, rank, version) < (e.at, e.rank, e.version)
+          AND (at, rank, version) < (e.at, e.rank, e.version) AND {shown("e.variable_id", "e.context_id", "e.at")}
         {BY_NEWEST} LIMIT 1
-    ) earlier WHERE {unarchived("earlier", "e.at")}
+    ) earlier
 """
 
 

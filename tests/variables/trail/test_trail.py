@@ -5,10 +5,11 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.db import transaction
 
 from tests.variables.days import day
 from tests.variables.formats.made import file_of
-from variables import audit, definitions, entries, sql
+from variables import archives, audit, definitions, entries, heads, sql
 from variables.access import Actor
 from variables.entries import Write
 from variables.evidence import Evidence
@@ -49,6 +50,16 @@ def test_imported_history_follows_what_came_before_it_in_time(api, admin, define
     imported(size, dev, {day(number): str(number) for number in order})
     changes = [(row["before"], row["after"]) for row in rows(api(admin), action="value")]
     assert changes == [(None, "today"), ("2", "3"), ("1", "2"), (None, "1")]
+
+
+def test_imported_history_follows_what_was_current_behind_an_archived_entry(api, admin, define, imported, dev):
+    size = define("SIZE")
+    imported(size, dev, {day(1): "1", day(2): "2"})
+    with transaction.atomic():
+        archives.hide(admin, size, heads.lock([(size.pk, dev.pk)])[size.pk, dev.pk], [2], "wrong")
+    imported(size, dev, {sql.now(): "3"})
+    changes = [(row["before"], row["after"]) for row in rows(api(admin), action="value")]
+    assert changes == [("1", "3"), ("1", "2"), (None, "1")]
 
 
 def test_an_entry_is_its_own_record(api, viewer, size):
