@@ -66,10 +66,21 @@ def deleted_variables(frozen: Frozen, today: Container[int]) -> list[str]:
 
 def require_variables(frozen: Frozen, today: Container[int]) -> None:
     for key in deleted_variables(frozen, today):
+        name = _last_name(frozen, key)
         raise Refused(
-            f"The released scenario of {frozen.root} uses {key}, which has been deleted. "
-            "Define it again, or change the job and release it."
+            f"The released scenario of {frozen.root} uses {key}, which {_fate(key, name)}. "
+            f"Define {'it' if name == key else name} again, or change the job and release it."
         )
+
+
+def _last_name(frozen: Frozen, key: str) -> str:
+    """Of a deleted variable. Only that name brings it back."""
+    variable = Variable.with_deleted.select_related("project").filter(pk=frozen.variable_ids[key]).first()
+    return variable.qualified if variable else key
+
+
+def _fate(key: str, name: str) -> str:
+    return "has been deleted" if name == key else f"has been renamed to {name} and deleted"
 
 
 def _with_query(definition: Definition, query: Definition | Variable | Revision) -> Definition:
@@ -88,7 +99,7 @@ def outdated(
     reasons = []
     for key in frozen.variable_ids if keys is None else keys:
         if (id := frozen.variable_ids[key]) not in today:
-            reasons.append(f"{key} has been deleted.")
+            reasons.append(f"{key} {_fate(key, _last_name(frozen, key))}.")
             continue
         for field in ("persistence", "type"):
             was, now = getattr(frozen.definitions[key], field), getattr(today[id], field)

@@ -160,3 +160,18 @@ def test_a_release_whose_variable_was_deleted_is_not_offered_a_regeneration(benc
         bench.launch(job, prod)
     assert "offer" not in raised.value.details
     assert [each.can_regenerate for each in deployments.standing(admin, job, [prod]).contexts] == [False]
+
+
+def test_a_release_whose_variable_was_renamed_and_deleted_gives_the_name_that_restores_it(bench, define, admin, prod):
+    region = define("REGION", default="a")
+    job = bench.job("steps: [log: '${REGION}']")
+    releases.release(admin, job, prod, reason="testing")
+    definitions.change(admin, region, {}, name="ZONE", reason="testing")
+    define("REGION", default="b")
+    definitions.delete(admin, define("ZONE"), reason="testing")
+    with pytest.raises(
+        Refused, match=r"REGION, which has been renamed to SALES\.ZONE and deleted\. Define SALES\.ZONE"
+    ):
+        bench.launch(job, prod)
+    define("ZONE", default="a")
+    succeeded(bench.finish(bench.launch(job, prod)))
