@@ -12,6 +12,7 @@ from variables.errors import Invalid, quoted
 MAX_ALPHANUMERIC = 255
 MAX_TEXT = 1_000_000
 MAX_DIGITS = 38
+_NO_SUCH_OFFSET = timedelta(hours=16)  # No zone has ever reached it, and PostgreSQL refuses it.
 
 Typed: TypeAlias = str | Decimal | date | datetime | bool
 
@@ -72,11 +73,18 @@ def _number(text: str) -> Decimal:
     return Decimal(f"{sign}{whole or 0}.{fraction}")
 
 
+def with_real_offset(moment: datetime, text: str) -> datetime:
+    """The moment that was read from `text`, unless no place has its offset."""
+    if (offset := moment.utcoffset()) and abs(offset) >= _NO_SUCH_OFFSET:
+        raise Invalid(f"{quoted(text)} has an offset outside -15:59 to +15:59.")
+    return moment
+
+
 def _moment(text: str, wanted: str, example: str) -> datetime:
     if not _MOMENT.fullmatch(text):
         raise Invalid(f"{quoted(text)} is not a {wanted}. Write it like {example}.")
     try:
-        return datetime.fromisoformat(text[:11] + text[11:].replace(" ", ""))
+        return with_real_offset(datetime.fromisoformat(text[:11] + text[11:].replace(" ", "")), text)
     except ValueError as error:
         raise Invalid(f"{quoted(text)} is not a {wanted}: {error}.") from None
 

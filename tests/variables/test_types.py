@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from variables import types
 from variables.credentials import looks_like_credential
 from variables.errors import Invalid
+from variables.formats.spelling import Spelling
 from variables.types import Type
 
 
@@ -151,3 +152,20 @@ def test_a_time_from_before_standard_zones_keeps_its_instant_and_its_day(year, z
     moment = datetime(year, 1, 1, tzinfo=ZoneInfo(zone))
     assert types.canonical("timestamp", types.to_text(moment)) == expected
     assert datetime.fromisoformat(expected) == moment
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        types.parse_instant,
+        lambda text: types.parse(Type.TIMESTAMP, text),
+        lambda text: Spelling().moment(text),
+        lambda text: Spelling().moment(text.replace("2024-01-31T", "31 Jan 2024 ")),
+    ],
+)
+def test_an_offset_that_postgresql_cannot_take_is_refused(read):
+    for offset in ("+15:59", "-15:59"):
+        assert read(f"2024-01-31T09:00:00{offset}").isoformat().endswith(offset)
+    for offset in ("+16:00", "-17:00"):
+        with pytest.raises(Invalid, match="offset outside"):
+            read(f"2024-01-31T09:00:00{offset}")

@@ -11,7 +11,7 @@ from typing import Any
 
 from variables.errors import Invalid, quoted
 from variables.formats.records import Number
-from variables.types import MAX_ALPHANUMERIC, TEXTUAL, Type, canonical, converted
+from variables.types import MAX_ALPHANUMERIC, TEXTUAL, Type, canonical, converted, with_real_offset
 
 # What a text looks like, and what it shows about its file. Plain bits, as each of a million rows has some.
 NUMBER, DATE, TIMESTAMP, WORDS, LONG, DAY_FIRST, MONTH_FIRST, COMMA, POINT = (1 << n for n in range(9))
@@ -159,7 +159,7 @@ class Spelling:
         text = text.strip()
         try:
             if _ISO.fullmatch(text):
-                return datetime.fromisoformat(text)
+                return with_real_offset(datetime.fromisoformat(text), text)
             if found := _TWO_WAY.fullmatch(text):
                 return self._two_way(found)
         except ValueError as error:
@@ -167,7 +167,7 @@ class Spelling:
         if re.fullmatch(r"1\d{9}(\d{3})?", text):
             return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=int(text.ljust(13, "0")))
         if moment := _parsed(text):
-            return moment
+            return with_real_offset(moment, text)
         raise Invalid(f"{quoted(text)} is not a date. Write it like 2024-01-31 or 2024-01-31 18:30:00.")
 
     def _two_way(self, found: re.Match[str]) -> datetime:
