@@ -1,6 +1,10 @@
 """`GET /healthz`: 200 when the database, the broker, a worker and the scheduler are alive."""
 
-from collections.abc import Callable
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import redis
 from django.conf import settings
@@ -11,6 +15,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from runs import pulses
 
 Handler = Callable[[HttpRequest], HttpResponse]
+DATABASE_SECONDS = 3
 
 
 def middleware(get_response: Handler) -> Handler:
@@ -26,15 +31,48 @@ def middleware(get_response: Handler) -> Handler:
 
 
 def _from_database() -> dict[str, bool]:
-    if connection.connection and not connection.is_usable():
-        connection.close()  # It dates from before a restart, and says nothing of the server that runs now.
     try:
-        alive = pulses.alive()
+        _connect()
+        with _deadline():
+            alive = pulses.alive()
     except DatabaseError:
         return dict.fromkeys(("database", "worker", "scheduler", "queues"), False)
     parts = {part: alive.pop(part) for part in ("worker", "scheduler")}
     # Anyone may ask, so the queues go unnamed.
     return {"database": True, **parts, "queues": all(alive.values())}
+
+
+def _connect() -> None:
+    if connection.connection and not connection.connection.closed:
+        with _deadline():
+            if connection.is_usable():
+                return
+    connection.close()  # It may date from before a restart, and say nothing of the server that runs now.
+    # A copy, because other threads share the settings.
+    usual = connection.settings_dict
+    connection.settings_dict = usual | {"OPTIONS": usual["OPTIONS"] | {"connect_timeout": DATABASE_SECONDS}}
+    try:
+        connection.ensure_connection()
+    finally:
+        connection.settings_dict = usual
+
+
+@contextmanager
+def _deadline() -> Iterator[None]:
+    """Cuts the connection when time is up. A frozen server enforces no timeout, and its kernel answers keepalives."""
+
+    def cut() -> None:
+        with suppress(OSError):
+            line.shutdown(socket.SHUT_RDWR)
+
+    with socket.socket(fileno=os.dup(connection.connection.fileno())) as line:
+        timer = threading.Timer(DATABASE_SECONDS, cut)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()
 
 
 def broker_answers() -> bool:

@@ -3,6 +3,7 @@ import logging
 import os
 import subprocess
 import sys
+import time
 from datetime import timedelta
 
 import pytest
@@ -82,6 +83,18 @@ def test_health_follows_the_servers(stack):
         assert (status, parts[name]) == (503, False)
         server.start()
         stack.wait(lambda: health()[0] == 200)
+
+
+def test_health_does_not_wait_for_a_frozen_database(stack):
+    stack.wait(lambda: fetch(f"{stack.url}/healthz")[0] == 200)
+    stack.postgres.pause()
+    for _ in range(2):  # with an open connection, and then without
+        began = time.monotonic()
+        status, text = fetch(f"{stack.url}/healthz")
+        assert (status, json.loads(text)["database"]) == (503, False)
+        assert time.monotonic() - began < 9
+    stack.postgres.resume()
+    stack.wait(lambda: fetch(f"{stack.url}/healthz")[0] == 200)
 
 
 def test_a_log_record_is_one_line_of_json():
