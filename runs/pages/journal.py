@@ -113,13 +113,16 @@ class Grid:
     later: int | None
 
 
-def grid(found: QuerySet[Iteration], after: int, steps: Timeline, unbegun: int = 0) -> Grid:
+def grid(found: QuerySet[Iteration], after: int, steps: Timeline, total: int = 0) -> Grid:
+    """`total` is how many iterations these loops have, if some may not have begun."""
     rows = list(found.filter(number__gt=after)[: CELLS_SHOWN + 1])
     shown, more = rows[:CELLS_SHOWN], len(rows) > CELLS_SHOWN
     before = list(found.filter(number__lte=after).reverse().values_list("number", flat=True)[:CELLS_SHOWN])
     labels = {bar.step.number: _heading(bar.step) for bar in steps.bars}
     loop = next((bar.step for bar in steps.bars if shown and bar.step.number == shown[-1].step), None)
-    waiting = [] if more else _to_come(loop, shown[-1].index if shown else 0, unbegun, CELLS_SHOWN - len(shown))
+    # From the rows, since the run's counts lag behind them, and call a failed iteration waiting when it is resumed.
+    unbegun = total - _begun(found, shown[-1]) if total and shown and not more else 0
+    waiting = _to_come(loop, shown[-1].index, unbegun, CELLS_SHOWN - len(shown)) if unbegun > 0 else []
     return Grid(
         loops=[(labels.get(step, ""), list(map(Cell, each))) for step, each in groupby(shown, lambda row: row.step)],
         labelled=not before and len(shown) + len(waiting) <= LABELLED_CELLS,
@@ -127,6 +130,15 @@ def grid(found: QuerySet[Iteration], after: int, steps: Timeline, unbegun: int =
         earlier=before[-1] - 1 if before else None,
         later=shown[-1].number if more else None,
     )
+
+
+def _begun(found: QuerySet[Iteration], last: Iteration | None) -> int:
+    """Counts the rows up to `last` by the last index of each loop, which spares reading a long one."""
+    count = 0
+    while last:
+        count += last.index
+        last = found.filter(number__lte=last.number - last.index).exclude(step=last.step).last()
+    return count
 
 
 def _ranged(loop: Step) -> bool:

@@ -6,7 +6,6 @@ from typing import Any
 from django.db.models.functions import Coalesce
 
 from runs import control, listing, pulses, slots
-from runs.endings import WAITING
 from runs.models import Iteration, Kind, Run, State
 from runs.pages import journal
 from runs.pages.runs import KINDS, position
@@ -96,11 +95,9 @@ class RunPage(AboutRun):
         chosen = self._chosen()
         after = self._number("after") if "after" in self.request.GET or state else self._window(chosen)
         # A backfill has a row for each day from the start.
-        last = listing.iterations(run).last()
-        under_way = last is not None and last.state not in (State.SUCCEEDED, State.FAILED, WAITING)
-        unbegun = 0 if state or run.kind == Kind.BACKFILL else max(run.waiting - under_way, 0)
+        total = run.total if run.waiting and not state and run.kind != Kind.BACKFILL else 0
         shown: dict[str, Any] = {"waiting": run.waiting, "only": state, "chosen": chosen}
-        shown |= {"grid": journal.grid(listing.iterations(run, 0, state), after, steps, unbegun)}
+        shown |= {"grid": journal.grid(listing.iterations(run, 0, state), after, steps, total)}
         if chosen is None:
             return shown
         inner = journal.timeline(run, chosen.number, self._number("inner_steps_after"))

@@ -179,6 +179,17 @@ def test_iterations_that_have_not_begun_are_named(site, bench):
         assert site.get(f"/runs/{run.pk}/").context["grid"].waiting == expected
 
 
+def test_counts_that_lag_behind_the_rows_add_no_cells(site, bench):
+    before = "{for: A, in: [a, b], do: [{for: B, in: [c, d], do: [log: x]}]}"
+    for steps, expected in {
+        "{for: N, from: 1, to: 5, on_error: continue, do: [fail: stop]}": [],
+        f"{before}, {{for: N, from: 1, to: 3, do: [fail: stop]}}": ["2", "3"],
+    }.items():
+        run = bench.run(f"steps: [{steps}]")
+        Run.objects.filter(pk=run.pk).update(succeeded=0, failed=1)
+        assert site.get(f"/runs/{run.pk}/").context["grid"].waiting == expected
+
+
 def test_a_launch_and_a_rerun_can_give_the_empty_string(site, bench, define):
     define("SUFFIX", default="_old"), define("SIZE", type="numeric", default="1")
     bench.job("parameters: [SUFFIX, SIZE]\nsteps:\n  - log: t${SUFFIX}.\n")
