@@ -6,6 +6,7 @@ from datetime import datetime
 from django.db.models import QuerySet
 
 from runs.control import CANCELLABLE, stopping
+from runs.inputs import PARAMETER
 from runs.models import RESUMABLE, Iteration, Job, Kind, Run, RunValue, State, Step
 from variables import reading, types
 from variables.access import Actor
@@ -96,11 +97,21 @@ def iterations(run: Run, parent: int | None = 0, state: str | None = None) -> Qu
 def values(actor: Actor, run: Run) -> list[Used]:
     """The variables of called projects that the actor cannot read have no value for today."""
     rows = list(RunValue.objects.filter(run_id=run.parent_id or run.pk).select_related("variable").order_by("name"))
+    if run.kind == Kind.DAY:
+        _put_day(run, rows)
     readable = [row.variable.pk for row in rows if row.variable and actor.can_read(row.variable.project_id)]
     today: dict[int | None, reading.Reading] = {
         each.variable_id: each for each in reading.read_many(actor, readable, [run.context])
     }
     return [_used(row.masked(), today.get(row.variable_id)) for row in rows]
+
+
+def _put_day(run: Run, rows: list[RunValue]) -> None:
+    """A day shares its backfill's rows, which cannot hold the value that differs from day to day."""
+    day = Iteration.objects.filter(run_id=run.parent_id or 0, number=run.details["iteration"]).first()
+    for row in rows:
+        if day and row.name in day.values:
+            row.value, row.origin, row.at, row.resumed = day.values[row.name], PARAMETER, None, []
 
 
 def _used(row: RunValue, today: reading.Reading | None) -> Used:

@@ -1,7 +1,11 @@
 """Commands for the requests that wait for a second operator."""
 
+from typing import Any
+
 from etlvars.cli.options import Args, Commands, command, connect, route
-from etlvars.cli.output import say, show_list
+from etlvars.cli.output import harmless, say, show_list
+
+_SIDES = ("before", "after")
 
 
 def add_commands(commands: Commands) -> None:
@@ -13,9 +17,25 @@ def add_commands(commands: Commands) -> None:
 
 def approvals(args: Args) -> None:
     found = list(connect().pages("approvals/", state=None if args.all else "pending"))
+    diffs = []
     if not args.json:
         found = [request | change for request in found for change in request["changes"]]
+        for change in found:
+            if long := [side for side in _SIDES if "\n" in str(change.get(side))]:
+                diffs.append(_diff(change))
+                change.update(dict.fromkeys(long, "(see below)"))
     show_list(args, found, "id state context object before after requested_by reason", "No request is waiting.")
+    for diff in diffs:
+        print(f"\n{harmless(diff, lines=True)}")
+
+
+def _diff(change: dict[str, Any]) -> str:
+    from difflib import unified_diff
+
+    # Not splitlines(), which would hide a change of line endings from the approver.
+    before, after = ([] if change.get(side) is None else str(change[side]).split("\n") for side in _SIDES)
+    lines = list(unified_diff(before, after, lineterm=""))[2:]
+    return "\n".join([f"Request {change['id']}, {change['object']}:", *(lines or ["The text stays the same."])])
 
 
 def decide(args: Args) -> None:

@@ -31,6 +31,8 @@ _NEXT = {
 def report(args: Args, run: Run) -> None:
     counts = run["iterations"]
     lines = [f"Run {run['id']} of {run['name']} in {run['context']}: {run['state']}."]
+    if run.get("parent"):
+        lines.append(f"It is a day of the backfill that is run {run['parent']}.")
     if step := run.get("stopped_at"):
         lines.append(f"It stopped at step {step['path']} of {step['job']}: {step['label']}")
     if run.get("blocked_by"):
@@ -70,6 +72,8 @@ def _advice(run: Run) -> str:
         rewind = shlex.join(["etlvars", "rewind", offer["variable"], offer["value"], "-c", run["context"]])
         return f"That is `{rewind} --reason WHY`, and then `{rerun}`."
     if offer and offer["action"] == "rerun":
+        if "variable" in offer:
+            return f"Pass it with `{rerun} --param {shlex.quote(offer['variable'])}=VALUE`."
         if "values" in offer:
             return f"Pass it with `{rerun} --param NAME=VALUE`, or set it and say `{rerun} --values {offer['values']}`."
         return f"Start again with `{rerun}`."

@@ -99,7 +99,8 @@ def history(args: Args) -> None:
     else:
         found = api.get(to, archived=args.archived, limit=args.limit)["results"]
     columns = "version value at actor route run" + " archived" * args.archived + " reason"
-    show_list(args, found, columns, f"{args.variable} has no history in {args.context}.")
+    hint = "" if args.archived else " --archived includes any entries that were archived."
+    show_list(args, found, columns, f"{args.variable} has no history in {args.context}.{hint}")
 
 
 def archive(args: Args) -> None:

@@ -22,7 +22,7 @@ from runs.language.values import NoValue, Value
 from runs.models import State
 from variables.errors import Problem
 from variables.masking import Masker, without_pieces
-from variables.records import Definition
+from variables.records import Definition, Persistence
 
 MAX_RETRY_SECONDS = 60
 MAX_LABEL = 200
@@ -206,4 +206,8 @@ class Interpreter:
     def _offer(self, problem: Problem) -> dict[str, Any] | None:
         """A resume, like a plain rerun, would lack the same value again."""
         lacking = self.setup.definitions.get(problem.details["variable"]) if isinstance(problem, NoValue) else None
-        return {"action": "rerun", "values": CURRENT} if lacking and not read_on_resume(lacking) else None
+        if not lacking or read_on_resume(lacking):
+            return None
+        if lacking.persistence == Persistence.NON_PERSISTENT:  # Nothing can be stored for it, so it must be passed.
+            return {"action": "rerun", "variable": problem.details["variable"]}
+        return {"action": "rerun", "values": CURRENT}

@@ -6,10 +6,11 @@ import subprocess
 import sys
 import threading
 from itertools import islice
+from types import SimpleNamespace
 
 import pytest
 
-from etlvars.cli import bundles, following, main
+from etlvars.cli import approvals, bundles, following, main
 from etlvars.cli.options import qualified
 from etlvars.errors import Error
 from etlvars.transport import Api
@@ -32,6 +33,7 @@ def test_values_are_set_read_restored_and_archived(etlvars, define, dev):
     assert etlvars("get", "SALES.X", *DEV, "--at", entries[1]["at"]).stdout == "9007199254740993\n"
     assert "undo \\x1b[2J" in etlvars("history", "SALES.X", *DEV).stdout
     assert "Archived 3 entries" in etlvars("archive", "SALES.X", *DEV).stdout
+    assert "--archived" in etlvars("history", "SALES.X", *DEV).stdout
     assert json.loads(etlvars("list", "-p", "SALES", *DEV, "--json").stdout)[0]["value"] is None
 
 
@@ -91,7 +93,10 @@ def test_a_backfills_days_are_listed_with_the_runs_that_hold_their_steps(etlvars
     etlvars("backfill", "SALES.LOAD", *DEV, "--from", "2023-01-06", "--to", "2023-01-06")
     heading, day = etlvars("show", Run.objects.get(parent=None).pk, "--iterations").stdout.splitlines()[-2:]
     run = day[heading.index("RUN") :].split()[0]
-    assert "loaded" in etlvars("show", run, "--steps").stdout
+    shown = etlvars("show", run, "--steps").stdout
+    assert "loaded" in shown
+    assert f"backfill that is run {Run.objects.get(parent=None).pk}." in shown
+    assert ["2023-01-06", "parameter"] in [line.split()[1:3] for line in shown.splitlines()]
 
 
 def test_a_backfill_is_told_whether_other_parameters_count(etlvars, dev, prod):
@@ -270,3 +275,29 @@ def test_a_long_step_is_listed_by_its_two_ends_and_whole_in_json(etlvars, admin,
     line = etlvars(*show).stdout.splitlines()[-1]
     assert (line.count("log"), line.endswith("the end"), len(line) < 160) == (1, True, True)
     assert f"start {middle}the end" in etlvars(*show, "--json").stdout
+
+
+def test_a_value_that_cannot_be_stored_is_asked_for_as_a_parameter(etlvars, admin, sales, define, dev):
+    define("X", persistence="non-persistent")
+    jobs.save_job_text(admin, sales, "JOB", 'parameters: [X]\nsteps: [log: "${X}"]')
+    advice = etlvars("run", "SALES.JOB", *DEV, status=1).stderr
+    assert "set it" not in advice
+    etlvars(*advice.split("`")[-2].split()[1:])
+
+
+def test_a_request_to_change_several_lines_is_shown_as_a_diff(monkeypatch, capsys):
+    changes = [
+        {"object": "SALES.JOB", "before": "steps:\n- log: a\n", "after": "steps:\n- log: b\x1b\n"},
+        {"object": "SALES.NEW", "before": None, "after": "one\ntwo"},
+        {"object": "SALES.END", "before": "x", "after": "x\n"},
+        {"object": "SALES.X", "before": "41", "after": "42"},
+    ]
+    api = SimpleNamespace(pages=lambda *_, **__: [{"id": 7, "changes": changes}])
+    monkeypatch.setattr(approvals, "connect", lambda: api)
+    assert main(["approvals"]) == 0
+    shown = capsys.readouterr().out
+    assert "\\n" not in shown
+    assert "Request 7, SALES.JOB:\n@@ -1,3 +1,3 @@\n steps:\n-- log: a\n+- log: b\\x1b\n" in shown
+    assert "+one\n+two\n" in shown
+    assert "\n x\n+\n" in shown
+    assert ["SALES.X", "41", "42"] in [line.split()[3:6] for line in shown.splitlines()]
