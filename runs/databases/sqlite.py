@@ -60,6 +60,7 @@ class Adapter(Connection):
             self._opened = sqlite3.connect(path, timeout=0.1, isolation_level=None, check_same_thread=False)
             self._opened.set_authorizer(_authorize)
             self._opened.create_collation(BY_TIME, _by_time)
+            self._opened.create_function("etlvars_text", 1, _as_text)
         return self._opened
 
     def _patiently(self, statement: str) -> sqlite3.Cursor:
@@ -113,16 +114,22 @@ class Adapter(Connection):
         if source.address != self.address:
             return super()._copy(source, query, table, timeout)
         # Within one file, the reader's lock would hold up every page that the writer's cache cannot keep.
-        rows = f"SELECT * FROM ({self._query(query)})"
+        rows = f"FROM ({self._query(query)})"
         self._begin()
-        columns = [each[0] for each in self._db().execute(f"{rows} LIMIT 0").description]
-        return Pending(self._db().execute(f"INSERT INTO {table} ({quoted_names(columns)}) {rows}").rowcount)
+        columns = [each[0] for each in self._db().execute(f"SELECT * {rows} LIMIT 0").description]
+        forms = ("etlvars_text({})" if textual else "{}" for textual in self._textual(table, columns))
+        values = ", ".join(form.format(quoted_names([column])) for form, column in zip(forms, columns, strict=True))
+        insert = f"INSERT INTO {table} ({quoted_names(columns)}) SELECT {values} {rows}"
+        return Pending(self._db().execute(insert).rowcount)
+
+    def _textual(self, table: str, columns: list[str]) -> list[bool]:
+        declared = self._db().execute(f"PRAGMA table_info({code(table, SQLITE)[-1].text})")
+        textual = {name.casefold() for _, name, type, *_ in declared if _TEXT_AFFINITY.match(type)}
+        return [column.casefold() in textual for column in columns]
 
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
         insert = f"INSERT INTO {table} ({quoted_names(columns)}) VALUES ({', '.join('?' * len(columns))})"
-        declared = self._db().execute(f"PRAGMA table_info({code(table, SQLITE)[-1].text})")
-        textual = {name.casefold() for _, name, type, *_ in declared if _TEXT_AFFINITY.match(type)}
-        writers = [_as_text if column.casefold() in textual else _as_number for column in columns]
+        writers = [_as_text if textual else _as_number for textual in self._textual(table, columns)]
         try:
             self._db().executemany(insert, (list(map(call, writers, row)) for row in rows))
         except sqlite3.ProgrammingError:
@@ -165,7 +172,7 @@ def _as_number(value: object) -> object:
     return _storable(value)
 
 
-def _as_text(value: object) -> object:
+def _as_text(value: object) -> Any:
     """SQLite would keep only 15 digits of a double."""
     return repr(value) if isinstance(value, float) else _storable(value)
 

@@ -533,3 +533,12 @@ def test_postgresql_says_that_sql_has_no_stream_to_copy(url_of, opened, method, 
 def test_a_copy_into_sqlite_refuses_arrays(url_of, opened):
     with pytest.raises(SourceError, match="no arrays"):
         opened(url_of("sqlite")).copy(opened(url_of("postgresql")), "SELECT 1 AS id, ARRAY[5] AS note", "t")
+
+
+def test_a_copy_within_one_sqlite_file_keeps_a_doubles_digits_in_text(url_of, opened):
+    database, source = opened(url := url_of("sqlite")), opened(url)
+    database.execute_autocommit(['CREATE TABLE u (a text, "b""{}" text, c real, d text, e)'])
+    database.copy(source, """SELECT 12345678901234.56 a, 'é' "b""{}", 0.1 + 0.2 c, NULL d, x'00' e""", "u")
+    database.commit()
+    row = database.row('SELECT a, "b""{}", c = 0.1 + 0.2, d, e FROM u')
+    assert list(row.values()) == ["12345678901234.56", "é", 1, None, b"\0"]
