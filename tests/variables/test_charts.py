@@ -92,6 +92,13 @@ def test_a_last_value_variable_shows_only_its_newest(define, put, dev, drawn):
     assert values(drawn(x)) == ["new"]
 
 
+def test_the_route_reads_a_time_in_the_zone_of_its_one_context(api, viewer, define, dev, prod):
+    define("X")
+    url = "/api/v1/projects/SALES/variables/X/chart/?since=2024-01-01T12:00"
+    assert api(viewer).get(f"{url}&context=PROD").json()["since"] == "2024-01-01T12:00:00+01:00"
+    assert api(viewer).get(url).json()["since"] == "2024-01-01T12:00:00+00:00"
+
+
 def test_the_route_marks_the_switch_and_checks_rights(api, viewer, outsider, define, put, dev, prod):
     put(define("X", type="numeric"), prod, "9007199254740993")
     define("X", persistence="non-persistent")

@@ -1,6 +1,7 @@
 """The route for a variable's chart."""
 
 from dataclasses import asdict
+from datetime import UTC
 
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -12,7 +13,7 @@ from variables.api.base import Endpoint, Serializer, Text, takes
 
 class ChartQuery(Serializer):
     context = serializers.ListField(child=Text(), default=list, max_length=100, help_text="All, by default.")
-    since = serializers.CharField(required=False, help_text="An ISO time. Without an offset, it is in UTC.")
+    since = serializers.CharField(required=False, help_text="Without an offset, in the one context's zone, or UTC.")
     until = serializers.CharField(required=False)
 
 
@@ -51,6 +52,7 @@ class Chart(Endpoint):
         """A variable's history in several contexts, thinned without losing its spikes."""
         query = self.query
         variable = lookup.variable(self.actor, project, name)
-        contexts = [lookup.context(self.actor, each) for each in query.pop("context")] or list(self.actor.contexts())
-        period = {key: types.parse_instant(text) for key, text in query.items()}
+        named = [lookup.context(self.actor, each) for each in query.pop("context")]
+        contexts, zone = named or list(self.actor.contexts()), named[0].zone if len(named) == 1 else UTC
+        period = {key: types.parse_instant(text, zone) for key, text in query.items()}
         return Response(asdict(charts.chart(self.actor, variable, contexts, **period)))
