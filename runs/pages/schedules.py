@@ -11,6 +11,7 @@ from runs.frozen import Frozen
 from runs.language import steps
 from runs.models import Schedule
 from runs.pages.cadences import CadenceForm, in_words, outlook, schedule_rows
+from runs.pages.deployments import standing
 from runs.pages.job import AboutJob
 from runs.pages.jobs import JobsTab
 from runs.pages.planning import PlannedAction, filled, offer_empty, value_field
@@ -77,8 +78,11 @@ class ScheduleJob(AboutJob, PlannedAction):
 
     def plan(self, data: dict[str, Any]) -> dict[str, Any]:
         context = lookup.context(self.actor, data["context"])
-        unreleased = context.protected and not self.job.releases.filter(context=context).exists()
-        return outlook(data["cron"], context) | {"unreleased": unreleased}
+        shown = outlook(data["cron"], context)
+        if context.protected:
+            [there] = standing(self.actor, self.job, [context]).contexts
+            shown |= {"unreleased": there.release is None, "behind": there.behind or there.outdated}
+        return shown
 
     def act(self, data: dict[str, Any]) -> None:
         given = filled(data, "with:")
