@@ -1,6 +1,7 @@
 """Some additions must be listed in several layers, which cannot import one another. These say which was missed."""
 
-from pkgutil import iter_modules
+from importlib import import_module
+from pkgutil import iter_modules, walk_packages
 
 import pytest
 
@@ -14,9 +15,10 @@ from runs.launchers.tools import TOOLS
 from runs.mirrors.remote import CATALOGS
 from runs.pages.step_kinds import STEP_KINDS
 from tests.manual import ROOT, spans
-from variables import exporting
+from variables import exporting, formats
 from variables.findings import listing, rules
-from variables.formats.readers import NAMED
+from variables.formats.readers import NAMED, READERS, Reader
+from variables.formats.writers import WRITERS, Writer
 from variables.importing.plans import DATE_ORDERS, DECIMAL_MARKS
 
 
@@ -31,6 +33,12 @@ def quoted_in(page):
 def test_each_rule_is_listed_and_explained():
     assert {name.replace("_", "-") for name in modules(rules)} == rules.RULES.keys()
     assert rules.RULES.keys() <= quoted_in("findings")
+
+
+@pytest.mark.parametrize(("kind", "listed"), [(Reader, READERS), (Writer, WRITERS.values())])
+def test_each_format_is_listed(kind, listed):
+    found = [import_module(each.name) for each in walk_packages(formats.__path__, "variables.formats.")]
+    assert {each for module in found for each in vars(module).values() if isinstance(each, kind)} == set(listed)
 
 
 def test_each_kind_of_step_is_read_performed_shown_and_explained():

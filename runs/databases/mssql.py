@@ -13,7 +13,7 @@ from runs.databases.addresses import CONNECT_SECONDS
 from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names, refuse_arrays, samples
 from runs.databases.errors import OutcomeUnknown, TooFine, WrongShape
 from runs.databases.session import STOP_SECONDS
-from runs.language.literals import with_line_ends
+from runs.language.literals import keeping_backslashes
 from runs.language.statements import Statement
 from runs.language.tokens import MSSQL, code
 
@@ -158,4 +158,4 @@ def _quotable(value: object) -> object:
     """The driver writes values into the SQL. It would write bytes that look like text as text."""
     if isinstance(value, bytes):
         return bytearray(value)
-    return with_line_ends(value) if isinstance(value, str) else value
+    return keeping_backslashes(value) if isinstance(value, str) else value

@@ -18,10 +18,10 @@ BY_TIME = "etlvars_time"
 def in_string(value: Value, dialect: str) -> str:
     """Inside '...', where a backslash is an ordinary character."""
     text = _spelled(value, dialect).replace("'", "''")
-    return with_line_ends(text) if dialect == MSSQL else text
+    return keeping_backslashes(text) if dialect == MSSQL else text
 
 
-def with_line_ends(text: str) -> str:
+def keeping_backslashes(text: str) -> str:
     """T-SQL drops a backslash and the line break after it."""
     return re.sub(r"\\(\r?\n)", r"\\\\\1\1", text)
 
