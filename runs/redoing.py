@@ -1,8 +1,9 @@
 """Whether other runs have done, since a run stopped, work that its resume would do again."""
 
+from collections.abc import Collection
 from datetime import date
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Q
 from django.utils import timezone
 
 from runs import endings
@@ -12,6 +13,7 @@ from runs.models import ACTIVE, DayOutcome, Kind, Run, State
 from variables.errors import Refused
 
 _UNDER_WAY = [*ACTIVE, State.IN_DOUBT.value]
+_Key = tuple[int, date, str]  # a job, a day and a variant
 
 
 def refuse_second_time(run: Run, frozen: Frozen) -> None:
@@ -21,6 +23,8 @@ def refuse_second_time(run: Run, frozen: Frozen) -> None:
         what += " with the same values and parameters"
     elif done := _day_done_since(run, frozen):
         other, what = done.run_id, f"done {done.day} of {done.job.qualified}"
+    elif busy := _loading_now(run, frozen):
+        other, what = busy.pk, "been launched, and may load the same days"
     else:
         return
     raise Refused(
@@ -55,25 +59,67 @@ def _backfilled_by(run: Run) -> Run | None:
 
 def _day_done_since(run: Run, frozen: Frozen) -> DayOutcome | None:
     """By any route: launched, called or backfilled."""
-    if run.job_id is None:
+    days = DayOutcome.objects.filter(context_id=run.context_id, job_id__in=_daily(frozen), at__gte=run.created_at)
+    ours = {run.pk, *run.days.values_list("pk", flat=True)}
+    rows = days.order_by("at").values_list("job_id", "day", "variant", "run_id", "state")
+    own: dict[_Key, str] = {}
+    others: list[tuple[_Key, int]] = []
+    for job, day, variant, id, state in rows:
+        if id in ours:
+            own[job, day, variant] = state
+        elif state == State.SUCCEEDED:
+            others.append(((job, day, variant), id))
+    if not others:
         return None
-    days = DayOutcome.objects.filter(context_id=run.context_id, job_id__in=list(frozen.slots))
-    own = Q(run_id=run.pk) | Q(run_id__in=run.days.values("pk"))
-    same_day = days.filter(own, job_id=OuterRef("job_id"), day=OuterRef("day"), variant=OuterRef("variant"))
-    since = days.filter(~own, ~Exists(same_day.filter(state=State.SUCCEEDED)), at__gt=run.created_at)
-    # What a run calls next is not known, so any day that it could have meant counts. Not so the next night's.
-    past = Q(day__lt=timezone.localdate(run.created_at, run.context.zone))
+    left, begun = _days_left(run, frozen, own), {job for job, _, _ in own}
     # Where the job itself ran for a day, that day speaks for those of the jobs that it called.
-    called = ~Q(run_id__in=days.filter(job_id=run.job_id).values("run_id"))
-    left = Q(Exists(same_day))
-    if run.kind == Kind.BACKFILL and run.details["variable"] == frozen.day:
-        left = Q(pk__in=[]) if run.details["only_missing"] else _backfills_left(run, frozen)
-    wanted = (Q(job_id=run.job_id) & left) | (called & (Q(Exists(same_day)) | past))
-    return since.filter(wanted, state=State.SUCCEEDED).select_related("job__project").order_by("day").first()
+    of_job = {id for (job, _, _), id in others if job == run.job_id}
+    launched = timezone.localdate(run.created_at, run.context.zone)
+    nights = days.filter(day__gte=launched, run__tick__isnull=False)
+    later_nights = set(nights.values_list("run_id", flat=True))
+    for key, id in others:
+        if own.get(key) == State.SUCCEEDED:
+            continue
+        if left is not None and id in of_job:
+            again = key in left
+        else:
+            # Only its steps know which days it loads next. So any counts, but for those that schedules have reached.
+            again = key in own or key[0] not in begun or id not in later_nights
+        if again:
+            return days.select_related("job__project").filter(job_id=key[0], day=key[1], run_id=id).first()
+    return None
 
 
-def _backfills_left(run: Run, frozen: Frozen) -> Q:
-    """Only for one of all days. One of the missing days leaves out by itself what is done."""
-    left = run.iterations.exclude(state=State.SUCCEEDED).values_list("values", flat=True)
-    variant = frozen.variant(frozen.job(frozen.root), Inputs.opened(run.inputs).parameters)
-    return Q(day__in=[date.fromisoformat(each[frozen.day]) for each in left], variant=variant)
+def _days_left(run: Run, frozen: Frozen, own: Collection[_Key]) -> set[_Key] | None:
+    """What the run's own job has yet to do, or None where only its steps can tell."""
+    root, given = frozen.job(frozen.root), Inputs.opened(run.inputs).parameters
+    if root.id is None or root.day is None:
+        return None
+    if run.kind == Kind.BACKFILL:
+        if run.details["variable"] != root.day:
+            return None
+        # One of the missing days leaves out by itself what is done.
+        rows = run.iterations.none() if run.details["only_missing"] else run.iterations.exclude(state=State.SUCCEEDED)
+        days = [each[root.day] for each in rows.values_list("values", flat=True)]
+    elif root.picks_day:
+        return None
+    elif root.day in given:
+        days = [given[root.day]]
+    else:
+        return set(own) or None
+    variant = frozen.variant(root, given)
+    return {(root.id, date.fromisoformat(day), variant) for day in days}
+
+
+def _loading_now(run: Run, frozen: Frozen) -> Run | None:
+    """Another job's run that is not over, and shares a daily job with this one. Its days are not known yet."""
+    daily = _daily(frozen)
+    active = Run.objects.filter(context_id=run.context_id, state__in=_UNDER_WAY, parent=None, job__isnull=False)
+    for other in active.exclude(job=run.job).select_related("scenario").order_by("pk") if daily else ():
+        if other.scenario and daily.intersection(Frozen.of(other.scenario).job_ids.values()):
+            return other
+    return None
+
+
+def _daily(frozen: Frozen) -> set[int]:
+    return {id for key, id in frozen.job_ids.items() if id is not None and frozen.jobs[key].day}

@@ -5,7 +5,8 @@ from datetime import date
 import pytest
 
 from runs import backfills, control
-from tests.runs.workbench import DAYS, RECOVER, succeeded
+from runs.models import Run
+from tests.runs.workbench import DAYS, GATE, RECOVER, succeeded
 from variables.errors import Refused
 
 
@@ -49,8 +50,11 @@ def test_a_loop_whose_failed_or_later_day_was_backfilled(bench, outage, backfill
 
 def test_a_loop_is_not_held_up_by_its_own_days_or_by_the_next_night(bench, outage, load_day):
     run = outage(lambda: bench.run(RECOVER))
-    for day in (DAYS[0], date.today().isoformat()):
-        succeeded(bench.run(load_day, LOAD_DATE=day))
+    succeeded(bench.run(load_day, LOAD_DATE=DAYS[0]))
+    assert not asks(bench, run)
+    today = succeeded(bench.run(load_day, LOAD_DATE=date.today().isoformat()))
+    assert asks(bench, run)
+    Run.objects.filter(pk=today.pk).update(tick=today.created_at)
     assert not asks(bench, run)
 
 
@@ -75,3 +79,26 @@ def test_a_backfill_of_the_missing_days_leaves_them_out_instead(bench, outage, b
     backfill(DAYS[2], DAYS[3])
     succeeded(bench.resume(run))
     assert bench.loaded() == DAYS[:5]
+
+
+def test_a_run_that_was_cancelled_before_it_began(bench, load_day):
+    run = control.cancel(bench.admin, bench.launch(load_day, LOAD_DATE=DAYS[2]))
+    succeeded(bench.run(load_day, LOAD_DATE=DAYS[3]))
+    assert not asks(bench, run)
+    succeeded(bench.run(load_day, LOAD_DATE=DAYS[2]))
+    assert DAYS[2] in asks(bench, run)
+
+
+def test_a_job_that_picks_its_day_and_fails_before_it_uses_it(bench, define, gate, dev):
+    define("D", type="date", refresh_source="dw", refresh_sql=f"SELECT DATE '{DAYS[2]}'")
+    job = bench.job(f'day: D\nsteps: [refresh: D, {GATE}, {{sql: "SELECT ${{D}}", source: dw}}]')
+    run = bench.run(job)
+    gate()
+    succeeded(bench.finish(backfills.backfill(bench.admin, job, dev, backfills.Request(DAYS[2], DAYS[2]))))
+    assert DAYS[2] in asks(bench, run)
+
+
+def test_a_backfill_that_is_still_to_run(bench, outage, load_day, dev):
+    run = outage(lambda: bench.run(RECOVER))
+    other = backfills.backfill(bench.admin, load_day, dev, backfills.Request(DAYS[2], DAYS[5]))
+    assert f"Run {other.pk} has since been launched" in asks(bench, run)
