@@ -6,7 +6,7 @@ from typing import Any
 
 from variables import audit, encryption, masking, reasons, sql
 from variables.access import Actor, checked_reason
-from variables.models import Event, Project, Variable
+from variables.models import Event, Project, Route, Variable
 from variables.records import FIELDS, PLAIN, QUERY_FIELDS, Definition, Persistence
 
 _ACTIONS = {"created": "create", "changed": "change", "renamed": "rename", "deleted": "delete"}
@@ -64,8 +64,8 @@ def save(actor: Actor, project: Project, changes: list[Change], reason: str) -> 
     for change, id in zip(new, sql.new_ids(Variable, len(new)), strict=True):
         change.variable_id = id
     now, reason = sql.now(), checked_reason(reason)
-    # A token for one context cannot edit at all, so the role alone decides.
-    operator = actor.can_operate(project.pk)
+    # A token for one context cannot edit at all, so the role alone decides. A mirror brings anyone's edits in ODI.
+    operator = actor.can_operate(project.pk) and actor.route != Route.MIRROR
     variables, saved, events = [], [], []
     for change in changes:
         fields = change.fields

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from runs import query_releases
 from runs.mirrors import passes, saving
 from runs.mirrors.remote import Remote
 from tests.runs.mirrors.repositories import Mirrored, insert, row, session, shop, statements
@@ -280,3 +281,9 @@ def test_a_pass_that_loses_the_database_says_so_and_is_made_again(transactional_
     assert ("lost the database" in record.message, record.exc_info) == (True, None)
     passes.carry_out(mirror.pk)
     assert work.mirror.summary["entries"] == 4
+
+
+def test_a_mirror_releases_no_query_to_a_protected_context(work, prod):
+    work.sync()
+    assert shop("MAX_ID").refresh_sql == odi.MARK_SQL
+    assert query_releases.query_in(shop("MAX_ID"), prod) is None
