@@ -133,24 +133,30 @@ class _Reader:
                 self.refuse_cut(event.end_mark)
             return storable(event.value) if event.style else event.value or None
         self.count(1, 0, depth)
-        return (
-            self.map(depth + 1)
-            if type(event) is yaml.MappingStartEvent
-            else self.list(depth + 1, event.start_mark.column)
-        )
+        return self.map(depth + 1) if type(event) is yaml.MappingStartEvent else self.list(depth + 1, event)
 
     def refuse_cut(self, end: Any) -> None:
         """YAML would drop `#NAME` or `#>` and the rest of its line without a word, also on a continuation line."""
         for number in range(end.line, len(self.lines)):
             line, start = self.lines[number], end.column if number == end.line else 0
-            if not _NO_DATA.match(line, start):
+            # A comment that stands no deeper than the key may be a commented-out key, with its own lines below it.
+            if not _NO_DATA.match(line, start) or (number > end.line and "#" in line[: self.column + 1]):
                 return
-            if (found := _CUT.match(line, start)) and (number == end.line or found.start(1) > self.column):
-                self.line = number + 1
-                raise Invalid(
-                    f"YAML takes {quoted(found[1])} for a comment. To keep it, put the text in quotes or in a | block. "
-                    "For a comment, put a space after the #."
-                )
+            self.refuse_comment(number, start)
+
+    def refuse_between(self, start: Any, end: Any) -> None:
+        """The same before a text that starts on a later line, and between the items of a [ ] list."""
+        for number in range(start.line, end.line):
+            if (at := self.lines[number].find("#", start.column if number == start.line else 0)) > 0:
+                self.refuse_comment(number, at - 1)
+
+    def refuse_comment(self, number: int, column: int) -> None:
+        if found := _CUT.match(self.lines[number], column):
+            self.line = number + 1
+            raise Invalid(
+                f"YAML takes {quoted(found[1])} for a comment. To keep it, put the text in quotes or in a | block. "
+                "For a comment, put a space after the #."
+            )
 
     def alias(self, anchor: str, depth: int) -> Any:
         if anchor not in self.anchors:
@@ -172,13 +178,19 @@ class _Reader:
                 f"or {MAX_CHARACTERS:,} characters."
             )
 
-    def list(self, depth: int, column: int) -> List:
+    def list(self, depth: int, opening: Any) -> List:
         items = List()
         items.lines = {}
-        while type(event := self.next_event()) is not yaml.SequenceEndEvent:
-            items.lines[len(items)], self.column = event.start_mark.line + 1, column
+        wrapped_code, end = opening.flow_style and self.in_code, opening.end_mark
+        while True:
+            event = self.next_event()
+            if wrapped_code and end:
+                self.refuse_between(end, event.start_mark)
+            if type(event) is yaml.SequenceEndEvent:
+                return items
+            items.lines[len(items)], self.column = event.start_mark.line + 1, opening.start_mark.column
             items.append(self.node(event, depth))
-        return items
+            end = None if isinstance(event, yaml.CollectionStartEvent) else event.end_mark
 
     def map(self, depth: int) -> Map:
         pairs = Map()
@@ -194,7 +206,10 @@ class _Reader:
                 raise Invalid(f"{quoted(key)} is here twice; the first is on line {pairs.lines[key]}.")
             self.key, self.in_code = key, all_code or key in _CODE_KEYS
             self.column = event.start_mark.column
-            value = self.node(self.next_event(), depth)
+            following = self.next_event()
+            if self.in_code and type(following) is yaml.ScalarEvent and not following.style:
+                self.refuse_between(event.end_mark, following.start_mark)
+            value = self.node(following, depth)
             if key == "<<" and not getattr(event, "style", None):
                 merged += value if isinstance(value, List) else [value]
             else:

@@ -49,6 +49,9 @@ DEEP_ALIASES = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in
         ("sql:\n  - SELECT 1 #--- a note\n  - UPDATE docs SET doc = doc #- '{s}'", "Line 3: YAML takes '#-'"),
         ("- sql: UPDATE docs SET doc = doc\n    #- '{s}' WHERE id = 1", "Line 2: YAML takes '#-'"),
         ("sql:\n  - SELECT 1 +\n\n    # the size\n    #SIZE", "Line 5: YAML takes '#SIZE'"),
+        ("in: [a, #N,\n  b]", "Line 1: YAML takes '#N'"),
+        ("command: [\n  'load#1',\n  #DAY\n]", "Line 3: YAML takes '#DAY'"),
+        ("to:\n  #N rows\n  loaded", "Line 2: YAML takes '#N'"),
         ("[a]: 1", "A key must be text"),
         pytest.param("[" * 100_000, "nesting", id="deep"),
         pytest.param(DEEP_ALIASES, "deeper than 64", id="deep-aliases"),
@@ -62,8 +65,9 @@ def test_refusals(text, message):
 
 
 def test_keys_and_items_may_be_commented_out_after_sql():
-    text = "- sql: a\n  #retries: 3\n#- log: b\n- sql:\n    - c\n    #- d\n  command: [e,\n             #f,\n      g]"
+    text = "- sql: a\n  #retries: 3\n#- log: b\n- sql:\n    - c\n    #- d\n  command: [e,\n             # f,\n      g]"
     assert load(text) == [{"sql": "a"}, {"sql": ["c"], "command": ["e", "g"]}]
+    assert load("- log: a\n#- sql: |\n    #DELETE FROM t\n  #on_failure:\n    #- log: b") == [{"log": "a"}]
 
 
 @settings(max_examples=150)
