@@ -47,7 +47,12 @@ def _statements(script: str) -> Iterator[tuple[str, int]]:
         if token.word != ";":
             words.append(f"{token.word} ")
         elif words:
-            yield "".join(words), token.end
+            yield _joined(words), token.end
             words = []
     if words:
-        yield "".join(words), len(script)
+        yield _joined(words), len(script)
+
+
+def _joined(words: list[str]) -> str:
+    """Without the ends of comments that the server executes, such as mysqldump's /*!50003 CREATE*/."""
+    return "".join(words).replace("* / ", "")

@@ -214,6 +214,12 @@ def test_a_block_is_sent_whole(database):
         assert database.value("SELECT @n") == 1, block
 
 
+def test_a_dumped_trigger_is_not_cut():
+    body = "AFTER INSERT ON t FOR EACH ROW BEGIN UPDATE u SET a = 1; DELETE FROM u; END"
+    script = f"/*!50003 CREATE*/ /*!50017 DEFINER=`a`@`b`*/ /*!50003 TRIGGER tr {body} */; BEGIN NOT ATOMIC DO 1; END"
+    assert parts(script) == [(script, False)]
+
+
 PIECES = ["DELETE FROM t", "UPDATE t SET a = ';'", "DO 1", "/*!1 DO 2 */", "IF 1 THEN DO 1; DELETE FROM t; END IF"]
 
 
