@@ -50,9 +50,13 @@ class Address:
         if dialect == SQLITE:
             return cls(SQLITE, database=str(_sqlite_file(rest, forbidden)))
         address = cls._on_server(dialect, rest)
-        for name in address.options:
+        for name, value in address.options.items():
             if name not in (known := _OPTIONS.get(dialect, (name,))):
                 raise Invalid(f"A {dialect} URL has no option {quoted(name)}.{nearest(name, known)}")
+            if not value and "password" not in name:  # or an empty `ssl_ca` would turn TLS off
+                raise Invalid(f"The option {quoted(name)} is empty. Give it a value, or leave it out.")
+        if not re.fullmatch("[0-9]{1,6}", address.options.get("connect_timeout", "0")):
+            raise Invalid("`connect_timeout` is a whole number of seconds.")
         if dialect == MYSQL and address.options.get("charset", "utf8mb4").lower() != "utf8mb4":
             raise Invalid("The session is always in utf8mb4, and the server converts its text. Leave out `charset`.")
         return address
@@ -65,7 +69,7 @@ class Address:
                 raise ValueError
             # `hostname` is lowered, which would spoil a socket's path.
             host = re.sub(r":\d*$", "", parts.netloc.rpartition("@")[2]).strip("[]")
-            options = dict(parse_qsl(parts.query.replace("+", "%2B"), strict_parsing=True))
+            options = dict(parse_qsl(parts.query.replace("+", "%2B"), keep_blank_values=True, strict_parsing=True))
             user, password = unquote(parts.username or ""), unquote(parts.password or "")
             return cls(dialect, unquote(host), parts.port, unquote(parts.path[1:]), user, password, options)
         except ValueError:

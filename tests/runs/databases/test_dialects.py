@@ -481,6 +481,10 @@ def test_addresses():
         Address.parse("mysql://etl@db/dw?charset=latin1")
     with pytest.raises(Invalid, match="absolute path"):
         Address.parse("sqlite:///relative.db")
+    with pytest.raises(Invalid, match="'ssl_ca' is empty"):
+        Address.parse("mysql://etl@db/dw?ssl_ca=")
+    with pytest.raises(Invalid, match="whole number of seconds"):
+        Address.parse("mysql://etl@db/dw?connect_timeout=2.5")
 
 
 def test_bits_from_mariadb_are_a_number_that_no_binary_column_takes_for_its_digits(url_of, opened):
