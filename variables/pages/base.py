@@ -86,7 +86,8 @@ class Page(View):
         if isinstance(problem, AwaitingApproval):
             messages.info(self.request, problem.message)
             return self.back()
-        if self.request.method == "POST" and problem.status not in _TITLES and not self.in_dialog:
+        posted = self.request.method == "POST" and "\0" not in self.request.path  # The way back may look the path up.
+        if posted and problem.status not in _TITLES and not self.in_dialog:
             messages.error(self.request, problem.message)
             return self.back()
         shown = {"title": _TITLES.get(problem.status, "That cannot be done"), "message": problem.message}

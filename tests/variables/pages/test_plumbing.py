@@ -136,3 +136,9 @@ def test_a_form_of_a_deleted_variable_does_not_land_on_its_namesake_in_global(x,
     reply = visitor.send(stale, value="1", name="Y", description="Of SALES")
     assert (reply.status_code, namesake.revisions.count(), Entry.objects.count()) == (404, 1, 0)
     assert "Did you mean GLOBAL.X?" in words(reply)
+
+
+def test_a_post_to_a_path_with_a_nul_is_refused(x, editor):
+    site = Visitor(editor)
+    form = fields(site.open("/variables/SALES/X/set/?context=DEV"))
+    assert site.post("/variables/SALES/a%00b/regenerate/", form).status_code == 400
