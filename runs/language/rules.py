@@ -106,6 +106,9 @@ class Rules:
         refuse_odi(definition.refresh_sql)
         owner = Names(self.names.catalog, key.partition(".")[0])
         try:
+            if not definition.refresh_source:
+                raise Invalid("It names no source.")
+            owner.catalog.source_key(owner.project, definition.refresh_source)
             for dialect in owner.catalog.dialects(owner.project, definition.refresh_source) or [POSTGRESQL]:
                 for reference, _ in placed(definition.refresh_sql, owner, dialect):
                     reference.checked(owner)
