@@ -1,7 +1,7 @@
 """Finding a project's consumers, and removing an imported one."""
 
 from django.db import transaction
-from django.db.models import Prefetch, QuerySet
+from django.db.models import Prefetch, Q, QuerySet
 
 from runs.models import Mirror
 from variables import audit, sql
@@ -30,6 +30,14 @@ def _visible(actor: Actor) -> QuerySet[Consumer]:
     uses = Use.objects.select_related("variable__project").order_by("pk")
     consumers = Consumer.objects.filter(actor.readable(), actor.visible())
     return consumers.select_related("project", "context").prefetch_related(Prefetch("uses", uses))
+
+
+def mirrored_consumers() -> QuerySet[Consumer]:
+    """Those that a mirror brought and still follows."""
+    followed = Q(pk__in=[])
+    for mirror in Mirror.objects.select_related("project"):
+        followed |= Q(origin=mirror.qualified, context=mirror.context_id)
+    return Consumer.objects.filter(followed)
 
 
 def is_removable(consumer: Consumer) -> bool:

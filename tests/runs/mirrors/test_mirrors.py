@@ -12,6 +12,7 @@ from tests.runs.mirrors.repositories import Mirrored, insert, row, session, shop
 from tests.variables.formats import odi_fixtures as odi
 from variables import archives, definitions, reading, sql
 from variables.errors import Refused
+from variables.findings import listing
 from variables.findings.evaluation import evaluate
 from variables.importing.planner import import_files
 from variables.importing.plans import Options
@@ -287,3 +288,13 @@ def test_a_mirror_releases_no_query_to_a_protected_context(work, prod):
     work.sync()
     assert shop("MAX_ID").refresh_sql == odi.MARK_SQL
     assert query_releases.query_in(shop("MAX_ID"), prod) is None
+
+
+def test_an_outdated_scenario_is_regenerated_in_odi_while_a_mirror_follows_it(work, admin):
+    def shown():
+        return listing.show(admin, findings("outdated-scenario")["LOAD_DATE", "DEV"])
+
+    work.sync()
+    assert ("Regenerate LOAD 001 in ODI" in shown().message, shown().fix) == (True, None)
+    saving.remove_mirror(admin, work.mirror)
+    assert ("in ODI" in shown().message, shown().fix.label) == (False, "Import it again")

@@ -2,8 +2,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from django.conf import settings
 from django.db.models import BooleanField, F
 from django.db.models.expressions import RawSQL
+from django.utils.module_loading import import_string
 
 from variables.findings import fixes, heads
 from variables.findings.rule import Fix, Hit, Rule, Values
@@ -49,10 +51,12 @@ def find() -> Iterator[Hit]:
     variables = {
         row.id: row for row in rows.values_list("id", "name", "project_id", "code", "secret", *_WORDS, named=True)
     }
+    followed = suspects.filter(consumer__in=import_string(settings.MIRRORED_CONSUMERS)())
+    mirrored = set(followed.values_list("pk", flat=True))
     for usage in found:
         variable = variables.get(usage.variable_id)
         if fields := [name for name in _WORDS if variable and _differs(name, usage, variable)]:
-            yield _hit(usage, variable, fields)
+            yield _hit(usage, variable, fields, usage.id in mirrored)
 
 
 def _defined(variable: Any, field: str) -> Any:
@@ -74,7 +78,7 @@ def _differs(field: str, usage: Usage, variable: Any) -> bool:
     return bool(frozen != defined if field == "default" else (frozen or "") != defined)
 
 
-def _hit(usage: Usage, variable: Any, fields: list[str]) -> Hit:
+def _hit(usage: Usage, variable: Any, fields: list[str], mirrored: bool) -> Hit:
     kinds = [name for name in fields if name in ("persistence", "type")]
     changed = listed([_WORDS[name] for name in fields], 4)
     message = f"{usage.consumer} has an outdated copy of {variable.name}, with another {changed}."
@@ -85,6 +89,9 @@ def _hit(usage: Usage, variable: Any, fields: list[str]) -> Hit:
         message += f" The variable is {now}, so the scenario does not start."
     if usage.superseded:
         message += " A newer version replaces it."
+    if mirrored:
+        verb = "Regenerate" if usage.kind == "scenario" else "Update"
+        message += f" {verb} {usage.consumer} in ODI, and the mirror sees it on its next pass."
     return Hit(
         project_id=usage.project_id,
         variable_id=variable.id,
@@ -95,7 +102,7 @@ def _hit(usage: Usage, variable: Any, fields: list[str]) -> Hit:
         identity=usage.identity,
         severity=Severity.LOW if usage.superseded else Severity.HIGH if kinds or stopped else Severity.MEDIUM,
         message=message,
-        evidence={**usage.evidence, "fields": fields},
+        evidence={**usage.evidence, "fields": fields, "mirrored": mirrored},
     )
 
 
@@ -117,7 +124,7 @@ def values(finding: Finding) -> Values:
 def fix(finding: Finding) -> Fix | None:
     if (finding.evidence["tool"], finding.evidence["kind"]) == (OURS, "scenario"):
         return Fix("Open the job", "job", fixes.may_read, (finding.project.code, finding.evidence["consumer_name"]))
-    if finding.evidence["tool"] == OURS:
+    if finding.evidence["tool"] == OURS or finding.evidence.get("mirrored"):
         return None
     return Fix("Import it again", "import", lambda actor, finding: actor.can_edit(finding.project_id))
 
@@ -126,7 +133,7 @@ RULE = Rule(
     name="outdated-scenario",
     title="Outdated scenario",
     consequence="A scenario runs with its own frozen copy of each definition, so a later change does not reach it.",
-    remedy="Regenerate or release the scenario again. If another tool runs it, import the new one.",
+    remedy="Regenerate or release the scenario again. If it came from a file, import the new one.",
     find=find,
     values=values,
     fix=fix,
