@@ -15,6 +15,7 @@ from prometheus_client.registry import Collector
 from rest_framework.request import Request
 
 from runs import pulses
+from runs.mirrors.saving import list_mirrors
 from runs.models import ACTIVE, Kind, Run, State
 from variables.access import Actor
 from variables.api.base import Endpoint
@@ -42,6 +43,7 @@ class Figures(Collector):
         yield from self._runs()
         yield self._findings()
         yield self._watermarks()
+        yield self._mirrors()
         seen = [(part, timezone.now() - at) for part, at in pulses.last_seen().items() if at]
         yield gauge("pulse_age_seconds", "Since a worker or a scheduler was last seen.", ["part"], seen)
 
@@ -76,6 +78,11 @@ class Figures(Collector):
         ).values_list("variable__project__code", "context__name", "variable__name", "at")
         ages = [(*labels, now - at) for *labels, at in heads if at]
         return gauge("watermark_age_seconds", "Since it last moved.", ["project", "context", "variable"], ages)
+
+    def _mirrors(self) -> GaugeMetricFamily:
+        mirrors = list_mirrors(self.actor).values_list(*WHERE, "name", "error")
+        rows = [(*labels, 1 if error else 0) for *labels, error in mirrors]
+        return gauge("mirror_failed", "1 if its latest pass failed, else 0.", ["project", "context", "mirror"], rows)
 
 
 class Metrics(Endpoint):

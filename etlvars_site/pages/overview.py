@@ -10,12 +10,13 @@ from django.db.models.functions import TruncDate
 from django.utils import timezone
 
 from runs import listing, pulses
-from runs.models import Run, State
+from runs.mirrors.saving import list_mirrors
+from runs.models import Mirror, Run, State
 from variables import approvals, lookup
 from variables.comparing import comparison, sides
 from variables.findings import listing as findings
 from variables.findings.rules import RULES
-from variables.models import Approval, Context, Severity, Variable
+from variables.models import Approval, Context, Holding, Severity, Variable
 from variables.pages.base import Page
 from variables.pages.days import start_of
 from variables.pages.deeds import deed
@@ -51,6 +52,7 @@ class Overview(InContext):
         runs = listing.list_runs(self.actor, context=self.place)
         seen, alive = pulses.last_seen(), pulses.alive()
         waiting = approvals.requests(self.actor).filter(state=Approval.State.PENDING)
+        mirrors = self._failed_mirrors()
         return {
             "contexts": self.contexts,
             "place": self.place,
@@ -60,7 +62,8 @@ class Overview(InContext):
             "queues": [(each, alive.get(pulses.worker_of(each.queue))) for each in self.contexts if each.queue],
             "approvals": (waiting.filter(context=self.place) if self.place else waiting).count(),
             "changes": self._changes(name),
-            "first_steps": self._first_steps(),
+            "mirrors": mirrors,
+            "first_steps": [] if mirrors else self._first_steps(),
             **self._runs(runs),
             **self._findings(name),
         }
@@ -85,6 +88,14 @@ class Overview(InContext):
             "days": days,
             "ran": sum(sum(counts) for _, *counts in days),
         }
+
+    def _failed_mirrors(self) -> list[Mirror]:
+        """A mirror also counts in the other contexts that it fills, since their values go stale too."""
+        failed = list(list_mirrors(self.actor).exclude(error=""))
+        if not (failed and self.place):
+            return failed
+        filling = set(Holding.objects.filter(context=self.place).values_list("mirror", flat=True).distinct())
+        return [each for each in failed if each.context == self.place or each.qualified in filling]
 
     def _findings(self, context: str) -> dict[str, Any]:
         found = findings.current(self.actor, context=context)
