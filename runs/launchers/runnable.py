@@ -11,6 +11,7 @@ from runs import jobs
 from runs.launchers import drafts
 from runs.launchers.commands import PREFIX
 from runs.launchers.tools import TOOLS
+from runs.mirrors import days
 from runs.models import Job, Kind, Run
 from variables import definitions
 from variables.access import Actor
@@ -37,7 +38,9 @@ def make_runnable(
     saved = jobs.find_job(actor, project, name)
     if consumer.tool == "odi":
         sessions = Run.objects.filter(kind=Kind.MIRRORED, project=project, details__scenario=consumer.name)
-        sessions.filter(details__version=consumer.version).update(job=saved)
+        sessions = sessions.filter(details__version=consumer.version)
+        sessions.update(job=saved)
+        days.record(saved, list(sessions.values_list("pk", flat=True)))
     return saved
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from runs.mirrors.matching import address, context_named, contexts_by_name
-from runs.mirrors.remote import Remote
+from runs.mirrors.remote import MAX_ID, Remote
 from runs.mirrors.screening import Screen
 from runs.models import Mirror
 from variables import archives, sql
@@ -48,7 +48,13 @@ class History:
         self.name, self.code = (remote.column(HISTORY, each) for each in ("var_name", "context_code"))
         self.holdings = _holdings(mirror)
         self.before = {key: Tally(each.rows, int(each.total), each.newest) for key, each in self.holdings.items()}
+        self.source = remote.table(HISTORY)
         self.now = self._tallies()
+        if oversized := [(name, each.newest) for (name, _), each in self.now.items() if abs(each.newest) > MAX_ID]:
+            for name, number in oversized:
+                screen.report(f"a row of {name}", f"I_VAL {number} is too large.")
+            self.source += f" WHERE {self.number} BETWEEN {-MAX_ID} AND {MAX_ID}"
+            self.now = self._tallies()
         self.origins = self._origins()
         self.disturbed: set[Key] = set()
         self.unread: Counter[Key] = Counter()
@@ -56,7 +62,7 @@ class History:
     def _tallies(self) -> dict[Key, Tally]:
         found = self.remote.query(
             f"SELECT {self.name}, {self.code}, COUNT(*) AS n, SUM({self.number}) AS s, MAX({self.number}) AS m "
-            f"FROM {self.remote.table(HISTORY)} GROUP BY {self.name}, {self.code}"
+            f"FROM {self.source} GROUP BY {self.name}, {self.code}"
         )
         return {
             (name, code): Tally(*(int(number or 0) for number in numbers))
@@ -90,7 +96,7 @@ class History:
         """The rows that may be new. Each newest row is among them, since people correct those in place."""
         cursor = max((tally.newest for tally in self.before.values()), default=-1)
         ceiling = max((tally.newest for tally in self.now.values()), default=-1)
-        newest = f"SELECT MAX({self.number}) FROM {self.remote.table(HISTORY)} GROUP BY {self.name}, {self.code}"
+        newest = f"SELECT MAX({self.number}) FROM {self.source} GROUP BY {self.name}, {self.code}"
         expected, taken = dict(self.before), set()
         for key, number, row in self._select(
             f"({self.number} > {cursor} OR {self.number} IN ({newest})) AND {self.number} <= {ceiling}"

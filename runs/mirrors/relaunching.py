@@ -12,7 +12,7 @@ from runs.launchers.drafts import Passed, passed_by
 from runs.models import Kind, Run, RunValue
 from variables import reading, types
 from variables.access import Actor
-from variables.errors import Refused
+from variables.errors import Invalid, Refused
 from variables.wording import MASK
 
 
@@ -24,17 +24,18 @@ class Relaunch:
     ) -> None:
         if run.job is None:
             raise Refused(f"Run {run.pk} is a session of ODI. To rerun it from here, make its scenario runnable.")
+        if run.active:
+            raise Refused(f"Run {run.pk} is still {run.state} in ODI. Rerun it once it has ended.")
         self.run = run
         self.frozen = launching.runnable(actor, run.job, run.context, seen)
         self.then: dict[str, str] = {}
         # Each parameter's value and where it comes from, by key. The others take today's.
-        self.given: dict[str, tuple[str, str]] = {}
+        self.given = {
+            key: (text, OVERRIDE) for key, text in launching.checked_parameters(self.frozen, overrides).items()
+        }
         passed = passed_by(self.frozen.job(self.frozen.root).parsed)
         for value in run.values.all():
             self._take(value, passed.get(value.name), values)
-        self.given |= {
-            key: (text, OVERRIDE) for key, text in launching.checked_parameters(self.frozen, overrides).items()
-        }
         inputs = Inputs({key: text for key, (text, _) in self.given.items()})
         columns = {"rerun_of": run, "details": {"values": values}}
         self.launch = launching.Launch(Kind.JOB, run.job, run.context, self.frozen, inputs, columns)
@@ -49,8 +50,15 @@ class Relaunch:
         if passed is None or value.value is None:
             return
         key = self.frozen.parameters[passed.reference]
-        self.then[key] = _fitted(self.frozen, key, value.value, passed.format)
-        if startup or (values == ORIGINAL and not self.frozen.definitions[key].watermark):
+        repeated = startup or (values == ORIGINAL and not self.frozen.definitions[key].watermark)
+        used = repeated and key not in self.given
+        try:
+            self.then[key] = fitted(self.frozen, key, value.value, passed.format)
+        except Invalid:
+            if used:
+                raise
+            self.then[key] = value.value  # It is only shown.
+        if used:
             self.given[key] = (self.then[key], PARAMETER if startup else ORIGINAL)
 
     def planned(self) -> list[Planned]:
@@ -64,7 +72,7 @@ class Relaunch:
         return replace(planned, then=MASK, used=used and MASK) if today.secret else planned
 
 
-def _fitted(frozen: Frozen, key: str, text: str, format: str) -> str:
+def fitted(frozen: Frozen, key: str, text: str, format: str) -> str:
     """The job's day is a date, where ODI may have had `20240131`."""
     type = frozen.definitions[key].type
     if type == types.Type.DATE and format:

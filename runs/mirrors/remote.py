@@ -17,6 +17,7 @@ from variables.types import Type
 
 TIMEOUT = 1800
 TIMEOUT_WHILE_STORING = 60  # Writers of the same variables are waiting.
+MAX_ID = 2**63 - 1  # ODI's columns hold 19 digits, and ours are bigints.
 
 _STANDARD = """
     SELECT table_schema AS s, table_name AS t, column_name AS c, {current} AS own
@@ -66,7 +67,7 @@ class Remote:
     def number(self, table: str, column: str) -> str:
         """A copy of the tables may hold its numbers as text, where 9 sorts after 10."""
         name = self.column(table, column)
-        return name if self.connection.dialect == ORACLE else f"CAST({name} AS DECIMAL(19))"
+        return name if self.connection.dialect == ORACLE else f"CAST({name} AS DECIMAL(38))"
 
     def literal(self, text: str) -> str:
         return as_string(Value(Type.TEXT, text), self.connection.dialect)

@@ -1,17 +1,20 @@
 """ODI's sessions as read-only runs, each with the values that its variables had when it started."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from django.db.models import Prefetch
 
 from runs.launchers.runnable import odi_jobs
+from runs.mirrors import days
 from runs.mirrors.matching import context_named, contexts_by_name
-from runs.mirrors.remote import Remote
+from runs.mirrors.remote import MAX_ID, Remote
 from runs.mirrors.screening import Screen
-from runs.models import ACTIVE, Kind, Mirror, Run, RunValue, State
+from runs.models import ACTIVE, Job, Kind, Mirror, Run, RunValue, State
 from variables import lookup, reading, types
 from variables.access import Actor
 from variables.credentials import looks_like_credential
@@ -56,8 +59,10 @@ class Sessions:
         }
         self.logged = remote.has(_TABLE, *_REQUIRED)
         rows = screen.rows(_TABLE, self._rows(self.watched)) if self.logged else ()
-        self.rows = {row.number("sess_no"): row for row in rows}
+        self.rows = {row.number("sess_no"): row for row in rows if screen.passes("a session", partial(_check, row))}
         self.jobs = odi_jobs()
+        # The runs that this pass has saved, by the id of their job.
+        self.saved: dict[int, list[int]] = defaultdict(list)
         uses = Use.objects.filter(variable__isnull=False).select_related("variable__project")
         self.in_context = Consumer.objects.filter(tool="odi", kind="scenario", context=mirror.context)
         # Another repository may have a scenario of the same name, in a project with other readers.
@@ -98,6 +103,8 @@ class Sessions:
             elif name:
                 why = "There is no such context here. Name one in the mirror's map."
                 self.screen.report(f"the sessions in {quoted(code)}", why)
+        for job in Job.objects.filter(pk__in=self.saved, deleted_at=None).select_related("project"):
+            days.record(job, self.saved[job.pk])
         purged = [run.pk for number, run in self.watched.items() if run.active and number not in rows]
         changed += self.runs.filter(pk__in=purged).update(
             state=State.CANCELLED, error="The session left ODI's log before it was seen to end."
@@ -133,6 +140,8 @@ class Sessions:
         run.save(update_fields=_PROGRESS if had_started else None)
         if run.started_at:
             RunValue.objects.bulk_create(values, ignore_conflicts=True)
+        if run.job_id:
+            self.saved[run.job_id].append(run.pk)
         return True
 
     def _new_run(self, row: Row, context: Context, scenario: Consumer | None) -> Run:
@@ -149,6 +158,11 @@ class Sessions:
             key=f"{key_prefix(self.mirror)}{number}",
             details={"mirror": self.mirror.qualified, "session": number, "scenario": name, "version": version},
         )
+
+
+def _check(row: Row) -> None:
+    if abs(number := row.number("sess_no")) > MAX_ID:
+        raise row.place.invalid(f"SESS_NO {number} is too large.")
 
 
 def _progress(row: Row, context: Context) -> dict[str, Any]:

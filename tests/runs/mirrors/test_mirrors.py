@@ -233,6 +233,9 @@ def test_a_failed_pass_says_why_and_changes_nothing(tables, error, admin, sales,
         ("UPDATE SNP_SCEN SET SCEN_NAME = ''", "SCEN_NAME is empty"),
         ("UPDATE SNP_SCEN_STEP SET VAR_NAME = char(0)", "VAR_NAME of a row in SNP_SCEN_STEP"),
         (session(1, start="soon"), "the session 1"),
+        (session(2**63), f"SESS_NO {2**63} is too large"),
+        (session("one"), "SESS_NO must be a whole number"),
+        (row(2**63, VAR_N=1), r"I_VAL \d+ is too large"),
     ],
     ids=lambda each: each[-30:],
 )
@@ -245,6 +248,16 @@ def test_an_unusable_row_is_reported_and_the_rest_is_mirrored(statement, reporte
     assert re.search(reported, changes["skipped"][0])
     assert (changes["entries"], read(shop("MAX_ID"), dev).value, shop("MAX_ID").orphan) == (4, "150", False)
     assert mirrored.sync().keys() <= {"skipped"}
+
+
+@pytest.mark.parametrize("number", [2**63, 10**25])
+def test_an_oversized_id_hides_no_later_row(number, work, dev, read):
+    wider = ["ALTER TABLE SNP_VAR_DATA ALTER I_VAL TYPE numeric", "ALTER TABLE SNP_SESSION ALTER SESS_NO TYPE numeric"]
+    work.change(*wider, session(1))
+    skipped = work.change(row(number, VAR_N=1), session(number))["skipped"]
+    assert len(skipped) == 2
+    assert work.change(row(20, VAR_N=200), session(2)) == {"entries": 1, "sessions": 1, "skipped": skipped}
+    assert read(shop("MAX_ID"), dev).value == "200"
 
 
 def test_a_row_whose_text_was_missing_arrives_once_the_text_can_be_read(execution):

@@ -1,0 +1,98 @@
+"""The days that ODI's own sessions have done, so that a backfill does not load them again."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from datetime import date
+
+from runs import scenarios
+from runs.frozen import Frozen
+from runs.inputs import PARAMETER
+from runs.launchers.drafts import passed_by
+from runs.mirrors.relaunching import fitted
+from runs.models import DayOutcome, Job, Run, RunValue, State
+from variables.errors import Invalid, Problem
+from variables.models import Entry, Use
+from variables.reading import Origin
+from variables.records import Persistence
+
+
+def record(job: Job, sessions: Collection[int]) -> None:
+    """Replaces what these runs say of the job's days. ODI may restart a failed session, which then says nothing."""
+    if not job.data.get("day"):
+        return
+    try:
+        frozen = scenarios.current(job)
+    except Problem:
+        return  # A job that no longer passes its checks must not stop the mirror.
+    DayOutcome.objects.filter(job=job, run_id__in=sessions).delete()
+    DayOutcome.objects.bulk_create(_outcomes(job, frozen, sessions), batch_size=2000, ignore_conflicts=True)
+
+
+def _outcomes(job: Job, frozen: Frozen, sessions: Collection[int]) -> Iterator[DayOutcome]:
+    root = frozen.job(frozen.root)
+    passed = passed_by(root.parsed)
+    keys = {name: frozen.parameters[each.reference] for name, each in passed.items()}
+    day_name = next((name for name, key in keys.items() if key == root.day), None)
+    if root.day is None or day_name is None or frozen.definitions[root.day].secret:
+        return
+    ended = Run.objects.filter(pk__in=sessions, state__in=[State.SUCCEEDED, State.FAILED])
+    runs = {run.pk: run for run in ended.only("context", "state", "started_at", "finished_at", "details")}
+    found: dict[int, dict[str, RunValue]] = defaultdict(dict)
+    for value in RunValue.objects.filter(run_id__in=runs, name__in=keys, value__isnull=False):
+        found[value.run_id][value.name] = value
+    evidence = _Evidence(job, day_name, runs.values())
+    for id, values in found.items():
+        run = runs[id]
+        if day_name not in values or not evidence.is_certain(run, values[day_name]):
+            continue
+        given = {}
+        for name, value in values.items():
+            if name == day_name or value.origin == PARAMETER:
+                with suppress(Invalid):
+                    given[keys[name]] = fitted(frozen, keys[name], value.value or "", passed[name].format)
+                if name != day_name:
+                    given.setdefault(keys[name], value.value or "")  # It still sets the session apart.
+        if root.day in given:
+            yield DayOutcome(
+                job=job,
+                context_id=run.context_id,
+                day=date.fromisoformat(given[root.day]),
+                run_id=id,
+                variant=frozen.variant(root, given),
+                state=run.state,
+                at=run.finished_at or run.started_at or run.created_at,
+            )
+
+
+class _Evidence:
+    """Whether sessions worked with the day that they started with. A day wrongly called done would be skipped."""
+
+    def __init__(self, job: Job, name: str, runs: Collection[Run]) -> None:
+        uses = Use.objects.filter(
+            name=name, consumer__tool="odi", consumer__kind="scenario", consumer__project=job.project_id
+        )
+        # Each context may have its own copy of a scenario.
+        self.uses = defaultdict(list)
+        for use in uses.select_related("consumer", "variable"):
+            self.uses[use.consumer.name, use.consumer.version].append(use)
+        starts = [run.started_at for run in runs if run.started_at]
+        stored = Entry.objects.filter(variable__in=uses.values("variable"), at__in=starts)
+        # ODI's times are whole seconds, so such a value may have come before the session or after it.
+        self.tied = set(stored.values_list("context_id", "at"))
+
+    def is_certain(self, run: Run, value: RunValue) -> bool:
+        uses = self.uses[run.details["scenario"], run.details["version"]]
+        if value.origin == PARAMETER:
+            return not any(use.assigns and not use.reads_first for use in uses)
+        if not (uses and value.at and run.started_at) or (run.context_id, run.started_at) in self.tied:
+            return False
+        return value.at < run.started_at and all(_reads_stored(use, value) for use in uses)
+
+
+def _reads_stored(use: Use, value: RunValue) -> bool:
+    if use.variable is None or use.frozen.get("persistence") == Persistence.NON_PERSISTENT:
+        return False
+    # A last value that had been replaced when it was mirrored may have had successors that no pass saw.
+    origin = Origin.LAST_VALUE if use.variable.persistence == Persistence.LAST_VALUE else Origin.STORED
+    return value.origin == origin and use.reads_first
