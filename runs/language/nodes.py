@@ -22,7 +22,8 @@ P = TypeVar("P", bound=Problem)
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _CODE_KEYS = {"sql", "copy", "capture", "query", "command", "if", "while", "to", "in", "table", "log", "fail"}
 _CODE_MAPS = {"with", "env"}  # each of whose values may hold references
-_CUT = re.compile(r"[ \t]+(#(?:[^\W\d][\w.]*|>>?|-(?!-)))")  # a reference, or one of PostgreSQL's JSON operators
+_CUT = re.compile(r"[ \t]*(#(?:[^\W\d][\w.]*|>>?|-(?!-)))")  # a reference, or one of PostgreSQL's JSON operators
+_CUT_VALUE = re.compile(r"[ \t]*(#\S+)")  # such as a colour or a channel
 _NO_DATA = re.compile(r"[ \t]*(#|$)")
 _PLAIN_TAGS = (None, "!", "tag:yaml.org,2002:str", "tag:yaml.org,2002:map", "tag:yaml.org,2002:seq")
 
@@ -147,11 +148,11 @@ class _Reader:
     def refuse_between(self, start: Any, end: Any) -> None:
         """The same before a text that starts on a later line, and between the items of a [ ] list."""
         for number in range(start.line, end.line):
-            if (at := self.lines[number].find("#", start.column if number == start.line else 0)) > 0:
-                self.refuse_comment(number, at - 1)
+            if (at := self.lines[number].find("#", start.column if number == start.line else 0)) >= 0:
+                self.refuse_comment(number, at)
 
-    def refuse_comment(self, number: int, column: int) -> None:
-        if found := _CUT.match(self.lines[number], column):
+    def refuse_comment(self, number: int, column: int, cut: re.Pattern[str] = _CUT) -> None:
+        if found := cut.match(self.lines[number], column):
             self.line = number + 1
             raise Invalid(
                 f"YAML takes {quoted(found[1])} for a comment. To keep it, put the text in quotes or in a | block. "
@@ -206,7 +207,9 @@ class _Reader:
                 raise Invalid(f"{quoted(key)} is here twice; the first is on line {pairs.lines[key]}.")
             self.key, self.in_code = key, all_code or key in _CODE_KEYS
             self.column = event.start_mark.column
-            following = self.next_event()
+            following: Any = self.next_event()
+            if key == "default" and getattr(following, "value", None) == "" and not following.style:
+                self.refuse_comment(following.end_mark.line, following.end_mark.column, _CUT_VALUE)
             if self.in_code and type(following) is yaml.ScalarEvent and not following.style:
                 self.refuse_between(event.end_mark, following.start_mark)
             value = self.node(following, depth)

@@ -52,6 +52,8 @@ DEEP_ALIASES = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in
         ("in: [a, #N,\n  b]", "Line 1: YAML takes '#N'"),
         ("command: [\n  'load#1',\n  #DAY\n]", "Line 3: YAML takes '#DAY'"),
         ("to:\n  #N rows\n  loaded", "Line 2: YAML takes '#N'"),
+        ("in: [#N,\n  b]", "Line 1: YAML takes '#N'"),
+        ("default: #etl-alerts", "Line 1: YAML takes '#etl-alerts'"),
         ("[a]: 1", "A key must be text"),
         pytest.param("[" * 100_000, "nesting", id="deep"),
         pytest.param(DEEP_ALIASES, "deeper than 64", id="deep-aliases"),
