@@ -20,6 +20,7 @@ from runs.language.tokens import SQLITE, code
 BUSY_SECONDS = 30
 
 _FILE_PRAGMAS = {"temp_store_directory", "data_store_directory"}
+_EXACT_TEXT = "CASE typeof({0}) WHEN 'real' THEN etlvars_text({0}) ELSE {0} END"
 _TEXT_AFFINITY = re.compile(r"(?!.*INT).*(CHAR|CLOB|TEXT)", re.IGNORECASE)
 
 
@@ -117,7 +118,7 @@ class Adapter(Connection):
         rows = f"FROM ({self._query(query)})"
         self._begin()
         columns = [each[0] for each in self._db().execute(f"SELECT * {rows} LIMIT 0").description]
-        forms = ("etlvars_text({})" if textual else "{}" for textual in self._textual(table, columns))
+        forms = (_EXACT_TEXT if textual else "{0}" for textual in self._textual(table, columns))
         values = ", ".join(form.format(quoted_names([column])) for form, column in zip(forms, columns, strict=True))
         insert = f"INSERT INTO {table} ({quoted_names(columns)}) SELECT {values} {rows}"
         return Pending(self._db().execute(insert).rowcount)
