@@ -16,7 +16,7 @@ from rest_framework.request import Request
 
 from runs import pulses
 from runs.mirrors.saving import list_mirrors
-from runs.models import ACTIVE, Kind, Run, State
+from runs.models import UNFINISHED, Kind, Run, State
 from variables.access import Actor
 from variables.api.base import Endpoint
 from variables.findings import listing
@@ -56,7 +56,7 @@ class Figures(Collector):
         yield gauge("queue_age_seconds", "How long the oldest due run has waited.", ["context"], ages)
 
         runs = runs.exclude(kind=Kind.DAY)
-        unfinished = runs.filter(state__in=[*ACTIVE, State.IN_DOUBT]).values_list(*WHERE, "state")
+        unfinished = runs.filter(state__in=UNFINISHED).values_list(*WHERE, "state")
         labels = ["project", "context", "state"]
         yield gauge("runs", "Runs that are queued, running or in doubt.", labels, unfinished.annotate(Count("pk")))
         failed = runs.filter(state=State.FAILED, finished_at__gt=now - timedelta(days=1)).values_list(*WHERE)

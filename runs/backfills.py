@@ -12,7 +12,7 @@ from runs.endings import WAITING
 from runs.frozen import Frozen
 from runs.inputs import Inputs, Stores
 from runs.language.ranges import Range
-from runs.models import Iteration, Job, Kind, Run, State
+from runs.models import DayOutcome, Iteration, Job, Kind, Run, State
 from variables import sql
 from variables.access import Actor
 from variables.errors import Invalid
@@ -74,8 +74,23 @@ def plan(actor: Actor, job: Job, context: Context, request: Request, seen: str |
                 field="match_parameters",
             )
         done = with_these if request.match_parameters else with_any
+        _refuse_failed_again(job, context, set(every) - done, frozen.variant(frozen.job(frozen.root), parameters))
     inputs = Inputs(parameters, pinned=key, stores=Stores.NOTHING)
     return Plan(key, [day for day in every if day not in done], [day for day in every if day in done], frozen, inputs)
+
+
+def _refuse_failed_again(job: Job, context: Context, days: set[str], variant: str) -> None:
+    """Only a person knows whether such a day is still loaded, or was emptied by the run that failed."""
+    if not days:
+        return
+    loaded = DayOutcome.objects.filter(job=job, context=context, variant=variant, state=State.SUCCEEDED)
+    if unclear := days & set(map(str, loaded.filter(day__range=(min(days), max(days))).values_list("day", flat=True))):
+        raise Invalid(
+            f"{job.qualified} succeeded and later failed for {counted(len(unclear), 'day')} of this range, the first "
+            f"being {min(unclear)}. To load such a day again, backfill all days and not only the missing ones. "
+            "Otherwise leave it out of the range.",
+            field="only_missing",
+        )
 
 
 def _succeeded(

@@ -6,12 +6,11 @@ from runs import endings, launching, redoing, rights, scenarios
 from runs.engine.checkpoints import Checkpoint
 from runs.engine.starting import moved_watermark
 from runs.frozen import Frozen
-from runs.models import ACTIVE, RESUMABLE, Kind, Run, State
+from runs.models import ACTIVE, RESUMABLE, UNFINISHED, Kind, Run, State
 from variables.access import Actor
 from variables.errors import Invalid, Refused
 
 DECISIONS = ("done", "redo")
-CANCELLABLE = [*ACTIVE, State.IN_DOUBT.value]
 
 
 @transaction.atomic
@@ -23,22 +22,22 @@ def cancel(actor: Actor, run: Run, reason: str = "") -> Run:
         raise Refused(f"Run {run.pk} executes in ODI, and can be stopped only there.")
     if run.state == State.CANCELLED or stopping(run):
         return run
-    if run.state not in CANCELLABLE:
+    if run.state not in UNFINISHED:
         raise Refused(f"Run {run.pk} has already {run.state}.")
     launching.record(actor, "run.cancel", run, reason)
     endings.change(run, cancelled_by=actor.name)
-    days = list(run.days.filter(state__in=CANCELLABLE))
+    days = list(run.days.filter(state__in=UNFINISHED))
     for day in days:
         _stop(endings.lock(day), actor)
     run = endings.lock(run)
-    if run.state in CANCELLABLE and not run.days.filter(state__in=ACTIVE).exists():
+    if run.state in UNFINISHED and not run.days.filter(state__in=ACTIVE).exists():
         _stop(run, actor)
     return run
 
 
 def stopping(run: Run) -> bool:
     """Whether a cancel is under way, and another would add nothing."""
-    untold = run.days.filter(state__in=CANCELLABLE, cancelled_by="")
+    untold = run.days.filter(state__in=UNFINISHED, cancelled_by="")
     return bool(run.cancelled_by) and run.active and not untold.exists()
 
 
@@ -57,6 +56,8 @@ def check_resume(actor: Actor, run: Run, confirm: bool = False) -> None:
         raise Refused(f'Run {run.pk} is in doubt. Say whether its step is "done", or "redo" it.')
     if run.state not in RESUMABLE:
         raise Refused(f"Run {run.pk} is {run.state}. Only a failed or cancelled run can be resumed.")
+    if run.job and run.job.deleted_at:
+        raise Refused(f"{run.job.qualified} has been deleted.")
     if why := scenarios.outdated(frozen):
         raise Refused(f"The run's scenario is outdated. {' '.join(why)} Rerun it instead.", offer="rerun")
     if moved := moved_watermark(run):

@@ -6,7 +6,7 @@ from typing import Any
 from runs import slots, waking
 from runs.engine.checkpoints import Checkpoint
 from runs.inputs import Inputs
-from runs.models import ACTIVE, Iteration, Kind, Run, State
+from runs.models import UNFINISHED, Iteration, Kind, Run, State
 from variables import sql
 
 WAITING = "waiting"
@@ -120,5 +120,5 @@ def _day_ended(day: Run) -> None:
         succeeded=backfill.succeeded + (day.state == State.SUCCEEDED),
         failed=backfill.failed + (day.state == State.FAILED),
     )
-    if backfill.state in (*ACTIVE, State.IN_DOUBT):
+    if backfill.state in UNFINISHED:
         advance(backfill)

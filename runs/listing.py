@@ -5,9 +5,9 @@ from datetime import datetime
 
 from django.db.models import QuerySet
 
-from runs.control import CANCELLABLE, stopping
+from runs.control import stopping
 from runs.inputs import PARAMETER
-from runs.models import RESUMABLE, Iteration, Job, Kind, Run, RunValue, State, Step
+from runs.models import RESUMABLE, UNFINISHED, Iteration, Job, Kind, Run, RunValue, State, Step
 from variables import reading, types
 from variables.access import Actor
 from variables.errors import NotFound
@@ -127,9 +127,9 @@ def actions(actor: Actor, run: Run) -> set[str]:
         return set()
     own = run.scenario_id is not None and not run.parent_id
     allowed = {
-        "cancel": run.state in CANCELLABLE and run.kind != Kind.MIRRORED and not stopping(run),
+        "cancel": run.state in UNFINISHED and run.kind != Kind.MIRRORED and not stopping(run),
         "resume": own and run.state in RESUMABLE,
-        "rerun": bool(run.job_id or run.variable_id) and not run.parent_id and run.state not in CANCELLABLE,
+        "rerun": bool(run.job_id or run.variable_id) and not run.parent_id and run.state not in UNFINISHED,
         "decide": run.scenario_id is not None and run.state == State.IN_DOUBT,
     }
     return {action for action, possible in allowed.items() if possible}

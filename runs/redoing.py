@@ -9,10 +9,9 @@ from django.utils import timezone
 from runs import endings
 from runs.frozen import Frozen
 from runs.inputs import Inputs
-from runs.models import ACTIVE, DayOutcome, Kind, Run, State
+from runs.models import UNFINISHED, DayOutcome, Kind, Run, State
 from variables.errors import Refused
 
-_UNDER_WAY = [*ACTIVE, State.IN_DOUBT.value]
 _Key = tuple[int, date, str]  # a job, a day and a variant
 
 
@@ -38,7 +37,7 @@ def _repeated_by(run: Run) -> Run | None:
     same = Run.objects.filter(job=run.job, variable=run.variable, context_id=run.context_id)
     # A run that still waits has read no values yet.
     alike = Q(fingerprint=run.fingerprint) | Q(state=State.QUEUED, kind=run.kind, parameters=run.parameters)
-    later = same.filter(alike, pk__gt=run.pk, state__in=[State.SUCCEEDED, *_UNDER_WAY])
+    later = same.filter(alike, pk__gt=run.pk, state__in=[State.SUCCEEDED, *UNFINISHED])
     return later.first() if run.fingerprint else None
 
 
@@ -49,7 +48,7 @@ def _backfilled_by(run: Run) -> Run | None:
         name = key.partition(".")[2]
         if name not in run.parameters or run.parameters != later.parameters | {name: run.parameters[name]}:
             continue
-        states = [State.SUCCEEDED, *_UNDER_WAY, *([endings.WAITING] if later.state in _UNDER_WAY else [])]
+        states = [State.SUCCEEDED, *UNFINISHED, *([endings.WAITING] if later.state in UNFINISHED else [])]
         if later.iterations.filter(values={key: run.parameters[name]}, state__in=states).exists():
             ours, theirs = (dict(each.values.exclude(name=key).values_list("name", "value")) for each in (run, later))
             if all(ours.get(name, value) == value for name, value in theirs.items()):
@@ -72,6 +71,8 @@ def _day_done_since(run: Run, frozen: Frozen) -> DayOutcome | None:
     if not others:
         return None
     left, begun = _days_left(run, frozen, own), {job for job, _, _ in own}
+    if left and run.details.get("only_missing"):
+        left = set()  # It leaves out by itself what is done.
     # Where the job itself ran for a day, that day speaks for those of the jobs that it called.
     of_job = {id for (job, _, _), id in others if job == run.job_id}
     launched = timezone.localdate(run.created_at, run.context.zone)
@@ -98,8 +99,7 @@ def _days_left(run: Run, frozen: Frozen, own: Collection[_Key]) -> set[_Key] | N
     if run.kind == Kind.BACKFILL:
         if run.details["variable"] != root.day:
             return None
-        # One of the missing days leaves out by itself what is done.
-        rows = run.iterations.none() if run.details["only_missing"] else run.iterations.exclude(state=State.SUCCEEDED)
+        rows = run.iterations.exclude(state__in=[State.SUCCEEDED, "skipped"])
         days = [each[root.day] for each in rows.values_list("values", flat=True)]
     elif root.picks_day:
         return None
@@ -112,11 +112,17 @@ def _days_left(run: Run, frozen: Frozen, own: Collection[_Key]) -> set[_Key] | N
 
 
 def _loading_now(run: Run, frozen: Frozen) -> Run | None:
-    """Another job's run that is not over, and shares a daily job with this one. Its days are not known yet."""
+    """An unfinished run that shares a daily job with this one, unless their days are known to differ."""
     daily = _daily(frozen)
-    active = Run.objects.filter(context_id=run.context_id, state__in=_UNDER_WAY, parent=None, job__isnull=False)
-    for other in active.exclude(job=run.job).select_related("scenario").order_by("pk") if daily else ():
-        if other.scenario and daily.intersection(Frozen.of(other.scenario).job_ids.values()):
+    active = Run.objects.filter(context_id=run.context_id, state__in=UNFINISHED, parent=None, job__isnull=False)
+    for other in active.exclude(pk=run.pk).select_related("scenario").order_by("pk") if daily else ():
+        its = Frozen.of(other.scenario) if other.scenario else None  # A session of ODI has none.
+        if not daily.intersection(its.job_ids.values() if its else [other.job_id]):
+            continue
+        if its is None or other.job_id != run.job_id:
+            return other
+        ours, theirs = _days_left(run, frozen, ()), _days_left(other, its, ())
+        if ours is None or theirs is None or ours & theirs:
             return other
     return None
 

@@ -7,7 +7,7 @@ from runs import backfills, firing, launching, pinning
 from runs.frozen import Frozen, diff
 from runs.inputs import CURRENT, ORIGINAL, OVERRIDE, Inputs, Planned, Stores
 from runs.mirrors.relaunching import Relaunch
-from runs.models import Kind, Run
+from runs.models import UNFINISHED, Kind, Run
 from runs.originals import Originals
 from variables import reading
 from variables.access import Actor
@@ -65,6 +65,8 @@ def _check(actor: Actor, run: Run, values: str) -> None:
     actor.require_write(run.project_id, run.context, None)
     if values not in (ORIGINAL, CURRENT):
         raise Invalid('A rerun takes the "original" or the "current" values.', field="values")
+    if run.state in UNFINISHED:
+        raise Refused(f"Run {run.pk} is still {run.state}. Rerun it once it has ended.")
 
 
 def _planned(
@@ -126,7 +128,10 @@ def _overridden(launch: launching.Launch, overrides: Mapping[str, str]) -> launc
         if key is None or key not in frozen.definitions:
             raise Invalid(f"The job uses no variable {quoted(name)}.{nearest(name, _bare(frozen))}", field="overrides")
         if not _overridable(launch, key):
-            raise Invalid(f"{key} cannot be overridden in this rerun.", field="overrides")
+            why = "It is a secret, a watermark, a constant or a backfill's day"
+            if launch.context.approval:
+                why = f"{launch.context.name} asks for approval, so only parameters can be"
+            raise Invalid(f"{key} cannot be overridden in this rerun. {why}.", field="overrides")
         given[key] = launching.checked_value(frozen, key, text)
     # An override of a refreshed variable stands in for its refresh, which would otherwise undo it.
     standing: dict[str, list[str | None]] = {

@@ -33,6 +33,7 @@ class Kind(models.TextChoices):
 
 
 ACTIVE = [State.QUEUED.value, State.RUNNING.value]
+UNFINISHED = [*ACTIVE, State.IN_DOUBT.value]
 RESUMABLE = [State.FAILED.value, State.CANCELLED.value]
 
 

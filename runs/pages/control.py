@@ -77,7 +77,7 @@ class Decide(RunAction):
         run, shown = self.run, super().context()
         doubtful = control.in_doubt(run)
         step = Step.objects.filter(run__in=doubtful[:1], state=State.IN_DOUBT).order_by("number").last()
-        return shown | {"step": step, "days": doubtful, "blocked": run.state != State.IN_DOUBT or len(doubtful) != 1}
+        return shown | {"step": step, "days": doubtful, "blocked": len(doubtful) != 1}
 
     def act(self, data: dict[str, Any]) -> str:
         control.decide(self.actor, self.run, **data)

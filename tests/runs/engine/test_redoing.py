@@ -7,7 +7,7 @@ import pytest
 from runs import backfills, control
 from runs.models import Run
 from tests.runs.workbench import DAYS, GATE, RECOVER, succeeded
-from variables.errors import Refused
+from variables.errors import Invalid, Refused
 
 
 @pytest.fixture
@@ -102,3 +102,20 @@ def test_a_backfill_that_is_still_to_run(bench, outage, load_day, dev):
     run = outage(lambda: bench.run(RECOVER))
     other = backfills.backfill(bench.admin, load_day, dev, backfills.Request(DAYS[2], DAYS[5]))
     assert f"Run {other.pk} has since been launched" in asks(bench, run)
+
+
+def test_a_launch_of_the_same_job_that_is_still_to_run(bench, outage, backfill, load_day):
+    run = outage(lambda: backfill(DAYS[0], DAYS[4]))
+    bench.launch(load_day, LOAD_DATE=DAYS[5])
+    assert not asks(bench, run)
+    bench.launch(load_day, LOAD_DATE=DAYS[2])
+    assert "has since been launched" in asks(bench, run)
+
+
+def test_a_backfill_does_not_guess_about_a_day_that_succeeded_and_then_failed(bench, outage, backfill, load_day):
+    backfill(DAYS[0], DAYS[2])
+    outage(lambda: bench.run(load_day, LOAD_DATE=DAYS[2]))
+    with pytest.raises(Invalid, match=f"succeeded and later failed for 1 day of this range, the first being {DAYS[2]}"):
+        backfill(DAYS[0], DAYS[3])
+    succeeded(backfill(DAYS[2], DAYS[2], only_missing=False))
+    succeeded(backfill(DAYS[0], DAYS[3]))

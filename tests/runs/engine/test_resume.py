@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from runs import calendars, control, listing, reruns
+from runs import calendars, control, jobs, listing, reruns
 from tests.runs.workbench import DAYS, GATE, RECOVER, counts, logged, succeeded
 from variables.errors import Invalid, Refused
 
@@ -180,3 +180,14 @@ class TestRerun:
     def test_a_wrong_override_is_refused(self, bench, first, overrides, error):
         with pytest.raises(Invalid, match=error):
             reruns.rerun(bench.admin, first, overrides=overrides)
+
+
+def test_an_unfinished_run_is_not_rerun_nor_a_deleted_job_resumed(bench):
+    job = bench.job("steps: [fail: always]")
+    run = bench.launch(job)
+    with pytest.raises(Refused, match="is still queued"):
+        reruns.rerun(bench.admin, run)
+    run = bench.finish(run)
+    jobs.delete_job(bench.admin, job)
+    with pytest.raises(Refused, match="has been deleted"):
+        bench.resume(run)

@@ -197,7 +197,7 @@ def test_a_change_in_the_instant_of_sending_is_not_taken_unread(
 ):
     releases.release(admin, load_day, prod, reason="first")
     define("LOAD_DATE", default="2023-01-01")
-    earlier = launching.launch(admin, load_day, bench.context)
+    earlier = bench.run(load_day)
     place = "PROD" if form in ("release", "regenerate") else "DEV"
     path = f"/runs/{earlier.pk}/rerun/" if form == "rerun" else f"/jobs/SALES/LOAD_DAY/{form}/?context={place}"
     module = {"launch": launching, "backfill": backfills, "rerun": reruns}.get(form, releases)
