@@ -11,7 +11,8 @@ from runs.frozen import Frozen
 from runs.language import steps
 from runs.language.dumping import job_data, job_text
 from runs.language.parsing import read_job
-from runs.models import ACTIVE, Job, State
+from runs.launchers import links
+from runs.models import UNFINISHED, Job
 from variables import audit, lookup, sql
 from variables.access import Actor
 from variables.errors import Conflict, Invalid, NotFound, Problem, Refused, nearest, quoted
@@ -119,6 +120,7 @@ def save_jobs(
                 raise
             _index(job, frozen)
         _index_callers(changed)
+        links.adopt_sessions(changed)
     return [job.name for job in changed]
 
 
@@ -132,7 +134,7 @@ def delete_job(actor: Actor, job: Job, reason: str = "") -> None:
         if caller := Job.objects.filter(calls__contains=[job.qualified], deleted_at=None).first():
             who = caller.qualified if actor.can_read(caller.project_id) else "A job of another project"
             raise Refused(f"{who} calls {job.qualified}, so it cannot be deleted.")
-        if run := job.runs.filter(state__in=[*ACTIVE, State.IN_DOUBT]).first():
+        if run := job.runs.filter(state__in=UNFINISHED).first():
             raise Refused(f"Run {run.pk} of {job.qualified} is {run.state}. Wait for it, or cancel it.")
         for context in {each.context for each in job.releases.all()} | {each.context for each in job.schedules.all()}:
             actor.require_write(job.project_id, context, reason)

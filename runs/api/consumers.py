@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runs import inventory
-from runs.launchers import drafts, runnable
+from runs.launchers import drafts, links, runnable
 from runs.models import Job
 from variables import lookup
 from variables.api.base import Endpoint, Id, Paged, Reasoned, Serializer, Text, page_of, takes
@@ -86,7 +86,7 @@ class Consumers(Endpoint):
         query, inside = self.query, lookup.project(self.actor, project)
         consumers = inventory.list_consumers(self.actor, inside, tool=query["tool"], search=query["search"])
         found = list(consumers.filter(pk__gt=query["after"]).order_by("pk")[: query["limit"] + 1])
-        jobs = runnable.jobs_of(inside, found)
+        jobs = links.jobs_of(inside, found)
         return self.page(found, query["limit"], lambda each: _consumer(each, jobs), after=lambda each: each.pk)
 
 
@@ -95,7 +95,7 @@ class OneConsumer(Endpoint):
     def get(self, request: Request, id: int) -> Response:
         """One consumer, with the variables that it uses."""
         consumer = inventory.find_consumer(self.actor, id)
-        return Response(_consumer(consumer, runnable.jobs_of(consumer.project, [consumer])))
+        return Response(_consumer(consumer, links.jobs_of(consumer.project, [consumer])))
 
     @takes(Reasoned, responses={204: None})
     def delete(self, request: Request, id: int) -> Response:

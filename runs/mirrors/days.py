@@ -5,14 +5,18 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import date
 
+from django.db.models import Q
+
 from runs import scenarios
 from runs.frozen import Frozen
 from runs.inputs import PARAMETER
 from runs.launchers.drafts import passed_by
 from runs.mirrors.relaunching import fitted
 from runs.models import DayOutcome, Job, Run, RunValue, State
+from variables import reading
+from variables.access import Actor
 from variables.errors import Invalid, Problem
-from variables.models import Entry, Use
+from variables.models import Context, Entry, Use
 from variables.reading import Origin
 from variables.records import Persistence
 
@@ -34,35 +38,56 @@ def _outcomes(job: Job, frozen: Frozen, sessions: Collection[int]) -> Iterator[D
     passed = passed_by(root.parsed)
     keys = {name: frozen.parameters[each.reference] for name, each in passed.items()}
     day_name = next((name for name, key in keys.items() if key == root.day), None)
-    if root.day is None or day_name is None or frozen.definitions[root.day].secret:
+    # A session says nothing of a job's further steps.
+    if root.day is None or day_name is None or frozen.definitions[root.day].secret or len(root.parsed.steps) > 1:
         return
+    arguments = (each.partition("=") for each in job.data["steps"][0]["command"][3:])
+    fixed = {name: text for name, _, text in arguments if name not in keys and "." in name}
     ended = Run.objects.filter(pk__in=sessions, state__in=[State.SUCCEEDED, State.FAILED])
     runs = {run.pk: run for run in ended.only("context", "state", "started_at", "finished_at", "details")}
     found: dict[int, dict[str, RunValue]] = defaultdict(dict)
-    for value in RunValue.objects.filter(run_id__in=runs, name__in=keys, value__isnull=False):
+    telling = Q(name__in=[*keys, *fixed]) | Q(origin=PARAMETER)
+    for value in RunValue.objects.filter(telling, run_id__in=runs, value__isnull=False):
         found[value.run_id][value.name] = value
-    evidence = _Evidence(job, day_name, runs.values())
+    evidence, usual = _Evidence(job, day_name, runs.values()), _usual(frozen)
     for id, values in found.items():
         run = runs[id]
+        # With other values than the command can give, it has done other work than the job's.
+        if {name: value.value for name, value in values.items() if name not in keys} != fixed:
+            continue
         if day_name not in values or not evidence.is_certain(run, values[day_name]):
             continue
         given = {}
         for name, value in values.items():
-            if name == day_name or value.origin == PARAMETER:
+            if name == day_name or (name in keys and value.origin == PARAMETER):
                 with suppress(Invalid):
                     given[keys[name]] = fitted(frozen, keys[name], value.value or "", passed[name].format)
                 if name != day_name:
                     given.setdefault(keys[name], value.value or "")  # It still sets the session apart.
-        if root.day in given:
+        if root.day not in given:
+            continue
+        # A launcher passes the context's own values too, so a session cannot tell whether they were asked for.
+        chosen = {key: text for key, text in given.items() if (run.context_id, key, text) not in usual}
+        for variant in {frozen.variant(root, given), frozen.variant(root, chosen)}:
             yield DayOutcome(
                 job=job,
                 context_id=run.context_id,
                 day=date.fromisoformat(given[root.day]),
                 run_id=id,
-                variant=frozen.variant(root, given),
+                variant=variant,
                 state=run.state,
                 at=run.finished_at or run.started_at or run.created_at,
             )
+
+
+def _usual(frozen: Frozen) -> set[tuple[int, str, str | None]]:
+    """What a launch in each context passes for the parameters that it is not given."""
+    keys = {frozen.variable_ids[key]: key for key in frozen.job(frozen.root).beside_day}
+    return {
+        (context.pk, keys[each.variable_id], each.value)
+        for context in (Context.objects.all() if keys else ())
+        for each in reading.read_many(Actor.system(), keys, [context])
+    }
 
 
 class _Evidence:
@@ -83,8 +108,10 @@ class _Evidence:
 
     def is_certain(self, run: Run, value: RunValue) -> bool:
         uses = self.uses[run.details["scenario"], run.details["version"]]
+        if any(use.assigns for use in uses):  # It may move the day on before it loads, or after.
+            return False
         if value.origin == PARAMETER:
-            return not any(use.assigns and not use.reads_first for use in uses)
+            return True
         if not (uses and value.at and run.started_at) or (run.context_id, run.started_at) in self.tied:
             return False
         return value.at < run.started_at and all(_reads_stored(use, value) for use in uses)

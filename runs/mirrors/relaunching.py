@@ -1,5 +1,6 @@
 """Rerunning one of ODI's sessions, through the job that launches its scenario."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -24,8 +25,6 @@ class Relaunch:
     ) -> None:
         if run.job is None:
             raise Refused(f"Run {run.pk} is a session of ODI. To rerun it from here, make its scenario runnable.")
-        if run.active:
-            raise Refused(f"Run {run.pk} is still {run.state} in ODI. Rerun it once it has ended.")
         self.run = run
         self.frozen = launching.runnable(actor, run.job, run.context, seen)
         self.then: dict[str, str] = {}
@@ -76,6 +75,9 @@ def fitted(frozen: Frozen, key: str, text: str, format: str) -> str:
     """The job's day is a date, where ODI may have had `20240131`."""
     type = frozen.definitions[key].type
     if type == types.Type.DATE and format:
-        with suppress(ValueError):
-            text = datetime.strptime(text, format).isoformat()  # noqa: DTZ007 (a day has no zone)
+        with suppress(ValueError, re.error):  # The second is for a format that repeats a code.
+            day = datetime.strptime(text, format)  # noqa: DTZ007 (a day has no zone)
+            # `strptime` fills in what the text does not say, such as the year 1900, or 1 January for a week.
+            if day.year != 1900 and f"{day:{format}}".casefold() == text.casefold():
+                text = day.isoformat()
     return launching.checked_value(frozen, key, text)

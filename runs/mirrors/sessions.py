@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db.models import Prefetch
 
-from runs.launchers.runnable import odi_jobs
+from runs.launchers.links import odi_jobs
 from runs.mirrors import days
 from runs.mirrors.matching import context_named, contexts_by_name
 from runs.mirrors.remote import MAX_ID, Remote

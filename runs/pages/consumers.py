@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 
 from runs import inventory
-from runs.launchers import drafts, runnable
+from runs.launchers import drafts, links
 from runs.launchers.tools import TOOLS
 from variables.models import Consumer
 from variables.pages.base import ActionPage, Page
@@ -35,7 +35,7 @@ class Consumers(Page):
         )
         found = inventory.list_consumers(self.actor, project, tool=chosen["tool"] or "", search=chosen["q"] or "")
         page = self.paginate(found)
-        jobs = runnable.jobs_of(project, page)
+        jobs = links.jobs_of(project, page)
         rows = [_row(each) | {"job": jobs.get(each.pk)} for each in page]
         return {"filters": form, "page": page, "rows": rows, "filtered": chosen["tool"] or chosen["q"]}
 
@@ -58,7 +58,7 @@ class OneConsumer(Page):
     def context(self) -> dict[str, Any]:
         consumer = inventory.find_consumer(self.actor, self.kwargs["id"])
         return _row(consumer) | {
-            "job": runnable.jobs_of(consumer.project, [consumer]).get(consumer.pk),
+            "job": links.jobs_of(consumer.project, [consumer]).get(consumer.pk),
             "freezes": any(use.frozen for use in consumer.uses.all()),
             "removable": self.actor.is_admin and inventory.is_removable(consumer),
         }

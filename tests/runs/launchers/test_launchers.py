@@ -7,7 +7,7 @@ import pytest
 
 from runs import backfills, inventory, jobs, launching, listing, reruns
 from runs.engine.execution import execute
-from runs.launchers import commands, runnable
+from runs.launchers import commands, links, runnable
 from runs.launchers.drafts import Choices
 from runs.models import Run
 from tests.runs.mirrors.repositories import Mirrored, insert, session, shop, statements
@@ -75,7 +75,7 @@ def test_a_kettle_job_is_launched_and_backfilled(transactional_db, admin, dev, l
     filled = finished(backfills.backfill(admin, job, dev, backfills.Request("2023-01-05", "2023-01-07")))
     assert filled.state == "succeeded"
     assert [call[1] for call in calls()[1:]] == ["-param:DAY=20230106", "-param:DAY=20230107"]
-    assert runnable.jobs_of(load.project, [load]) == {load.pk: job}
+    assert links.jobs_of(load.project, [load]) == {load.pk: job}
 
 
 def test_a_talend_job_gets_what_it_reads(transactional_db, admin, dev, imported, launcher):
@@ -158,7 +158,7 @@ def test_jobs_whose_files_share_a_name_are_not_taken_for_each_other(admin, sales
     assert "main.kjb" not in Visitor(admin).get(f"/consumers/{both[1].pk}/runnable/").text
 
     job = runnable.make_runnable(admin, both[1], Choices(target="shop/main.kjb"), name="NIGHTLY")
-    assert runnable.jobs_of(sales, both) == {both[1].pk: job}
+    assert links.jobs_of(sales, both) == {both[1].pk: job}
 
 
 def test_only_talend_gets_its_backslashes_doubled(dev, launcher):

@@ -1,10 +1,13 @@
+import json
+
 import pytest
 
-from runs import backfills, inventory, reruns
+from runs import backfills, inventory, jobs, reruns
 from runs.launchers.drafts import Choices
 from runs.launchers.runnable import make_runnable
 from runs.models import DayOutcome, Run
 from tests.runs.mirrors.repositories import row, session
+from variables import reading
 from variables.errors import Invalid, Refused
 from variables.models import Consumer
 
@@ -84,7 +87,7 @@ def test_a_stored_day_counts_only_where_it_is_certain(store, changes, expected, 
 def test_a_session_that_has_not_ended_is_not_rerun(status, admin, work, runnable):
     runnable()
     work.change(loading(1, 1, status))
-    with pytest.raises(Refused, match=r"still \w+ in ODI"):
+    with pytest.raises(Refused, match="is still"):
         reruns.rerun(admin, Run.objects.get())
 
 
@@ -97,3 +100,42 @@ def test_an_override_replaces_a_value_that_does_not_fit(admin, work, runnable):
     assert (
         reruns.rerun(admin, run, overrides={"LOAD_DATE_DAY": "2024-02-01"}).parameters["LOAD_DATE_DAY"] == "2024-02-01"
     )
+
+
+def test_a_session_with_the_contexts_own_values_counts_for_a_launch_without_parameters(admin, dev, work, runnable):
+    job = runnable()
+    region = reading.read(admin, "SHOP", "DEV", "REGION").value
+    work.change(loading(1, 1, more=f"SHOP.REGION={region}"))
+    assert backfills.plan(admin, job, dev, backfills.Request("2024-02-01", "2024-02-02")).skipped == ["2024-02-01"]
+
+
+def test_an_edit_of_the_job_decides_again_which_sessions_count(admin, work, runnable):
+    def edit(*more, steps=""):
+        command = json.dumps([*job.data["steps"][0]["command"][:3], f"SHOP.LOAD_DATE=${{{day}}}", *more])
+        text = f"parameters: [{day}]\nday: {day}\nsteps: [command: {command}, {steps}]"
+        jobs.save_job_text(admin, job.project, job.name, text)
+        return [day for day, _ in outcomes()]
+
+    job = runnable()
+    day = job.data["day"]
+    work.change(loading(1, 1), loading(2, 2, more="SHOP.REGION=east"), loading(3, 3, more="SHOP.REGION=west"))
+    assert edit() == [1]
+    assert edit("SHOP.REGION=west") == [3]
+    assert edit(steps="log: more") == []
+
+
+@pytest.mark.parametrize(
+    ("format", "text", "days"),
+    [
+        ("%Y%m%d", "20240315", [15]),
+        ("%Y%m%d", "202411", []),
+        ("%Y-W%W", "2024-W23", []),
+        ("%m%d", "0315", []),
+        ("%Y/%Y%m%d", "2024/20240315", []),
+    ],
+)
+def test_a_day_is_not_guessed_from_its_format(admin, work, format, text, days):
+    work.change(session(1, "D", STARTUP_VARIABLES=f"SHOP.LOAD_DATE={text}"))
+    scenario = inventory.find_consumer(admin, Consumer.objects.get(tool="odi").pk)
+    make_runnable(admin, scenario, Choices(day="LOAD_DATE", day_format=format))
+    assert [day for day, _ in outcomes()] == days

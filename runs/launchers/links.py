@@ -1,0 +1,52 @@
+"""Which job starts which consumer, and so which job an ODI session belongs to."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+
+from django.db.models import QuerySet
+
+from runs.launchers import drafts
+from runs.launchers.commands import PREFIX
+from runs.launchers.tools import TOOLS
+from runs.mirrors import days
+from runs.models import Job, Kind, Run
+from variables.models import Consumer, Project
+
+
+def _launching(candidates: QuerySet[Job]) -> Iterator[tuple[Job, list[str]]]:
+    """The link is in the job's text, so it survives an export of the project and an edit by hand."""
+    found = candidates.filter(deleted_at=None, data__steps__0__command__0__startswith=PREFIX)
+    for job in found.select_related("project").order_by("-pk"):
+        yield job, [*job.data["steps"][0]["command"], "", ""]
+
+
+def odi_jobs() -> dict[tuple[int, str, str], Job]:
+    """By project id, scenario and version."""
+    found = _launching(Job.objects.all())
+    return {(job.project_id, words[1], words[2]): job for job, words in found if words[0] == f"{PREFIX}odi"}
+
+
+def adopt_sessions(saved: list[Job]) -> None:
+    """Gives jobs that were just saved the sessions that are mirrored already. A pass links the later ones."""
+    for (project, name, version), job in odi_jobs().items() if saved else ():
+        if job in saved:
+            sessions = Run.objects.filter(kind=Kind.MIRRORED, project=project)
+            sessions = sessions.filter(details__scenario=name, details__version=version)
+            sessions.exclude(job=job).update(job=job)
+            days.record(job, list(sessions.values_list("pk", flat=True)))
+
+
+def jobs_of(project: Project, consumers: Iterable[Consumer]) -> dict[int, Job]:
+    """The job that launches each consumer, by the consumer's id."""
+    by_target = defaultdict(list)
+    for job, words in _launching(project.jobs.all()):
+        by_target[words[0], PurePosixPath(words[1]).name, words[2] if words[0] == f"{PREFIX}odi" else ""].append(job)
+    shared = drafts.shared_files(project) if by_target else ()
+    found = {}
+    for each in filter(drafts.is_launchable, consumers):
+        target, version = drafts.default_target(each), each.version if TOOLS[each.tool].versioned else ""
+        for job in by_target[PREFIX + each.tool, target, version]:
+            if target not in shared or job.data.get("description") == drafts.description(each):
+                found[each.pk] = job
+    return found
