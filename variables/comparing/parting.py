@@ -101,14 +101,27 @@ def _walk_back(left: Iterator[Move], right: Iterator[Move], variable: Variable) 
     def held(move: Move) -> str | None:
         return default if move.value is None else move.value
 
-    a, b, last = next(left, None), next(right, None), None
-    while a and b and not types.equal(type, held(a), held(b)):
-        last = max(a, b, key=lambda move: move.at)
+    def same(one: Move, other: Move) -> bool:
+        return types.equal(type, held(one), held(other))
+
+    def step(newest: Move, earlier: Iterator[Move], at: datetime) -> tuple[Move | None, Move | None]:
+        """The move at `at` that brought the side's value, if it changed then, and the move before that instant."""
+        if newest.at < at:
+            return None, newest
+        brought, repeated = newest, True
         # Moves at one instant are one step: nobody could have read what lay between them.
-        while a and a.at >= last.at:
-            a = next(left, None)
-        while b and b.at >= last.at:
-            b = next(right, None)
+        while (before := next(earlier, None)) and before.at >= at:
+            if repeated := repeated and same(before, newest):
+                brought = before
+        return None if before and same(before, newest) else brought, before
+
+    a, b, last = next(left, None), next(right, None), None
+    while a and b and not same(a, b):
+        at = max(a.at, b.at)
+        newest = a if a.at == at else b
+        (in_left, a), (in_right, b) = step(a, left, at), step(b, right, at)
+        # Where both changed at once, the name decides, so that swapping the sides gives the same answer.
+        last = min(filter(None, (in_left, in_right)), key=lambda move: move.context, default=newest)
     return last, bool(a and b)
 
 

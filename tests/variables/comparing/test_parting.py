@@ -107,3 +107,26 @@ def test_it_agrees_with_reading_both_contexts_day_by_day(define, imported, read,
 
     assert (found.parted and found.parted.at) == apart_from
     assert set(held(found.only_left)) == set(left.values()) - set(right.values()) - {None}
+
+
+@pytest.mark.parametrize(
+    ("in_dev", "in_prod", "blamed"),
+    [
+        ({"alice": "1.0"}, {"bob": "2"}, ("PROD", "bob")),
+        ({"alice": "2"}, {"bob": "1"}, ("DEV", "alice")),
+        ({"alice": "3", "ann": "1"}, {"bob": "2"}, ("PROD", "bob")),
+        ({}, {"bob": "2", "carol": "2"}, ("PROD", "bob")),
+        ({}, {"ann": "2", "ben": "1", "bob": "2"}, ("PROD", "bob")),
+        ({"alice": "3"}, {"bob": "2"}, ("DEV", "alice")),
+    ],
+)
+def test_of_moves_at_one_instant_it_names_the_one_that_changed_the_value(
+    admin, define, imported, dev, prod, in_dev, in_prod, blamed
+):
+    x = define("X", type="numeric")
+    for context, moves in ((dev, in_dev), (prod, in_prod)):
+        imported(x, context, {day(1): "1"})
+        for actor, value in moves.items():
+            imported(x, context, {day(2): value}, actor)
+    for left, right in ((dev, prod), (prod, dev)):
+        assert parting.histories(admin, x, Side(left), Side(right)).parted[:3] == (day(2), *blamed)
