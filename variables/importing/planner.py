@@ -86,16 +86,26 @@ def _apply(actor: Actor, gathered: Gathered, options: Options, plan: Plan, progr
     registering.register(actor, gathered.usages, projects, contexts, spellings, options, plan)
     contexts.report_unused()
     if plan.changes_anything:
-        _record(actor, projects, options, plan)
+        _record(actor, projects, storer, options, plan)
 
 
 def _storing(progress: Progress, total: int, done: int) -> None:
     progress("storing", done, total)
 
 
-def _record(actor: Actor, projects: Projects, options: Options, plan: Plan) -> None:
+def _record(actor: Actor, projects: Projects, storer: Storer, options: Options, plan: Plan) -> None:
     """Imported history keeps its own actors and times, so this is what says who brought it."""
     what = ", ".join(plan.formats) or options.owner or options.origin
-    after = {f"{kind} {action}": n for (action, kind), n in plan.counts.items() if action in ("create", "change")}
+    rest = {
+        f"{kind} {action}": n
+        for (action, kind), n in plan.counts.items()
+        if action in ("create", "change") and kind not in ("value", "history")
+    }
+    record = partial(audit.record, actor, "import.apply", what, reason=options.reason)
     for project in list[Project | None](projects.used) or [None]:
-        audit.record(actor, "import.apply", what, project=project, after=after, reason=options.reason)
+        # A context's own trail and report hold only the rows that name it.
+        if written := project and storer.written.get(project.pk):
+            for context, counts in written.items():
+                record(project=project, context=context, after=rest | counts)
+        elif rest:
+            record(project=project, after=rest)

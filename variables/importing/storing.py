@@ -1,6 +1,6 @@
 """The values and the history of an import, on their way to `entries.store`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -40,6 +40,8 @@ def _shown(subject: Subject, value: str | None) -> str:
 class Storer:
     def __init__(self, actor: Actor, options: Options, spellings: dict[str, Spelling], plan: Plan) -> None:
         self.actor, self.options, self.spellings, self.plan = actor, options, spellings, plan
+        # The plan's counts of values and history, by project id and context.
+        self.written: dict[int, dict[Context, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
         self.store: Callable[[Iterable[Write]], entries.Stored] = (
             entries.Rehearsal(actor, Act.IMPORT, options.reason, None).store
             if options.dry_run
@@ -54,7 +56,10 @@ class Storer:
             before = subject.current.get(context.pk)
             if outcomes[subject.variable_id, context.pk].status == Status.UNCHANGED:
                 self.plan.unchanged("value")
-            elif self.plan.tally(action := "change" if before and before.version else "create", "value"):
+                continue
+            action = "change" if before and before.version else "create"
+            self.written[subject.project.pk][context][f"value {action}"] += 1
+            if self.plan.tally(action, "value"):
                 was = f"{_shown(subject, before.clear)} → " if before and before.version else ""
                 detail = was + _shown(subject, claim.value)
                 self.plan.items.append(Item(action, "value", subject.qualified, context.name, detail, str(claim.place)))
@@ -107,6 +112,7 @@ class Storer:
             for context, file in {context: series.place.file for context, series in subject.series}.items():
                 key = (subject.variable_id, context.pk)
                 if new := stored.added.get(key, 0):
+                    self.written[subject.project.pk][context]["history create"] += new
                     detail = counted(new, "entry", "entries")
                     self.plan.add(Item("create", "history", subject.qualified, context.name, detail, file, new))
         for stream in streams.values():

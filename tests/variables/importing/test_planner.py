@@ -18,6 +18,8 @@ from variables.importing.planner import import_records
 from variables.importing.plans import Options
 from variables.models import Consumer, Context, Entry, Event, Finding, Project, Variable
 from variables.records import ConsumerRecord, UseRecord
+from variables.trail.filters import Filters
+from variables.trail.reading import every_row
 
 HEADER = "variable,context,value,at\n"
 HISTORY = HEADER + "SALES.MARK,DEV,9,2024-03-01 10:00\nSALES.MARK,DEV,11,2024-03-02 10:00\n"
@@ -385,3 +387,21 @@ def test_history_is_recognised_after_its_stored_form_has_changed(load, define, g
     assert x.entries.count() == 2
     load({"history.csv": rows.replace("01-31", "01-29")}, project="SALES", mirrored=mirrored)
     assert (x.entries.count(), get("SALES.X", "DEV").value[:10]) == (3, "2024-01-29")
+
+
+def test_the_trail_of_each_context_that_was_written_to_names_the_importer(load, admin, define, dev, prod):
+    def imports(context=""):
+        rows = every_row(admin, Filters(context=context, action="import"))
+        return [(row.actor, row.context, row.after) for row in rows]
+
+    define("MARK", type="numeric")
+    more = HISTORY + "SALES.MARK,PROD,7,2024-03-02 10:00\n"
+    load({"h.csv": more}, reason="history")
+    assert imports("PROD") == [("admin", "PROD", {"history create": 1})]
+    assert imports("DEV") == [("admin", "DEV", {"history create": 2})]
+    load({"h.csv": more + "SALES.MARK,PROD,8,2024-03-03 10:00\n"}, reason="history")
+    assert [len(imports(context)) for context in ("DEV", "PROD", "")] == [1, 2, 3]
+    load({"a.env": "MARK=12"}, **IN_DEV)
+    assert imports()[0] == ("admin", "DEV", {"value change": 1})
+    import_records(admin, [DefinitionRecord(HERE, "SALES", "NEW", {"type": "numeric"})], Options())
+    assert imports()[0] == ("admin", "", {"variable create": 1})
