@@ -6,10 +6,10 @@ from typing import Any
 
 from variables import archives, consumers, definitions, masking, reading, types
 from variables.access import Actor
-from variables.errors import Problem
+from variables.errors import Problem, quoted
 from variables.models import Context, Head, Use, Variable
 from variables.records import COPIED_FIELDS, OURS, Definition, Persistence, checked_name
-from variables.wording import counted
+from variables.wording import MASK, counted
 
 _STORAGE = frozenset({"type", "persistence", "constant"})
 _STOPPED = "Does not start until it is regenerated."
@@ -76,10 +76,14 @@ def preview(
     return Effects(variable.qualified, variable.revision, fields + ["name"] * renamed, places, users)
 
 
-def in_words(actor: Actor, variable: Variable, spec: Mapping[str, Any]) -> list[str]:
-    """For a file that changes how a variable is stored, where no form previews it. They hold no value."""
+def in_words(actor: Actor, variable: Variable, spec: Mapping[str, Any], *, values: bool = False) -> list[str]:
+    """For a file that changes how a variable is stored, where no form previews it.
+
+    Ask for `values` only where the lines are not kept: the variable may become a secret later.
+    """
     try:
-        if _STORAGE.isdisjoint(variable.definition.differences(variable.definition.changed(spec))):
+        wanted = variable.definition.changed(spec)
+        if _STORAGE.isdisjoint(variable.definition.differences(wanted)):
             return []
         found = preview(actor, variable, spec)
     except Problem:
@@ -90,7 +94,11 @@ def in_words(actor: Actor, variable: Variable, spec: Mapping[str, Any]) -> list[
         facts = [f"{each.archived:,} of {counted(each.entries, 'entry', 'entries')} archived"] if each.archived else []
         if each.left:
             facts.append(f"{counted(each.left, 'entry', 'entries')} left as stale history")
-        if each.before != each.after:
+        # The same file may make it a secret.
+        before = masking.masked(each.before, wanted.secret)
+        if values and before != each.after:
+            facts.append(f"the value goes from {_worded(before)} to {_worded(each.after)}")
+        elif not values and each.before != each.after:
             facts.append("no value left" if each.after is None else "another value")
         if facts:
             lines.append(f"{variable.name} in {each.context}: {', and '.join(facts)}.")
@@ -98,6 +106,10 @@ def in_words(actor: Actor, variable: Variable, spec: Mapping[str, Any]) -> list[
         name = " ".join(filter(None, [user.name, user.version, user.context and f"({user.context})"]))
         lines.append(f"{variable.name} in {name}: {user.effect}")
     return lines
+
+
+def _worded(value: str | None) -> str:
+    return "none" if value is None else value if value == MASK else quoted(value)
 
 
 def _in(

@@ -159,7 +159,7 @@ class _Application:
         specs = self._section("variables")
         timed = {name: spec.pop("schedules") for name, spec in specs.items() if "schedules" in spec}
         for variable in self.project.variables.filter(name__in=specs).order_by("name"):
-            self.applied.effects += effects.in_words(self.actor, variable, specs[variable.name])
+            self.applied.effects += effects.in_words(self.actor, variable, specs[variable.name], values=True)
         try:
             changes = self._define(specs)
         except Problem as problem:

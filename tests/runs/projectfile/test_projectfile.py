@@ -248,6 +248,27 @@ def test_it_says_what_a_new_type_archives_and_which_release_stops(admin, sales, 
     assert apply(admin, "project: SALES\nvariables: {SIZE: {description: Rows}, NEW: {type: date}}").effects == []
 
     assert apply(admin, "project: SALES\nvariables: {SIZE: {type: numeric}}", dry_run=dry_run).effects == [
-        "SIZE in PROD: 1 of 1 entry archived, and no value left.",
+        "SIZE in PROD: 1 of 1 entry archived, and the value goes from 'large' to none.",
         "SIZE in LOAD 1 (PROD): Does not start until it is regenerated.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("secret", "stored", "change", "said"),
+    [
+        (False, None, "type: numeric, default: 500", "the value goes from none to '500'"),
+        (True, None, "type: numeric, default: 500", "the value goes from none to ••••••"),
+        (
+            False,
+            "large",
+            "type: numeric, secret: true",
+            "1 of 1 entry archived, and the value goes from •••••• to none",
+        ),
+    ],
+)
+def test_it_says_what_a_value_was_and_becomes(admin, sales, prod, define, put, secret, stored, change, said):
+    size = define("SIZE", secret=secret)
+    if stored:
+        put(size, prod, stored)
+    file = f"project: SALES\nvariables: {{SIZE: {{{change}{', secret: true' * secret}}}}}"
+    assert apply(admin, file, dry_run=True).effects == [f"SIZE in PROD: {said}."]
