@@ -196,6 +196,7 @@ APPROVALS = {
     "query": "runs.query_releases.query_approved",
     "definition": "variables.definitions.change_approved",
     "write": "variables.values.write_approved",
+    "rewind": "variables.values.write_approved",
     "archive": "variables.archives.archive_approved",
     "promotion": "variables.comparing.promotion.carry_out",
 }

@@ -161,7 +161,7 @@ def _arguments(request: Approval) -> Any:
 
 def _decide(actor: Actor, request: Approval, state: State, reason: str) -> None:
     for secret in Variable.objects.filter(pk__in=[id for id, *_ in request.heads], secret=True):
-        asked = _arguments(request)["value"] if request.kind == "write" else None
+        asked = _arguments(request)["value"] if request.kind in ("write", "rewind") else None
         reason = reasons.hidden(actor, reason, secret, request.context, asked)
     request.state, request.decision = state, checked_reason(reason)
     request.decided_by, request.decided_at = actor.name, sql.now()

@@ -101,7 +101,7 @@ def _request(actor: Actor, write: Write, act: Act, reason: str) -> None:
     approvals.gate(
         actor,
         head.context,
-        kind="write",
+        kind="rewind" if act == Act.REWIND else "write",
         project=Project.objects.get(pk=head.project_id),
         object=head.variable,
         changes=[{"object": head.variable, "before": before.value, "after": head.shown(value)}],

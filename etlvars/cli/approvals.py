@@ -24,7 +24,7 @@ def approvals(args: Args) -> None:
             if long := [side for side in _SIDES if "\n" in str(change.get(side))]:
                 diffs.append(_diff(change))
                 change.update(dict.fromkeys(long, "(see below)"))
-    show_list(args, found, "id state context object before after requested_by reason", "No request is waiting.")
+    show_list(args, found, "id state kind context object before after requested_by reason", "No request is waiting.")
     for diff in diffs:
         print(f"\n{harmless(diff, lines=True)}")
 

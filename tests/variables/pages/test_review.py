@@ -5,7 +5,7 @@ import pytest
 
 from tests.variables.days import day
 from tests.visiting import Visitor, dialogs
-from variables import approvals, projects
+from variables import approvals, projects, values
 from variables.comparing import accepting, promotion
 from variables.comparing.sides import Side
 from variables.errors import AwaitingApproval
@@ -149,3 +149,15 @@ def test_an_export_refuses_a_filter_that_the_page_would_ignore(viewer, prod):
 )
 def test_last_quarter(today, since, until):
     assert periods(today)[-1] == ("Last quarter", since, until)
+
+
+def test_an_approver_is_told_of_a_rewind(admin, operator, define, put, read, prod):
+    put(mark := define("MARK", type="numeric", watermark=True), prod, "10")
+    prod.approval = True
+    prod.save()
+    with pytest.raises(AwaitingApproval):
+        values.rewind(operator, read(mark, prod), "5", reason="reload")
+    [request] = approvals.requests(admin)
+    assert "Rewind: SALES.MARK" in Visitor(admin).get("/approvals/").text
+    approvals.approve(admin, request.pk)
+    assert read(mark, prod).value == "5"
