@@ -42,6 +42,9 @@ def add_commands(commands: Commands) -> None:
     named("regenerate", regenerate, "update a released scenario's persistences and types", "job")
     listing = command(commands, "runs", list_runs, "list the latest runs", "project context")
     listing.add_argument("--state", choices=["queued", "running", "succeeded", "failed", "cancelled", "in-doubt"])
+    listing.add_argument("--job", help="PROJECT.NAME, or NAME with -p")
+    listing.add_argument("--since", metavar="TIME", help="a time, or a length of time such as '7 days'")
+    listing.add_argument("--until", metavar="TIME", help="inclusive: a date takes in its whole day")
     listing.add_argument("--limit", type=int, default=20, metavar="N")
     showing = on_run("show", show, "show a run, with the values that it used", "")
     showing.add_argument("--iterations", action="store_true", help="list its iterations")
@@ -122,7 +125,9 @@ def regenerate(args: Args) -> None:
 
 
 def list_runs(args: Args) -> None:
-    found = connect().get("runs/", project=args.project, context=args.context, state=args.state, limit=args.limit)
+    job = None if args.job is None else ".".join(qualified(args.job, args.project))
+    filters = {name: getattr(args, name) for name in ("project", "context", "state", "since", "until", "limit")}
+    found = connect().get("runs/", job=job, **filters)
     show_list(args, found["results"], "id name context state created_at actor error", "No runs.")
 
 

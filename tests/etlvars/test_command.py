@@ -292,7 +292,7 @@ def test_a_request_to_change_several_lines_is_shown_as_a_diff(monkeypatch, capsy
         {"object": "SALES.END", "before": "x", "after": "x\n"},
         {"object": "SALES.X", "before": "41", "after": "42"},
     ]
-    api = SimpleNamespace(pages=lambda *_, **__: [{"id": 7, "changes": changes}])
+    api = SimpleNamespace(pages=lambda *_, **__: [{"id": 7, "kind": "release", "changes": changes}])
     monkeypatch.setattr(approvals, "connect", lambda: api)
     assert main(["approvals"]) == 0
     shown = capsys.readouterr().out
@@ -300,4 +300,15 @@ def test_a_request_to_change_several_lines_is_shown_as_a_diff(monkeypatch, capsy
     assert "Request 7, SALES.JOB:\n@@ -1,3 +1,3 @@\n steps:\n-- log: a\n+- log: b\\x1b\n" in shown
     assert "+one\n+two\n" in shown
     assert "\n x\n+\n" in shown
-    assert ["SALES.X", "41", "42"] in [line.split()[3:6] for line in shown.splitlines()]
+    assert ["release", "-", "SALES.X", "41", "42"] in [line.split()[2:7] for line in shown.splitlines()]
+
+
+def test_runs_are_filtered_by_job_and_time(etlvars, dev, prod):
+    def names(*filters):
+        return [run["name"] for run in json.loads(etlvars("runs", *filters, "--json").stdout)]
+
+    etlvars("apply", "-", input="project: SALES\njobs: {A: {steps: [log: a]}, B: {steps: [log: b]}}")
+    etlvars("run", "SALES.A", *DEV, "--detach"), etlvars("run", "SALES.B", *DEV, "--detach")
+    assert names("--job", "SALES.A") == names("--job", "A", "-p", "SALES") == ["SALES.A"]
+    assert names("--since", "1h") == ["SALES.B", "SALES.A"]
+    assert names("--since", "0s") == names("--until", "2020-01-01") == []
