@@ -23,7 +23,7 @@ _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _CODE_KEYS = {"sql", "copy", "capture", "query", "command", "if", "while", "to", "in", "table", "log", "fail"}
 _CODE_MAPS = {"with", "env"}  # each of whose values may hold references
 _CUT = re.compile(r"[ \t]*(#(?:[^\W\d][\w.]*|>>?|-(?!-)))")  # a reference, or one of PostgreSQL's JSON operators
-_CUT_VALUE = re.compile(r"[ \t]*(#\S+)")  # such as a colour or a channel
+_CUT_VALUE = re.compile(r"[ \t]*(#\w\S*)")  # such as a colour or a channel
 _NO_DATA = re.compile(r"[ \t]*(#|$)")
 _PLAIN_TAGS = (None, "!", "tag:yaml.org,2002:str", "tag:yaml.org,2002:map", "tag:yaml.org,2002:seq")
 
@@ -152,7 +152,7 @@ class _Reader:
                 self.refuse_comment(number, at)
 
     def refuse_comment(self, number: int, column: int, cut: re.Pattern[str] = _CUT) -> None:
-        if found := cut.match(self.lines[number], column):
+        if found := cut.match("".join(self.lines[number : number + 1]), column):
             self.line = number + 1
             raise Invalid(
                 f"YAML takes {quoted(found[1])} for a comment. To keep it, put the text in quotes or in a | block. "

@@ -69,6 +69,7 @@ def test_refusals(text, message):
 def test_keys_and_items_may_be_commented_out_after_sql():
     text = "- sql: a\n  #retries: 3\n#- log: b\n- sql:\n    - c\n    #- d\n  command: [e,\n             # f,\n      g]"
     assert load(text) == [{"sql": "a"}, {"sql": ["c"], "command": ["e", "g"]}]
+    assert load("default: ## none yet") == load("? default\n") == {"default": None}
     assert load("- log: a\n#- sql: |\n    #DELETE FROM t\n  #on_failure:\n    #- log: b") == [{"log": "a"}]
 
 
