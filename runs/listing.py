@@ -117,8 +117,9 @@ def _put_day(run: Run, rows: list[RunValue]) -> None:
 def _used(row: RunValue, today: reading.Reading | None) -> Used:
     if today is None:
         return Used(row, None, False)
-    same = today.version == row.known_version if row.secret else today.value == row.reading["value"]
-    return Used(row, today.value, not same)
+    if row.secret:
+        return Used(row, today.value, today.version != row.known_version)
+    return Used(row, today.value, not types.equal(today.type, today.value, row.reading["value"]))
 
 
 def actions(actor: Actor, run: Run) -> set[str]:
