@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from datetime import date
 from typing import Any
 
 from django.db import transaction
@@ -12,7 +11,7 @@ from runs.endings import WAITING
 from runs.frozen import Frozen
 from runs.inputs import Inputs, Stores
 from runs.language.ranges import Range
-from runs.models import DayOutcome, Iteration, Job, Kind, Run, State
+from runs.models import Iteration, Job, Kind, Run
 from variables import sql
 from variables.access import Actor
 from variables.errors import Invalid
@@ -64,46 +63,40 @@ def plan(actor: Actor, job: Job, context: Context, request: Request, seen: str |
     if len(wanted) > MAX_DAYS:
         raise Invalid(f"The range has {len(wanted):,} days, and a backfill takes {MAX_DAYS:,} at most.")
     every = list(reversed(wanted) if request.newest_first else wanted)
-    done: set[str] = set()
-    if request.only_missing and key == frozen.day:
-        with_these, with_any = _succeeded(job, context, every, frozen, parameters)
-        if request.match_parameters is None and (unclear := with_these ^ with_any):
-            raise Invalid(
-                f"{job.qualified} last ran with other parameters for {counted(len(unclear), 'day')} of this range, "
-                f"the first being {min(unclear)}. Say whether only runs with this backfill's parameters count.",
-                field="match_parameters",
-            )
-        done = with_these if request.match_parameters else with_any
-        _refuse_failed_again(job, context, set(every) - done, frozen.variant(frozen.job(frozen.root), parameters))
+    skips = request.only_missing and key == frozen.day
+    done = _done(job, context, every, _variant(frozen, parameters), request.match_parameters) if skips else set()
     inputs = Inputs(parameters, pinned=key, stores=Stores.NOTHING)
     return Plan(key, [day for day in every if day not in done], [day for day in every if day in done], frozen, inputs)
 
 
-def _refuse_failed_again(job: Job, context: Context, days: set[str], variant: str) -> None:
-    """Only a person knows whether such a day is still loaded, or was emptied by the run that failed."""
-    if not days:
-        return
-    loaded = DayOutcome.objects.filter(job=job, context=context, variant=variant, state=State.SUCCEEDED)
-    if unclear := days & set(map(str, loaded.filter(day__range=(min(days), max(days))).values_list("day", flat=True))):
+def _variant(frozen: Frozen, parameters: Mapping[str, str]) -> str | None:
+    root = frozen.job(frozen.root)
+    return frozen.variant(root, parameters) if root.beside_day else None
+
+
+def _done(job: Job, context: Context, days: list[str], variant: str | None, match: bool | None) -> set[str]:
+    """The days to leave out. It refuses where only a person can know."""
+    loaded = calendars.loaded(job, context, days, None if match is False else variant)
+    if match is None and variant is not None:
+        with_any = calendars.loaded(job, context, days, None)
+        if unclear := {day for day, done in with_any.items() if loaded.get(day) != done}:
+            raise Invalid(
+                f"{job.qualified} last ran with other parameters for {_some(unclear)}. "
+                "Say whether only runs with this backfill's parameters count.",
+                field="match_parameters",
+            )
+    # The run that failed may have emptied the day, or have left it alone.
+    if unclear := {day for day, done in loaded.items() if not done}:
         raise Invalid(
-            f"{job.qualified} succeeded and later failed for {counted(len(unclear), 'day')} of this range, the first "
-            f"being {min(unclear)}. To load such a day again, backfill all days and not only the missing ones. "
-            "Otherwise leave it out of the range.",
+            f"{job.qualified} succeeded and later failed for {_some(unclear)}. To load such a day again, backfill all "
+            "days and not only the missing ones. Otherwise leave it out of the range.",
             field="only_missing",
         )
+    return set(loaded)
 
 
-def _succeeded(
-    job: Job, context: Context, days: list[str], frozen: Frozen, parameters: Mapping[str, str]
-) -> tuple[set[str], set[str]]:
-    """The days whose latest execution succeeded: of those with these parameters, and of all."""
-
-    def among(variant: str | None) -> set[str]:
-        known = calendars.outcomes(job, context, date.fromisoformat(min(days)), date.fromisoformat(max(days)), variant)
-        return {day.isoformat() for day, outcome in known.items() if outcome.state == State.SUCCEEDED} & set(days)
-
-    root, with_any = frozen.job(frozen.root), among(None) if days else set()
-    return among(frozen.variant(root, parameters)) if days and root.beside_day else with_any, with_any
+def _some(days: set[str]) -> str:
+    return f"{counted(len(days), 'day')} of this range, the first being {min(days)}"
 
 
 def backfill(
@@ -156,8 +149,8 @@ def leave_out_done(backfill: Run, frozen: Frozen, inputs: Inputs) -> None:
         values[key]: number
         for number, values in backfill.iterations.filter(state=WAITING).values_list("number", "values")
     }
-    with_these, with_any = _succeeded(backfill.job, backfill.context, list(waiting), frozen, inputs.parameters)
-    if done := with_any if backfill.details["match_parameters"] is False else with_these:
+    variant = None if backfill.details["match_parameters"] is False else _variant(frozen, inputs.parameters)
+    if done := calendars.loaded(backfill.job, backfill.context, waiting, variant):
         backfill.iterations.filter(number__in=[waiting[day] for day in done]).update(state="skipped")
         details = backfill.details | {"skipped": backfill.details["skipped"] + len(done)}
         endings.change(backfill, total=backfill.total - len(done), details=details)

@@ -1,12 +1,13 @@
 """Which days a job has done in a context."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 from django.db.models import Min
 from django.utils import timezone
 
-from runs.models import DayOutcome, Job
+from runs.models import DayOutcome, Job, State
 from variables.access import Actor
 from variables.errors import Invalid
 from variables.models import Context
@@ -30,17 +31,23 @@ def calendar(actor: Actor, job: Job, context: Context, start: date, end: date) -
     count = (end - start).days + 1
     if not 1 <= count <= MAX_DAYS:
         raise Invalid(f"A calendar ends on or after its first day, and has {MAX_DAYS:,} days at most.")
-    known = outcomes(job, context, start, end)
+    rows = DayOutcome.objects.filter(job=job, context=context, day__range=(start, end))
+    latest = rows.order_by("day", "-at").distinct("day").values_list("day", "state", "run_id", "at")
+    known = {row[0]: Day(*row) for row in latest}
     today = timezone.localdate(timezone=context.zone)
     first = DayOutcome.objects.filter(job=job, context=context).aggregate(first=Min("day"))["first"] or today
     days = (start + timedelta(days=each) for each in range(count))
     return [known.get(day) or Day(day, AHEAD if day >= today else EARLY if day < first else MISSING) for day in days]
 
 
-def outcomes(job: Job, context: Context, start: date, end: date, variant: str | None = None) -> dict[date, Day]:
-    """The latest execution for each day that has had one, of any variant unless one is named."""
-    rows = DayOutcome.objects.filter(job=job, context=context, day__range=(start, end))
-    if variant is not None:
-        rows = rows.filter(variant=variant)
-    latest = rows.order_by("day", "-at").distinct("day").values_list("day", "state", "run_id", "at")
-    return {row[0]: Day(*row) for row in latest}
+def loaded(job: Job, context: Context, days: Collection[str], variant: str | None) -> dict[str, bool]:
+    """Those of the days that have succeeded, each with whether its latest execution did. None counts any variant."""
+    if not days:
+        return {}
+    rows = DayOutcome.objects.filter(job=job, context=context, day__range=(min(days), max(days)))
+    rows = rows if variant is None else rows.filter(variant=variant)
+    wanted, found = set(days), dict[str, bool]()
+    for when, state in rows.order_by("at").values_list("day", "state"):
+        if (day := when.isoformat()) in wanted and (state == State.SUCCEEDED or day in found):
+            found[day] = state == State.SUCCEEDED
+    return found

@@ -98,6 +98,15 @@ def test_a_day_that_was_done_with_other_parameters_is_neither_skipped_nor_run_un
     assert (counts(run), missing(bench, by_region, None, REGION="US")) == ((2, 2, 0), [])
 
 
+def test_a_day_that_succeeded_and_then_failed_counts_with_other_parameters_too(bench, by_region):
+    succeeded(bench.run(by_region, DAY=WEEK[0], REGION="US"))
+    bench.run(by_region, DAY=WEEK[0], REGION="down")
+    for match, why in [(None, "other parameters"), (False, "later failed")]:
+        with pytest.raises(Invalid, match=why):
+            missing(bench, by_region, match)
+    assert missing(bench, by_region, True) == WEEK[:3]
+
+
 def test_each_call_of_one_day_keeps_its_own_outcome(bench, by_region):
     call = f"{{call: BY_REGION, with: {{DAY: {WEEK[0]}}}}}"
     bench.run(f"steps: [{{for: REGION, in: [down, US], on_error: continue, do: [{call}]}}]")

@@ -81,6 +81,14 @@ def test_a_backfill_of_the_missing_days_leaves_them_out_instead(bench, outage, b
     assert bench.loaded() == DAYS[:5]
 
 
+def test_so_it_does_with_a_day_that_succeeded_meanwhile_and_then_failed(bench, outage, backfill, load_day):
+    run = outage(lambda: backfill(DAYS[1], DAYS[3]))
+    succeeded(bench.run(load_day, LOAD_DATE=DAYS[2]))
+    outage(lambda: bench.run(load_day, LOAD_DATE=DAYS[2]))
+    succeeded(bench.resume(run))
+    assert bench.loaded() == DAYS[1:4]
+
+
 def test_a_run_that_was_cancelled_before_it_began(bench, load_day):
     run = control.cancel(bench.admin, bench.launch(load_day, LOAD_DATE=DAYS[2]))
     succeeded(bench.run(load_day, LOAD_DATE=DAYS[3]))
