@@ -142,6 +142,7 @@ def delete_job(actor: Actor, job: Job, reason: str = "") -> None:
         job.schedules.all().delete()
         consumers.forget_job(job)
         Job.objects.filter(pk=job.pk).update(deleted_at=sql.now())
+        links.adopt_sessions([job])
         audit.record(actor, "job.delete", job.qualified, project=job.project, before={"text": job.text}, reason=reason)
 
 

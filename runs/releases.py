@@ -6,6 +6,7 @@ from django.db import transaction
 
 from runs import consumers, rights, scenarios
 from runs.frozen import Frozen
+from runs.mirrors import days
 from runs.models import Job, Release, Scenario
 from variables import approvals, audit, lookup, sql
 from variables.access import Actor
@@ -98,6 +99,7 @@ def release_approved(actor: Actor, context: Context, arguments: dict[str, Any], 
         fields = {"scenario": scenario, "at": sql.now(), "actor": actor.name, "reason": audit.explained(actor, reason)}
         new, _ = Release.objects.update_or_create(job=job, context=context, defaults=fields)
         consumers.register_release(new)
+        days.record(job, [context])
         audit.record(
             actor,
             arguments["action"],

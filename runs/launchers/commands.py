@@ -18,6 +18,7 @@ from variables.models import Context
 from variables.types import storable
 
 PREFIX = "launcher:"
+ODI = f"{PREFIX}odi"
 JOB, VERSION, PARAMETERS = "{job}", "{version}", "{parameters}"
 
 _PLACEHOLDER = re.compile(r"\$?\{[^{}]*\}")

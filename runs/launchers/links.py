@@ -6,12 +6,13 @@ from pathlib import PurePosixPath
 
 from django.db.models import QuerySet
 
+from runs.language.steps import Command
 from runs.launchers import drafts
-from runs.launchers.commands import PREFIX
+from runs.launchers.commands import ODI, PREFIX
 from runs.launchers.tools import TOOLS
 from runs.mirrors import days
 from runs.models import Job, Kind, Run
-from variables.models import Consumer, Project
+from variables.models import Consumer, Context, Project
 
 
 def _launching(candidates: QuerySet[Job]) -> Iterator[tuple[Job, list[str]]]:
@@ -21,27 +22,32 @@ def _launching(candidates: QuerySet[Job]) -> Iterator[tuple[Job, list[str]]]:
         yield job, [*job.data["steps"][0]["command"], "", ""]
 
 
-def odi_jobs() -> dict[tuple[int, str, str], Job]:
-    """By project id, scenario and version."""
-    found = _launching(Job.objects.all())
-    return {(job.project_id, words[1], words[2]): job for job, words in found if words[0] == f"{PREFIX}odi"}
+def odi_jobs() -> dict[tuple[int, str, str], list[Job]]:
+    """By project id, scenario and version. Its sessions belong to the first, which is the oldest."""
+    found = defaultdict[tuple[int, str, str], list[Job]](list)
+    for job, words in _launching(Job.objects.all()):
+        if words[0] == ODI:
+            found[job.project_id, words[1], words[2]].insert(0, job)
+    return dict(found)
 
 
-def adopt_sessions(saved: list[Job]) -> None:
-    """Gives jobs that were just saved the sessions that are mirrored already. A pass links the later ones."""
-    for (project, name, version), job in odi_jobs().items() if saved else ():
-        if job in saved:
+def adopt_sessions(changed: list[Job]) -> None:
+    """After jobs were saved or deleted, for the sessions that are mirrored already. A pass links the later ones."""
+    firsts = [(job.project_id, step) for job in changed for step in job.parsed.steps[:1] if isinstance(step, Command)]
+    wanted = {(project, *step.arguments[1:3]) for project, step in firsts if step.arguments[0] == ODI}
+    for (project, name, version), jobs in odi_jobs().items() if wanted else ():
+        if (project, name, version) in wanted:
             sessions = Run.objects.filter(kind=Kind.MIRRORED, project=project)
-            sessions = sessions.filter(details__scenario=name, details__version=version)
-            sessions.exclude(job=job).update(job=job)
-            days.record(job, list(sessions.values_list("pk", flat=True)))
+            sessions.filter(details__scenario=name, details__version=version).exclude(job=jobs[0]).update(job=jobs[0])
+            for job in set(jobs).intersection(changed):
+                days.record(job, Context.objects.all())
 
 
 def jobs_of(project: Project, consumers: Iterable[Consumer]) -> dict[int, Job]:
     """The job that launches each consumer, by the consumer's id."""
     by_target = defaultdict(list)
     for job, words in _launching(project.jobs.all()):
-        by_target[words[0], PurePosixPath(words[1]).name, words[2] if words[0] == f"{PREFIX}odi" else ""].append(job)
+        by_target[words[0], PurePosixPath(words[1]).name, words[2] if words[0] == ODI else ""].append(job)
     shared = drafts.shared_files(project) if by_target else ()
     found = {}
     for each in filter(drafts.is_launchable, consumers):

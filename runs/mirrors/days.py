@@ -1,18 +1,20 @@
 """The days that ODI's own sessions have done, so that a backfill does not load them again."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from runs import scenarios
 from runs.frozen import Frozen
 from runs.inputs import PARAMETER
+from runs.language.steps import Command
+from runs.launchers.commands import ODI
 from runs.launchers.drafts import passed_by
 from runs.mirrors.relaunching import fitted
-from runs.models import DayOutcome, Job, Run, RunValue, State
+from runs.models import DayOutcome, Job, Kind, Run, RunValue, State
 from variables import reading
 from variables.access import Actor
 from variables.errors import Invalid, Problem
@@ -21,35 +23,43 @@ from variables.reading import Origin
 from variables.records import Persistence
 
 
-def record(job: Job, sessions: Collection[int]) -> None:
-    """Replaces what these runs say of the job's days. ODI may restart a failed session, which then says nothing."""
-    if not job.data.get("day"):
-        return
-    try:
-        frozen = scenarios.current(job)
-    except Problem:
-        return  # A job that no longer passes its checks must not stop the mirror.
+def follow(job: Job, sessions: Collection[int]) -> None:
+    """For sessions that are new or have changed. ODI may restart a failed one, which then says nothing."""
     DayOutcome.objects.filter(job=job, run_id__in=sessions).delete()
-    DayOutcome.objects.bulk_create(_outcomes(job, frozen, sessions), batch_size=2000, ignore_conflicts=True)
+    record(job, Context.objects.all(), Q(pk__in=sessions))
 
 
-def _outcomes(job: Job, frozen: Frozen, sessions: Collection[int]) -> Iterator[DayOutcome]:
+def record(job: Job, contexts: Iterable[Context], among: Q | None = None) -> None:
+    """Adds the days of the scenario that each context launches. As with any run, a later edit removes none."""
+    for context in contexts:
+        release = job.releases.filter(context=context).first() if context.protected else None
+        ended = Run.objects.filter(among or Q(), kind=Kind.MIRRORED, project=job.project_id, context=context)
+        with suppress(Problem):  # A job that no longer passes its checks must not stop the mirror.
+            frozen = Frozen.of(release.scenario) if release else scenarios.current(job)
+            outcomes = _outcomes(job, frozen, context, ended.filter(state__in=[State.SUCCEEDED, State.FAILED]))
+            DayOutcome.objects.bulk_create(outcomes, batch_size=2000, ignore_conflicts=True)
+
+
+def _outcomes(job: Job, frozen: Frozen, context: Context, ended: QuerySet[Run]) -> Iterator[DayOutcome]:
     root = frozen.job(frozen.root)
     passed = passed_by(root.parsed)
     keys = {name: frozen.parameters[each.reference] for name, each in passed.items()}
     day_name = next((name for name, key in keys.items() if key == root.day), None)
-    # A session says nothing of a job's further steps.
-    if root.day is None or day_name is None or frozen.definitions[root.day].secret or len(root.parsed.steps) > 1:
+    if root.day is None or day_name is None or frozen.definitions[root.day].secret:
         return
-    arguments = (each.partition("=") for each in job.data["steps"][0]["command"][3:])
+    command, *further = root.parsed.steps
+    # A session says nothing of a job's other steps.
+    if further or not isinstance(command, Command) or command.arguments[0] != ODI or len(command.arguments) < 3:
+        return
+    ended = ended.filter(details__scenario=command.arguments[1], details__version=command.arguments[2])
+    arguments = (each.partition("=") for each in command.arguments[3:])
     fixed = {name: text for name, _, text in arguments if name not in keys and "." in name}
-    ended = Run.objects.filter(pk__in=sessions, state__in=[State.SUCCEEDED, State.FAILED])
     runs = {run.pk: run for run in ended.only("context", "state", "started_at", "finished_at", "details")}
     found: dict[int, dict[str, RunValue]] = defaultdict(dict)
     telling = Q(name__in=[*keys, *fixed]) | Q(origin=PARAMETER)
     for value in RunValue.objects.filter(telling, run_id__in=runs, value__isnull=False):
         found[value.run_id][value.name] = value
-    evidence, usual = _Evidence(job, day_name, runs.values()), _usual(frozen)
+    evidence, usual = _Evidence(job, day_name, runs.values()), _usual(frozen, context)
     for id, values in found.items():
         run = runs[id]
         # With other values than the command can give, it has done other work than the job's.
@@ -67,7 +77,7 @@ def _outcomes(job: Job, frozen: Frozen, sessions: Collection[int]) -> Iterator[D
         if root.day not in given:
             continue
         # A launcher passes the context's own values too, so a session cannot tell whether they were asked for.
-        chosen = {key: text for key, text in given.items() if (run.context_id, key, text) not in usual}
+        chosen = {key: text for key, text in given.items() if usual.get(key) != text}
         for variant in {frozen.variant(root, given), frozen.variant(root, chosen)}:
             yield DayOutcome(
                 job=job,
@@ -80,14 +90,10 @@ def _outcomes(job: Job, frozen: Frozen, sessions: Collection[int]) -> Iterator[D
             )
 
 
-def _usual(frozen: Frozen) -> set[tuple[int, str, str | None]]:
-    """What a launch in each context passes for the parameters that it is not given."""
+def _usual(frozen: Frozen, context: Context) -> dict[str, str | None]:
+    """What a launch passes for the parameters that it is not given."""
     keys = {frozen.variable_ids[key]: key for key in frozen.job(frozen.root).beside_day}
-    return {
-        (context.pk, keys[each.variable_id], each.value)
-        for context in (Context.objects.all() if keys else ())
-        for each in reading.read_many(Actor.system(), keys, [context])
-    }
+    return {keys[each.variable_id]: each.value for each in reading.read_many(Actor.system(), keys, [context])}
 
 
 class _Evidence:

@@ -61,8 +61,8 @@ class Sessions:
         rows = screen.rows(_TABLE, self._rows(self.watched)) if self.logged else ()
         self.rows = {row.number("sess_no"): row for row in rows if screen.passes("a session", partial(_check, row))}
         self.jobs = odi_jobs()
-        # The runs that this pass has saved, by the id of their job.
-        self.saved: dict[int, list[int]] = defaultdict(list)
+        # The runs that this pass has saved, by each job that launches their scenario.
+        self.saved: dict[Job, list[int]] = defaultdict(list)
         uses = Use.objects.filter(variable__isnull=False).select_related("variable__project")
         self.in_context = Consumer.objects.filter(tool="odi", kind="scenario", context=mirror.context)
         # Another repository may have a scenario of the same name, in a project with other readers.
@@ -103,8 +103,8 @@ class Sessions:
             elif name:
                 why = "There is no such context here. Name one in the mirror's map."
                 self.screen.report(f"the sessions in {quoted(code)}", why)
-        for job in Job.objects.filter(pk__in=self.saved, deleted_at=None).select_related("project"):
-            days.record(job, self.saved[job.pk])
+        for job, sessions in self.saved.items():
+            days.follow(job, sessions)
         purged = [run.pk for number, run in self.watched.items() if run.active and number not in rows]
         changed += self.runs.filter(pk__in=purged).update(
             state=State.CANCELLED, error="The session left ODI's log before it was seen to end."
@@ -140,8 +140,8 @@ class Sessions:
         run.save(update_fields=_PROGRESS if had_started else None)
         if run.started_at:
             RunValue.objects.bulk_create(values, ignore_conflicts=True)
-        if run.job_id:
-            self.saved[run.job_id].append(run.pk)
+        for job in self.jobs.get((run.project_id, run.details["scenario"], run.details["version"]), ()):
+            self.saved[job].append(run.pk)
         return True
 
     def _new_run(self, row: Row, context: Context, scenario: Consumer | None) -> Run:
@@ -152,7 +152,7 @@ class Sessions:
             name=f"{project.code}.{name or row.word('sess_name') or number}",
             project=project,
             context=context,
-            job=self.jobs.get((project.pk, name, version)),
+            job=next(iter(self.jobs.get((project.pk, name, version), ())), None),
             actor=row.word("user_name") or "unknown",
             route=self.actor.route,
             key=f"{key_prefix(self.mirror)}{number}",

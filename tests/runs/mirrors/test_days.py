@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from runs import backfills, inventory, jobs, reruns
+from runs import backfills, inventory, jobs, releases, reruns
 from runs.launchers.drafts import Choices
 from runs.launchers.runnable import make_runnable
-from runs.models import DayOutcome, Run
+from runs.models import DayOutcome, Job, Run
 from tests.runs.mirrors.repositories import row, session
-from variables import reading
+from variables import projects, reading
 from variables.errors import Invalid, Refused
 from variables.models import Consumer
 
@@ -109,7 +109,7 @@ def test_a_session_with_the_contexts_own_values_counts_for_a_launch_without_para
     assert backfills.plan(admin, job, dev, backfills.Request("2024-02-01", "2024-02-02")).skipped == ["2024-02-01"]
 
 
-def test_an_edit_of_the_job_decides_again_which_sessions_count(admin, work, runnable):
+def test_an_edit_or_a_release_adds_the_sessions_that_now_count(admin, work, runnable):
     def edit(*more, steps=""):
         command = json.dumps([*job.data["steps"][0]["command"][:3], f"SHOP.LOAD_DATE=${{{day}}}", *more])
         text = f"parameters: [{day}]\nday: {day}\nsteps: [command: {command}, {steps}]"
@@ -118,10 +118,16 @@ def test_an_edit_of_the_job_decides_again_which_sessions_count(admin, work, runn
 
     job = runnable()
     day = job.data["day"]
-    work.change(loading(1, 1), loading(2, 2, more="SHOP.REGION=east"), loading(3, 3, more="SHOP.REGION=west"))
-    assert edit() == [1]
-    assert edit("SHOP.REGION=west") == [3]
     assert edit(steps="log: more") == []
+    work.change(loading(1, 1), loading(2, 2, more="SHOP.REGION=east"), loading(3, 3, more="SHOP.REGION=west"))
+    assert outcomes() == []
+    assert edit() == [1]
+    assert edit(steps="log: more") == [1]
+    guarded, _ = projects.save_context(admin, "DEV", {"protected": True})
+    releases.release(admin, Job.objects.get(), guarded, reason="ready")
+    assert edit("SHOP.REGION=west") == [1]
+    releases.release(admin, Job.objects.get(), guarded, reason="ready")
+    assert outcomes() == [(1, "succeeded"), (3, "succeeded")]
 
 
 @pytest.mark.parametrize(
@@ -139,3 +145,15 @@ def test_a_day_is_not_guessed_from_its_format(admin, work, format, text, days):
     scenario = inventory.find_consumer(admin, Consumer.objects.get(tool="odi").pk)
     make_runnable(admin, scenario, Choices(day="LOAD_DATE", day_format=format))
     assert [day for day, _ in outcomes()] == days
+
+
+def test_each_job_of_a_scenario_gets_its_days(admin, dev, work):
+    work.change(loading(1, 1))
+    scenario = inventory.find_consumer(admin, Consumer.objects.get(tool="odi").pk)
+    first = make_runnable(admin, scenario, Choices())
+    second = make_runnable(admin, scenario, Choices(day="LOAD_DATE"), name="DAILY")
+    work.change(loading(2, 2))
+    assert backfills.plan(admin, second, dev, backfills.Request("2024-02-01", "2024-02-03")).days == ["2024-02-03"]
+    assert first.runs.count() == 2
+    jobs.delete_job(admin, first)
+    assert second.runs.count() == 2
