@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from decimal import Decimal
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -311,8 +311,14 @@ class Adapter(Connection):
                     return rows, warned
 
     def _copy(self, source: Connection, query: Statement, table: str, timeout: float | None) -> Pending:
-        self._zone = Zone(self._db)
-        return super()._copy(source, query, table, timeout)
+        self._zone, self._types = Zone(self._db), cache(partial(self._type_of, table))
+        # Or a row whose key is 0 would get the next number.
+        self._send("SET @etlvars_mode = @@sql_mode, sql_mode = CONCAT(@@sql_mode, ',NO_AUTO_VALUE_ON_ZERO')")
+        try:
+            return super()._copy(source, query, table, timeout)
+        finally:
+            with suppress(pymysql.Error):  # The copy's own error says more.
+                self._send("SET sql_mode = @etlvars_mode")
 
     def _type_of(self, table: str, column: str) -> int:
         with self._db.cursor() as cursor:
@@ -321,7 +327,7 @@ class Adapter(Connection):
 
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
         refuse_arrays(rows)
-        rows = fitted(rows, columns, partial(self._type_of, table), self._zone)
+        rows = fitted(rows, columns, self._types, self._zone)
         into = f"{table} ({quoted_names(columns, '`')})".replace("%", "%%")
         with self._db.cursor() as cursor:
             cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(columns))})", rows)

@@ -31,4 +31,11 @@ def fitted(rows: Batch, columns: list[str], type_of: Callable[[str], int], zone:
         elif isinstance(sample, Bits) and type_of(column) not in _TEXT:
             # It would store the codes of the digits, or read them as a decimal number.
             rows = [(*row[:index], row[index] and int(row[index], 2), *row[index + 1 :]) for row in rows]
+        elif isinstance(sample, int) and type_of(column) == FIELD_TYPE.STRING:
+            # An ENUM or a SET would take a number for the place of a member, not for its name.
+            rows = [(*row[:index], _digits(row[index]), *row[index + 1 :]) for row in rows]
     return rows
+
+
+def _digits(value: object) -> object:
+    return f"{value:d}" if isinstance(value, int) else value

@@ -546,3 +546,15 @@ def test_a_copy_within_one_sqlite_file_keeps_a_doubles_digits_in_text(url_of, op
     database.commit()
     row = database.row('SELECT a, "b""{}", c = 0.1 + 0.2, d, e FROM u')
     assert list(row.values()) == ["12345678901234.56", "é", 1, None, b"\0"]
+
+
+@pytest.mark.parametrize("mode", ["''", "@@sql_mode"])
+def test_a_copy_into_mariadb_keeps_a_key_of_0_and_the_names_of_an_enum(url_of, opened, mode):
+    database, source = opened(url_of("mysql")), opened(url_of("postgresql"))
+    table = "CREATE TABLE u (id int PRIMARY KEY AUTO_INCREMENT, active ENUM('0', '1'), level ENUM('0', '1', '2'))"
+    database.execute_autocommit([table, f"SET sql_mode = {mode}"])
+    before = database.row("SELECT @@sql_mode")
+    database.copy(source, "SELECT * FROM (VALUES (0, true, 2), (5, false, NULL)) AS v (id, active, level)", "u")
+    database.commit()
+    assert [list(row.values()) for row in database.rows("SELECT * FROM u")] == [[0, "1", "2"], [5, "0", None]]
+    assert database.row("SELECT @@sql_mode") == before
