@@ -22,6 +22,9 @@ def _value(binding: Binding) -> str | None:
     written = binding.original.string
     if "\\" not in written or not (opening := re.search(r"""^[^=#]*=\s*(["'])""", written)):
         return binding.value
+    if opening[1] == '"' and re.match(r"[A-Za-z]:\\(?!\\)", written[opening.end() :]):
+        # A Windows path, in which \t is no tab. A shell reads it so too.
+        written = re.sub(r"\\.", lambda escape: "\\" * escape[0][1].isalpha() + escape[0], written)
     if opening[1] == '"':
         # python-dotenv alone keeps the backslash of \$ and \`,
         plain = re.sub(r"\\([$`])|\\.", lambda escape: escape[1] or escape[0], written, flags=re.DOTALL)

@@ -86,6 +86,11 @@ def test_json_that_only_resembles_a_hop_environment_is_read_in_full():
     assert values("v.json", json.dumps({"A": 1, "TASK": {"variables": [row]}})).keys() == {"A", "TASK"}
 
 
+def test_double_quotes_keep_the_backslashes_of_a_windows_path():
+    text = "\n".join([r'A="C:\temp\new\x"', r'B="C:\\temp"', r'C="one\ntwo"'])
+    assert values("a.env", text) == {"A": r"C:\temp\new\x", "B": r"C:\temp", "C": "one\ntwo"}
+
+
 def test_single_quotes_keep_the_backslashes_of_a_share():
     assert values("a.env", r"A='\\server\share'") == {"A": r"\\server\share"}
 
