@@ -224,6 +224,8 @@ def parse_instant(text: str, zone: tzinfo | None = UTC) -> datetime:
     """An ISO date or time as an instant. Without an offset it is read in `zone`; a date is its midnight."""
     # An offset's plus sign becomes a space in an address that was not escaped.
     repaired = re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", text.strip())
+    # The command prints times this way.
+    repaired = re.sub(r"([T ][\d:.]+) UTC$", r"\1Z", repaired)
     moment = _moment(repaired, "time", "2024-01-31 03:00 or 2024-01-31T03:00:00Z")
     if not 1000 <= moment.year < 9000:
         raise Invalid(f"{quoted(text)} is outside the years 1000 to 8999.")

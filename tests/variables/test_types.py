@@ -169,3 +169,12 @@ def test_an_offset_that_postgresql_cannot_take_is_refused(read):
     for offset in ("+16:00", "-17:00"):
         with pytest.raises(Invalid, match="offset outside"):
             read(f"2024-01-31T09:00:00{offset}")
+
+
+def test_an_instant_may_end_in_utc_as_the_command_prints_it():
+    instant = types.parse_instant("2026-12-24 01:30:00 UTC", ZoneInfo("Asia/Tokyo"))
+    assert instant.isoformat() == "2026-12-24T01:30:00+00:00"
+    assert types.converted(Type.TIMESTAMP, "2026-12-24 01:30:00 UTC") is None
+    for text in ("2026-12-24 UTC", "2026-12-24 01:30+01:00 UTC"):
+        with pytest.raises(Invalid, match="UTC"):
+            types.parse_instant(text)
