@@ -75,7 +75,9 @@ class Overview(InContext):
         # One line for each job, so that one which fails every minute does not hide the others.
         mended = _mended(runs.filter(created_at__gte=start_of(since)))
         by_job = runs.filter(failed | doubtful).exclude(pk__in=mended).order_by().values("name", "context", "state")
-        groups = list(by_job.annotate(times=Count("pk"), latest=Max("pk")).order_by("-state", "-latest"))
+        counted = by_job.annotate(times=Count("pk"), latest=Max("pk"))
+        groups = list(counted.order_by("-context__protected", "-state", "-latest"))
+        states_left = {group["state"] for group in groups[SHOWN:]}
         latest = runs.order_by().in_bulk([group["latest"] for group in groups[:SHOWN]])
         days = _per_day(runs)
         return {
@@ -85,6 +87,9 @@ class Overview(InContext):
             "troubled": [
                 (latest[group["latest"]], group["times"] - 1) for group in groups[:SHOWN] if group["latest"] in latest
             ],
+            "more": len(groups[SHOWN:]),
+            # The list of runs filters by one state at most.
+            "more_state": states_left.pop() if len(states_left) == 1 else None,
             "days": days,
             "ran": sum(sum(counts) for _, *counts in days),
         }

@@ -134,3 +134,15 @@ def test_a_request_that_has_lapsed_is_not_counted_as_waiting(admin, operator, de
     assert "1 request" in Visitor(admin).read("/")
     entries.store(Actor.system(), [entries.Write(size.pk, prod.pk, "moved meanwhile")])
     assert "1 request" not in Visitor(admin).read("/")
+
+
+def test_protected_contexts_come_first_and_the_rest_are_counted(viewer, sales, dev, prod):
+    ran(sales, prod, "failed", "SALES.LIVE"), ran(sales, prod, "failed", "SALES.LIVE")
+    visitor = Visitor(viewer)
+    assert "and 0 more" not in visitor.read("/?all=1")
+    for number in range(6):
+        ran(sales, dev, "failed", f"SALES.TRIAL{number}")
+    shown = visitor.read("/?all=1")
+    assert shown.index("SALES.LIVE") < shown.index("SALES.TRIAL5") < shown.index("and 2 more")
+    assert "and 1 before it" in shown
+    assert 'href="/runs/?state=failed"' in visitor.open("/?all=1").text
