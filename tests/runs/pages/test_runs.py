@@ -80,7 +80,9 @@ def test_a_backfill_shows_each_day_and_links_to_its_run(site, admin, bench, load
     assert f"Open run {day.pk}" in page
     assert "checked('2023-01-07')" in page
     assert f"Backfill {run.pk}" in site.read(f"/runs/{day.pk}/")
-    assert "for the same days" in site.read(f"/runs/{run.pk}/rerun/")
+    dialog = site.read(f"/runs/{run.pk}/rerun/")
+    assert "for the same days: 3 in all, 2023-01-06 to 2023-01-08." in dialog
+    assert ("stores no values" in dialog, "watermarks are stored" in dialog) == (True, False)
 
 
 def test_a_rerun_lists_values_and_changes_and_takes_an_override(site, bench, define, put, dev):
