@@ -18,7 +18,7 @@ _VALUES = {"value", "assigned", "today", "then", "used", "left", "right", "befor
 
 def harmless(text: str, *, lines: bool = False) -> str:
     """Users' text with its control characters spelled out, so that it cannot steer the terminal."""
-    return _CONTROL.sub(lambda found: found[0] if lines and found[0] == "\n" else ascii(found[0])[1:-1], text)
+    return _CONTROL.sub(lambda found: found[0] if lines and found[0] in "\n\t" else ascii(found[0])[1:-1], text)
 
 
 def print_json(data: Any) -> None:

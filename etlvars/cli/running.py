@@ -6,7 +6,7 @@ from typing import Any
 
 from etlvars.cli.following import finish, report
 from etlvars.cli.options import Args, Commands, command, connect, pairs, qualified, route
-from etlvars.cli.output import harmless, print_json, say, show_list
+from etlvars.cli.output import cell, harmless, print_json, say, show_list
 
 
 def add_commands(commands: Commands) -> None:
@@ -145,6 +145,7 @@ def show(args: Args) -> None:
         print_json(found | lists)
         return
     report(args, found)
+    print(_launched(found))
     lists["values"] = [line for each in lists["values"] for line in _readings(each)]
     lists["steps"] = [
         each | {"step": _ends(each["label"], 40), "text": _ends(each["text"], 60)} for each in lists.get("steps", ())
@@ -153,6 +154,13 @@ def show(args: Args) -> None:
         if items:
             print()
             show_list(args, items, parts[key][1])
+
+
+def _launched(run: dict[str, Any]) -> str:
+    who = f" by {run['actor']}" if run["actor"] else ""
+    scenario = f", with scenario {run['scenario']}" if run["scenario"] else ""
+    why = f" Reason: {run['reason']}" if run["reason"] else ""
+    return harmless(f"Launched{who} at {cell('at', run['created_at'])}{scenario}.{why}")
 
 
 def _readings(used: dict[str, Any]) -> list[dict[str, Any]]:

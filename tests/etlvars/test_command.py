@@ -12,6 +12,7 @@ import pytest
 
 from etlvars.cli import approvals, bundles, following, main
 from etlvars.cli.options import qualified
+from etlvars.cli.output import harmless
 from etlvars.errors import Error
 from etlvars.transport import Api
 from runs import jobs
@@ -312,3 +313,15 @@ def test_runs_are_filtered_by_job_and_time(etlvars, dev, prod):
     assert names("--job", "SALES.A") == names("--job", "A", "-p", "SALES") == ["SALES.A"]
     assert names("--since", "1h") == ["SALES.B", "SALES.A"]
     assert names("--since", "0s") == names("--until", "2020-01-01") == []
+
+
+def test_show_says_who_launched_a_run_when_and_why(etlvars, admin, sales, dev):
+    jobs.save_job_text(admin, sales, "JOB", "steps: [log: hello]")
+    etlvars("run", "SALES.JOB", *DEV, "--reason", "Late file")
+    run = Run.objects.get()
+    line = f"Launched by {run.actor} at {run.created_at:%F %T} UTC, with scenario 1. Reason: Late file"
+    assert line in etlvars("show", run.pk).stdout.splitlines()
+
+
+def test_a_message_keeps_its_tabs_and_a_cell_does_not():
+    assert (harmless("a\n\tb\r", lines=True), harmless("a\tb")) == ("a\n\tb\\r", "a\\tb")
