@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 
 from runs import calendars, endings, launching, pinning
-from runs.endings import WAITING
+from runs.endings import SKIPPED, WAITING
 from runs.frozen import Frozen
 from runs.inputs import Inputs, Stores
 from runs.language.ranges import Range
@@ -140,6 +140,12 @@ def start(actor: Actor, launch: launching.Launch, days: list[str], reason: str) 
     return run
 
 
+def days_of(backfill: Run) -> list[str]:
+    """In the order in which they run, without those that were left out."""
+    rows = backfill.iterations.exclude(state=SKIPPED).order_by("number").values_list("values", flat=True)
+    return [each[backfill.details["variable"]] for each in rows]
+
+
 def leave_out_done(backfill: Run, frozen: Frozen, inputs: Inputs) -> None:
     """Drops the waiting days that other runs have done since the plan was made, if it asked only for missing ones."""
     key = backfill.details["variable"]
@@ -151,6 +157,6 @@ def leave_out_done(backfill: Run, frozen: Frozen, inputs: Inputs) -> None:
     }
     variant = None if backfill.details["match_parameters"] is False else _variant(frozen, inputs.parameters)
     if done := calendars.loaded(backfill.job, backfill.context, waiting, variant):
-        backfill.iterations.filter(number__in=[waiting[day] for day in done]).update(state="skipped")
+        backfill.iterations.filter(number__in=[waiting[day] for day in done]).update(state=SKIPPED)
         details = backfill.details | {"skipped": backfill.details["skipped"] + len(done)}
         endings.change(backfill, total=backfill.total - len(done), details=details)

@@ -10,6 +10,7 @@ from runs.models import UNFINISHED, Iteration, Kind, Run, State
 from variables import sql
 
 WAITING = "waiting"
+SKIPPED = "skipped"  # a day that another run has done since the backfill was planned
 
 
 def lock(run: Run) -> Run:

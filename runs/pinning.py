@@ -1,5 +1,6 @@
 """Whether a job can do its work while a backfill holds one of its variables still."""
 
+from contextlib import suppress
 from enum import IntEnum
 from functools import cache
 
@@ -8,7 +9,7 @@ from runs.frozen import Frozen
 from runs.language import steps
 from runs.language.conditions import Condition
 from runs.language.usage import Flow
-from variables.errors import Invalid, Refused
+from variables.errors import Invalid, Problem, Refused
 from variables.types import ORDERED, Type
 
 
@@ -17,6 +18,15 @@ class _Seen(IntEnum):
     USED = 1
     MOVED = 2  # after it was used
     USED_AGAIN = 3
+
+
+def choices(frozen: Frozen) -> list[str]:
+    """The keys that a backfill may hold at each day, the job's own day first."""
+    keys = []
+    for key in frozen.definitions:
+        with suppress(Problem):
+            keys.append(pinnable(frozen, key))
+    return sorted(keys, key=lambda key: (key != frozen.day, frozen.definitions[key].type != "date"))
 
 
 def pinnable(frozen: Frozen, name: str | None) -> str:

@@ -99,7 +99,7 @@ def _days_left(run: Run, frozen: Frozen, own: Collection[_Key]) -> set[_Key] | N
     if run.kind == Kind.BACKFILL:
         if run.details["variable"] != root.day:
             return None
-        rows = run.iterations.exclude(state__in=[State.SUCCEEDED, "skipped"])
+        rows = run.iterations.exclude(state__in=[State.SUCCEEDED, endings.SKIPPED])
         days = [each[root.day] for each in rows.values_list("values", flat=True)]
     elif root.picks_day:
         return None

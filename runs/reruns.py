@@ -55,8 +55,7 @@ def rerun(
         launch = _planned(actor, run, values, overrides or {}, seen)
         if run.kind != Kind.BACKFILL:
             return launching.start(actor, launch, reason)
-        days = run.iterations.exclude(state="skipped").order_by("number").values_list("values", flat=True)
-        return backfills.start(actor, launch, [each[launch.inputs.pinned] for each in days], reason)
+        return backfills.start(actor, launch, backfills.days_of(run), reason)
 
     return launching.once(actor, key, ["rerun", run.pk, values, overrides or {}], begin)
 

@@ -1,4 +1,4 @@
-"""Adding a schedule to a job's text, or taking one out, while its other lines and its comments stay."""
+"""Adding or removing a schedule in a job's text, while its other lines stay, and comments on lines of their own."""
 
 from contextlib import suppress
 from dataclasses import replace

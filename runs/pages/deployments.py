@@ -1,13 +1,12 @@
 """What each context would run for a job today, and so which buttons its pages offer."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 from runs import pinning, scenarios
 from runs.frozen import Frozen
 from runs.models import Job, Release
 from variables.access import Actor
-from variables.errors import Invalid, Problem
+from variables.errors import Invalid
 from variables.models import Context, Variable
 
 
@@ -29,7 +28,7 @@ class Deployment:
 
     @property
     def can_backfill(self) -> bool:
-        return self.can_write and self.runs is not None and bool(backfill_variables(self.runs))
+        return self.can_write and self.runs is not None and bool(pinning.choices(self.runs))
 
 
 @dataclass(frozen=True)
@@ -61,12 +60,3 @@ def standing(actor: Actor, job: Job, contexts: list[Context]) -> Standing:
         return Deployment(context, releases.get(context.pk), runs, outdated, behind, can_write, can_write and mendable)
 
     return Standing(today, problem, [deployment(context) for context in contexts])
-
-
-def backfill_variables(frozen: Frozen) -> list[str]:
-    """The keys that a backfill may hold at each day, the job's own day first."""
-    keys = []
-    for key in frozen.definitions:
-        with suppress(Problem):
-            keys.append(pinning.pinnable(frozen, key))
-    return sorted(keys, key=lambda key: (key != frozen.day, frozen.definitions[key].type != "date"))

@@ -9,7 +9,6 @@ from django.utils import timezone
 
 from runs import backfills, launching, pinning
 from runs.frozen import Frozen
-from runs.pages.deployments import backfill_variables
 from runs.pages.job import AboutJob
 from runs.pages.planning import PlannedAction, filled, offer_empty, value_field, with_boxes
 from variables.errors import Invalid, Refused
@@ -124,7 +123,8 @@ class Backfill(Starting):
         return self._held(self.frozen)
 
     def _held(self, frozen: Frozen) -> str:
-        name = self.request.GET.get("variable") or next(iter(backfill_variables(frozen)), None)
+        # Where the job's own day is refused, another variable would load one day again and again.
+        name = self.request.GET.get("variable") or (None if frozen.day else next(iter(pinning.choices(frozen)), None))
         return pinning.pinnable(frozen, name)
 
     def initial(self) -> dict[str, Any]:
@@ -153,7 +153,7 @@ class Backfill(Starting):
     def context(self) -> dict[str, Any]:
         if self.refused:
             return super().context()
-        others = [key for key in backfill_variables(self.frozen) if key != self.variable]
+        others = [key for key in pinning.choices(self.frozen) if key != self.variable]
         return super().context() | {"variable": self.variable, "others": others}
 
     def _request(self, data: dict[str, Any]) -> backfills.Request:

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 
-from runs import reruns
+from runs import backfills, reruns
 from runs.inputs import CURRENT, ORIGINAL
 from runs.models import Kind
 from runs.pages.control import RunAction
@@ -62,16 +62,10 @@ class Rerun(RunAction, PlannedAction):
     def context(self) -> dict[str, Any]:
         shown = super().context()
         if isinstance(self.untouched, reruns.Preview):
-            return shown | {"changes": self.untouched.diff.splitlines(), "days": self._days()}
+            days = backfills.days_of(self.run) if self.run.kind == Kind.BACKFILL else []
+            return shown | {"changes": self.untouched.diff.splitlines(), "days": days}
         remedy = self.remedy({"action": self.untouched.details.get("offer")})
         return shown | {"refusal": self.untouched, "remedy": remedy, "blocked": True}
-
-    def _days(self) -> list[str]:
-        """Those that a backfill's rerun runs, oldest first."""
-        if self.run.kind != Kind.BACKFILL:
-            return []
-        repeated = self.run.iterations.exclude(state="skipped").values_list("values", flat=True)
-        return sorted(day for each in repeated for day in each.values())
 
     def plan(self, data: dict[str, Any]) -> dict[str, Any]:
         shown: dict[str, Any] = {"original": data["values"] == ORIGINAL}

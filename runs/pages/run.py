@@ -40,10 +40,9 @@ class AboutRun(Page):
         known = Coalesce("published", "version")
         unmoved = run.values.filter(variable__heads__context=run.context, variable__heads__version=known)
         # Once the mark has moved again, the old refresh's value would undo that.
-        if action == "rewind" and unmoved.filter(name=offer["variable"]).exists():
-            address = link(
-                "variable-rewind", *offer["variable"].split(".", 1), context=run.context, value=offer["value"]
-            )
+        row = unmoved.filter(name=offer["variable"]).first() if action == "rewind" else None
+        if row and (mark := row.variable):  # It may have been renamed.
+            address = link("variable-rewind", mark.project.code, mark.name, context=run.context, value=offer["value"])
             return "Rewind the watermark", address
         if action == "rerun" and "values" in offer:
             return "Rerun with today's values", link("run-rerun", run.pk, values=offer["values"])

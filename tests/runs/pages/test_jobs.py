@@ -252,3 +252,12 @@ def test_a_job_whose_variable_changed_under_it_says_why_it_cannot_run(site, benc
     assert "The saved version cannot run" in site.read(JOB)
     assert jobs.find_job(bench.admin, bench.project, "JOB") == job
     assert not any("launch" in url for url in dialogs(site.get(JOB)))
+
+
+def test_the_backfill_form_holds_no_other_variable_where_the_day_is_refused(site, bench, define):
+    define("DAY", type="date", default="2023-01-06")
+    define("CUTOFF", type="date", default="2020-01-01")
+    load = '{sql: "SELECT ${DAY}, ${CUTOFF}", source: dw}'
+    assert bench.url
+    bench.job(f"day: DAY\nsteps: [{load}, increment: DAY, {load}]")
+    assert "assigns it and uses it again" in site.read("/jobs/SALES/JOB/backfill/?context=DEV")
