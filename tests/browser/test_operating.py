@@ -149,6 +149,7 @@ def test_28_days_are_recovered_from_the_calendar_past_a_failure(page, stack, ben
     page.goto("/")
     section(page, "Jobs")
     page.get_by_role("link", name="LOAD_DAY", exact=True).click()
+    page.wait_for_load_state()  # Until its scripts have run, a change of month sends nothing.
     page.get_by_label("First month").fill("2023-01")
     page.get_by_role("link", name="20 January 2023: missing").click()
     expect(dialog).to_contain_text("28 days will run")
