@@ -55,8 +55,9 @@ class Address:
                 raise Invalid(f"A {dialect} URL has no option {quoted(name)}.{nearest(name, known)}")
             if not value and "password" not in name:  # or an empty `ssl_ca` would turn TLS off
                 raise Invalid(f"The option {quoted(name)} is empty. Give it a value, or leave it out.")
-        if dialect == MYSQL and not re.fullmatch("[1-9][0-9]{0,5}", address.options.get("connect_timeout", "1")):
-            raise Invalid("`connect_timeout` is a whole number of seconds, from 1.")
+        seconds = address.options.get("connect_timeout", "1")
+        if not re.fullmatch("[0-9]{1,6}", seconds) or (dialect == MYSQL and not int(seconds)):
+            raise Invalid("`connect_timeout` is a whole number of seconds.")
         if dialect == MYSQL and address.options.get("charset", "utf8mb4").lower() != "utf8mb4":
             raise Invalid("The session is always in utf8mb4, and the server converts its text. Leave out `charset`.")
         return address

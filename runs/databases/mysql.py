@@ -7,7 +7,6 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from decimal import Decimal
-from functools import cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -29,7 +28,7 @@ from runs.databases.connection import (
 )
 from runs.databases.errors import OutcomeUnknown, SourceError, WrongShape
 from runs.databases.mysql_charsets import staying_in_utf8
-from runs.databases.mysql_columns import fitted
+from runs.databases.mysql_columns import Target
 from runs.databases.mysql_scripts import may_read_row_count, parts
 from runs.databases.mysql_warnings import query_faults, refuse_wrong_change
 from runs.databases.mysql_zones import Zone, refuse_repeated_instants
@@ -311,7 +310,7 @@ class Adapter(Connection):
                     return rows, warned
 
     def _copy(self, source: Connection, query: Statement, table: str, timeout: float | None) -> Pending:
-        self._zone, self._types = Zone(self._db), cache(partial(self._type_of, table))
+        self._target = Target(self._db, table)
         # Or a row whose key is 0 would get the next number.
         self._send("SET @etlvars_mode = @@sql_mode, sql_mode = CONCAT(@@sql_mode, ',NO_AUTO_VALUE_ON_ZERO')")
         try:
@@ -320,14 +319,9 @@ class Adapter(Connection):
             with suppress(pymysql.Error):  # The copy's own error says more.
                 self._send("SET sql_mode = @etlvars_mode")
 
-    def _type_of(self, table: str, column: str) -> int:
-        with self._db.cursor() as cursor:
-            cursor.execute(f"SELECT {quoted_names([column], '`')} FROM {table} LIMIT 0")
-            return int(cursor.description[0][1])
-
     def _insert(self, table: str, columns: list[str], rows: Batch) -> None:
         refuse_arrays(rows)
-        rows = fitted(rows, columns, self._types, self._zone)
+        rows = self._target.fitted(rows, columns)
         into = f"{table} ({quoted_names(columns, '`')})".replace("%", "%%")
         with self._db.cursor() as cursor:
             cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(columns))})", rows)

@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -558,3 +559,19 @@ def test_a_copy_into_mariadb_keeps_a_key_of_0_and_the_names_of_an_enum(url_of, o
     database.commit()
     assert [list(row.values()) for row in database.rows("SELECT * FROM u")] == [[0, "1", "2"], [5, "0", None]]
     assert database.row("SELECT @@sql_mode") == before
+    database.copy(source, "SELECT 6 AS id, 1::float8 AS active, 2.0 AS level", "u")
+    database.commit()
+    assert list(database.row("SELECT active, level FROM u WHERE id = 6").values()) == ["1", "2"]
+    with pytest.raises(SourceError, match="not a member of the column active"):
+        database.copy(source, "SELECT 7 AS id, 2 AS active", "u")
+
+
+def test_a_copy_into_mariadb_needs_only_the_right_to_insert(url_of, opened):
+    database, parts = opened(url := url_of("mysql")), urlsplit(url)
+    users = "loader@localhost, loader@'127.0.0.1'"
+    grant = [f"CREATE USER IF NOT EXISTS {users}", f"GRANT INSERT ON `{parts.path[1:]}`.* TO {users}"]
+    database.execute_autocommit(["CREATE TABLE u (id int, level ENUM('0', '1', '2'))", *grant])
+    loader = opened(parts._replace(netloc="loader@" + parts.netloc.rpartition("@")[2]).geturl())
+    loader.copy(opened(url_of("postgresql")), "SELECT 1 AS id, 2 AS level", "u")
+    loader.commit()
+    assert list(database.row("SELECT * FROM u").values()) == [1, "2"]
