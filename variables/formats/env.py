@@ -18,13 +18,19 @@ def claims(file: File) -> bool:
     return "env" in file.path.name.lower().split(".")[1:] or file.opening.startswith(HEADING)
 
 
+def _is_path(quoted: str) -> bool:
+    """Whether its backslashes are Windows', so that \\t is no tab. They start a path, or one is no usual escape."""
+    # Marks each backslash that escapes neither another nor a quote, nor is the CR of a line's end.
+    lone = re.sub(r"""\\(?:([\\"'$`\n]|r(?=\n|\\n))|)""", lambda found: found[0] if found[1] else "\0", quoted)
+    return bool(re.match(r'[^"]*?(\0[^nrt]|\b[A-Za-z]:\0)|(\.\.?|\\\\[\w.-]+|%\w+%)\0', lone))
+
+
 def _value(binding: Binding) -> str | None:
     written = binding.original.string
     if "\\" not in written or not (opening := re.search(r"""^[^=#]*=\s*(["'])""", written)):
         return binding.value
-    if opening[1] == '"' and re.match(r"[A-Za-z]:\\(?!\\)", written[opening.end() :]):
-        # A Windows path, in which \t is no tab. A shell reads it so too.
-        written = re.sub(r"\\.", lambda escape: "\\" * escape[0][1].isalpha() + escape[0], written)
+    if opening[1] == '"' and _is_path(binding.original.string[opening.end() :]):
+        written = re.sub(r'\\(?!["$`])', r"\\\\", written)
     if opening[1] == '"':
         # python-dotenv alone keeps the backslash of \$ and \`,
         plain = re.sub(r"\\([$`])|\\.", lambda escape: escape[1] or escape[0], written, flags=re.DOTALL)

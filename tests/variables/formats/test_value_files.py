@@ -91,6 +91,21 @@ def test_double_quotes_keep_the_backslashes_of_a_windows_path():
     assert values("a.env", text) == {"A": r"C:\temp\new\x", "B": r"C:\temp", "C": "one\ntwo"}
 
 
+@pytest.mark.parametrize(
+    "path",
+    [
+        r"\\server\temp\new",
+        r".\temp",
+        r"%APPDATA%\reports",
+        r"${BASE}\archive",
+        r"data\raw\files",
+        r"sqlite:///C:\tools\new.db",
+    ],
+)
+def test_so_they_do_where_it_starts_with_no_drive(path):
+    assert values("a.env", f'A="{path}"\nB="a\\tb\\r\\n" # not C:\\temp') == {"A": path, "B": "a\tb\r\n"}
+
+
 def test_single_quotes_keep_the_backslashes_of_a_share():
     assert values("a.env", r"A='\\server\share'") == {"A": r"\\server\share"}
 
