@@ -6,12 +6,13 @@ from pathlib import PurePosixPath
 
 from django.db.models import QuerySet
 
-from runs.language.steps import Command
+from runs.frozen import Frozen
+from runs.language import steps
 from runs.launchers import drafts
 from runs.launchers.commands import ODI, PREFIX
 from runs.launchers.tools import TOOLS
 from runs.mirrors import days
-from runs.models import Job, Kind, Run
+from runs.models import Job, Kind, Release, Run
 from variables.models import Consumer, Context, Project
 
 
@@ -28,13 +29,24 @@ def odi_jobs() -> dict[tuple[int, str, str], list[Job]]:
     for job, words in _launching(Job.objects.all()):
         if words[0] == ODI:
             found[job.project_id, words[1], words[2]].insert(0, job)
+    # A protected context may launch another version than the job's text now names.
+    for release in Release.objects.filter(scenario__content__icontains=ODI).select_related("scenario", "job__project"):
+        frozen, job = Frozen.of(release.scenario), release.job
+        if (key := _launched(job, frozen.jobs[frozen.root])) and job not in found[key]:
+            found[key].append(job)
     return dict(found)
+
+
+def _launched(job: Job, parsed: steps.Job) -> tuple[int, str, str] | None:
+    match parsed.steps:
+        case [steps.Command(arguments=[tool, name, version, *_]), *_] if tool == ODI:
+            return job.project_id, name, version
+    return None
 
 
 def adopt_sessions(changed: list[Job]) -> None:
     """After jobs were saved or deleted, for the sessions that are mirrored already. A pass links the later ones."""
-    firsts = [(job.project_id, step) for job in changed for step in job.parsed.steps[:1] if isinstance(step, Command)]
-    wanted = {(project, *step.arguments[1:3]) for project, step in firsts if step.arguments[0] == ODI}
+    wanted = {_launched(job, job.parsed) for job in changed} - {None}
     for (project, name, version), jobs in odi_jobs().items() if wanted else ():
         if (project, name, version) in wanted:
             sessions = Run.objects.filter(kind=Kind.MIRRORED, project=project)

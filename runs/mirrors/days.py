@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from runs import scenarios
 from runs.frozen import Frozen
@@ -23,10 +24,10 @@ from variables.reading import Origin
 from variables.records import Persistence
 
 
-def follow(job: Job, sessions: Collection[int]) -> None:
-    """For sessions that are new or have changed. ODI may restart a failed one, which then says nothing."""
-    DayOutcome.objects.filter(job=job, run_id__in=sessions).delete()
-    record(job, Context.objects.all(), Q(pk__in=sessions))
+def follow(sessions: Collection[int]) -> None:
+    """ODI restarts a failed session under its own number, and its day follows it, whatever the job says by now."""
+    runs = Run.objects.filter(pk=OuterRef("run_id")).annotate(at=Coalesce("finished_at", "started_at", "created_at"))
+    DayOutcome.objects.filter(run_id__in=sessions).update(state=runs.values("state"), at=runs.values("at"))
 
 
 def record(job: Job, contexts: Iterable[Context], among: Q | None = None) -> None:

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from django.db.models import Prefetch
+from django.db.models import Prefetch, Q
 
 from runs.launchers.links import odi_jobs
 from runs.mirrors import days
@@ -63,6 +63,7 @@ class Sessions:
         self.jobs = odi_jobs()
         # The runs that this pass has saved, by each job that launches their scenario.
         self.saved: dict[Job, list[int]] = defaultdict(list)
+        self.progressed: list[int] = []  # those of them that an earlier pass had brought
         uses = Use.objects.filter(variable__isnull=False).select_related("variable__project")
         self.in_context = Consumer.objects.filter(tool="odi", kind="scenario", context=mirror.context)
         # Another repository may have a scenario of the same name, in a project with other readers.
@@ -103,8 +104,9 @@ class Sessions:
             elif name:
                 why = "There is no such context here. Name one in the mirror's map."
                 self.screen.report(f"the sessions in {quoted(code)}", why)
+        days.follow(self.progressed)
         for job, sessions in self.saved.items():
-            days.follow(job, sessions)
+            days.record(job, Context.objects.all(), Q(pk__in=sessions))
         purged = [run.pk for number, run in self.watched.items() if run.active and number not in rows]
         changed += self.runs.filter(pk__in=purged).update(
             state=State.CANCELLED, error="The session left ODI's log before it was seen to end."
@@ -127,6 +129,7 @@ class Sessions:
         progress = _progress(row, context)
         if run and all(getattr(run, name) == progress[name] for name in _PROGRESS):
             return False
+        self.progressed += [run.pk] if run else []
         had_started = bool(run and run.started_at)
         run = run or self._new_run(row, context, scenario)
         for name, value in progress.items():

@@ -41,7 +41,7 @@ def test_a_backfill_skips_what_odi_loaded_before_and_after_the_job_was_made(admi
 def test_a_day_follows_its_session_through_a_restart(work, runnable):
     runnable()
     work.change(loading(1, 1, "Q"))
-    for status, expected in [("E", [(1, "failed")]), ("R", []), ("D", [(1, "succeeded")])]:
+    for status, expected in [("E", [(1, "failed")]), ("R", [(1, "running")]), ("D", [(1, "succeeded")])]:
         work.change(f"UPDATE SNP_SESSION SET SESS_STATUS = '{status}'")
         assert outcomes() == expected
 
@@ -157,3 +157,12 @@ def test_each_job_of_a_scenario_gets_its_days(admin, dev, work):
     assert first.runs.count() == 2
     jobs.delete_job(admin, first)
     assert second.runs.count() == 2
+
+
+def test_a_draft_for_another_version_costs_a_protected_context_no_day(admin, work, runnable):
+    job = runnable()
+    releases.release(admin, job, projects.save_context(admin, "DEV", {"protected": True})[0], reason="ready")
+    work.change(loading(1, 1, "E"))
+    jobs.save_job_text(admin, job.project, job.name, job.text.replace("001", "002"))
+    work.change("UPDATE SNP_SESSION SET SESS_STATUS = 'D'", loading(2, 2))
+    assert outcomes() == [(1, "succeeded"), (2, "succeeded")]
