@@ -23,7 +23,7 @@ _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _CODE_KEYS = {"sql", "copy", "capture", "query", "command", "if", "while", "to", "in", "table", "log", "fail"}
 _CODE_MAPS = {"with", "env"}  # each of whose values may hold references
 _CUT = re.compile(r"[ \t]*(#(?:[^\W\d][\w.]*|>>?|-(?!-)))")  # a reference, or one of PostgreSQL's JSON operators
-_CUT_VALUE = re.compile(r"[ \t]*(#\w\S*)")  # such as a colour or a channel
+_CUT_VALUE = re.compile(r"[ \t]*(#+[^\s#]\S*)")  # such as a colour or a channel
 _NO_DATA = re.compile(r"[ \t]*(#|$)")
 _PLAIN_TAGS = (None, "!", "tag:yaml.org,2002:str", "tag:yaml.org,2002:map", "tag:yaml.org,2002:seq")
 
