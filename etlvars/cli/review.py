@@ -129,7 +129,8 @@ def findings(args: Args) -> int:
     filters = {key: getattr(args, key) for key in ("project", "context", "rule", "state")}
     found = list(connect().pages("findings/", limit=10_000, **filters))
     found.sort(key=lambda finding: (-SEVERITIES.index(finding["severity"]), finding["rule"], finding["variable"]))
-    show_list(args, found, "id severity rule variable context message", "There are no such findings.")
+    columns = "id" + " state" * (args.state == "all") + " severity rule variable context message"
+    show_list(args, found, columns, "There are no such findings.")
     failing = SEVERITIES[SEVERITIES.index(args.fail_on) :] if args.fail_on else []
     return int(any(finding["state"] == "open" and finding["severity"] in failing for finding in found))
 

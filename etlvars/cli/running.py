@@ -56,7 +56,8 @@ def add_commands(commands: Commands) -> None:
     deciding = on_run("decide", decide, "say whether the step of an in-doubt run took effect")
     deciding.add_argument("decision", choices=["done", "redo"])
     again = on_run("rerun", rerun, "start a new run like an earlier one", "reason dry-run")
-    again.add_argument("--values", choices=["original", "current"], default="original")
+    which = "with the original ones, the default, it stores only watermarks"
+    again.add_argument("--values", choices=["original", "current"], default="original", help=which)
     again.add_argument("--param", action="append", metavar="NAME=VALUE", help="override one value")
     for parser in (refreshing, running, filling, resuming, deciding, again):
         parser.add_argument("--detach", action="store_true", help="do not wait for the run to end")

@@ -56,7 +56,9 @@ def conclude(setup: Setup, succeeded: bool) -> list[str]:
         row.assigned, row.fate = _shown(setup, key, left[key]), Fate.NOT_STORED
         row.secret |= row.variable_id is None and left[key].secret
         row.save()
-    return store(setup, storing)
+    left_out = sorted(due.keys() - storing.keys()) if succeeded and setup.inputs.stores == Stores.WATERMARKS else ()
+    notes = [f"{key} was not stored. A rerun with the original values stores only watermarks." for key in left_out]
+    return notes + store(setup, storing)
 
 
 def note_regression(setup: Setup, key: str, lower: Value) -> None:

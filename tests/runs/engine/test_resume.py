@@ -33,7 +33,8 @@ def test_resume_sees_2_rerun_original_1_and_rerun_current_9(bench, define, put, 
     put(x, dev, "9")
     gate()
     assert logged(succeeded(bench.resume(run))) == ["start 1", "end 2"]
-    assert logged(succeeded(rerun(bench, run))) == ["start 1", "end 2"]
+    assert logged(again := succeeded(rerun(bench, run))) == ["start 1", "end 2"]
+    assert again.notes == ["SALES.X was not stored. A rerun with the original values stores only watermarks."]
     assert read(x, dev).value == "9"
     assert logged(succeeded(rerun(bench, run, values="current"))) == ["start 9", "end 2"]
     assert read(x, dev).value == "2"
