@@ -55,6 +55,27 @@ def _has_command(job: steps.Job) -> bool:
     return any(isinstance(step, steps.Command) for step in steps.walk(job.steps))
 
 
+def _require_author(actor: Actor, job: Job, parsed: steps.Job) -> None:
+    actor.require_edit(job.project_id)
+    if _has_command(parsed):
+        actor.require_admin(f"save {job.name}, because a `command` step acts with the worker's rights")
+
+
+def _checked(actor: Actor, job: Job) -> Frozen:
+    frozen = scenarios.current(job, job.parsed)
+    rights.require_reach(actor, frozen)
+    return frozen
+
+
+def check_job_text(actor: Actor, project: Project, name: str, text: str) -> steps.Job:
+    """Raises what saving would find wrong in the text. It saves nothing and takes no lock."""
+    job = project.jobs.filter(name=storable(name)).first() or Job(project=project, name=name)
+    job.parsed = read_job(storable(text))
+    _require_author(actor, job, job.parsed)
+    schedules.check_job(actor, job, _checked(actor, job))
+    return job.parsed
+
+
 def save_job_text(
     actor: Actor, project: Project, name: str, text: str, *, if_revision: int | None = None, reason: str = ""
 ) -> Job:
@@ -110,8 +131,7 @@ def save_jobs(
         changed = [job for job in written if job]
         for job in changed:
             try:
-                frozen = scenarios.current(job, job.parsed)
-                rights.require_reach(actor, frozen)
+                frozen = _checked(actor, job)
                 schedules.follow_job(actor, job, frozen, reason)
             except Problem as problem:
                 if problem.details.get("callee") in {each.qualified for each in changed[changed.index(job) + 1 :]}:
@@ -151,9 +171,7 @@ def _write(actor: Actor, job: Job, parsed: steps.Job, text: str | None, reason: 
     data, existed = job_data(parsed), bool(job.revision and not job.deleted_at)
     if existed and job.data == data and text in (None, job.text):
         return None
-    actor.require_edit(job.project_id)
-    if _has_command(parsed):
-        actor.require_admin(f"save {job.name}, because a `command` step acts with the worker's rights")
+    _require_author(actor, job, parsed)
     before = {"text": job.text} if existed else None
     job.text, job.data, job.parsed = text or job_text(parsed), data, parsed
     job.revision, job.changed_at, job.changed_by, job.deleted_at = job.revision + 1, sql.now(), actor.name, None

@@ -20,6 +20,11 @@ class _Seen(IntEnum):
     USED_AGAIN = 3
 
 
+def suggested(frozen: Frozen) -> str | None:
+    """The job's own day, even if it is refused: another variable would load one day again and again."""
+    return frozen.day or next(iter(choices(frozen)), None)
+
+
 def choices(frozen: Frozen) -> list[str]:
     """The keys that a backfill may hold at each day, the job's own day first."""
     keys = []

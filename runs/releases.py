@@ -10,7 +10,7 @@ from runs.mirrors import days
 from runs.models import Job, Release, Scenario
 from variables import approvals, audit, lookup, sql
 from variables.access import Actor
-from variables.errors import Conflict, NotFound, Refused, nearest, quoted
+from variables.errors import AwaitingApproval, Conflict, NotFound, Problem, Refused, nearest, quoted
 from variables.models import Context, Variable
 from variables.types import storable
 
@@ -42,6 +42,22 @@ def regenerate(actor: Actor, job: Job, context: Context, reason: str = "", *, se
         raise Refused(f"{job.qualified} has not been released to {context.name}.", offer="release")
     frozen = scenarios.regenerated(Frozen.of(old.scenario))
     return _request(actor, job, context, old, frozen, "job.regenerate", reason, seen)
+
+
+def regenerate_each(actor: Actor, outdated: list[Release], reason: str) -> tuple[int, int, list[str]]:
+    """How many are done and how many wait for approval, and why the others were refused. One does not stop the next."""
+    for each in outdated:
+        actor.require_write(each.job.project_id, each.context, reason)
+    done, waiting, refusals = 0, 0, []
+    for each in outdated:
+        try:
+            regenerate(actor, each.job, each.context, reason=reason)
+            done += 1
+        except AwaitingApproval:
+            waiting += 1
+        except Problem as problem:
+            refusals.append(f"{each.job.qualified} in {each.context.name} is not regenerated. {problem.message}")
+    return done, waiting, refusals
 
 
 def outdated_releases(actor: Actor, variable: Variable) -> list[Release]:

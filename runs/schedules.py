@@ -38,8 +38,19 @@ def find_schedule(actor: Actor, id: int) -> Schedule:
 
 def follow_job(actor: Actor, job: Job, frozen: Frozen, reason: str) -> None:
     """Makes the job's schedules those of its text. One that stays as it is needs no rights, and keeps its state."""
-    obsolete = list(job.schedules.select_related("context").select_for_update(no_key=True, of=["self"]))
-    added = []
+    held = list(job.schedules.select_related("context").select_for_update(no_key=True, of=["self"]))
+    _replace(actor, *_changes(actor, job, frozen, held, reason), reason)
+
+
+def check_job(actor: Actor, job: Job, frozen: Frozen) -> None:
+    """Raises what `follow_job` would for the schedules in its text. The job need not be saved yet."""
+    _changes(actor, job, frozen, list(Schedule.objects.filter(job=job.pk or 0).select_related("context")), None)
+
+
+def _changes(
+    actor: Actor, job: Job, frozen: Frozen, held: list[Schedule], reason: str | None
+) -> tuple[list[Schedule], list[Schedule]]:
+    obsolete, added = held.copy(), []
     for written in job.parsed.schedules:
         try:
             wanted = _from_text(actor, job, frozen, written)
@@ -51,7 +62,7 @@ def follow_job(actor: Actor, job: Job, frozen: Frozen, reason: str) -> None:
                 added.append(wanted)
         except (Invalid, NotFound) as problem:
             raise located(Invalid(problem.message, **problem.details), written.line) from None
-    _replace(actor, obsolete, added, reason)
+    return obsolete, added
 
 
 def _from_text(actor: Actor, job: Job, frozen: Frozen, written: steps.Schedule) -> Schedule:

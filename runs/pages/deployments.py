@@ -28,7 +28,7 @@ class Deployment:
 
     @property
     def can_backfill(self) -> bool:
-        return self.can_write and self.runs is not None and bool(pinning.choices(self.runs))
+        return self.can_write and self.runs is not None and pinning.suggested(self.runs) in pinning.choices(self.runs)
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,7 @@ from typing import Any
 
 from django import forms
 
-from runs import catalogs, jobs
-from runs.language.checking import check_job
-from runs.language.parsing import read_job
+from runs import jobs
 from runs.models import Source
 from runs.pages import diagram
 from runs.pages.job import AboutJob
@@ -46,7 +44,7 @@ class Editor(PlannedAction):
 
     def checked(self, project: Project, name: str, text: str) -> dict[str, Any]:
         self.actor.require_edit(project.pk)
-        key, visible = f"{project.code}.{name}", [project.pk, GLOBAL_ID]
+        visible = [project.pk, GLOBAL_ID]
         shown = {
             "snippets": STEP_KINDS.items(),
             "sources": Source.objects.filter(project_id__in=visible).order_by("name")[:NAMES_SHOWN],
@@ -54,9 +52,8 @@ class Editor(PlannedAction):
             "project": project,
         }
         try:
-            parsed = read_job(text)
-            check_job(catalogs.live_catalog({key: parsed}), key)
-        except Invalid as error:
+            parsed = jobs.check_job_text(self.actor, project, name, text)
+        except (Invalid, Forbidden) as error:
             alone = {"line": error.details.get("line"), "message": error.message}
             found = error.details.get("problems") or [alone]
             mistakes = [(each["line"], each["message"].removeprefix(f"Line {each['line']}: ")) for each in found]

@@ -123,9 +123,7 @@ class Backfill(Starting):
         return self._held(self.frozen)
 
     def _held(self, frozen: Frozen) -> str:
-        # Where the job's own day is refused, another variable would load one day again and again.
-        name = self.request.GET.get("variable") or (None if frozen.day else next(iter(pinning.choices(frozen)), None))
-        return pinning.pinnable(frozen, name)
+        return pinning.pinnable(frozen, self.request.GET.get("variable") or pinning.suggested(frozen))
 
     def initial(self) -> dict[str, Any]:
         ends = {"start": self.request.GET.get("from"), "end": self.request.GET.get("to")}

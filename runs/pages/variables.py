@@ -1,11 +1,11 @@
 """The parts of a variable's pages that need runs: its refresh, its query, and the runs that read it."""
 
-from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
@@ -13,7 +13,7 @@ from runs import launching, previews, query_releases, releases, schedules, sourc
 from runs.models import Release, RunValue, SourceConnection
 from runs.query_releases import query_text
 from variables import approvals, lookup, types
-from variables.errors import AwaitingApproval, Conflict, Forbidden, Problem
+from variables.errors import Conflict, Forbidden, Problem
 from variables.models import Revision
 from variables.pages.base import ActionPage, Page
 from variables.pages.forms import ReasonForm
@@ -133,12 +133,9 @@ class Regenerate(AboutVariable, ActionPage):
         return {"releases": self.outdated, "blocked": not self.outdated}
 
     def act(self, data: dict[str, Any]) -> None:
-        done = 0
-        for release in self.outdated:
-            with suppress(AwaitingApproval):
-                releases.regenerate(self.actor, release.job, release.context, reason=data["reason"])
-                done += 1
-        waiting = len(self.outdated) - done
+        done, waiting, refusals = releases.regenerate_each(self.actor, self.outdated, data["reason"])
+        for refusal in refusals:
+            messages.error(self.request, refusal)
         self.done(f"Scenarios regenerated: {done}." + (f" Waiting for approval: {waiting}." if waiting else ""))
 
 
