@@ -12,25 +12,29 @@ from variables.formats.records import Record, ValueRecord
 from variables.formats.settings import Setting, Writer
 
 HEADING = "# Environment variables"
+# In these, NUL stands for a backslash before a letter.
+_ODD_ESCAPE = re.compile("\0[abfv]")
+_PATH = re.compile(r'(\A|[/=;"])[A-Za-z]:\0|\A(\.\.?|\\\\[\w.-]+|%\w+%)\0(?!n\Z)')
 
 
 def claims(file: File) -> bool:
     return "env" in file.path.name.lower().split(".")[1:] or file.opening.startswith(HEADING)
 
 
-def _is_path(quoted: str) -> bool:
-    """Whether its backslashes are Windows', so that \\t is no tab. They start a path, or one is no usual escape."""
-    # Marks each backslash that escapes neither another nor a quote, nor is the CR of a line's end.
-    lone = re.sub(r"""\\(?:([\\"'$`\n]|r(?=\n|\\n))|)""", lambda found: found[0] if found[1] else "\0", quoted)
-    return bool(re.match(r'[^"]*?(\0[^nrt]|\b[A-Za-z]:\0)|(\.\.?|\\\\[\w.-]+|%\w+%)\0', lone))
+def _may_be_path(written: str, *, exported: bool) -> bool:
+    """Whether it holds an escape that a shell leaves alone, and that is more likely a backslash of Windows."""
+    quoted = re.match(r'[^=#]*=\s*"((?:[^"\\]|\\.)*)', written, re.DOTALL)
+    if quoted is None:
+        return False
+    lone = re.sub(r"\\(.)", lambda found: f"\0{found[1]}" if found[1].isalpha() else found[0], quoted[1])
+    escapes = "\0[nt]" if exported else "\0[nrt]"  # An export writes a carriage return so.
+    return bool(_ODD_ESCAPE.search(lone) or (_PATH.search(lone) and re.search(escapes, lone)))
 
 
 def _value(binding: Binding) -> str | None:
     written = binding.original.string
     if "\\" not in written or not (opening := re.search(r"""^[^=#]*=\s*(["'])""", written)):
         return binding.value
-    if opening[1] == '"' and _is_path(binding.original.string[opening.end() :]):
-        written = re.sub(r'\\(?!["$`])', r"\\\\", written)
     if opening[1] == '"':
         # python-dotenv alone keeps the backslash of \$ and \`,
         plain = re.sub(r"\\([$`])|\\.", lambda escape: escape[1] or escape[0], written, flags=re.DOTALL)
@@ -47,6 +51,8 @@ def _values(file: File) -> Iterator[ValueRecord]:
         place = file.at(binding.original.line + blank_lines)
         if binding.error:
             raise place.invalid("expected NAME=value. Check the quotes.")
+        if "\\" in written and _may_be_path(written, exported=file.opening.startswith(HEADING)):
+            raise place.invalid("in double quotes, \\t and the like are escapes. Put a Windows path in single quotes.")
         if binding.key is not None:
             yield ValueRecord(place, None, binding.key, None, _value(binding))
 

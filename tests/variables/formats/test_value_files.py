@@ -86,24 +86,21 @@ def test_json_that_only_resembles_a_hop_environment_is_read_in_full():
     assert values("v.json", json.dumps({"A": 1, "TASK": {"variables": [row]}})).keys() == {"A", "TASK"}
 
 
-def test_double_quotes_keep_the_backslashes_of_a_windows_path():
-    text = "\n".join([r'A="C:\temp\new\x"', r'B="C:\\temp"', r'C="one\ntwo"'])
-    assert values("a.env", text) == {"A": r"C:\temp\new\x", "B": r"C:\temp", "C": "one\ntwo"}
+@pytest.mark.parametrize(
+    "path", [r"C:\temp", r"\\server\new", r".\temp", r"%APPDATA%\reports", r"data\files", r"sqlite:///C:\tools\x.db"]
+)
+def test_a_windows_path_with_an_escape_needs_single_quotes(path):
+    with pytest.raises(Invalid, match=r"line 2: in double quotes"):
+        values("a.env", f'B=1\nA="{path}"')
+    assert values("a.env", f"A='{path}'") == {"A": path}
 
 
 @pytest.mark.parametrize(
-    "path",
-    [
-        r"\\server\temp\new",
-        r".\temp",
-        r"%APPDATA%\reports",
-        r"${BASE}\archive",
-        r"data\raw\files",
-        r"sqlite:///C:\tools\new.db",
-    ],
+    ("written", "value"),
+    [(r"C:\data\out\\", "C:\\data\\out\\"), (r"C:\\temp", r"C:\temp"), (r"Plan B:\n\tretry", "Plan B:\n\tretry")],
 )
-def test_so_they_do_where_it_starts_with_no_drive(path):
-    assert values("a.env", f'A="{path}"\nB="a\\tb\\r\\n" # not C:\\temp') == {"A": path, "B": "a\tb\r\n"}
+def test_other_backslashes_in_double_quotes(written, value):
+    assert values("a.env", f'A="{written}" # not "C:\\temp"') == {"A": value}
 
 
 def test_single_quotes_keep_the_backslashes_of_a_share():
