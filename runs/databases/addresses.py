@@ -57,7 +57,7 @@ class Address:
                 raise Invalid(f"The option {quoted(name)} is empty. Give it a value, or leave it out.")
         seconds = address.options.get("connect_timeout", "1")
         if not re.fullmatch("[0-9]{1,6}", seconds) or (dialect == MYSQL and not int(seconds)):
-            raise Invalid("`connect_timeout` is a whole number of seconds.")
+            raise Invalid("`connect_timeout` is a whole number of seconds, such as 10.")
         if dialect == MYSQL and address.options.get("charset", "utf8mb4").lower() != "utf8mb4":
             raise Invalid("The session is always in utf8mb4, and the server converts its text. Leave out `charset`.")
         return address

@@ -60,17 +60,23 @@ class Target:
                 if error.args[0] != ER.TABLEACCESS_DENIED_ERROR:
                     raise
                 # The catalog lacks temporary tables, but also answers a user who may only insert.
-                *schema, name = (token.text.strip("`") for token in code(self._table, MYSQL) if token.text != ".")
+                *schema, name = (
+                    token.text.strip("`").replace("``", "`") for token in code(self._table, MYSQL) if token.text != "."
+                )
                 cursor.execute(_COLUMNS, [name, schema[0] if schema else None])
             return {name.casefold(): type for name, type, *_ in cursor}
 
 
 def _member(value: object, members: str, column: str) -> object:
     """An ENUM or a SET would take a number for the place of a member, not for its name."""
-    if not isinstance(value, int | float | Decimal):
+    if isinstance(value, int | float | Decimal):
+        number = Decimal(repr(value)) if isinstance(value, float) else Decimal(value)
+        names = [f"{number:f}", f"{number.normalize():f}"]
+    elif isinstance(value, str) and value.isdecimal():
+        names = [value]
+    else:
         return value
-    number = Decimal(repr(value)) if isinstance(value, float) else Decimal(value)
-    for name in (f"{number:f}", f"{number.normalize():f}"):
+    for name in names:
         if f"'{name}'" in members:
             return name
     raise WrongShape(f"A number or a boolean is not a member of the column {column}. Select the member's text.")
