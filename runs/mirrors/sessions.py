@@ -104,13 +104,13 @@ class Sessions:
             elif name:
                 why = "There is no such context here. Name one in the mirror's map."
                 self.screen.report(f"the sessions in {quoted(code)}", why)
-        days.follow(self.progressed)
         for job, sessions in self.saved.items():
             days.record(job, Context.objects.all(), Q(pk__in=sessions))
         purged = [run.pk for number, run in self.watched.items() if run.active and number not in rows]
         changed += self.runs.filter(pk__in=purged).update(
             state=State.CANCELLED, error="The session left ODI's log before it was seen to end."
         )
+        days.follow([*self.progressed, *purged])
         self.mirror.last_session = max([*rows, self.mirror.last_session or 0])
         return changed
 

@@ -166,3 +166,11 @@ def test_a_draft_for_another_version_costs_a_protected_context_no_day(admin, wor
     jobs.save_job_text(admin, job.project, job.name, job.text.replace("001", "002"))
     work.change("UPDATE SNP_SESSION SET SESS_STATUS = 'D'", loading(2, 2))
     assert outcomes() == [(1, "succeeded"), (2, "succeeded")]
+
+
+def test_a_day_ends_with_a_restarted_session_that_leaves_the_log(work, runnable):
+    runnable()
+    work.change(loading(1, 1, "E"))
+    work.change("UPDATE SNP_SESSION SET SESS_STATUS = 'R'")
+    work.change("DELETE FROM SNP_SESSION")
+    assert outcomes() == [(1, "cancelled")]
