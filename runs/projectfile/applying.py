@@ -231,8 +231,14 @@ class _Application:
             changed = jobs.save_jobs(self.actor, self.project, wanted, texts=texts, reason=self.reason)
         except Problem as problem:
             raise located(problem, self._line("jobs", problem.details.get("job", ""))) from None
-        for name in wanted:
+        for name, job in wanted.items():
             self.applied.note("job", name, _action(name in changed, name in known))
+            kept = {(each.context, each.cron) for each in job.schedules}
+            self.applied.effects += [
+                f"{name} loses its schedule {each.cron} in {each.context}."
+                for each in (known[name].parsed.schedules if name in known else ())
+                if (each.context, each.cron) not in kept
+            ]
         self.applied.unreleased = self._unreleased()
 
     def _unreleased(self) -> list[str]:

@@ -272,3 +272,9 @@ def test_it_says_what_a_value_was_and_becomes(admin, sales, prod, define, put, s
         put(size, prod, stored)
     file = f"project: SALES\nvariables: {{SIZE: {{{change}{', secret: true' * secret}}}}}"
     assert apply(admin, file, dry_run=True).effects == [f"SIZE in PROD: {said}."]
+
+
+def test_the_plan_names_a_schedule_that_a_job_would_lose(admin, dev):
+    text = "project: SALES\njobs:\n  J:\n    steps: [log: hi]\n"
+    apply(admin, text + "    schedules: [{context: DEV, cron: '0 2 * * *'}]\n")
+    assert apply(admin, text, dry_run=True).effects == ["J loses its schedule 0 2 * * * in DEV."]
