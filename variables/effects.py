@@ -1,5 +1,6 @@
 """What a change of definition would do, shown before it is made."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -106,6 +107,11 @@ def in_words(actor: Actor, variable: Variable, spec: Mapping[str, Any], *, value
         name = " ".join(filter(None, [user.name, user.version, user.context and f"({user.context})"]))
         lines.append(f"{variable.name} in {name}: {user.effect}")
     return lines
+
+
+def without_figures(line: str) -> str:
+    """A line of `in_words` as its kind of effect. Counts and values may move, or a busy variable could never change."""
+    return re.sub(r"[\d,]+ (of [\d,]+ )?entr(y|ies)|(?<=the value goes from ).*", "", line)
 
 
 def _worded(value: str | None) -> str:

@@ -46,4 +46,4 @@ class Apply(ActionPage):
 
 
 def _seal(text: str, plan: Applied) -> str:
-    return salted_hmac("project file", repr((text, plan.changes)), algorithm="sha256").hexdigest()
+    return salted_hmac("project file", repr((text, plan.essence)), algorithm="sha256").hexdigest()

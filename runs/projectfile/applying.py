@@ -19,7 +19,7 @@ from runs.projectfile.grammar import IN_REFRESH, PROJECT_FORM
 from runs.ticks import checked_cron
 from variables import definitions, effects, guarding, lookup, projects, revisions, sql
 from variables.access import Actor, checked_reason
-from variables.errors import Invalid, Problem
+from variables.errors import Invalid, Problem, quoted
 from variables.formats.odi.sql import needs_odi
 from variables.models import Context, Project
 from variables.wording import Why
@@ -40,6 +40,11 @@ class Applied:
     effects: list[str] = field(default_factory=list)
     unreleased: list[str] = field(default_factory=list)
     unapproved: list[str] = field(default_factory=list)  # only in a dry run
+
+    @property
+    def essence(self) -> object:
+        """What must still hold when a plan that was shown is applied."""
+        return self.changes, [effects.without_figures(line) for line in self.effects]
 
     def note(self, kind: str, name: str, action: str, fields: tuple[str, ...] = ()) -> None:
         if action == "unchanged":
@@ -77,6 +82,13 @@ def _action(changed: bool, existed: bool) -> str:
 
 def _differences(before: projects.Row | None, after: projects.Row, fields: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(key for key in fields if before and getattr(before, key) != getattr(after, key))
+
+
+def _lost(schedule: Schedule) -> str:
+    terms = [f"day_offset {schedule.day_offset}"] if schedule.day_offset is not None else []
+    terms += [f"{name} {quoted(value)}" for name, value in schedule.parameters.items()]
+    given = f" with {', '.join(terms)}" if terms else ""
+    return f"{schedule.target.name} loses its schedule {schedule.cron} in {schedule.context.name}{given}."
 
 
 @dataclass
@@ -227,18 +239,16 @@ class _Application:
         texts = job_texts(self.text, self.data, wanted)
         # An export has no comments, and applying it must not wipe those that a job has.
         texts |= {name: job.text for name, job in known.items() if job.parsed == wanted.get(name)}
+        timed = Schedule.objects.filter(job__project=self.project).select_related("job", "context").order_by("pk")
+        before = list(timed)
         try:
             changed = jobs.save_jobs(self.actor, self.project, wanted, texts=texts, reason=self.reason)
         except Problem as problem:
             raise located(problem, self._line("jobs", problem.details.get("job", ""))) from None
-        for name, job in wanted.items():
+        for name in wanted:
             self.applied.note("job", name, _action(name in changed, name in known))
-            kept = {(each.context, each.cron) for each in job.schedules}
-            self.applied.effects += [
-                f"{name} loses its schedule {each.cron} in {each.context}."
-                for each in (known[name].parsed.schedules if name in known else ())
-                if (each.context, each.cron) not in kept
-            ]
+        kept = set(timed.values_list("pk", flat=True))
+        self.applied.effects += [_lost(each) for each in before if each.pk not in kept]
         self.applied.unreleased = self._unreleased()
 
     def _unreleased(self) -> list[str]:

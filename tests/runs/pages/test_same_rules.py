@@ -1,5 +1,7 @@
 """A page follows the rules of the action behind it."""
 
+import re
+
 import pytest
 
 from runs import releases
@@ -38,3 +40,17 @@ def test_regenerating_goes_on_past_a_scenario_that_cannot_be(site, bench, define
     sent = site.send("/variables/SALES/A/regenerate/", reason="retyped")
     assert "SALES.J1 in PROD is not regenerated" in site.read(sent["Location"])
     assert [each.scenario.number for each in Release.objects.order_by("pk")] == [1, 2]
+
+
+def test_apply_stops_for_a_new_kind_of_loss_but_not_for_a_new_count(site, define, put, dev):
+    def planned():
+        plan = site.send("/jobs/apply/", text="project: SALES\nvariables: {V: {type: numeric}}", preview="1")
+        return plan, re.search(r'name="plan"[^>]*value="(\w+)"', plan.text)[1]
+
+    variable = define("V")
+    plan, seal = planned()
+    put(variable, dev, "abc")
+    assert "Show the plan again" in words(site.send(plan, plan=seal))
+    plan, seal = planned()
+    put(variable, dev, "def")
+    assert site.send(plan, plan=seal).status_code == 302

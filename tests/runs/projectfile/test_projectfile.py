@@ -278,3 +278,7 @@ def test_the_plan_names_a_schedule_that_a_job_would_lose(admin, dev):
     text = "project: SALES\njobs:\n  J:\n    steps: [log: hi]\n"
     apply(admin, text + "    schedules: [{context: DEV, cron: '0 2 * * *'}]\n")
     assert apply(admin, text, dry_run=True).effects == ["J loses its schedule 0 2 * * * in DEV."]
+    text = text.replace("jobs:", "variables: {REGION: {}}\njobs:") + "    parameters: [REGION]\n    schedules:\n"
+    eu, us = (f"      - {{context: DEV, cron: '0 2 * * *', with: {{REGION: {each}}}}}\n" for each in ("EU", "US"))
+    apply(admin, text + eu + us)
+    assert apply(admin, text + eu).effects == ["J loses its schedule 0 2 * * * in DEV with REGION 'US'."]
