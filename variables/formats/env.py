@@ -13,22 +13,22 @@ from variables.formats.settings import Setting, Writer
 
 HEADING = "# Environment variables"
 # In these, NUL stands for a backslash before a letter.
-_ODD_ESCAPE = re.compile("\0[abfv]")
-_PATH = re.compile(r'(\A|[/=;"])[A-Za-z]:\0|\A(\.\.?|\\\\[\w.-]+|%\w+%)\0(?!n\Z)')
+_SURELY_PATH = re.compile(r"\0[abfv]|\A\\\\[\w.-]+\0\w\w")
+_LIKE_PATH = re.compile(r"\0[^nrtu]|(?<![\w%])[A-Za-z]:(\0|\\(?!\\))|\A(\.\.?|~|%\w+%)\0\w\w")
+_ESCAPE = re.compile(r"\0([nt]|r\w)")
 
 
 def claims(file: File) -> bool:
     return "env" in file.path.name.lower().split(".")[1:] or file.opening.startswith(HEADING)
 
 
-def _may_be_path(written: str, *, exported: bool) -> bool:
+def _may_be_path(written: str) -> bool:
     """Whether it holds an escape that a shell leaves alone, and that is more likely a backslash of Windows."""
     quoted = re.match(r'[^=#]*=\s*"((?:[^"\\]|\\.)*)', written, re.DOTALL)
     if quoted is None:
         return False
     lone = re.sub(r"\\(.)", lambda found: f"\0{found[1]}" if found[1].isalpha() else found[0], quoted[1])
-    escapes = "\0[nt]" if exported else "\0[nrt]"  # An export writes a carriage return so.
-    return bool(_ODD_ESCAPE.search(lone) or (_PATH.search(lone) and re.search(escapes, lone)))
+    return bool(_SURELY_PATH.search(lone) or (_LIKE_PATH.search(lone) and _ESCAPE.search(lone)))
 
 
 def _value(binding: Binding) -> str | None:
@@ -51,7 +51,7 @@ def _values(file: File) -> Iterator[ValueRecord]:
         place = file.at(binding.original.line + blank_lines)
         if binding.error:
             raise place.invalid("expected NAME=value. Check the quotes.")
-        if "\\" in written and _may_be_path(written, exported=file.opening.startswith(HEADING)):
+        if "\\" in written and _may_be_path(written):
             raise place.invalid("in double quotes, \\t and the like are escapes. Put a Windows path in single quotes.")
         if binding.key is not None:
             yield ValueRecord(place, None, binding.key, None, _value(binding))

@@ -87,7 +87,20 @@ def test_json_that_only_resembles_a_hop_environment_is_read_in_full():
 
 
 @pytest.mark.parametrize(
-    "path", [r"C:\temp", r"\\server\new", r".\temp", r"%APPDATA%\reports", r"data\files", r"sqlite:///C:\tools\x.db"]
+    "path",
+    [
+        r"C:\temp",
+        r"\\server\new",
+        r".\temp",
+        r"%APPDATA%\reports",
+        r"data\files",
+        r"python C:\tools\x.py",
+        r"logs\temp\data",
+        r"\\nas\data",
+        r"C:\reports",
+        r"jdbc:sqlite:C:\2024\reports",
+        r"sqlite:///C:\tools\x.db",
+    ],
 )
 def test_a_windows_path_with_an_escape_needs_single_quotes(path):
     with pytest.raises(Invalid, match=r"line 2: in double quotes"):
@@ -97,7 +110,7 @@ def test_a_windows_path_with_an_escape_needs_single_quotes(path):
 
 @pytest.mark.parametrize(
     ("written", "value"),
-    [(r"C:\data\out\\", "C:\\data\\out\\"), (r"C:\\temp", r"C:\temp"), (r"Plan B:\n\tretry", "Plan B:\n\tretry")],
+    [(r"C:\data\out\\", "C:\\data\\out\\"), (r"C:\\temp", r"C:\temp"), (r"Plan:\n\tretry", "Plan:\n\tretry")],
 )
 def test_other_backslashes_in_double_quotes(written, value):
     assert values("a.env", f'A="{written}" # not "C:\\temp"') == {"A": value}
