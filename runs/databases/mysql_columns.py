@@ -72,11 +72,11 @@ def _member(value: object, members: str, column: str) -> object:
     if isinstance(value, int | float | Decimal):
         number = Decimal(repr(value)) if isinstance(value, float) else Decimal(value)
         names = [f"{number:f}", f"{number.normalize():f}"]
-    elif isinstance(value, str) and value.isdecimal():
-        names = [value]
+    elif isinstance(value, str) and re.fullmatch(r"\s*[+-]?\d+\s*", value):  # as CHAR(3) pads it
+        names = [value, value.strip()]
     else:
         return value
     for name in names:
         if f"'{name}'" in members:
             return name
-    raise WrongShape(f"A number or a boolean is not a member of the column {column}. Select the member's text.")
+    raise WrongShape(f"A number or a boolean is not a member of the column {column}. Select a member's name.")

@@ -562,7 +562,7 @@ def test_a_copy_into_mariadb_keeps_a_key_of_0_and_the_names_of_an_enum(url_of, o
     database.copy(source, "SELECT 6 AS id, 1::float8 AS active, 2.0 AS level", "u")
     database.commit()
     assert list(database.row("SELECT active, level FROM u WHERE id = 6").values()) == ["1", "2"]
-    for two in ("2", "'2'"):
+    for two in ("2", "'2'", "'2'::char(3)"):
         with pytest.raises(SourceError, match="not a member of the column active"):
             database.copy(source, f"SELECT 7 AS id, {two} AS active", "u")
 
