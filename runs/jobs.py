@@ -69,7 +69,7 @@ def _checked(actor: Actor, job: Job) -> Frozen:
 
 def check_job_text(actor: Actor, project: Project, name: str, text: str) -> steps.Job:
     """Raises what saving would find wrong in the text. It saves nothing and takes no lock."""
-    job = project.jobs.filter(name=storable(name)).first() or Job(project=project, name=name)
+    job = project.jobs.filter(name=checked_name(name, "job")).first() or Job(project=project, name=name)
     job.parsed = read_job(storable(text))
     _require_author(actor, job, job.parsed)
     schedules.check_job(actor, job, _checked(actor, job))

@@ -44,7 +44,9 @@ def follow_job(actor: Actor, job: Job, frozen: Frozen, reason: str) -> None:
 
 def check_job(actor: Actor, job: Job, frozen: Frozen) -> None:
     """Raises what `follow_job` would for the schedules in its text. The job need not be saved yet."""
-    _changes(actor, job, frozen, list(Schedule.objects.filter(job=job.pk or 0).select_related("context")), None)
+    held = list(Schedule.objects.filter(job=job.pk or 0).select_related("context"))
+    for obsolete in _changes(actor, job, frozen, held, None)[0]:
+        actor.require_write(job.project_id, obsolete.context, None)
 
 
 def _changes(
@@ -132,13 +134,19 @@ def _locked(schedule: Schedule) -> Schedule:
 
 def _replace(actor: Actor, old: list[Schedule], new: list[Schedule], reason: str) -> None:
     """Changing a paused schedule does not set it going."""
-    paused = {each.context_id for each in old if each.paused}
     for schedule in old:
         _remove(actor, schedule, reason)
     for schedule in new:
-        _set_paused(schedule, schedule.context_id in paused)
+        _set_paused(schedule, any(each.paused for each in _predecessors(schedule, old)))
         schedule.save()
         _record(actor, "schedule.create", schedule, reason, "after")
+
+
+def _predecessors(schedule: Schedule, old: list[Schedule]) -> list[Schedule]:
+    """Those in its context that gave the same values, or else that fired at the same times, or else all."""
+    here = [each for each in old if each.context_id == schedule.context_id]
+    giving = [each for each in here if (each.parameters, each.day_offset) == (schedule.parameters, schedule.day_offset)]
+    return giving or [each for each in here if each.cron == schedule.cron] or here
 
 
 def _set_paused(schedule: Schedule, paused: bool) -> None:

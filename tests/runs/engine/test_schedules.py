@@ -192,3 +192,15 @@ def test_a_context_is_not_deleted_from_under_a_schedule(bench, admin, prod):
         projects.delete(admin, prod)
     bench.job("steps: [log: by hand]")
     projects.delete(admin, prod)
+
+
+def test_a_changed_schedule_does_not_take_anothers_pause(bench, admin, define):
+    def save(**hours):
+        timed = [f"{{context: DEV, cron: '0 {hour} * * *', with: {{R: {name}}}}}" for name, hour in hours.items()]
+        bench.job(f"parameters: [R]\nschedules: [{', '.join(timed)}]\nsteps: [log: '${{R}}']")
+
+    define("R")
+    save(EU=1, US=5)
+    Schedule.objects.filter(parameters={"R": "EU"}).update(paused=True, next_at=None)
+    save(EU=2, US=6)
+    assert list(Schedule.objects.order_by("cron").values_list("paused", flat=True)) == [True, False]
