@@ -77,9 +77,9 @@ def _advice(run: Run) -> str:
         if "values" in offer:
             return f"Pass it with `{rerun} --param NAME=VALUE`, or set it and say `{rerun} --values {offer['values']}`."
         return f"Start again with `{rerun}`."
-    if run["kind"] == "backfill" and run["state"] == "failed":
-        return f"Continue it with `etlvars resume {run['id']}{_why(run)}`. A rerun would also repeat its finished days."
-    return _NEXT[run["state"]].format(id=run["id"], why=_why(run))
+    repeats = run["state"] == "failed" and run["iterations"]["succeeded"]
+    advice = _NEXT[run["state"]].format(id=run["id"], why=_why(run))
+    return f"{advice} A rerun also repeats the iterations that succeeded." if repeats else advice
 
 
 def _blocked(run: Run) -> str:

@@ -80,7 +80,7 @@ class Row:
         )
         return [
             (
-                name.replace("_", " "),
+                name if " " in name else name.replace("_", " "),  # such as "with BATCH_SIZE"
                 "before" if name not in after else "both" if name in before else "after",
                 _text(before.get(name)),
                 _text(after.get(name)),
