@@ -94,6 +94,7 @@ class Launch(Starting):
 class BackfillForm(LaunchForm):
     only_missing = forms.BooleanField(label="Only missing or failed days", required=False, initial=True)
     match_parameters = forms.NullBooleanField(
+        required=False,
         label="Earlier runs that count",
         widget=forms.Select(
             choices=[("", "Ask where it matters"), ("true", "Only those with these parameters"), ("false", "All")]

@@ -201,3 +201,13 @@ def test_a_project_file_is_uploaded_planned_and_applied_on_a_phone(browse, admin
     submit(page, "Cancel", "Stop the run")
     ends(page, "cancelled")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_a_backfill_of_a_job_with_other_parameters_is_sent_as_the_form_opens(page, stack, bench, define):
+    define("LOAD_DATE", type="date", persistence="non-persistent")
+    define("REGION", default="EU")
+    bench.job(LOAD_DAY.replace("[LOAD_DATE]", "[LOAD_DATE, REGION]"), "LOAD_DAY")
+    page.goto("/jobs/SALES/LOAD_DAY/backfill/?context=DEV&from=2023-01-06&to=2023-01-07")
+    expect(page.get_by_label("Earlier runs that count")).to_have_value("")
+    page.get_by_role("button", name="Backfill in DEV").click()
+    ends(page, "succeeded")
