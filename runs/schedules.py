@@ -52,10 +52,13 @@ def check_job(actor: Actor, job: Job, frozen: Frozen) -> None:
 def _changes(
     actor: Actor, job: Job, frozen: Frozen, held: list[Schedule], reason: str | None
 ) -> tuple[list[Schedule], list[Schedule]]:
-    obsolete, added = held.copy(), []
+    obsolete, added, seen = held.copy(), [], []
     for written in job.parsed.schedules:
         try:
             wanted = _from_text(actor, job, frozen, written)
+            if _described(wanted) in seen:
+                raise Invalid(f"{job.qualified} has this schedule already, and would run twice at each tick.")
+            seen.append(_described(wanted))
             same = next((each for each in obsolete if _described(each) == _described(wanted)), None)
             if same:
                 obsolete.remove(same)
@@ -134,19 +137,37 @@ def _locked(schedule: Schedule) -> Schedule:
 
 def _replace(actor: Actor, old: list[Schedule], new: list[Schedule], reason: str) -> None:
     """Changing a paused schedule does not set it going."""
+    heirs = _heirs_of_pauses(old, new)
     for schedule in old:
         _remove(actor, schedule, reason)
-    for schedule in new:
-        _set_paused(schedule, any(each.paused for each in _predecessors(schedule, old)))
+    for place, schedule in enumerate(new):
+        _set_paused(schedule, place in heirs)
         schedule.save()
         _record(actor, "schedule.create", schedule, reason, "after")
 
 
-def _predecessors(schedule: Schedule, old: list[Schedule]) -> list[Schedule]:
-    """Those in its context that gave the same values, or else that fired at the same times, or else all."""
-    here = [each for each in old if each.context_id == schedule.context_id]
-    giving = [each for each in here if (each.parameters, each.day_offset) == (schedule.parameters, schedule.day_offset)]
-    return giving or [each for each in here if each.cron == schedule.cron] or here
+def _heirs_of_pauses(old: list[Schedule], new: list[Schedule]) -> set[int]:
+    """The places in `new` of those that replace a paused one. Each old one pairs with one new one, the likest first."""
+
+    def likeness(pair: tuple[int, int]) -> tuple[bool, ...]:
+        was, now = old[pair[0]], new[pair[1]]
+        return was.parameters == now.parameters, was.cron == now.cron, was.day_offset == now.day_offset
+
+    paused = {each.context_id for each in old if each.paused}
+    pairs = [
+        (before, after)
+        for before, was in enumerate(old)
+        if was.context_id in paused
+        for after, now in enumerate(new)
+        if now.context_id == was.context_id
+    ]
+    replaced: dict[int, int] = {}
+    taken = set()
+    for before, after in sorted(pairs, key=likeness, reverse=True):
+        if before not in taken and after not in replaced:
+            replaced[after] = before
+            taken.add(before)
+    return {after for after, before in replaced.items() if old[before].paused}
 
 
 def _set_paused(schedule: Schedule, paused: bool) -> None:

@@ -14,8 +14,6 @@ from variables.errors import Invalid, Refused
 
 
 def add_schedule(actor: Actor, job: Job, schedule: steps.Schedule, reason: str = "") -> None:
-    if schedule in job.parsed.schedules:
-        raise Refused(f"{job.qualified} has this schedule already.")
     _save(actor, job, (*job.parsed.schedules, schedule), reason)
 
 

@@ -84,11 +84,11 @@ def _differences(before: projects.Row | None, after: projects.Row, fields: tuple
     return tuple(key for key in fields if before and getattr(before, key) != getattr(after, key))
 
 
-def _lost(schedule: Schedule) -> str:
+def _told(fate: str, schedule: Schedule) -> str:
     terms = [f"day_offset {schedule.day_offset}"] if schedule.day_offset is not None else []
     terms += [f"{name} {quoted(value)}" for name, value in schedule.parameters.items()]
     given = f" with {', '.join(terms)}" if terms else ""
-    return f"{schedule.target.name} loses its schedule {schedule.cron} in {schedule.context.name}{given}."
+    return f"{schedule.target.name} {fate} schedule {schedule.cron} in {schedule.context.name}{given}."
 
 
 @dataclass
@@ -247,8 +247,10 @@ class _Application:
             raise located(problem, self._line("jobs", problem.details.get("job", ""))) from None
         for name in wanted:
             self.applied.note("job", name, _action(name in changed, name in known))
-        kept = set(timed.values_list("pk", flat=True))
-        self.applied.effects += [_lost(each) for each in before if each.pk not in kept]
+        after = set(timed.all())
+        self.applied.effects += [_told("loses its", each) for each in before if each not in after]
+        new = sorted(after.difference(before), key=lambda each: each.pk)
+        self.applied.effects += [_told("gets the paused", each) for each in new if each.paused]
         self.applied.unreleased = self._unreleased()
 
     def _unreleased(self) -> list[str]:

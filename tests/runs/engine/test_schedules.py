@@ -204,3 +204,23 @@ def test_a_changed_schedule_does_not_take_anothers_pause(bench, admin, define):
     Schedule.objects.filter(parameters={"R": "EU"}).update(paused=True, next_at=None)
     save(EU=2, US=6)
     assert list(Schedule.objects.order_by("cron").values_list("paused", flat=True)) == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ([(1, -1, "EU"), (1, -1, "US")], [(1, -2, "EU"), (1, -2, "US")]),
+        ([(1, -1, "EU")], [(2, -1, "EU"), (9, -1, "APAC")]),
+        ([(1, 0, "EU"), (5, -1, "EU")], [(1, -1, "EU"), (5, -2, "EU")]),
+    ],
+)
+def test_a_pause_passes_to_one_schedule_the_likest(bench, define, old, new):
+    def save(timed):
+        lines = [f"{{context: DEV, cron: '0 {h} * * *', day_offset: {d}, with: {{R: {r}}}}}" for h, d, r in timed]
+        bench.job(f"parameters: [R, D]\nday: D\nschedules: [{', '.join(lines)}]\nsteps: [log: '${{R}} ${{D}}']")
+
+    define("R"), define("D", type="date")
+    save(old)
+    Schedule.objects.filter(pk=Schedule.objects.order_by("pk")[0].pk).update(paused=True, next_at=None)
+    save(new)
+    assert list(Schedule.objects.order_by("pk").values_list("paused", flat=True)) == [True, False]
