@@ -42,8 +42,7 @@ def mirrored_consumers() -> QuerySet[Consumer]:
 
 def is_removable(consumer: Consumer) -> bool:
     """Ours go with their job or variable, and a mirror's when ODI loses them."""
-    mirrors = Mirror.objects.filter(context=consumer.context_id).select_related("project")
-    return consumer.tool != OURS and all(mirror.qualified != consumer.origin for mirror in mirrors)
+    return consumer.tool != OURS and not mirrored_consumers().filter(pk=consumer.pk).exists()
 
 
 @transaction.atomic

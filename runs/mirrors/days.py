@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import date
+from functools import cache, partial
 
 from django.db.models import OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
@@ -32,11 +33,12 @@ def follow(sessions: Collection[int]) -> None:
 
 def record(job: Job, contexts: Iterable[Context], among: Q | None = None) -> None:
     """Adds the days of the scenario that each context launches. As with any run, a later edit removes none."""
+    today = cache(partial(scenarios.current, job))
     for context in contexts:
         release = job.releases.filter(context=context).first() if context.protected else None
         ended = Run.objects.filter(among or Q(), kind=Kind.MIRRORED, project=job.project_id, context=context)
         with suppress(Problem):  # A job that no longer passes its checks must not stop the mirror.
-            frozen = Frozen.of(release.scenario) if release else scenarios.current(job)
+            frozen = Frozen.of(release.scenario) if release else today()
             outcomes = _outcomes(job, frozen, context, ended.filter(state__in=[State.SUCCEEDED, State.FAILED]))
             DayOutcome.objects.bulk_create(outcomes, batch_size=2000, ignore_conflicts=True)
 
