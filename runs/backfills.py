@@ -9,8 +9,10 @@ from django.db import transaction
 from runs import calendars, endings, launching, pinning
 from runs.endings import SKIPPED, WAITING
 from runs.frozen import Frozen
+from runs.idempotency import once
 from runs.inputs import Inputs, Stores
 from runs.language.ranges import Range
+from runs.language.steps import ON_ERROR
 from runs.models import Iteration, Job, Kind, Run
 from variables import sql
 from variables.access import Actor
@@ -51,7 +53,7 @@ class Plan:
 
 def plan(actor: Actor, job: Job, context: Context, request: Request, seen: str | None = None) -> Plan:
     frozen = launching.runnable(actor, job, context, seen)
-    if request.on_error not in ("stop", "continue"):
+    if request.on_error not in ON_ERROR:
         raise Invalid("`on_error` is `stop` or `continue`.", field="on_error")
     if not 1 <= request.parallel <= MAX_PARALLEL:
         raise Invalid(f"`parallel` is a number from 1 to {MAX_PARALLEL}.", field="parallel")
@@ -118,7 +120,7 @@ def backfill(
         launch = launching.Launch(Kind.BACKFILL, job, context, planned.frozen, planned.inputs, columns)
         return start(actor, launch, planned.days, reason)
 
-    return launching.once(actor, key, ["backfill", job.pk, context.pk, asdict(request)], begin)
+    return once(actor, key, ["backfill", job.pk, context.pk, asdict(request)], begin)
 
 
 @transaction.atomic

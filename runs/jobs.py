@@ -11,7 +11,7 @@ from runs.frozen import Frozen
 from runs.language import steps
 from runs.language.dumping import job_data, job_text
 from runs.language.parsing import read_job
-from runs.launchers import links
+from runs.mirrors.adopting import adopt_sessions
 from runs.models import UNFINISHED, Job
 from variables import audit, lookup, sql
 from variables.access import Actor
@@ -140,7 +140,7 @@ def save_jobs(
                 raise
             _index(job, frozen)
         _index_callers(changed)
-        links.adopt_sessions(changed)
+        adopt_sessions(changed)
     return [job.name for job in changed]
 
 
@@ -162,7 +162,7 @@ def delete_job(actor: Actor, job: Job, reason: str = "") -> None:
         job.schedules.all().delete()
         consumers.forget_job(job)
         Job.objects.filter(pk=job.pk).update(deleted_at=sql.now())
-        links.adopt_sessions([job])
+        adopt_sessions([job])
         audit.record(actor, "job.delete", job.qualified, project=job.project, before={"text": job.text}, reason=reason)
 
 

@@ -1,15 +1,14 @@
 """Starting a run. It is checked and recorded here, and a worker does the rest."""
 
-import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import transaction
-from django.utils.crypto import salted_hmac
 
 from runs import query_releases, releases, rights, scenarios, waking
 from runs.frozen import Frozen
+from runs.idempotency import once
 from runs.inputs import Inputs
 from runs.models import Job, Kind, Run
 from variables import audit, reading, sql
@@ -19,8 +18,6 @@ from variables.masking import masked
 from variables.models import Context, Variable
 from variables.types import canonical, why_unfit
 from variables.wording import MASK
-
-MAX_KEY = 200
 
 
 @dataclass(frozen=True)
@@ -145,26 +142,6 @@ def checked_value(frozen: Frozen, key: str, text: str) -> str:
     except Invalid as error:
         why = why_unfit(definition.type, error, hidden=definition.secret)
         raise Invalid(f"{key}: {why}", field="parameters", variable=key) from None
-
-
-def once(actor: Actor, key: str | None, request: list[Any], begin: Callable[[], Run]) -> Run:
-    """The run that `begin` starts or, for an idempotency key that the actor has used, the one that it started."""
-    if not key:
-        return begin()
-    if len(key) > MAX_KEY or not key.isprintable():
-        raise Invalid(f"An Idempotency-Key has at most {MAX_KEY} printable characters.")
-    scoped = f"launch {actor.user_id or actor.name} {key}"
-    digest = salted_hmac("launch", json.dumps(request, sort_keys=True), algorithm="sha256").hexdigest()
-    with transaction.atomic():
-        sql.lock("launches", scoped)
-        run = Run.objects.filter(key=scoped).first()
-        if run is None:
-            run = begin()
-            Run.objects.filter(pk=run.pk).update(key=scoped, request=digest)
-        elif run.request != digest:
-            raise Conflict(f"This Idempotency-Key started run {run.pk}, which was a different request.")
-    actor.require_read(run.project_id, run.context_id)
-    return run
 
 
 def start(actor: Actor, launch: Launch, reason: str) -> Run:

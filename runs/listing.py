@@ -64,6 +64,16 @@ def list_runs(
     return (runs if kind else runs.exclude(kind=Kind.DAY)).order_by("-pk")
 
 
+def mended(runs: QuerySet[Run]) -> set[int]:
+    """The failed ones whose rerun has succeeded, or a rerun of that."""
+    reruns = runs.filter(rerun_of__in=runs.filter(state=State.FAILED).order_by().values("pk"))
+    found: set[int] = set()
+    for id, state, original in reruns.order_by("-pk").values_list("pk", "state", "rerun_of"):
+        if state == State.SUCCEEDED or id in found:
+            found.add(original)
+    return found
+
+
 def steps(run: Run, iteration: int | None = 0) -> QuerySet[Step]:
     """The steps directly in one iteration, or with 0 those outside any loop, or with None all."""
     if run.kind == Kind.BACKFILL and iteration:

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from runs import launching, outside_values, sealing
+from runs.idempotency import once
 from runs.models import Kind, Run, RunValue, State
 from variables import sql
 from variables.access import Actor, checked_reason
@@ -52,7 +53,7 @@ def start(
         launching.record(actor, "run.launch", run, reason, kind=run.kind, rerun_of=repeat)
         return run
 
-    return launching.once(actor, key, ["outside", project.pk, context.pk, name, repeat], begin)
+    return once(actor, key, ["outside", project.pk, context.pk, name, repeat], begin)
 
 
 def heartbeat(actor: Actor, id: int) -> Run:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from runs import backfills, firing, launching, pinning
 from runs.frozen import Frozen, diff
+from runs.idempotency import once
 from runs.inputs import CURRENT, ORIGINAL, OVERRIDE, Inputs, Planned, Stores
 from runs.mirrors.relaunching import Relaunch
 from runs.models import UNFINISHED, Kind, Run
@@ -57,7 +58,7 @@ def rerun(
             return launching.start(actor, launch, reason)
         return backfills.start(actor, launch, backfills.days_of(run), reason)
 
-    return launching.once(actor, key, ["rerun", run.pk, values, overrides or {}], begin)
+    return once(actor, key, ["rerun", run.pk, values, overrides or {}], begin)
 
 
 def _check(actor: Actor, run: Run, values: str) -> None:

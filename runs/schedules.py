@@ -52,14 +52,14 @@ def check_job(actor: Actor, job: Job, frozen: Frozen) -> None:
 def _changes(
     actor: Actor, job: Job, frozen: Frozen, held: list[Schedule], reason: str | None
 ) -> tuple[list[Schedule], list[Schedule]]:
-    obsolete, added, seen = held.copy(), [], []
+    obsolete, added, seen = held.copy(), [], list[Schedule]()
     for written in job.parsed.schedules:
         try:
             wanted = _from_text(actor, job, frozen, written)
-            if _described(wanted) in seen:
+            if any(is_written_as(each, written) for each in seen):
                 raise Invalid(f"{job.qualified} has this schedule already, and would run twice at each tick.")
-            seen.append(_described(wanted))
-            same = next((each for each in obsolete if _described(each) == _described(wanted)), None)
+            seen.append(wanted)
+            same = next((each for each in obsolete if is_written_as(each, written)), None)
             if same:
                 obsolete.remove(same)
             else:
@@ -68,6 +68,11 @@ def _changes(
         except (Invalid, NotFound) as problem:
             raise located(Invalid(problem.message, **problem.details), written.line) from None
     return obsolete, added
+
+
+def is_written_as(schedule: Schedule, written: steps.Schedule) -> bool:
+    held = schedule.context.name, schedule.cron.split(), schedule.day_offset, schedule.parameters
+    return held == (written.context, written.cron.split(), written.day_offset, dict(written.values))
 
 
 def _from_text(actor: Actor, job: Job, frozen: Frozen, written: steps.Schedule) -> Schedule:
@@ -179,10 +184,6 @@ def _remove(actor: Actor, schedule: Schedule, reason: str) -> None:
     actor.require_write(schedule.target.project_id, schedule.context, reason)
     _record(actor, "schedule.delete", schedule, reason, "before")
     schedule.delete()
-
-
-def _described(schedule: Schedule) -> tuple[Any, ...]:
-    return schedule.context_id, schedule.cron, schedule.day_offset, schedule.parameters
 
 
 def _record(actor: Actor, action: str, schedule: Schedule, reason: str, side: str) -> None:

@@ -9,6 +9,7 @@ from runs.language.dumping import job_data, job_text
 from runs.language.nodes import dump
 from runs.language.parsing import read_job
 from runs.models import Job, Schedule
+from runs.schedules import is_written_as
 from variables.access import Actor
 from variables.errors import Invalid, Refused
 
@@ -19,8 +20,7 @@ def add_schedule(actor: Actor, job: Job, schedule: steps.Schedule, reason: str =
 
 def drop_schedule(actor: Actor, job: Job, schedule: Schedule, reason: str = "") -> None:
     kept = list(job.parsed.schedules)
-    wanted = (schedule.context.name, schedule.cron.split(), schedule.day_offset, schedule.parameters)
-    written = [each for each in kept if (each.context, each.cron.split(), each.day_offset, dict(each.values)) == wanted]
+    written = [each for each in kept if is_written_as(schedule, each)]
     if not written:
         raise Refused(f"The text of {job.qualified} no longer has this schedule.")
     kept.remove(written[0])

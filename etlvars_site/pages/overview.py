@@ -73,7 +73,7 @@ class Overview(InContext):
         failed = Q(state=State.FAILED, created_at__gte=start_of(since))
         doubtful = Q(state=State.IN_DOUBT)
         # One line for each job, so that one which fails every minute does not hide the others.
-        mended = _mended(runs.filter(created_at__gte=start_of(since)))
+        mended = listing.mended(runs.filter(created_at__gte=start_of(since)))
         by_job = runs.filter(failed | doubtful).exclude(pk__in=mended).order_by().values("name", "context", "state")
         counted = by_job.annotate(times=Count("pk"), latest=Max("pk"))
         groups = list(counted.order_by("-context__protected", "-state", "-latest"))
@@ -140,16 +140,6 @@ class Drift(InContext):
         counts = comparison.attention(self.actor, left, right) if left and right else {}
         worst = sorted(counts.items(), key=lambda item: -item[1])
         return {"left": left, "right": right, "total": sum(counts.values()), "projects": worst[:SHOWN]}
-
-
-def _mended(runs: QuerySet[Run]) -> set[int]:
-    """The failed ones whose rerun has succeeded, or a rerun of that."""
-    reruns = runs.filter(rerun_of__in=runs.filter(state=State.FAILED).order_by().values("pk"))
-    mended: set[int] = set()
-    for id, state, original in reruns.order_by("-pk").values_list("pk", "state", "rerun_of"):
-        if state == State.SUCCEEDED or id in mended:
-            mended.add(original)
-    return mended
 
 
 def _per_day(runs: QuerySet[Run]) -> list[tuple[date, int, int, int]]:

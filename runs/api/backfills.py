@@ -9,6 +9,7 @@ from rest_framework.response import Response
 
 from runs import backfills, calendars, jobs
 from runs.api.runs import IDEMPOTENCY_KEY, RunEndpoint, RunSerializer, Waiting
+from runs.language.steps import ON_ERROR
 from runs.models import Job
 from variables import lookup
 from variables.access import Actor
@@ -27,7 +28,7 @@ class BackfillSerializer(Reasoned):
         default=None, allow_null=True, help_text="Whether a day is done only if it ran with these parameters."
     )
     newest_first = serializers.BooleanField(default=False)
-    on_error = serializers.ChoiceField(["stop", "continue"], default="stop")
+    on_error = serializers.ChoiceField(ON_ERROR, default="stop")
     parallel = serializers.IntegerField(default=1, min_value=1, max_value=backfills.MAX_PARALLEL)
     parameters = serializers.DictField(child=Text(), default=dict)
 

@@ -59,7 +59,7 @@ _TYPE = choice(Type)
 _SOURCE = Key("source", WORD, "The source that runs the SQL.", required=True)
 _SCOPE = Key("scope", choice(["job", "root"]), "`root` keeps the value after a called job ends.")
 _DO = Key("do", BLOCK, "The steps of each iteration.", required=True)
-_ON_ERROR = Key("on_error", choice(["stop", "continue"]), "Whether iterations go on after one fails.")
+_ON_ERROR = Key("on_error", choice(steps.ON_ERROR), "Whether iterations go on after one fails.")
 _FOR = Key("for", WORD, "Loops, with this variable holding each value in turn.", "variable", required=True)
 _COMMON = (
     Key("name", TEXT, "What the run's page calls this step."),

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 from variables.types import Type
 
 Scope = Literal["job", "root"]
 OnError = Literal["stop", "continue"]
+ON_ERROR = get_args(OnError)
 Pairs = tuple[tuple[str, str], ...]
 Steps = tuple["Step", ...]
 Lines = dict[str, int]  # the line of each key; empty where the job came from JSON

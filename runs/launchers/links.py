@@ -11,9 +11,8 @@ from runs.language import steps
 from runs.launchers import drafts
 from runs.launchers.commands import ODI, PREFIX
 from runs.launchers.tools import TOOLS
-from runs.mirrors import days
-from runs.models import Job, Kind, Release, Run
-from variables.models import Consumer, Context, Project
+from runs.models import Job, Release
+from variables.models import Consumer, Project
 
 
 def _launching(candidates: QuerySet[Job]) -> Iterator[tuple[Job, list[str]]]:
@@ -32,27 +31,17 @@ def odi_jobs() -> dict[tuple[int, str, str], list[Job]]:
     # A protected context may launch another version than the job's text now names.
     for release in Release.objects.filter(scenario__content__icontains=ODI).select_related("scenario", "job__project"):
         frozen, job = Frozen.of(release.scenario), release.job
-        if (key := _launched(job, frozen.jobs[frozen.root])) and job not in found[key]:
+        if (key := odi_scenario(job, frozen.jobs[frozen.root])) and job not in found[key]:
             found[key].append(job)
     return dict(found)
 
 
-def _launched(job: Job, parsed: steps.Job) -> tuple[int, str, str] | None:
+def odi_scenario(job: Job, parsed: steps.Job) -> tuple[int, str, str] | None:
+    """The project id, scenario and version that this text of the job launches."""
     match parsed.steps:
         case [steps.Command(arguments=[tool, name, version, *_]), *_] if tool == ODI:
             return job.project_id, name, version
     return None
-
-
-def adopt_sessions(changed: list[Job]) -> None:
-    """After jobs were saved or deleted, for the sessions that are mirrored already. A pass links the later ones."""
-    wanted = {_launched(job, job.parsed) for job in changed} - {None}
-    for (project, name, version), jobs in odi_jobs().items() if wanted else ():
-        if (project, name, version) in wanted:
-            sessions = Run.objects.filter(kind=Kind.MIRRORED, project=project)
-            sessions.filter(details__scenario=name, details__version=version).exclude(job=jobs[0]).update(job=jobs[0])
-            for job in set(jobs).intersection(changed):
-                days.record(job, Context.objects.all())
 
 
 def jobs_of(project: Project, consumers: Iterable[Consumer]) -> dict[int, Job]:

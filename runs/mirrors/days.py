@@ -13,8 +13,8 @@ from runs import scenarios
 from runs.frozen import Frozen
 from runs.inputs import PARAMETER
 from runs.language.steps import Command
-from runs.launchers.commands import ODI
 from runs.launchers.drafts import passed_by
+from runs.launchers.links import odi_scenario
 from runs.mirrors.relaunching import fitted
 from runs.models import DayOutcome, Job, Kind, Run, RunValue, State
 from variables import reading
@@ -51,10 +51,11 @@ def _outcomes(job: Job, frozen: Frozen, context: Context, ended: QuerySet[Run]) 
     if root.day is None or day_name is None or frozen.definitions[root.day].secret:
         return
     command, *further = root.parsed.steps
+    launched = odi_scenario(job, root.parsed)
     # A session says nothing of a job's other steps.
-    if further or not isinstance(command, Command) or command.arguments[0] != ODI or len(command.arguments) < 3:
+    if further or launched is None or not isinstance(command, Command):
         return
-    ended = ended.filter(details__scenario=command.arguments[1], details__version=command.arguments[2])
+    ended = ended.filter(details__scenario=launched[1], details__version=launched[2])
     arguments = (each.partition("=") for each in command.arguments[3:])
     fixed = {name: text for name, _, text in arguments if name not in keys and "." in name}
     runs = {run.pk: run for run in ended.only("context", "state", "started_at", "finished_at", "details")}

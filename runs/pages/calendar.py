@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from runs import calendars
 from runs.calendars import MISSING, Day
-from runs.models import DayOutcome, Job, State
+from runs.models import Job, State
 from runs.pages.journal import MARKS
 from variables.access import Actor
 from variables.errors import Invalid, quoted
@@ -49,13 +49,10 @@ def quarter(actor: Actor, job: Job, context: Context, month: str) -> Quarter:
     today = timezone.localdate(timezone=context.zone)
     start = _first_day(month) if month else _moved(today, 1 - MONTHS)
     end = _moved(start, MONTHS) - timedelta(days=1)
-    known = DayOutcome.objects.filter(job=job, context=context)
     cells = _cells(calendars.calendar(actor, job, context, start, end))
     months = [
         (day, range(day.weekday()), list(days)) for day, days in groupby(cells, lambda each: each.day.replace(day=1))
     ]
-    latest = known.filter(day__in=known.exclude(state=State.SUCCEEDED).values("day")).exclude(day__range=(start, end))
-    outcomes = latest.order_by("-day", "-at").distinct("day").values_list("day", "state")
     return Quarter(
         context=context,
         months=months,
@@ -63,7 +60,7 @@ def quarter(actor: Actor, job: Job, context: Context, month: str) -> Quarter:
         undone=[cell.day for cell in cells if cell.state in _UNDONE],
         earlier=_moved(start, -MONTHS),
         later=_moved(start, MONTHS),
-        trouble_elsewhere=next((day for day, state in outcomes if state != State.SUCCEEDED), None),
+        trouble_elsewhere=calendars.latest_trouble(job, context, (start, end)),
     )
 
 
