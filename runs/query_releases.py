@@ -50,9 +50,13 @@ def altered_queries(project: Project, new: list[Change], contexts: list[Context]
                 yield from ((coming[key], owner.qualified) for key in named)
 
 
-def release_query(actor: Actor, variable: Variable, context: Context, reason: str = "") -> None:
+def release_query(
+    actor: Actor, variable: Variable, context: Context, reason: str = "", *, if_revision: int | None = None
+) -> None:
     actor.require_write(variable.project_id, context, reason)
     require_protected(context)
+    if if_revision not in (None, variable.revision):
+        raise Conflict("The definition has changed meanwhile. Read the query again before you release it.")
     if not variable.refresh_sql:
         raise Invalid(f"{variable.qualified} has no refresh query.")
     scenarios.of_refresh(variable, variable)

@@ -16,8 +16,9 @@ from variables.records import PLAIN, Definition, Persistence, checked_name
 from variables.revisions import Change
 from variables.wording import Why
 
-# `runs` cannot be imported from here, so it listens. Both are sent inside the change's transaction.
+# `runs` cannot be imported from here, so it listens. All are sent inside the change's transaction.
 changed = Signal()  # actor, project, changes: list[Change]
+written = Signal()  # project, changes that a person made one by one, which a listener may still refuse
 became_secret = Signal()  # variable, whose entries and revisions are sealed by now
 
 
@@ -61,7 +62,9 @@ def create(actor: Actor, project: Project, name: str, spec: Mapping[str, Any], *
     with asking(actor, reason), transaction.atomic():
         if _alive(_lock(project, [checked_name(name)]).get(name)):
             raise Conflict(f"{project.code} already has a variable {name}.", field="name")
-        return _loaded(define(actor, project, {name: spec}, reason=reason)[0])
+        (made,) = define(actor, project, {name: spec}, reason=reason)
+        _offer_for_checks(actor, project, made)
+        return _loaded(made)
 
 
 def change(
@@ -83,6 +86,7 @@ def change(
             raise Conflict(f"The name {name} belongs to another variable, perhaps a deleted one.", field="name")
         planned = _planned(current, name, spec, "", current.orphan and not spec)
         _apply_one(Guard(actor, variable.project, "", [name] if renamed else []), planned, reason)
+        _offer_for_checks(actor, variable.project, planned)
     return _loaded(planned)
 
 
@@ -181,6 +185,12 @@ def _apply_one(guard: Guard, change: Change, reason: str) -> None:
     guard.check(change)
     guard.finish()
     _apply(guard.actor, guard.project, [change], reason)
+
+
+def _offer_for_checks(actor: Actor, project: Project, change: Change) -> None:
+    # An approved change may be part of a file whose sources and other variables are applied after it.
+    if not actor.approver:
+        written.send(Variable, project=project, changes=[change])
 
 
 def _apply(actor: Actor, project: Project, changes: list[Change], reason: str) -> None:

@@ -1,9 +1,8 @@
 """What a change of definition would do, shown before it is made."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from variables import archives, consumers, definitions, masking, reading, types
 from variables.access import Actor
@@ -13,7 +12,6 @@ from variables.records import COPIED_FIELDS, OURS, Definition, Persistence, chec
 from variables.wording import MASK, counted
 
 _STORAGE = frozenset({"type", "persistence", "constant"})
-_STOPPED = "Does not start until it is regenerated."
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +24,11 @@ class InContext:
     archived: int  # that the change would archive
     left: int  # that would stay behind as stale history
 
+    @property
+    def kind(self) -> object:
+        """What must hold from a preview to its save. Counts may move, or a busy variable could never change."""
+        return self.context, bool(self.archived), bool(self.left)
+
 
 @dataclass(frozen=True, slots=True)
 class OnConsumer:
@@ -36,6 +39,7 @@ class OnConsumer:
     version: str
     context: str | None
     effect: str
+    stopped: bool  # a released scenario that will not start until it is regenerated
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +52,13 @@ class Effects:
 
     @property
     def stops_a_release(self) -> bool:
-        return any(each.effect.startswith(_STOPPED) for each in self.consumers)
+        return any(each.stopped for each in self.consumers)
+
+
+class Told(NamedTuple):
+    text: str
+    # The effect without its counts and values, if it has any. They may move between a plan and its use.
+    kind: object = None
 
 
 def preview(
@@ -70,14 +80,14 @@ def preview(
     places = [_in(context, now[id], heads.get(id), before, after, delete) for id, context in contexts.items()]
     fields = before.differences(after)
     users = [
-        _on(use, effect)
+        _on(use, effect, stopped=not delete and _stops(use, fields, after))
         for use in consumers.used_by(actor, variable).filter(consumer__superseded=False)
         if (effect := _effect(use, fields, after, renamed=renamed, deleted=delete))
     ]
     return Effects(variable.qualified, variable.revision, fields + ["name"] * renamed, places, users)
 
 
-def in_words(actor: Actor, variable: Variable, spec: Mapping[str, Any], *, values: bool = False) -> list[str]:
+def in_words(actor: Actor, variable: Variable, spec: Mapping[str, Any], *, values: bool = False) -> list[Told]:
     """For a file that changes how a variable is stored, where no form previews it.
 
     Ask for `values` only where the lines are not kept: the variable may become a secret later.
@@ -97,21 +107,18 @@ def in_words(actor: Actor, variable: Variable, spec: Mapping[str, Any], *, value
             facts.append(f"{counted(each.left, 'entry', 'entries')} left as stale history")
         # The same file may make it a secret.
         before = masking.masked(each.before, wanted.secret)
-        if values and before != each.after:
+        moves = (before if values else each.before) != each.after
+        if moves and values:
             facts.append(f"the value goes from {_worded(before)} to {_worded(each.after)}")
-        elif not values and each.before != each.after:
+        elif moves:
             facts.append("no value left" if each.after is None else "another value")
         if facts:
-            lines.append(f"{variable.name} in {each.context}: {', and '.join(facts)}.")
+            text = f"{variable.name} in {each.context}: {', and '.join(facts)}."
+            lines.append(Told(text, (variable.name, each.kind, moves)))
     for user in found.consumers:
         name = " ".join(filter(None, [user.name, user.version, user.context and f"({user.context})"]))
-        lines.append(f"{variable.name} in {name}: {user.effect}")
+        lines.append(Told(f"{variable.name} in {name}: {user.effect}"))
     return lines
-
-
-def without_figures(line: str) -> str:
-    """A line of `in_words` as its kind of effect. Counts and values may move, or a busy variable could never change."""
-    return re.sub(r"[\d,]+ (of [\d,]+ )?entr(y|ies)|(?<=the value goes from ).*", "", line)
 
 
 def _worded(value: str | None) -> str:
@@ -142,20 +149,30 @@ def _in(
     return InContext(context.name, context.protected, now.value, value, live, archived, left)
 
 
+def _is_released(use: Use) -> bool:
+    return (use.consumer.tool, use.consumer.kind) == (OURS, "scenario")
+
+
+def _stale(use: Use, fields: list[str], after: Definition) -> list[str]:
+    """The changed fields of which the consumer keeps another copy."""
+    changed = {key: getattr(after, key) for key in COPIED_FIELDS if key in fields}
+    return [key for key, new in changed.items() if use.frozen.get(key, new) != new]
+
+
+def _stops(use: Use, fields: list[str], after: Definition) -> bool:
+    """This foretells what `runs.scenarios.outdated` will say."""
+    made_constant = "constant" in fields and after.constant
+    return _is_released(use) and (made_constant or not _STORAGE.isdisjoint(_stale(use, fields, after)))
+
+
 def _effect(use: Use, fields: list[str], after: Definition, *, renamed: bool, deleted: bool) -> str:
-    released = (use.consumer.tool, use.consumer.kind) == (OURS, "scenario")
+    released = _is_released(use)
     if deleted or (renamed and not released):
         return f"Still names {use.name}, which will no longer be this variable."
-    stale = [
-        key
-        for key in COPIED_FIELDS
-        if key in fields and use.frozen.get(key, getattr(after, key)) != getattr(after, key)
-    ]
     notes = []
-    # This foretells what `runs.scenarios.outdated` will say.
-    if released and (_STORAGE.intersection(stale) or ("constant" in fields and after.constant)):
-        notes.append(_STOPPED)
-    elif stale:
+    if _stops(use, fields, after):
+        notes.append("Does not start until it is regenerated.")
+    elif stale := _stale(use, fields, after):
         kept = " and ".join(stale).replace("refresh_sql", "query")
         notes.append(f"Keeps the old {kept} until it is {'released again' if released else 'regenerated'}.")
     if use.consumer.tool == OURS and "constant" in fields and not after.constant:
@@ -165,7 +182,7 @@ def _effect(use: Use, fields: list[str], after: Definition, *, renamed: bool, de
     return " ".join(notes)
 
 
-def _on(use: Use, effect: str) -> OnConsumer:
+def _on(use: Use, effect: str, *, stopped: bool) -> OnConsumer:
     each = use.consumer
     context = each.context.name if each.context else None
-    return OnConsumer(each.project.code, each.tool, each.kind, each.name, each.version, context, effect)
+    return OnConsumer(each.project.code, each.tool, each.kind, each.name, each.version, context, effect, stopped)

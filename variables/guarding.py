@@ -16,6 +16,10 @@ from variables.records import PLAIN, Definition
 from variables.revisions import Change
 from variables.wording import counted
 
+# These reach every context when they change, and the flags when they are cleared.
+_GUARDED_FIELDS = ("default", "persistence", "type", "drift")
+_GUARDED_FLAGS = ("secret", "watermark")
+
 
 class Unapproved(Refused):
     """Changes that reach a context which asks for approval. `asking` turns this into a request."""
@@ -91,14 +95,19 @@ class Guard:
         if change.action in ("deleted", "renamed"):
             return f"Deleting or renaming {(change.old or change).name}"
         for name in before.differences(after):
-            if name in ("default", "persistence", "type", "drift"):
+            if name in _GUARDED_FIELDS:
                 return f"Changing the {name} of {change.name}"
-            if name in ("secret", "watermark") and not getattr(after, name):
+            if name in _GUARDED_FLAGS and not getattr(after, name):
                 return f"Clearing `{name}` on {change.name}"
             # A constant loses its stored values, and outside programs move a watermark with no approval.
             if name in ("constant", "watermark") and self.asking:
                 return f"Changing `{name}` on {change.name}"
         return ""
+
+
+def guarded_fields(definition: Definition) -> list[str]:
+    """Those that need an operator to change, where a context is protected."""
+    return [*_GUARDED_FIELDS, *(flag for flag in _GUARDED_FLAGS if getattr(definition, flag))]
 
 
 @contextmanager

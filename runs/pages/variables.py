@@ -13,7 +13,7 @@ from runs import launching, previews, query_releases, releases, schedules, sourc
 from runs.models import Release, RunValue, SourceConnection
 from runs.query_releases import query_text
 from variables import approvals, lookup, types
-from variables.errors import Conflict, Forbidden, Problem
+from variables.errors import Forbidden, Problem
 from variables.models import Revision
 from variables.pages.base import ActionPage, Page
 from variables.pages.forms import ReasonForm
@@ -101,9 +101,9 @@ class ReleaseQuery(ActionInContext):
         }
 
     def act(self, data: dict[str, Any]) -> None:
-        if data["revision"] != self.variable.revision:
-            raise Conflict("The definition has changed meanwhile. Read the query again before you release it.")
-        query_releases.release_query(self.actor, self.variable, self.place, reason=data["reason"])
+        query_releases.release_query(
+            self.actor, self.variable, self.place, data["reason"], if_revision=data["revision"]
+        )
         self.done(f"{self.place.name} now runs this query.")
 
 

@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
-from runs import jobs, schedules, source_changes
-from runs.catalogs import live_catalog
-from runs.language.checking import check_query
+from runs import jobs, query_checks, schedules, source_changes
 from runs.language.nodes import at, lines_of, load, located
 from runs.mirrors.saving import save_mirror
 from runs.models import Release, Schedule
@@ -19,8 +17,8 @@ from runs.projectfile.grammar import IN_REFRESH, PROJECT_FORM
 from runs.ticks import checked_cron
 from variables import definitions, effects, guarding, lookup, projects, revisions, sql
 from variables.access import Actor, checked_reason
+from variables.effects import Told
 from variables.errors import Invalid, Problem, quoted
-from variables.formats.odi.sql import needs_odi
 from variables.models import Context, Project
 from variables.wording import Why
 
@@ -37,14 +35,18 @@ class Applied:
     project: str
     changes: list[Change] = field(default_factory=list)
     unchanged: int = 0
-    effects: list[str] = field(default_factory=list)
+    told: list[Told] = field(default_factory=list)
     unreleased: list[str] = field(default_factory=list)
     unapproved: list[str] = field(default_factory=list)  # only in a dry run
 
     @property
+    def effects(self) -> list[str]:
+        return [each.text for each in self.told]
+
+    @property
     def essence(self) -> object:
         """What must still hold when a plan that was shown is applied."""
-        return self.changes, [effects.without_figures(line) for line in self.effects]
+        return self.changes, [each.kind or each.text for each in self.told]
 
     def note(self, kind: str, name: str, action: str, fields: tuple[str, ...] = ()) -> None:
         if action == "unchanged":
@@ -84,11 +86,11 @@ def _differences(before: projects.Row | None, after: projects.Row, fields: tuple
     return tuple(key for key in fields if before and getattr(before, key) != getattr(after, key))
 
 
-def _told(fate: str, schedule: Schedule) -> str:
+def _told(fate: str, schedule: Schedule) -> Told:
     terms = [f"day_offset {schedule.day_offset}"] if schedule.day_offset is not None else []
     terms += [f"{name} {quoted(value)}" for name, value in schedule.parameters.items()]
     given = f" with {', '.join(terms)}" if terms else ""
-    return f"{schedule.target.name} {fate} schedule {schedule.cron} in {schedule.context.name}{given}."
+    return Told(f"{schedule.target.name} {fate} schedule {schedule.cron} in {schedule.context.name}{given}.")
 
 
 @dataclass
@@ -160,7 +162,8 @@ class _Application:
                 with self._at("sources", name, place):
                     context = lookup.context(self.actor, place)
                     if source_changes.could_be_a_guess(self.actor, source, context, where.get("url", "")):
-                        self.applied.effects.append(f"{name} in {place} stays as it is: only an admin sets a password.")
+                        kept = f"{name} in {place} stays as it is: only an admin sets a password."
+                        self.applied.told.append(Told(kept))
                         continue
                     changed = source_changes.save_connection(
                         self.actor, self.project, name, context, **where, reason=self.reason
@@ -171,9 +174,10 @@ class _Application:
         specs = self._section("variables")
         timed = {name: spec.pop("schedules") for name, spec in specs.items() if "schedules" in spec}
         for variable in self.project.variables.filter(name__in=specs).order_by("name"):
-            self.applied.effects += effects.in_words(self.actor, variable, specs[variable.name], values=True)
+            self.applied.told += effects.in_words(self.actor, variable, specs[variable.name], values=True)
         try:
             changes = self._define(specs)
+            query_checks.check_written(self.project, changes)
         except Problem as problem:
             name, key = problem.details.get("variable", ""), problem.details.get("field", "")
             path = ("refresh", IN_REFRESH[key]) if key in IN_REFRESH else (key,)
@@ -181,7 +185,6 @@ class _Application:
         for change in changes:
             fields = tuple(change.fields) if change.action == "changed" else ()
             self.applied.note("variable", change.name, change.action, fields)
-        self._check_queries(changes)
         for name, wanted in timed.items():
             self._refresh_schedules(name, wanted)
 
@@ -196,26 +199,6 @@ class _Application:
                 self.applied.unapproved = [change.name for change in wanted.changes]
         # Every other check has passed by now.
         return definitions.define(replace(self.actor, trusted=True), self.project, specs, reason=self.reason)
-
-    def _check_queries(self, changes: list[revisions.Change]) -> None:
-        queries = [
-            change
-            for change in changes
-            if change.action != "unchanged"
-            and {"refresh_sql", "refresh_source"} & set(change.fields)
-            and not needs_odi(change.after.refresh_sql)  # kept for the record, as an import keeps it
-        ]
-        catalog = live_catalog()
-        for change in queries:
-            query, source = change.after.refresh_sql, change.after.refresh_source
-            with self._at("variables", change.name, "refresh"):
-                if bool(query) != bool(source):
-                    raise Invalid("`refresh` needs both `source` and `sql`.")
-            if query:
-                with self._at("variables", change.name, "refresh", "source"):
-                    catalog.source_key(self.project.code, source)
-                with self._at("variables", change.name, "refresh", "sql"):
-                    check_query(catalog, self.project.code, query, source)
 
     def _refresh_schedules(self, name: str, wanted: tuple[dict[str, str], ...]) -> None:
         variable = lookup.own_variable(self.actor, self.project.code, name)
@@ -248,9 +231,9 @@ class _Application:
         for name in wanted:
             self.applied.note("job", name, _action(name in changed, name in known))
         after = set(timed.all())
-        self.applied.effects += [_told("loses its", each) for each in before if each not in after]
+        self.applied.told += [_told("loses its", each) for each in before if each not in after]
         new = sorted(after.difference(before), key=lambda each: each.pk)
-        self.applied.effects += [_told("gets the paused", each) for each in new if each.paused]
+        self.applied.told += [_told("gets the paused", each) for each in new if each.paused]
         self.applied.unreleased = self._unreleased()
 
     def _unreleased(self) -> list[str]:

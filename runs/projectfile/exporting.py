@@ -71,6 +71,9 @@ def _variables(actor: Actor, project: Project, left_out: list[str]) -> dict[str,
         timed[each.variable_id].append({"context": each.context.name, "cron": each.cron})
     found = {}
     for variable in project.variables.order_by("name"):
+        if not variable.refresh_sql and variable.pk in timed:
+            del timed[variable.pk]
+            left_out.append(f"the schedules of {variable.name}, which has no refresh query")
         found[variable.name] = _variable(variable, timed.get(variable.pk))
         if variable.secret and variable.default is not None:
             left_out.append(f"the default of the secret {variable.name}")

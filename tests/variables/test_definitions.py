@@ -1,5 +1,6 @@
 import pytest
 
+from runs.source_changes import create_source
 from variables import archives, consumers, definitions, effects, history, keys, lookup, projects, reading, sql, values
 from variables.encryption import WrongKey
 from variables.errors import Conflict, Forbidden, Invalid, NotFound, Refused
@@ -153,8 +154,9 @@ def test_constants_and_global_are_for_admins(operator, shared, define):
         definitions.create(operator, shared, "X", {})
 
 
-def test_only_an_operators_query_is_released(editor, operator, define):
-    x = definitions.change(editor, define("X"), {"refresh_sql": "SELECT 1"})
+def test_only_an_operators_query_is_released(admin, sales, editor, operator, define):
+    create_source(admin, sales, "dw")
+    x = definitions.change(editor, define("X"), {"refresh_source": "dw", "refresh_sql": "SELECT 1"})
     x = definitions.change(operator, x, {"description": "not the query"})
     definitions.change(operator, x, {"refresh_sql": "SELECT 2"})
     assert list(x.revisions.filter(query_released=True).values_list("refresh_sql", flat=True)) == ["SELECT 2"]

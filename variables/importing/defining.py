@@ -96,7 +96,7 @@ class Definer:
                 # A mirror only follows its repository, and nobody reads a plan first.
                 if subject.existing and spec and not self.options.owner:
                     for effect in effects.in_words(self.actor, subject.existing, spec):
-                        self.plan.note(subject.place, effect)
+                        self.plan.note(subject.place, effect.text)
                 owned = subject.stated or (subject.existing and subject.existing.owner)
                 owner = self.options.owner if owned else ""
                 groups[subject.project.pk, owner, self._is_orphan(subject)].append((subject, spec))

@@ -7,7 +7,7 @@ from django import forms
 from django.http import HttpResponse
 from django.utils.crypto import salted_hmac
 
-from variables import approvals, definitions, effects
+from variables import approvals, definitions, effects, guarding
 from variables.errors import Conflict
 from variables.masking import masked
 from variables.models import Project
@@ -97,8 +97,7 @@ class EditVariable(AboutVariable, Defining):
         del form.fields["name"]
         form.fields["if_revision"].required = True
         if self.limited:
-            kept = [flag for flag in ("secret", "watermark") if getattr(self.variable, flag)]
-            for name in ("type", "persistence", "drift", "default", "blank_default", *kept):
+            for name in (*guarding.guarded_fields(self.variable.definition), "blank_default"):
                 form.fields[name].disabled = True
 
     def context(self) -> dict[str, Any]:
@@ -121,9 +120,7 @@ class EditVariable(AboutVariable, Defining):
     def act(self, data: dict[str, Any]) -> str | HttpResponse | None:
         variable, spec = self.variable, self.form.spec()
         shown = effects.preview(self.actor, variable, spec)
-        # A preview whose kind of effect has changed is shown again. Counts may move, or a busy variable
-        # could never be changed.
-        touched = [(each.context, bool(each.archived), bool(each.left)) for each in shown.contexts]
+        touched = [each.kind for each in shown.contexts]
         asks = definitions.needs_approval(self.actor, variable.project, variable.name, spec)
         if (asks or _WEIGHTY & {*shown.fields}) and data["if_revision"] == variable.revision:
             preview = {"effects": shown, "changes": self._changes(), "asks": asks}

@@ -1,8 +1,10 @@
 import pytest
 
-from runs import releases, scenarios
+from runs import releases, scenarios, schedules
 from runs.frozen import Frozen
 from runs.models import Run
+from runs.projectfile.applying import apply
+from runs.projectfile.exporting import project_yaml
 from tests.visiting import Visitor, fields, words
 from variables import definitions, effects, projects
 from variables.wording import MASK
@@ -35,6 +37,36 @@ def test_trying_a_query(editor, mark, sql, context, status, said):
     reply = visitor.post("/queries/SALES/try/", typed)
     assert reply.status_code == status
     assert said in words(reply)
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [
+        ({"refresh_source": "dww"}, "Did you mean dw"),
+        ({"refresh_source": ""}, "both a source and a query"),
+        ({"refresh_sql": "SELECT ${NOBODY}"}, "NOBODY"),
+    ],
+)
+def test_a_query_that_apply_would_refuse_is_not_saved(editor, mark, typed, said):
+    visitor = Visitor(editor)
+    assert said in words(visitor.send(f"{MARK}edit/", **typed))
+    new = {"name": "OTHER", "refresh_source": "dw", "refresh_sql": "SELECT 1"} | typed
+    assert said in words(visitor.send("/variables/new/?project=SALES", **new))
+    assert [(each.name, each.revision) for each in mark.project.variables.all()] == [("MARK", 1)]
+
+
+def test_an_imported_query_without_its_source_does_not_block_other_changes(editor, define):
+    variable = define("ODI", refresh_source="ORACLE_DW", refresh_sql="SELECT 1 FROM dual")
+    assert definitions.change(editor, variable, {"description": "From ODI"}).description == "From ODI"
+
+
+def test_the_export_applies_elsewhere_after_a_scheduled_query_was_cleared(admin, mark, dev):
+    schedule = schedules.schedule_refresh(admin, mark, dev, "0 3 * * *")
+    definitions.change(admin, mark, {"refresh_source": "", "refresh_sql": ""})
+    text = project_yaml(admin, mark.project)
+    assert "# Left out: the schedules of MARK" in text
+    schedules.remove_schedule(admin, schedule)
+    assert apply(admin, text).changes == []
 
 
 def test_a_query_is_first_tried_in_an_open_context_that_has_a_connection(admin, mark):
