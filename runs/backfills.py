@@ -6,9 +6,10 @@ from typing import Any
 
 from django.db import transaction
 
-from runs import calendars, endings, launching, pinning
+from runs import endings, launching, pinning
 from runs.endings import SKIPPED, WAITING
 from runs.frozen import Frozen
+from runs.gaps import Gaps
 from runs.idempotency import once
 from runs.inputs import Inputs, Stores
 from runs.language.ranges import Range
@@ -18,7 +19,6 @@ from variables import sql
 from variables.access import Actor
 from variables.errors import Invalid
 from variables.models import Context
-from variables.wording import counted
 
 MAX_DAYS = 40_000
 MAX_PARALLEL = 64
@@ -32,7 +32,6 @@ class Request:
     variable: str | None = None
     by: str | None = None
     only_missing: bool = True
-    # Whether a day is done only if it ran with these parameters. None is refused where that decides a day.
     match_parameters: bool | None = None
     newest_first: bool = False
     on_error: str = "stop"
@@ -65,40 +64,13 @@ def plan(actor: Actor, job: Job, context: Context, request: Request, seen: str |
     if len(wanted) > MAX_DAYS:
         raise Invalid(f"The range has {len(wanted):,} days, and a backfill takes {MAX_DAYS:,} at most.")
     every = list(reversed(wanted) if request.newest_first else wanted)
-    skips = request.only_missing and key == frozen.day
-    done = _done(job, context, every, _variant(frozen, parameters), request.match_parameters) if skips else set()
+    done = set()
+    if key == frozen.day:
+        gaps = Gaps(job, context, frozen, parameters, request.match_parameters)
+        gaps.require_scheduled_parameters()
+        done = gaps.done(every) if request.only_missing else set()
     inputs = Inputs(parameters, pinned=key, stores=Stores.NOTHING)
     return Plan(key, [day for day in every if day not in done], [day for day in every if day in done], frozen, inputs)
-
-
-def _variant(frozen: Frozen, parameters: Mapping[str, str]) -> str | None:
-    root = frozen.job(frozen.root)
-    return frozen.variant(root, parameters) if root.beside_day else None
-
-
-def _done(job: Job, context: Context, days: list[str], variant: str | None, match: bool | None) -> set[str]:
-    """The days to leave out. It refuses where only a person can know."""
-    loaded = calendars.loaded(job, context, days, None if match is False else variant)
-    if match is None and variant is not None:
-        with_any = calendars.loaded(job, context, days, None)
-        if unclear := {day for day, done in with_any.items() if loaded.get(day) != done}:
-            raise Invalid(
-                f"{job.qualified} last ran with other parameters for {_some(unclear)}. "
-                "Say whether only runs with this backfill's parameters count.",
-                field="match_parameters",
-            )
-    # The run that failed may have emptied the day, or have left it alone.
-    if unclear := {day for day, done in loaded.items() if not done}:
-        raise Invalid(
-            f"{job.qualified} succeeded and later failed for {_some(unclear)}. To load such a day again, backfill all "
-            "days and not only the missing ones. Otherwise leave it out of the range.",
-            field="only_missing",
-        )
-    return set(loaded)
-
-
-def _some(days: set[str]) -> str:
-    return f"{counted(len(days), 'day')} of this range, the first being {min(days)}"
 
 
 def backfill(
@@ -157,8 +129,8 @@ def leave_out_done(backfill: Run, frozen: Frozen, inputs: Inputs) -> None:
         values[key]: number
         for number, values in backfill.iterations.filter(state=WAITING).values_list("number", "values")
     }
-    variant = None if backfill.details["match_parameters"] is False else _variant(frozen, inputs.parameters)
-    if done := calendars.loaded(backfill.job, backfill.context, waiting, variant):
+    gaps = Gaps(backfill.job, backfill.context, frozen, inputs.parameters, backfill.details["match_parameters"])
+    if done := gaps.loaded(waiting):
         backfill.iterations.filter(number__in=[waiting[day] for day in done]).update(state=SKIPPED)
         details = backfill.details | {"skipped": backfill.details["skipped"] + len(done)}
         endings.change(backfill, total=backfill.total - len(done), details=details)

@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Mapping
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 
 from django.db import transaction
 
 from runs import launching, ticks
 from runs.frozen import Frozen
 from runs.inputs import Inputs
-from runs.models import Kind, Run, Schedule, State
+from runs.models import RESUMABLE, Kind, Run, Schedule, State
 from variables import sql
 from variables.access import Actor
 from variables.errors import Invalid, Problem
@@ -52,6 +52,8 @@ def _start(schedule: Schedule, tick: datetime) -> str:
     try:
         frozen = launching.runnable(SCHEDULER, schedule.target, schedule.context)
         inputs = Inputs(parameters_of(frozen, schedule.parameters, _day_of(schedule, tick)))
+        if earlier := _done_before_a_move(schedule, frozen, inputs, tick):
+            return f"The tick was left out, because run {earlier} took its day before the schedule was changed."
         launching.start(
             SCHEDULER, launching.Launch(kind, schedule.target, schedule.context, frozen, inputs, columns), ""
         )
@@ -64,8 +66,23 @@ def _start(schedule: Schedule, tick: datetime) -> str:
 def _day_of(schedule: Schedule, tick: datetime) -> str | None:
     if schedule.day_offset is None:
         return None
-    day = ticks.clock_time(schedule.cron, schedule.context.zone, tick).date()
-    return (day + timedelta(days=schedule.day_offset)).isoformat()
+    return (schedule.date_of(tick) + timedelta(days=schedule.day_offset)).isoformat()
+
+
+def _done_before_a_move(schedule: Schedule, frozen: Frozen, inputs: Inputs, tick: datetime) -> int | None:
+    """The run with which a former schedule did this tick's work, so that moving a daily load does not double it."""
+    if frozen.day is None or not ticks.is_once_a_day(schedule.cron) or schedule.runs.exists():
+        return None
+    here = {"job": schedule.job, "context": schedule.context}
+    former = Run.objects.filter(**here, schedule=None, tick__isnull=False).exclude(state__in=RESUMABLE)
+    former = former.filter(parameters=launching.shown_parameters(frozen, inputs.parameters))
+    # Only the date tells whose tick it was, if no day is passed or a second schedule loads the days again on purpose.
+    alone = not Schedule.objects.filter(**here, parameters=schedule.parameters).exclude(pk=schedule.pk).exists()
+    if schedule.day_offset is None or not alone:
+        former = former.filter(tick__gte=datetime.combine(schedule.date_of(tick), time.min, schedule.context.zone))
+    # Several are those of a frequent schedule, whose last may have seen only part of the day.
+    ids = list(former.values_list("pk", flat=True)[:2])
+    return ids[0] if len(ids) == 1 else None
 
 
 def parameters_of(frozen: Frozen, written: Mapping[str, str], day: str | None) -> dict[str, str]:

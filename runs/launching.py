@@ -160,7 +160,7 @@ def start(actor: Actor, launch: Launch, reason: str) -> Run:
             actor=actor.name,
             route=actor.route,
             reason=checked_reason(reason),
-            parameters=_shown(frozen, launch.inputs.parameters),
+            parameters=shown_parameters(frozen, launch.inputs.parameters),
             inputs=launch.inputs.sealed(),
             slots=list(frozen.slots),
             created_at=now,
@@ -178,5 +178,5 @@ def record(actor: Actor, action: str, run: Run, reason: str, **facts: Any) -> No
     audit.record(actor, action, run.name, project=run.project, context=run.context, after=after, reason=reason)
 
 
-def _shown(frozen: Frozen, parameters: Mapping[str, str]) -> dict[str, str]:
+def shown_parameters(frozen: Frozen, parameters: Mapping[str, str]) -> dict[str, str]:
     return {key.partition(".")[2]: MASK if frozen.definitions[key].secret else text for key, text in parameters.items()}

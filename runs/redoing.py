@@ -9,9 +9,10 @@ from django.utils import timezone
 from runs import endings
 from runs.frozen import Frozen
 from runs.inputs import Inputs
-from runs.models import UNFINISHED, DayOutcome, Kind, Run, State
+from runs.models import UNFINISHED, DayOutcome, Job, Kind, Run, State
 from variables.errors import Refused
 
+DAYS_NAMED = 10
 _Key = tuple[int, date, str]  # a job, a day and a variant
 
 
@@ -20,8 +21,12 @@ def refuse_second_time(run: Run, frozen: Frozen) -> None:
         other = later.pk
         what = "succeeded" if later.state == State.SUCCEEDED else "been launched"
         what += " with the same values and parameters"
-    elif done := _day_done_since(run, frozen):
-        other, what = done.run_id, f"done {done.day} of {done.job.qualified}"
+    elif done := _days_done_since(run, frozen):
+        (job, day, _), other = done[0]
+        what = f"done {day} of {Job.objects.get(pk=job).qualified}"
+        if more := sorted({str(key[1]) for key, _ in done} - {str(day)}):
+            what += f" (done since as well: {', '.join(more[:DAYS_NAMED])}"
+            what += f" and {len(more) - DAYS_NAMED:,} more, to {more[-1]})" if len(more) > DAYS_NAMED else ")"
     elif busy := _loading_now(run, frozen):
         other, what = busy.pk, "been launched, and may load the same days"
     else:
@@ -56,8 +61,8 @@ def _backfilled_by(run: Run) -> Run | None:
     return None
 
 
-def _day_done_since(run: Run, frozen: Frozen) -> DayOutcome | None:
-    """By any route: launched, called or backfilled."""
+def _days_done_since(run: Run, frozen: Frozen) -> list[tuple[_Key, int]]:
+    """Each with the run that did it, by any route: launched, called or backfilled."""
     days = DayOutcome.objects.filter(context_id=run.context_id, job_id__in=_daily(frozen), at__gte=run.created_at)
     ours = {run.pk, *run.days.values_list("pk", flat=True)}
     rows = days.order_by("at").values_list("job_id", "day", "variant", "run_id", "state")
@@ -69,7 +74,7 @@ def _day_done_since(run: Run, frozen: Frozen) -> DayOutcome | None:
         elif state == State.SUCCEEDED:
             others.append(((job, day, variant), id))
     if not others:
-        return None
+        return []
     left, begun = _days_left(run, frozen, own), {job for job, _, _ in own}
     if left and run.details.get("only_missing"):
         left = set()  # It leaves out by itself what is done.
@@ -78,6 +83,7 @@ def _day_done_since(run: Run, frozen: Frozen) -> DayOutcome | None:
     launched = timezone.localdate(run.created_at, run.context.zone)
     nights = days.filter(day__gte=launched, run__tick__isnull=False)
     later_nights = set(nights.values_list("run_id", flat=True))
+    found = []
     for key, id in others:
         if own.get(key) == State.SUCCEEDED:
             continue
@@ -87,8 +93,8 @@ def _day_done_since(run: Run, frozen: Frozen) -> DayOutcome | None:
             # Only its steps know which days it loads next. So any counts, but for those that schedules have reached.
             again = key in own or key[0] not in begun or id not in later_nights
         if again:
-            return days.select_related("job__project").filter(job_id=key[0], day=key[1], run_id=id).first()
-    return None
+            found.append((key, id))
+    return found
 
 
 def _days_left(run: Run, frozen: Frozen, own: Collection[_Key]) -> set[_Key] | None:

@@ -67,6 +67,7 @@ def _changes(
                 added.append(wanted)
         except (Invalid, NotFound) as problem:
             raise located(Invalid(problem.message, **problem.details), written.line) from None
+    _pass_on_pauses(obsolete, added)
     return obsolete, added
 
 
@@ -99,6 +100,7 @@ def schedule_refresh(actor: Actor, variable: Variable, context: Context, cron: s
     old = list(variable.schedules.select_for_update(no_key=True).filter(context=context))
     if old and old[0].cron == wanted.cron:
         return old[0]
+    _pass_on_pauses(old, [wanted])
     _replace(actor, old, [wanted], reason)
     return wanted
 
@@ -141,38 +143,27 @@ def _locked(schedule: Schedule) -> Schedule:
 
 
 def _replace(actor: Actor, old: list[Schedule], new: list[Schedule], reason: str) -> None:
-    """Changing a paused schedule does not set it going."""
-    heirs = _heirs_of_pauses(old, new)
     for schedule in old:
         _remove(actor, schedule, reason)
-    for place, schedule in enumerate(new):
-        _set_paused(schedule, place in heirs)
+    for schedule in new:
+        _set_paused(schedule, schedule.paused)
         schedule.save()
         _record(actor, "schedule.create", schedule, reason, "after")
 
 
-def _heirs_of_pauses(old: list[Schedule], new: list[Schedule]) -> set[int]:
-    """The places in `new` of those that replace a paused one. Each old one pairs with one new one, the likest first."""
-
-    def likeness(pair: tuple[int, int]) -> tuple[bool, ...]:
-        was, now = old[pair[0]], new[pair[1]]
-        return was.parameters == now.parameters, was.cron == now.cron, was.day_offset == now.day_offset
-
-    paused = {each.context_id for each in old if each.paused}
-    pairs = [
-        (before, after)
-        for before, was in enumerate(old)
-        if was.context_id in paused
-        for after, now in enumerate(new)
-        if now.context_id == was.context_id
-    ]
-    replaced: dict[int, int] = {}
-    taken = set()
-    for before, after in sorted(pairs, key=likeness, reverse=True):
-        if before not in taken and after not in replaced:
-            replaced[after] = before
-            taken.add(before)
-    return {after for after, before in replaced.items() if old[before].paused}
+def _pass_on_pauses(old: list[Schedule], new: list[Schedule]) -> None:
+    """Changing a paused schedule does not set it going. Which one replaces which is never guessed."""
+    for schedule in new:
+        here = [each for each in old if each.context_id == schedule.context_id]
+        kept = [each.parameters for each in new if each.context_id == schedule.context_id]
+        same = [each for each in here if each.parameters == schedule.parameters]
+        paused = {each.paused for each in same or [each for each in here if each.parameters not in kept]}
+        if len(paused) > 1:
+            raise Invalid(
+                f"Paused and active schedules in {schedule.context.name} change together, so it is unclear which "
+                "should stay paused. Change the paused ones first, and the others after that."
+            )
+        schedule.paused = True in paused
 
 
 def _set_paused(schedule: Schedule, paused: bool) -> None:

@@ -1,6 +1,6 @@
 """The instants at which a cron expression fires in a time zone. Each fires once, also when the clocks change."""
 
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from cronsim import CronSim, CronSimError
 
@@ -43,6 +43,16 @@ def clock_time(cron: str, zone: tzinfo, tick: datetime) -> datetime:
     """The time that the tick stands for. One that the clocks skip fires later, in some zones on the next day."""
     shown, before = (each.astimezone(zone).replace(tzinfo=None) for each in (tick, tick - _SECOND))
     return min(shown, next(CronSim(cron, before), shown)) if _at_fixed_hours(cron) else shown
+
+
+def fires_on(cron: str, day: date) -> bool:
+    first = next(CronSim(cron, datetime.combine(day, time.min) - _SECOND), None)
+    return first is not None and first.date() == day
+
+
+def is_once_a_day(cron: str) -> bool:
+    """Or less often."""
+    return all(field.isdigit() for field in cron.split()[:-3])
 
 
 def _at_fixed_hours(cron: str) -> bool:

@@ -15,6 +15,8 @@ from variables.errors import Invalid, Refused
 
 
 def add_schedule(actor: Actor, job: Job, schedule: steps.Schedule, reason: str = "") -> None:
+    if any(is_written_as(each, schedule) for each in job.schedules.select_related("context")):
+        raise Invalid(f"{job.qualified} has this schedule already.")
     _save(actor, job, (*job.parsed.schedules, schedule), reason)
 
 

@@ -1,5 +1,8 @@
+from datetime import date, datetime
+
 from django.db import models
 
+from runs import ticks
 from runs.models.jobs import Job
 from variables.models import Context, Variable
 
@@ -28,3 +31,6 @@ class Schedule(models.Model):
         target = self.job or self.variable
         assert target is not None
         return target
+
+    def date_of(self, tick: datetime) -> date:
+        return ticks.clock_time(self.cron, self.context.zone, tick).date()

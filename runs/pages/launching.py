@@ -2,15 +2,16 @@
 
 from datetime import timedelta
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from django import forms
 from django.utils import timezone
 
-from runs import backfills, launching, pinning
+from runs import backfills, expectations, launching, pinning
 from runs.frozen import Frozen
 from runs.pages.job import AboutJob
-from runs.pages.planning import PlannedAction, filled, offer_empty, value_field, with_boxes
+from runs.pages.planning import PlannedAction, filled, offer_empty, prefilled, value_field, with_boxes
 from variables.errors import Invalid, Refused
 from variables.pages.forms import ReasonForm, ask_reason
 from variables.pages.links import link
@@ -128,13 +129,22 @@ class Backfill(Starting):
 
     def initial(self) -> dict[str, Any]:
         ends = {"start": self.request.GET.get("from"), "end": self.request.GET.get("to")}
-        if not self.refused and self.frozen.definitions[self.variable].type == Type.DATE:
-            today = timezone.localdate(timezone=self.place.zone)
-            ends = {
-                "start": ends["start"] or str(today - timedelta(days=7)),
-                "end": ends["end"] or str(today - timedelta(days=1)),
-            }
-        return super().initial() | ends
+        if self.refused or self.frozen.definitions[self.variable].type != Type.DATE:
+            return super().initial() | ends
+        expected = expectations.of(self.job, self.place) if self.variable == self.frozen.day else []
+        week = [timezone.localdate(timezone=self.place.zone) - timedelta(days=back) for back in range(7, 0, -1)]
+        due = [*takewhile(lambda day: not expectations.is_awaited(expected, day), week)] or week
+        ends = {"start": ends["start"] or str(due[0]), "end": ends["end"] or str(due[-1])}
+        return super().initial() | ends | self._as_scheduled(expected)
+
+    def _as_scheduled(self, expected: list[expectations.Expectation]) -> dict[str, Any]:
+        """The parameters on which all its schedules agree."""
+        first, *others = [expectations.parameters_of(each, self.frozen) for each in expected] or [{}]
+        given: dict[str, Any] = {}
+        for key, text in first.items():
+            if all(each.get(key) == text for each in others):
+                given |= prefilled(_GIVEN + key, text)
+        return given
 
     def prepare(self, form: Any) -> None:
         super().prepare(form)

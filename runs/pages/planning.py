@@ -53,6 +53,10 @@ def offer_empty(form: forms.Form, name: str, type: str) -> None:
         form.fields[_EMPTY + name] = forms.BooleanField(label="Empty string", required=False, widget=box)
 
 
+def prefilled(name: str, text: str) -> dict[str, Any]:
+    return {name: text} if text else {_EMPTY + name: True}
+
+
 def with_boxes(form: forms.Form, prefix: str) -> dict[str, tuple[forms.BoundField, forms.BoundField | None]]:
     """The fields with this prefix, each beside its box for the empty string if it has one."""
     return {

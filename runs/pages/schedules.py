@@ -10,7 +10,7 @@ from runs import launching, scenarios, schedules, timetables
 from runs.frozen import Frozen
 from runs.language import steps
 from runs.models import Schedule
-from runs.pages.cadences import CadenceForm, in_words, outlook, schedule_rows
+from runs.pages.cadences import CadenceForm, outlook, schedule_rows
 from runs.pages.deployments import standing
 from runs.pages.job import AboutJob
 from runs.pages.jobs import JobsTab
@@ -152,12 +152,12 @@ class ScheduleAction(ActionPage):
 
     def context(self) -> dict[str, Any]:
         self.actor.require_write(self.schedule.target.project_id, self.schedule.context, None)
-        return {"schedule": self.schedule, "words": in_words(self.schedule.cron)}
+        return {"schedule": self.schedule, "row": schedule_rows(self.actor, [self.schedule])[0]}
 
 
 class Pause(ScheduleAction):
     submit = "Pause"
-    consequence = "It starts nothing until someone continues it. A run that has begun goes on."
+    consequence = "It starts nothing until someone continues it. A run that is queued or running goes on."
 
     def act(self, data: dict[str, Any]) -> None:
         schedules.pause(self.actor, self.schedule, True, data["reason"])

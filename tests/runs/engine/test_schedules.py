@@ -206,21 +206,85 @@ def test_a_changed_schedule_does_not_take_anothers_pause(bench, admin, define):
     assert list(Schedule.objects.order_by("cron").values_list("paused", flat=True)) == [True, False]
 
 
+@pytest.fixture
+def timed(bench, define):
+    def save(*timed):
+        lines = [f"{{context: DEV, cron: '0 {h} * * *', day_offset: {d}, with: {{R: {r}}}}}" for h, d, r in timed]
+        steps = "[{if: R = down, then: [fail: no data]}, log: '${R} ${DAY}']"
+        return bench.job(f"parameters: [R, DAY]\nday: DAY\nschedules: [{', '.join(lines)}]\nsteps: {steps}")
+
+    define("R")
+    return save
+
+
+def pause_first():
+    Schedule.objects.filter(pk=Schedule.objects.order_by("pk")[0].pk).update(paused=True, next_at=None)
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
         ([(1, -1, "EU"), (1, -1, "US")], [(1, -2, "EU"), (1, -2, "US")]),
         ([(1, -1, "EU")], [(2, -1, "EU"), (9, -1, "APAC")]),
-        ([(1, 0, "EU"), (5, -1, "EU")], [(1, -1, "EU"), (5, -2, "EU")]),
+        ([(1, -1, "EU"), (5, -1, "US")], [(5, -1, "EMEA"), (6, -1, "US")]),
     ],
 )
-def test_a_pause_passes_to_one_schedule_the_likest(bench, define, old, new):
-    def save(timed):
-        lines = [f"{{context: DEV, cron: '0 {h} * * *', day_offset: {d}, with: {{R: {r}}}}}" for h, d, r in timed]
-        bench.job(f"parameters: [R, D]\nday: D\nschedules: [{', '.join(lines)}]\nsteps: [log: '${{R}} ${{D}}']")
-
-    define("R"), define("D", type="date")
-    save(old)
-    Schedule.objects.filter(pk=Schedule.objects.order_by("pk")[0].pk).update(paused=True, next_at=None)
-    save(new)
+def test_a_pause_follows_the_parameters(timed, old, new):
+    timed(*old)
+    pause_first()
+    timed(*new)
     assert list(Schedule.objects.order_by("pk").values_list("paused", flat=True)) == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ([(4, -1, "EU"), (5, -2, "EU")], [(5, -1, "EU"), (6, -2, "EU")]),
+        ([(16, -1, "EU"), (4, -1, "EU")], [(17, -1, "EU")]),
+        ([(4, -1, "US"), (5, -1, "AP")], [(5, -1, "USA"), (6, -1, "APAC")]),
+    ],
+)
+def test_who_takes_over_a_pause_is_not_guessed(timed, old, new):
+    timed(*old)
+    pause_first()
+    with pytest.raises(Invalid, match="unclear which should stay paused"):
+        timed(*new)
+    timed(new[0], old[1])
+    timed(*new)
+    assert [each.paused for each in Schedule.objects.order_by("pk")] == [True, False][: len(new)]
+
+
+def fire(bench, start, end):
+    """Starts the new schedules at `start`, and lets the hours pass."""
+    for each in Schedule.objects.filter(fired_at=None):
+        Schedule.objects.filter(pk=each.pk).update(next_at=ticks.next_tick(each.cron, UTC, utc(start)))
+    for hours in range((utc(end) - utc(start)) // timedelta(hours=1) + 1):
+        firing.fire_due(utc(start) + timedelta(hours=hours))
+        for run in Run.objects.filter(state="queued"):
+            bench.finish(run)
+    return [f"{run.parameters['R']} {run.parameters['DAY'][-2:]}" for run in Run.objects.order_by("pk")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "loads"),
+    [
+        ([(3, -1, "EU")], [(22, -1, "EU")], "EU 09, EU 10"),
+        ([(3, 0, "EU")], [(1, -1, "EU")], "EU 10"),
+        ([(3, -1, "EU")], [(22, -1, "US")], "EU 09, US 09, US 10"),
+        ([(3, -1, "down")], [(22, -1, "down")], "down 09, down 09, down 10"),
+        ([("1,2", 0, "EU")], [(22, 0, "EU")], "EU 10, EU 10, EU 10, EU 11"),
+        ([(3, -1, "EU"), (4, -2, "EU")], [(20, -1, "EU"), (21, -2, "EU")], "EU 09, EU 08, EU 10, EU 09"),
+    ],
+)
+def test_a_moved_schedule_does_not_load_its_day_again(bench, timed, old, new, loads):
+    timed(*old)
+    fire(bench, "2024-01-10 00:00", "2024-01-10 12:00")
+    timed(*new)
+    assert ", ".join(fire(bench, "2024-01-10 12:00", "2024-01-11 23:00")) == loads
+
+
+def test_a_deliberate_second_load_goes_on_when_the_first_is_moved(bench, timed):
+    timed((3, -1, "EU"), (15, -1, "EU"))
+    assert fire(bench, "2024-01-09 12:00", "2024-01-10 12:00") == ["EU 08", "EU 09"]
+    timed((13, -1, "EU"), (15, -1, "EU"))
+    assert fire(bench, "2024-01-10 12:00", "2024-01-10 23:00") == ["EU 08", "EU 09", "EU 09"]

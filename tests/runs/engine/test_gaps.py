@@ -1,0 +1,107 @@
+from datetime import UTC, date, datetime, time, timedelta
+
+import pytest
+
+from runs import backfills, calendars, firing
+from runs.backfills import Request
+from runs.models import Run, Schedule
+from tests.visiting import Visitor, fields
+from variables.errors import Invalid
+
+STEPS = "steps: [{if: 'REGION = ${DOWN}', then: [fail: no data]}, log: '${DAY}']"
+
+
+def day(offset):
+    return datetime.now(UTC).date() + timedelta(days=offset)
+
+
+@pytest.fixture
+def scheduled(bench, define):
+    def save(*regions, cron="59 59 23 * * *"):
+        lines = [f"{{context: DEV, cron: '{cron}', day_offset: -1, with: {{{each}}}}}" for each in regions]
+        return bench.job(f"parameters: [DAY, REGION]\nday: DAY\nschedules: [{', '.join(lines)}]\n{STEPS}")
+
+    define("DAY", type="date", persistence="non-persistent")
+    define("REGION", default="EU")
+    define("DOWN", default="AP")
+    return save
+
+
+def plan(bench, job, first, last, **options):
+    return backfills.plan(bench.admin, job, bench.context, Request(str(day(first)), str(day(last)), **options))
+
+
+def states(bench, job, first, last):
+    return [each.state for each in calendars.calendar(bench.admin, job, bench.context, day(first), day(last))]
+
+
+def test_a_day_whose_tick_is_still_to_come_is_not_missing(bench, scheduled):
+    job = scheduled("")
+    bench.run(job, DAY=str(day(-3)))
+    assert states(bench, job, -3, -1) == ["succeeded", "missing", "ahead"]
+    with pytest.raises(Invalid, match=f"has yet to load {day(-1)}"):
+        plan(bench, job, -3, -1)
+    assert len(plan(bench, job, -3, -1, only_missing=False).days) == 3
+    assert fields(Visitor(bench.admin).open("/jobs/SALES/JOB/backfill/?context=DEV"))["end"] == str(day(-2))
+    Schedule.objects.update(paused=True, next_at=None)
+    assert (states(bench, job, -1, -1), len(plan(bench, job, -3, -1).days)) == (["missing"], 2)
+
+
+def test_after_downtime_only_the_day_of_the_latest_tick_is_awaited(bench, scheduled):
+    job = scheduled("")
+    Schedule.objects.update(next_at=datetime.combine(day(-9), time(23, 59, 59), UTC))
+    assert len(plan(bench, job, -10, -3).days) == 8
+    with pytest.raises(Invalid, match=f"has yet to load {day(-2)}"):
+        plan(bench, job, -10, -1)
+
+
+def test_days_that_no_tick_is_for_can_be_backfilled(bench, scheduled):
+    job = scheduled("", cron=f"0 3 * * {day(4).isoweekday()}")
+    assert len(plan(bench, job, -1, 2).days) == 4
+    with pytest.raises(Invalid, match=f"has yet to load {day(3)}"):
+        plan(bench, job, -1, 9)
+
+
+def test_a_job_that_picks_its_own_day_is_expected_to_do_as_last_time(bench, scheduled):
+    steps = f"[{{set: DAY, to: '{day(-3)}'}}, log: '${{DAY}}']"
+    job = bench.job(f"day: DAY\nschedules: [{{context: DEV, cron: '59 59 23 * * *'}}]\nsteps: {steps}")
+    tick = datetime.combine(day(-2), time(23, 59, 59), UTC)
+    Schedule.objects.update(next_at=tick)
+    firing.fire_due(tick)
+    bench.finish(Run.objects.get())
+    Schedule.objects.update(next_at=tick + timedelta(days=2))
+    assert states(bench, job, -3, -1) == ["succeeded", "missing", "ahead"]
+
+
+def test_a_backfill_does_not_forget_the_parameters_of_the_schedule(bench, scheduled):
+    job = scheduled("REGION: US")
+    for only_missing in (True, False):
+        with pytest.raises(Invalid, match=r"REGION set to .US."):
+            plan(bench, job, -5, -3, only_missing=only_missing)
+    assert plan(bench, job, -5, -3, match_parameters=True).inputs.parameters == {}
+    visitor = Visitor(bench.admin)
+    visitor.send("/jobs/SALES/JOB/backfill/?context=DEV")
+    assert Run.objects.get().parameters == {"REGION": "US"}
+
+
+def test_a_backfill_does_not_forget_the_parameters_of_a_failed_day(bench, scheduled):
+    job = scheduled("")
+    assert bench.run(job, DAY=str(day(-4)), REGION="AP").state == "failed"
+    with pytest.raises(Invalid, match="was tried with parameters for 1 day"):
+        plan(bench, job, -5, -3)
+    assert len(plan(bench, job, -5, -3, parameters={"REGION": "AP"}).days) == 3
+
+
+def test_one_schedules_success_does_not_hide_anothers_failure_or_gap(bench, scheduled):
+    job = scheduled("REGION: AP", "REGION: US")
+    bench.run(job, DAY=str(day(-3)), REGION="AP")
+    for back in (-4, -3, -2, -1):
+        bench.run(job, DAY=str(day(back)), REGION="US")
+    assert states(bench, job, -4, -1) == ["succeeded", "failed", "missing", "succeeded"]
+
+
+def test_the_ends_of_time_have_a_calendar(bench, scheduled):
+    job = scheduled("")
+    for edge in (date.min, date.max):
+        assert len(calendars.calendar(bench.admin, job, bench.context, edge, edge)) == 1
+        assert backfills.plan(bench.admin, job, bench.context, Request(str(edge), str(edge))).days == [str(edge)]
