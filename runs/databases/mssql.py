@@ -1,8 +1,6 @@
 """SQL Server, on pymssql. Written from the driver's documentation and not tested against a server."""
 
-import math
 import re
-import time
 from collections.abc import Generator
 from datetime import date, datetime
 from typing import Any
@@ -12,7 +10,6 @@ import pymssql
 from runs.databases.addresses import CONNECT_SECONDS
 from runs.databases.connection import Batch, Connection, Pending, fetched, quoted_names, refuse_arrays, samples
 from runs.databases.errors import OutcomeUnknown, TooFine, WrongShape
-from runs.databases.session import STOP_SECONDS
 from runs.language.literals import keeping_backslashes
 from runs.language.statements import Statement
 from runs.language.tokens import MSSQL, code
@@ -51,6 +48,9 @@ class Adapter(Connection):
         )
 
     def _open(self) -> None:
+        self._open_in_time(self._log_in)
+
+    def _log_in(self) -> None:
         self._db = self._connect()
         self._run("SET XACT_ABORT ON; SET QUOTED_IDENTIFIER ON")
         self._session = self._ask("SELECT @@SPID")
@@ -58,8 +58,7 @@ class Adapter(Connection):
     def _cursor(self) -> Any:
         """With the driver's own time limit, which holds also where the user has no right to KILL."""
         if self._alive():
-            left = self._deadline[0] - time.monotonic() if self._work and self._deadline else None
-            self._db._conn.query_timeout = 0 if left is None else max(math.ceil(left), 0) + STOP_SECONDS
+            self._db._conn.query_timeout = self._driver_seconds() if self._work else 0
         return self._db.cursor()
 
     def _ask(self, query: str) -> int:

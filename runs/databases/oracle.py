@@ -1,5 +1,6 @@
 """Oracle, on python-oracledb. Written from the driver's documentation and not tested against a server."""
 
+import threading
 from collections.abc import Generator, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -61,6 +62,9 @@ class Adapter(Connection):
     _too_fine: Sequence[bool] = ()  # for each column of the latest query: a timestamp with more than six decimals
 
     def _open(self) -> None:
+        self._open_in_time(self._log_in)
+
+    def _log_in(self) -> None:
         address = self.address
         self._db = oracledb.connect(
             user=address.user,
@@ -82,12 +86,17 @@ class Adapter(Connection):
     def _alive(self) -> bool:
         return bool(self._db.is_healthy())
 
+    def _watch(self, *, ending: bool = False) -> threading.Timer | None:
+        """With the driver's own time limit, which holds also where the server no longer answers a cancel."""
+        if self._alive():
+            self._db.call_timeout = self._driver_seconds() * 1000
+        return super()._watch(ending=ending)
+
     def _interrupt(self) -> None:
         self._db.cancel()
 
     def _read(self, query: str, timeout: float | None, batch: int) -> Generator[Any, None, None]:
         self._db.autocommit = False
-        self._db.call_timeout = 0 if timeout is None else int(timeout * 1000) + 50
         try:
             with self._db.cursor() as cursor:
                 cursor.arraysize, cursor.outputtypehandler = batch, _exactly
@@ -99,8 +108,6 @@ class Adapter(Connection):
                 ]
                 yield from fetched(cursor, batch)
         finally:
-            if self._alive():
-                self._db.call_timeout = 0
             self.rollback()
 
     def check_mark(self, mark: datetime, column: int = 0, *, timeout: float | None = None) -> None:

@@ -1,15 +1,17 @@
 """The life of a connection: opening, deadlines, cancelling from another thread, and errors fit to be shown."""
 
+import math
 import os
 import socket
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from typing import ClassVar, Self, TypeVar
 
-from runs.databases.addresses import Address
+from runs.databases.addresses import CONNECT_SECONDS, Address
 from runs.databases.errors import Cancelled, SourceError, TimedOut, Unreachable, scrubbed
 from runs.language.statements import Statement
 from variables.wording import MASK
@@ -36,6 +38,29 @@ class Session(ABC):
             self._open()
         except (self.driver_error, OSError, ValueError) as error:
             raise Unreachable(address.hidden_in(self._message(error))) from None
+        except SourceError:
+            raise
+        except Exception as error:  # Drivers let anything through when they meet another protocol or an odd option.
+            why = address.hidden_in(self._message(error))
+            raise Unreachable(f"Check the port and the options of the URL. The driver failed with: {why}") from None
+
+    def _open_in_time(self, open: Callable[[], None]) -> None:
+        """For a driver whose own limit does not cover a server that accepts and then says nothing."""
+        opened: Future[None] = Future()
+
+        def attempt() -> None:
+            try:
+                open()
+            except Exception as error:
+                opened.set_exception(error)
+            else:
+                opened.set_result(None)
+
+        threading.Thread(target=attempt, daemon=True).start()
+        if not wait([opened], CONNECT_SECONDS).done:
+            opened.add_done_callback(lambda late: None if late.exception() else self.close())
+            raise Unreachable(f"The database did not answer within {CONNECT_SECONDS} seconds.")
+        opened.result()
 
     def cancel(self) -> None:
         """Stop the call in progress, in the database too, and refuse later ones. Any thread may call it."""
@@ -89,6 +114,10 @@ class Session(ABC):
         timer.daemon = True
         timer.start()
         return timer
+
+    def _driver_seconds(self) -> int:
+        """A limit for the driver that ends after ours, or 0 for none."""
+        return max(math.ceil(self._deadline[0] - time.monotonic()), 0) + STOP_SECONDS if self._deadline else 0
 
     def _unwatch(self, timer: threading.Timer | None) -> None:
         with self._interrupting:  # so that no late interruption hits the next call

@@ -1,10 +1,11 @@
 import socket
 import threading
+from contextlib import suppress
 
 import pytest
 
 from runs.databases import Outcome, connect, session
-from runs.databases.errors import OutcomeUnknown, SourceError, TimedOut
+from runs.databases.errors import OutcomeUnknown, SourceError, TimedOut, Unreachable
 from tests.harness.relays import Relay
 
 
@@ -21,6 +22,27 @@ def test_an_answer_survives_a_clean_restart_and_not_a_crash(stack, url_of):
     stack.postgres.start()
     with connect(url) as successor:
         assert successor.outcome(transaction) == Outcome.UNKNOWN
+
+
+@pytest.mark.parametrize(("dialect", "driver"), [("oracle", "oracledb"), ("mssql", "pymssql")])
+def test_a_listener_that_says_nothing_is_given_up(monkeypatch, dialect, driver):
+    pytest.importorskip(driver)
+    monkeypatch.setattr(session, "CONNECT_SECONDS", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(Unreachable, match="did not answer"):
+        connect(f"{dialect}://u:p@127.0.0.1:{silent.getsockname()[1]}/d")
+
+
+@pytest.mark.parametrize("url", ["mysql://u:hunter2@%s/d", "postgresql://u:hunter2@%s/d?conninfo=x"])
+def test_whatever_a_driver_raises_on_connecting_is_a_refusal(url):
+    def greet():
+        with suppress(OSError), server.accept()[0] as client:
+            client.sendall(b"\x05\x00\x00\x00\x0b\x08\x05\x1a\x00")  # as MySQL's X Protocol port does
+            client.recv(1)
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=greet, daemon=True).start()
+        with pytest.raises(Unreachable, match="Check the port and the options"):
+            connect(url % f"127.0.0.1:{server.getsockname()[1]}")
 
 
 def test_the_time_limit_holds_when_the_server_is_frozen(stack, url_of, opened, monkeypatch):
