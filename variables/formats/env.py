@@ -16,6 +16,8 @@ HEADING = "# Environment variables"
 _SURELY_PATH = re.compile(r"\0[abfv]|\A\\\\[\w.-]+\0\w\w")
 _LIKE_PATH = re.compile(r"\0[^nrtu]|(?<![\w%])[A-Za-z]:(\0|\\(?!\\))|\A(\.\.?|~|%\w+%)\0\w\w")
 _ESCAPE = re.compile(r"\0([nt]|r\w)")
+# A shell ends the value at the quote of 'C:\in\', where python-dotenv reads an escape and goes on to later lines.
+_ENDS_IN_BACKSLASH = re.compile(r"^([^=#\n]*=[ \t]*'[^'\n]*\\)(?='[ \t]*(#.*)?$)", re.MULTILINE)
 
 
 def claims(file: File) -> bool:
@@ -41,11 +43,13 @@ def _value(binding: Binding) -> str | None:
     else:
         # and alone makes one backslash of the two in '\\server\share'.
         plain = written.replace("\\\\", "\\" * 4)
-    return next(parse_stream(io.StringIO(plain))).value
+    value = next(parse_stream(io.StringIO(plain))).value
+    return value and value.replace("\\\0", "\\")
 
 
 def _values(file: File) -> Iterator[ValueRecord]:
-    for binding in parse_stream(io.StringIO(file.text().replace("\r\n", "\n"))):
+    text = _ENDS_IN_BACKSLASH.sub("\\1\0", file.text().replace("\r\n", "\n"))  # `_value` takes the NUL out again
+    for binding in parse_stream(io.StringIO(text)):
         written = binding.original.string
         blank_lines = written[: len(written) - len(written.lstrip())].count("\n")
         place = file.at(binding.original.line + blank_lines)

@@ -106,6 +106,8 @@ def test_a_windows_path_with_an_escape_needs_single_quotes(path):
     with pytest.raises(Invalid, match=r"line 2: in double quotes"):
         values("a.env", f'B=1\nA="{path}"')
     assert values("a.env", f"A='{path}'") == {"A": path}
+    folder = f"A='{path}\\'\r\nB=2\nexport C='{path}\\' # the users'\n"
+    assert values("a.env", folder) == {"A": f"{path}\\", "B": "2", "C": f"{path}\\"}
 
 
 @pytest.mark.parametrize(
