@@ -36,7 +36,9 @@ if _public.scheme == "https":
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_HSTS_SECONDS = 365 * 86_400
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+    # The browsers' preload list is hard to leave, so joining it is for the domain's owner to decide.
+    SILENCED_SYSTEM_CHECKS = ["security.W021"]
 
 DATABASES = {"default": dj_database_url.config(default="postgresql:///etlvars", conn_max_age=None)}
 # Django's own queries are never prepared. This lets `variables.sql` prepare the few hot ones.
