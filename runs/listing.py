@@ -11,7 +11,7 @@ from runs.models import RESUMABLE, UNFINISHED, Iteration, Job, Kind, Run, RunVal
 from variables import reading, types
 from variables.access import Actor
 from variables.errors import NotFound
-from variables.models import Context, Project, Variable
+from variables.models import Context, Event, Project, Route, Variable
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +72,16 @@ def mended(runs: QuerySet[Run]) -> set[int]:
         if state == State.SUCCEEDED or id in found:
             found.add(original)
     return found
+
+
+def resumes(run: Run) -> QuerySet[Event]:
+    """Who set it going again and when, the latest first."""
+    if run.attempt < 2:
+        return Event.objects.none()
+    # Every route is named, so that the trail's index serves.
+    source = {"project": run.project.code, "context": run.context.name, "route__in": list(Route)}
+    resumed = Event.objects.filter(**source, action="run.resume", at__gte=run.created_at)
+    return resumed.filter(after__run=run.pk).order_by("-at")
 
 
 def steps(run: Run, iteration: int | None = 0) -> QuerySet[Step]:

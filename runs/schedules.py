@@ -1,5 +1,6 @@
 """Setting up schedules. A job's are part of its text; a variable's refresh has one for each context."""
 
+from collections.abc import Iterator
 from datetime import tzinfo
 from typing import Any
 
@@ -10,7 +11,7 @@ from runs import rights, ticks
 from runs.frozen import Frozen
 from runs.language import steps
 from runs.language.nodes import located
-from runs.models import Job, Schedule
+from runs.models import Job, Release, Schedule
 from variables import audit, lookup, sql
 from variables.access import Actor
 from variables.errors import Invalid, NotFound, Refused
@@ -34,6 +35,22 @@ def find_schedule(actor: Actor, id: int) -> Schedule:
     if schedule is None:
         raise NotFound(f"There is no schedule {id}.")
     return schedule
+
+
+def unreleased(project: Project) -> Iterator[Schedule]:
+    """Those of its jobs in protected contexts with no release, or one that does not take what they pass."""
+    guarded = Schedule.objects.filter(job__project=project, context__protected=True).select_related("job", "context")
+    releases = Release.objects.filter(job__in=guarded.values("job")).select_related("scenario")
+    released = {(each.job_id, each.context_id): each.scenario for each in releases}
+    for each in guarded:
+        scenario = released.get((each.target.pk, each.context_id))
+        if scenario is None or not _fits(each, Frozen.of(scenario)):
+            yield each
+
+
+def _fits(schedule: Schedule, frozen: Frozen) -> bool:
+    taken = {*frozen.parameters, *frozen.parameters.values()}
+    return taken.issuperset(schedule.parameters) and (schedule.day_offset is None or frozen.day is not None)
 
 
 def follow_job(actor: Actor, job: Job, frozen: Frozen, reason: str) -> None:

@@ -39,7 +39,7 @@ class AppliedFile(Serializer):
     )
     unreleased = serializers.ListField(
         child=serializers.CharField(),
-        help_text="Jobs that are scheduled in a protected context and not released to it.",
+        help_text="Jobs that are scheduled in a protected context and cannot run until they are released to it.",
     )
     unapproved = serializers.ListField(
         child=serializers.CharField(), help_text="In a dry run, the variables whose change needs a second operator."

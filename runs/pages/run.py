@@ -66,6 +66,7 @@ class RunPage(AboutRun):
             "blocker": slots.blocker(run),
             "remedy": self.remedy(run.offer),
             "reruns": run.reruns.only("pk", "state", "rerun_of").order_by("-pk")[:RERUNS_SHOWN],
+            "resumes": listing.resumes(run)[:RERUNS_SHOWN],
             "steps": steps,
             "values": self.paginate(self._values()),
             **self._actions(),

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
 
 from runs import jobs, query_checks, schedules, source_changes
 from runs.language.nodes import at, lines_of, load, located
 from runs.mirrors.saving import save_mirror
-from runs.models import Release, Schedule
+from runs.models import Schedule
 from runs.projectfile.excerpts import job_texts
 from runs.projectfile.grammar import IN_REFRESH, PROJECT_FORM
 from runs.ticks import checked_cron
@@ -238,9 +237,7 @@ class _Application:
 
     def _unreleased(self) -> list[str]:
         """The schedules that would otherwise first be heard of when they fail in the night."""
-        released = Release.objects.filter(job=OuterRef("job"), context=OuterRef("context"))
-        guarded = Schedule.objects.filter(~Exists(released), job__project=self.project, context__protected=True)
-        return sorted({f"{job} in {place}" for job, place in guarded.values_list("job__name", "context__name")})
+        return sorted({f"{each.target.name} in {each.context.name}" for each in schedules.unreleased(self.project)})
 
     def _mirrors(self) -> None:
         for name, fields in self._section("mirrors").items():

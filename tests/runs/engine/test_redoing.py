@@ -48,6 +48,12 @@ def test_a_loop_whose_failed_or_later_day_was_backfilled(bench, outage, backfill
     succeeded(bench.finish(control.resume(bench.admin, run, confirm=True)))
 
 
+def test_the_question_names_every_day_that_was_done_since(bench, outage, backfill):
+    run = outage(lambda: bench.run(RECOVER))
+    backfill("2022-12-01", "2022-12-01"), backfill(DAYS[4], DAYS[4])
+    assert f"done 2022-12-01 of SALES.LOAD_DAY (done since as well: {DAYS[4]})" in asks(bench, run)
+
+
 def test_a_loop_is_not_held_up_by_its_own_days_or_by_the_next_night(bench, outage, load_day):
     run = outage(lambda: bench.run(RECOVER))
     succeeded(bench.run(load_day, LOAD_DATE=DAYS[0]))

@@ -217,6 +217,17 @@ def timed(bench, define):
     return save
 
 
+def test_a_schedule_that_passes_more_than_its_release_takes_is_unreleased(bench, define, operator, sales, prod):
+    define("R")
+    text = "schedules: [{context: PROD, cron: '0 3 * * *'%s}]\nparameters: [%s]\nsteps: [log: x]"
+    releases.release(operator, bench.job(text % ("", "DAY")), prod, reason="go")
+    assert not list(schedules.unreleased(sales))
+    job = bench.job(text % (", with: {R: EU}", "DAY, R"))
+    assert [each.job for each in schedules.unreleased(sales)] == [job]
+    releases.release(operator, job, prod, reason="go")
+    assert not list(schedules.unreleased(sales))
+
+
 def pause_first():
     Schedule.objects.filter(pk=Schedule.objects.order_by("pk")[0].pk).update(paused=True, next_at=None)
 

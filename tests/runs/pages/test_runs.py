@@ -119,8 +119,10 @@ def test_resuming_after_a_twin_has_succeeded_needs_confirming(site, bench, load_
     path = f"/runs/{run.pk}/resume/"
     assert "has since succeeded" in words(site.send(path))
     assert bench.finish(run).state == "failed"
+    assert "Resumed" not in site.read(f"/runs/{run.pk}/")
     site.send(path, confirm="on")
     assert bench.finish(run).state == "succeeded"
+    assert re.search(r"Resumed .{10,40} by \w+ Ended", site.read(f"/runs/{run.pk}/"))
 
 
 def test_a_moved_watermark_replaces_resume_with_rerun(site, bench, mark, put, dev):
