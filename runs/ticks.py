@@ -1,6 +1,7 @@
 """The instants at which a cron expression fires in a time zone. Each fires once, also when the clocks change."""
 
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from operator import attrgetter
 
 from cronsim import CronSim, CronSimError
 
@@ -24,9 +25,23 @@ def checked_cron(text: str) -> str:
 
 
 def next_tick(cron: str, zone: tzinfo, after: datetime) -> datetime | None:
+    seconds = [second * _SECOND for second in sorted(CronSim(cron, after).seconds)]
+    minutes = CronSim(_without_seconds(cron), (after.astimezone(UTC) - 60 * _SECOND).astimezone(zone))
     # In UTC, because two times in one zone compare by their clock faces, which repeat each autumn.
-    ticks = (tick.astimezone(UTC) for tick in CronSim(cron, after.astimezone(zone)))
+    ticks = (minute.astimezone(UTC) + second for minute in minutes for second in seconds)
     return next((tick for tick in ticks if tick > after), None)
+
+
+def _without_seconds(cron: str) -> str:
+    """cronsim minds the clocks' changes only for five fields. With six, a daily tick is doubled or dropped."""
+    return " ".join(cron.split()[-5:])
+
+
+def alike(one: str, other: str) -> bool:
+    """Whether two expressions differ only in spelling, as `0 4 * * SUN` and `00 04 * * 0` do."""
+    fields = attrgetter("seconds", "minutes", "hours", "days", "months", "weekdays", "day_and")
+    now = datetime.now(UTC)
+    return fields(CronSim(one, now)) == fields(CronSim(other, now))
 
 
 def moved_tick(cron: str, old: tzinfo, new: tzinfo, due: datetime, now: datetime) -> datetime | None:
@@ -41,8 +56,10 @@ def moved_tick(cron: str, old: tzinfo, new: tzinfo, due: datetime, now: datetime
 
 def clock_time(cron: str, zone: tzinfo, tick: datetime) -> datetime:
     """The time that the tick stands for. One that the clocks skip fires later, in some zones on the next day."""
-    shown, before = (each.astimezone(zone).replace(tzinfo=None) for each in (tick, tick - _SECOND))
-    return min(shown, next(CronSim(cron, before), shown)) if _at_fixed_hours(cron) else shown
+    shown, before = (each.astimezone(zone).replace(tzinfo=None) for each in (tick, tick.replace(second=0) - _SECOND))
+    if not _at_fixed_hours(cron):
+        return shown
+    return min(shown, next(CronSim(_without_seconds(cron), before), shown).replace(second=tick.second))
 
 
 def fires_on(cron: str, day: date) -> bool:

@@ -1,4 +1,5 @@
 import re
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -33,9 +34,10 @@ def day(request):
 
 
 @pytest.mark.parametrize(("cron", "day"), [("30 1 * * *", "2024-11-03"), ("30 2 * * *", "2024-03-10")])
-def test_a_daily_tick_fires_once_when_the_clocks_change(cron, day):
+@pytest.mark.parametrize("seconds", ["", "0 ", "45 "])
+def test_a_daily_tick_fires_once_when_the_clocks_change(seconds, cron, day):
     """Walks through the day as the scheduler does."""
-    now = utc(day)
+    cron, now = seconds + cron, utc(day)
     due, fired = ticks.next_tick(cron, NEW_YORK, now), []
     for minutes in range(0, 24 * 60, 7):
         now = utc(day) + timedelta(minutes=minutes)
@@ -47,7 +49,7 @@ def test_a_daily_tick_fires_once_when_the_clocks_change(cron, day):
 
 @settings(max_examples=40)
 @given(
-    st.sampled_from(["*/20 * * * *", "30 1 * * *", "30 2 * * *", "0 */6 * * *"]),
+    st.sampled_from(["*/20 * * * *", "30 1 * * *", "30 2 * * *", "0 */6 * * *", "10,50 30 1,2 * * *"]),
     st.sampled_from(["2024-03-09", "2024-11-02"]),
     st.integers(0, 3 * 24 * 60),
 )
@@ -88,10 +90,26 @@ def test_a_new_zone_neither_skips_nor_repeats_a_day(bench, zone):
     assert [logged(run) for run in Run.objects.order_by("pk")] == [["load 2024-01-09"], ["load 2024-01-10"]]
 
 
-def test_a_tick_at_a_time_that_the_clocks_skip_keeps_its_day():
+def test_seconds_fire_within_the_present_minute_and_through_the_repeated_hour():
+    walked = [utc("2024-11-03 05:59:05")]
+    for _ in range(4):
+        walked.append(ticks.next_tick("*/20 * * * * *", NEW_YORK, walked[-1]))
+    assert walked[1:] == [utc(f"2024-11-03 {time}") for time in ("05:59:20", "05:59:40", "06:00:00", "06:00:20")]
+
+
+@pytest.mark.parametrize(("other", "refused"), [("00 04 * * SUN", True), ("0 0 4 * * 0", True), ("0 4 * * 1", False)])
+def test_a_schedule_is_a_duplicate_however_it_is_spelled(bench, other, refused):
+    text = "steps: [log: hi]\nschedules: [{context: DEV, cron: '0 4 * * 0'}, {context: DEV, cron: '%s'}]"
+    with pytest.raises(Invalid, match="has this schedule already") if refused else nullcontext():
+        bench.job(text % other)
+    assert Schedule.objects.count() == (0 if refused else 2)
+
+
+@pytest.mark.parametrize("cron", ["30 23 * * *", "45 30 23 * * *"])
+def test_a_tick_at_a_time_that_the_clocks_skip_keeps_its_day(cron):
     nuuk = ZoneInfo("America/Nuuk")
-    late = ticks.next_tick("30 23 * * *", nuuk, utc("2024-03-30 12:00"))
-    assert (late.astimezone(nuuk).day, ticks.clock_time("30 23 * * *", nuuk, late).day) == (31, 30)
+    late = ticks.next_tick(cron, nuuk, utc("2024-03-30 12:00"))
+    assert (late.astimezone(nuuk).day, ticks.clock_time(cron, nuuk, late).day) == (31, 30)
     moved = ticks.moved_tick("30 2 * * *", UTC, NEW_YORK, utc("2024-03-10 02:30"), utc("2024-03-09 12:00"))
     assert moved == utc("2024-03-10 07:00")
 
