@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import tzinfo
+from operator import attrgetter
 from typing import Any
 
 from django.db import transaction
@@ -19,12 +20,19 @@ from variables.models import Context, Project, Variable
 
 
 def list_schedules(
-    actor: Actor, *, project: Project | None = None, job: Job | None = None, variable: Variable | None = None
+    actor: Actor,
+    *,
+    project: Project | None = None,
+    context: Context | None = None,
+    job: Job | None = None,
+    variable: Variable | None = None,
 ) -> QuerySet[Schedule]:
     readable = actor.readable("job__project_id") | actor.readable("variable__project_id")
     found = Schedule.objects.filter(readable, actor.visible(), variable__deleted_at=None)
     if project:
         found = found.filter(Q(job__project=project) | Q(variable__project=project))
+    if context:
+        found = found.filter(context=context)
     if job or variable:
         found = found.filter(job=job, variable=variable)
     return found.select_related("job__project", "variable__project", "context")
@@ -73,7 +81,7 @@ def _changes(
     for written in job.parsed.schedules:
         try:
             wanted = _from_text(actor, job, frozen, written)
-            if any(is_written_as(each, written) for each in seen):
+            if any(_alike(each, wanted) for each in seen):
                 raise Invalid(f"{job.qualified} has this schedule already, and would run twice at each tick.")
             seen.append(wanted)
             same = next((each for each in obsolete if is_written_as(each, written)), None)
@@ -91,6 +99,11 @@ def _changes(
 def is_written_as(schedule: Schedule, written: steps.Schedule) -> bool:
     held = schedule.context.name, schedule.cron.split(), schedule.day_offset, schedule.parameters
     return held == (written.context, written.cron.split(), written.day_offset, dict(written.values))
+
+
+def _alike(one: Schedule, other: Schedule) -> bool:
+    terms = attrgetter("context_id", "day_offset", "parameters")
+    return terms(one) == terms(other) and ticks.alike(one.cron, other.cron)
 
 
 def _from_text(actor: Actor, job: Job, frozen: Frozen, written: steps.Schedule) -> Schedule:

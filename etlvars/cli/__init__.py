@@ -16,6 +16,7 @@ MODULES = [
     "values",
     "review",
     "running",
+    "schedules",
     "approvals",
     "executing",
     "mirrors",

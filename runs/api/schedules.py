@@ -37,6 +37,7 @@ class PauseSerializer(Reasoned):
 
 class ScheduleFilter(Paged):
     project = serializers.CharField(required=False)
+    context = serializers.CharField(required=False)  # type: ignore[assignment]
     after = Id(default=0)
 
 
@@ -46,7 +47,8 @@ class Schedules(Endpoint):
         """The schedules of jobs and refreshes."""
         chosen = self.query
         project = lookup.project(self.actor, chosen["project"]) if "project" in chosen else None
-        found = schedules.list_schedules(self.actor, project=project).filter(pk__gt=chosen["after"])
+        context = lookup.context(self.actor, chosen["context"]) if "context" in chosen else None
+        found = schedules.list_schedules(self.actor, project=project, context=context).filter(pk__gt=chosen["after"])
         return self.page(found, chosen["limit"], ScheduleSerializer.of, after=lambda each: each.pk)
 
     @extend_schema(request=RefreshScheduleSerializer, responses=ScheduleSerializer)

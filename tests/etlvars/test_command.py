@@ -38,6 +38,16 @@ def test_values_are_set_read_restored_and_archived(etlvars, define, dev):
     assert json.loads(etlvars("list", "-p", "SALES", *DEV, "--json").stdout)[0]["value"] is None
 
 
+def test_schedules_are_listed_paused_and_continued(etlvars, admin, sales, dev, prod):
+    text = "steps: [log: hi]\nschedules: [{context: DEV, cron: '0 4 1 1 *'}, {context: PROD, cron: '0 5 1 1 *'}]"
+    jobs.save_job_text(admin, sales, "JOB", text, reason="yearly")
+    [schedule] = json.loads(etlvars("schedules", "-c", "PROD", "--json").stdout)
+    assert "--reason" in etlvars("pause", schedule["id"], status=1).stderr
+    assert "SALES.JOB in PROD is paused" in etlvars("pause", schedule["id"], "--reason", "upgrade").stdout
+    assert ["yes" in line for line in etlvars("schedules", "-p", "SALES").stdout.splitlines()[1:]] == [False, True]
+    assert "fires next at" in etlvars("continue", schedule["id"], "--reason", "done").stdout
+
+
 def test_text_that_the_locale_lacks_is_spelled_out_and_never_given_as_the_value(etlvars, define, dev, monkeypatch):
     define("X", default="ë€")
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
