@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
+from variables.errors import quoted
 from variables.formats.files import File
 from variables.formats.records import Number, Place
 from variables.types import Type, converted
@@ -20,7 +22,9 @@ def is_json(file: File, *, starts: str = "{[") -> bool:
 def loads(text: str, place: Place) -> Any:
     too_deep = f"JSON may be nested at most {MAX_DEPTH} deep."
     try:
-        document = json.loads(text, parse_int=Number, parse_float=Number, parse_constant=str)
+        document = json.loads(
+            text, parse_int=Number, parse_float=Number, parse_constant=str, object_pairs_hook=partial(_object, place)
+        )
     except json.JSONDecodeError as error:
         at = Place(place.file, (place.line or 1) + error.lineno - 1)
         raise at.invalid(f"the JSON is not well formed ({error.msg}, column {error.colno}).") from None
@@ -29,6 +33,16 @@ def loads(text: str, place: Place) -> Any:
     if sum(1 for _ in _levels(document)) > MAX_DEPTH:
         raise place.invalid(too_deep)
     return document
+
+
+def _object(place: Place, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON does not say which of two values for one key counts."""
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        for key, value in pairs:
+            if value != found[key]:
+                raise place.invalid(f"the JSON gives {quoted(key)} two different values. Remove one.")
+    return found
 
 
 def _levels(document: Any) -> Iterator[list[Any]]:

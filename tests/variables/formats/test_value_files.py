@@ -62,6 +62,12 @@ def test_a_space_after_the_separator_is_a_value_only_where_the_header_has_none()
     assert values("t.csv", "name,value\nA, x\n") == {"A": " x"}
 
 
+def test_json_that_gives_a_key_two_values_is_refused():
+    assert values("v.json", '{"A": 1, "B": 2, "A": 1}') == {"A": "1", "B": "2"}
+    with pytest.raises(Invalid, match="gives 'A' two different values"):
+        values("v.json", '{"A": 1, "B": 2, "A": 3}')
+
+
 def test_json_rows_are_a_table():
     row = {"Variable": "X", "context": "DEV", "value": 5, "at": "2024-03-01", "actor": "operator"}
     for name, document in [("h.json", [row]), ("h.json", {"results": [row], "next": None}), ("h.jsonl", row)]:
