@@ -8,6 +8,7 @@ class Topic(models.TextChoices):
     FAILED_RUN = "failed-run", "A run failed"
     IN_DOUBT_RUN = "in-doubt-run", "A run is in doubt"
     HIGH_FINDING = "high-finding", "A high finding opened"
+    FAILED_MIRROR = "failed-mirror", "A mirror began to fail"
 
 
 class Channel(models.Model):
@@ -40,7 +41,7 @@ class Alert(models.Model):
 
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="alerts", db_index=False)
     topic = models.TextField(choices=Topic.choices)
-    # The id of the run or finding. A resumed run can fail again, and a finding reopen, at a later `at`.
+    # The id of the run, finding or mirror. Each can be news again, at a later `at`.
     subject = models.BigIntegerField()
     at = models.DateTimeField()
     # Set while it waits to be sent.

@@ -2,21 +2,23 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from etlvars_site.models import Alert, Channel, Topic
-from runs.models import Kind, Run, State
+from runs.models import Kind, Mirror, Run, State
 from variables.models import Finding, Severity
 from variables.pages.links import link
 
 # Keeps the search short. It matters only after the scheduler was down for longer.
 OLDEST_RUN = timedelta(days=7)
+NEVER = datetime.fromtimestamp(0, UTC)
 
 
 @dataclass(frozen=True)
@@ -48,14 +50,25 @@ def _finding_lines(ids: Collection[int]) -> list[str]:
     return [f"{each.subject} ({each.rule}): {each.message}{_address('finding', each.pk)}" for each in findings]
 
 
-def _address(page: str, id: int) -> str:
-    return f" {settings.PUBLIC_URL}{link(page, id)}" if settings.PUBLIC_URL else ""
+def _mirrors(channel: Channel) -> QuerySet[Any]:
+    # The passes that fail in a row are one event, known by the success before them.
+    return Mirror.objects.exclude(error="").annotate(happened=Coalesce("synced_at", Value(NEVER)))
+
+
+def _mirror_lines(ids: Collection[int]) -> list[str]:
+    mirrors = Mirror.objects.filter(pk__in=ids).order_by("pk").select_related("project", "context")
+    return [f"A pass of the mirror {each} in {each.context.name} failed.{_address('mirrors')}" for each in mirrors]
+
+
+def _address(page: str, *id: int) -> str:
+    return f" {settings.PUBLIC_URL}{link(page, *id)}" if settings.PUBLIC_URL else ""
 
 
 WATCHES: dict[str, Watch] = {
     Topic.FAILED_RUN: Watch(partial(_runs, State.FAILED), partial(_run_lines, "failed")),
     Topic.IN_DOUBT_RUN: Watch(partial(_runs, State.IN_DOUBT), partial(_run_lines, "is in doubt")),
     Topic.HIGH_FINDING: Watch(_findings, _finding_lines),
+    Topic.FAILED_MIRROR: Watch(_mirrors, _mirror_lines),
 }
 
 

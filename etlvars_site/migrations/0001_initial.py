@@ -25,6 +25,7 @@ class Migration(migrations.Migration):
                                 ("failed-run", "A run failed"),
                                 ("in-doubt-run", "A run is in doubt"),
                                 ("high-finding", "A high finding opened"),
+                                ("failed-mirror", "A mirror began to fail"),
                             ]
                         ),
                         size=None,
@@ -51,6 +52,7 @@ class Migration(migrations.Migration):
                             ("failed-run", "A run failed"),
                             ("in-doubt-run", "A run is in doubt"),
                             ("high-finding", "A high finding opened"),
+                            ("failed-mirror", "A mirror began to fail"),
                         ]
                     ),
                 ),

@@ -12,7 +12,7 @@ from django.utils import timezone
 from etlvars.servers.folder import new_data_key
 from etlvars_site.alerts import channels, sending
 from etlvars_site.models import Alert, Channel
-from runs.models import Run
+from runs.models import Mirror, Run, Source
 from tests.site.loopback import serving
 from tests.visiting import Visitor
 from variables import keys
@@ -88,6 +88,16 @@ def test_only_what_becomes_high_after_the_channel_was_made_is_news(admin, hook, 
     Finding.objects.filter(pk=rising.pk).update(severity=Severity.HIGH)
     deliver()
     assert [each["message"] for each in hook.messages] == ["RISING (unknown-reference): It is unknown."]
+
+
+def test_a_mirror_that_keeps_failing_is_told_once_and_again_after_a_success(channel, hook, sales, prod):
+    source = Source.objects.create(project=sales, name="odi")
+    Mirror.objects.create(project=sales, name="odi_prod", source=source, context=prod)
+    for outcome in ["", "down", "still down", "synced", "down again", "still down"]:
+        state = {"error": "", "synced_at": timezone.now()} if outcome == "synced" else {"error": outcome}
+        Mirror.objects.update(finished_at=timezone.now(), **state)
+        deliver()
+    assert [each["message"] for each in hook.messages] == ["A pass of the mirror SALES.odi_prod in PROD failed."] * 2
 
 
 def test_a_flood_is_one_message(channel, hook, found):
