@@ -189,6 +189,7 @@ PERIODIC: dict[str, float] = {
 # What `variables` needs from `runs`, which it cannot import.
 PROJECT_FILE_WRITER = "runs.projectfile.exporting.project_yaml"
 ALTERED_QUERIES = "runs.query_releases.altered_queries"
+QUERY_CHECK = "runs.query_checks.check_written"
 MIRRORED_CONSUMERS = "runs.inventory.mirrored_consumers"
 USED_ELSEWHERE = "runs.outside.used_elsewhere"
 

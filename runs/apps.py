@@ -5,10 +5,9 @@ class RunsConfig(AppConfig):
     name = "runs"
 
     def ready(self) -> None:
-        from runs import consumers, query_checks, schedules, scrubbing
+        from runs import consumers, schedules, scrubbing
         from variables import definitions, projects
 
         definitions.changed.connect(consumers.register_queries)
-        definitions.written.connect(query_checks.check_written)
         definitions.became_secret.connect(scrubbing.hide_variable)
         projects.zone_changed.connect(schedules.follow_zone)

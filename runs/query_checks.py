@@ -10,8 +10,8 @@ from variables.records import Definition
 from variables.revisions import Change
 
 
-def check_written(project: Project, changes: list[Change], **_: object) -> None:
-    """Follows `definitions.written`. An error carries `variable=` and `field=`."""
+def check_written(project: Project, changes: list[Change]) -> None:
+    """An error carries `variable=` and `field=`."""
     catalog = live_catalog()
     for change in changes:
         if {"refresh_sql", "refresh_source"} & {*change.fields} and not needs_odi(change.after.refresh_sql):

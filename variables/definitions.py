@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.dispatch import Signal
+from django.utils.module_loading import import_string
 
 from variables import archives, consumers, heads, revisions, sealing, sql
 from variables.access import Actor
@@ -18,7 +20,6 @@ from variables.wording import Why
 
 # `runs` cannot be imported from here, so it listens. All are sent inside the change's transaction.
 changed = Signal()  # actor, project, changes: list[Change]
-written = Signal()  # project, changes that a person made one by one, which a listener may still refuse
 became_secret = Signal()  # variable, whose entries and revisions are sealed by now
 
 
@@ -59,12 +60,11 @@ def define(
 
 def create(actor: Actor, project: Project, name: str, spec: Mapping[str, Any], *, reason: str = "") -> Variable:
     actor.require_edit(project.pk)
-    with asking(actor, reason), transaction.atomic():
+    with asking(actor, reason), transaction.atomic(), _checking_queries(actor, project) as changes:
         if _alive(_lock(project, [checked_name(name)]).get(name)):
             raise Conflict(f"{project.code} already has a variable {name}.", field="name")
-        (made,) = define(actor, project, {name: spec}, reason=reason)
-        _offer_for_checks(actor, project, made)
-        return _loaded(made)
+        changes += define(actor, project, {name: spec}, reason=reason)
+        return _loaded(changes[0])
 
 
 def change(
@@ -79,14 +79,14 @@ def change(
     """Changes the fields in `spec`, and renames the variable if `name` is given."""
     name = variable.name if name is None else name
     actor.require_edit(variable.project_id)
-    with asking(actor, reason), transaction.atomic():
+    with asking(actor, reason), transaction.atomic(), _checking_queries(actor, variable.project) as changes:
         current = _current(variable, if_revision)
         renamed = name != current.name
         if renamed and _lock(variable.project, [checked_name(name)]):
             raise Conflict(f"The name {name} belongs to another variable, perhaps a deleted one.", field="name")
         planned = _planned(current, name, spec, "", current.orphan and not spec)
         _apply_one(Guard(actor, variable.project, "", [name] if renamed else []), planned, reason)
-        _offer_for_checks(actor, variable.project, planned)
+        changes.append(planned)
     return _loaded(planned)
 
 
@@ -187,10 +187,19 @@ def _apply_one(guard: Guard, change: Change, reason: str) -> None:
     _apply(guard.actor, guard.project, [change], reason)
 
 
-def _offer_for_checks(actor: Actor, project: Project, change: Change) -> None:
+@contextmanager
+def _checking_queries(actor: Actor, project: Project) -> Iterator[list[Change]]:
+    """Checks the refresh queries of the changes that the block adds to the list, or has to ask for."""
+    check = import_string(settings.QUERY_CHECK)
+    made: list[Change] = []
+    try:
+        yield made
+    except Unapproved as wanted:
+        check(project, wanted.changes)
+        raise
     # An approved change may be part of a file whose sources and other variables are applied after it.
     if not actor.approver:
-        written.send(Variable, project=project, changes=[change])
+        check(project, made)
 
 
 def _apply(actor: Actor, project: Project, changes: list[Change], reason: str) -> None:

@@ -176,7 +176,6 @@ class _Application:
             self.applied.told += effects.in_words(self.actor, variable, specs[variable.name], values=True)
         try:
             changes = self._define(specs)
-            query_checks.check_written(self.project, changes)
         except Problem as problem:
             name, key = problem.details.get("variable", ""), problem.details.get("field", "")
             path = ("refresh", IN_REFRESH[key]) if key in IN_REFRESH else (key,)
@@ -189,15 +188,21 @@ class _Application:
 
     def _define(self, specs: dict[str, Any]) -> list[revisions.Change]:
         try:
-            return definitions.define(self.actor, self.project, specs, reason=self.reason)
+            return self._define_as(self.actor, specs)
         except guarding.Unapproved as wanted:
+            # Every other guard has passed by now, and nobody is asked to approve a query that cannot run.
+            changes = self._define_as(replace(self.actor, trusted=True), specs)
             if still := Context.objects.filter(approval=True, pk__in=self.guarded).order_by("pk").first():
                 wanted.context = still
                 if not self.dry_run:
                     raise
                 self.applied.unapproved = [change.name for change in wanted.changes]
-        # Every other check has passed by now.
-        return definitions.define(replace(self.actor, trusted=True), self.project, specs, reason=self.reason)
+            return changes
+
+    def _define_as(self, actor: Actor, specs: dict[str, Any]) -> list[revisions.Change]:
+        changes = definitions.define(actor, self.project, specs, reason=self.reason)
+        query_checks.check_written(self.project, changes)
+        return changes
 
     def _refresh_schedules(self, name: str, wanted: tuple[dict[str, str], ...]) -> None:
         variable = lookup.own_variable(self.actor, self.project.code, name)

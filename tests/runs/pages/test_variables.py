@@ -7,6 +7,8 @@ from runs.projectfile.applying import apply
 from runs.projectfile.exporting import project_yaml
 from tests.visiting import Visitor, fields, words
 from variables import definitions, effects, projects
+from variables.errors import AwaitingApproval, Problem
+from variables.models import Approval
 from variables.wording import MASK
 
 MARK = "/variables/SALES/MARK/"
@@ -53,6 +55,20 @@ def test_a_query_that_apply_would_refuse_is_not_saved(editor, mark, typed, said)
     new = {"name": "OTHER", "refresh_source": "dw", "refresh_sql": "SELECT 1"} | typed
     assert said in words(visitor.send("/variables/new/?project=SALES", **new))
     assert [(each.name, each.revision) for each in mark.project.variables.all()] == [("MARK", 1)]
+
+
+def test_nobody_is_asked_to_approve_a_query_that_cannot_run(admin, operator, mark, prod):
+    projects.save_context(admin, "PROD", {"approval": True}, reason="Four eyes")
+    with pytest.raises(Problem, match="NOBODY"):
+        definitions.change(operator, mark, {"default": "7", "refresh_sql": "SELECT ${NOBODY}"}, reason="why")
+    text = "project: SALES\nvariables: {MARK: {default: 7, refresh: {source: dw, sql: 'SELECT ${%s}'}}}"
+    with pytest.raises(Problem, match="NOBODY"):
+        apply(operator, text % "NOBODY", reason="why")
+    assert not Approval.objects.exists()
+    with pytest.raises(AwaitingApproval):
+        apply(operator, text % "MARK", reason="why")
+    mark.refresh_from_db()
+    assert (mark.revision, Approval.objects.count()) == (1, 1)
 
 
 def test_an_imported_query_without_its_source_does_not_block_other_changes(editor, define):
