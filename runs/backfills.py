@@ -15,6 +15,7 @@ from runs.inputs import Inputs, Stores
 from runs.language.ranges import Range
 from runs.language.steps import ON_ERROR
 from runs.models import Iteration, Job, Kind, Run
+from runs.parameters import checked_parameters
 from variables import sql
 from variables.access import Actor
 from variables.errors import Invalid
@@ -57,7 +58,7 @@ def plan(actor: Actor, job: Job, context: Context, request: Request, seen: str |
     if not 1 <= request.parallel <= MAX_PARALLEL:
         raise Invalid(f"`parallel` is a number from 1 to {MAX_PARALLEL}.", field="parallel")
     key = pinning.pinnable(frozen, request.variable)
-    parameters = launching.checked_parameters(frozen, request.parameters)
+    parameters = checked_parameters(frozen, request.parameters)
     if key in parameters:
         raise Invalid(f"The backfill sets {key} for each day, so it cannot be a parameter too.", field="parameters")
     wanted = Range(frozen.definitions[key].type, request.start, request.end, request.by or None)

@@ -67,9 +67,14 @@ def _shares(job: Job, expected: list[Expectation]) -> dict[str, list[Expectation
 
 
 def latest_trouble(job: Job, context: Context, outside: tuple[date, date]) -> date | None:
-    """The latest day outside this range whose last execution did not succeed."""
-    known = DayOutcome.objects.filter(job=job, context=context)
-    troubled = known.filter(day__in=known.exclude(state=State.SUCCEEDED).values("day")).exclude(day__range=outside)
+    """The latest day outside this range that the calendar shows as run and not succeeded."""
+    every = DayOutcome.objects.filter(job=job, context=context).exclude(day__range=outside)
+    shares = [every.filter(variant=each) for each in _shares(job, expectations.of(job, context))]
+    return max(filter(None, map(_latest_trouble, [every, *shares])), default=None)
+
+
+def _latest_trouble(rows: QuerySet[DayOutcome]) -> date | None:
+    troubled = rows.filter(day__in=rows.exclude(state=State.SUCCEEDED).values("day"))
     return next((each.day for each in _last_executions(troubled) if each.state != State.SUCCEEDED), None)
 
 

@@ -5,29 +5,32 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from django.db.models import Max
+from django.db.models import Q
 
-from runs import launching, ticks
+from runs import ticks
 from runs.frozen import Frozen
 from runs.models import DayOutcome, Job, Schedule
+from runs.parameters import checked_parameters
 from variables import sql
 from variables.errors import Invalid
 from variables.models import Context
+
+_NIGHTS, _OUTCOMES = 5, 120
+_LONGEST_LAG = timedelta(days=366)
 
 
 @dataclass(frozen=True)
 class Expectation:
     schedule: Schedule
-    # From a tick's date to its day. None while that is unknown.
-    offset: timedelta | None
+    # From a tick's date to its day.
+    offset: timedelta
     # The day of the tick that fires next.
     next_day: date | None
 
     def covers(self, day: date) -> bool:
         """Whether a tick, past or to come, is for this day."""
-        schedule = self.schedule
         with suppress(OverflowError):
-            return self.offset is not None and ticks.fires_on(schedule.cron, day - self.offset)
+            return ticks.fires_on(self.schedule.cron, day - self.offset)
         return False
 
 
@@ -37,23 +40,27 @@ def of(job: Job, context: Context) -> list[Expectation]:
 
 def _expectation(schedule: Schedule) -> Expectation:
     offset, due = _offset(schedule), schedule.next_at
-    if offset is None or due is None:
+    if due is None:
         return Expectation(schedule, offset, None)
     # Of the ticks that are overdue, only the latest will fire.
     due = ticks.latest_tick(schedule.cron, schedule.context.zone, due, sql.now()) or due
     return Expectation(schedule, offset, schedule.date_of(due) + offset)
 
 
-def _offset(schedule: Schedule) -> timedelta | None:
+def _offset(schedule: Schedule) -> timedelta:
+    """A job that picks its own day is taken to do as on most of its last few nights, or else to load yesterday."""
     if schedule.day_offset is not None:
         return timedelta(days=schedule.day_offset)
-    # The job picks its own day, and is taken to do as it did last time.
-    for id, tick in schedule.runs.order_by("-tick").values_list("pk", "tick")[:2]:
-        days = DayOutcome.objects.filter(job=schedule.job, context_id=schedule.context_id, run_id=id)
-        if tick and (day := days.aggregate(day=Max("day"))["day"]):
-            offset: timedelta = day - schedule.date_of(tick)
-            return offset
-    return None
+    # Editing a schedule replaces it, which leaves its runs with none.
+    ticked = Q(run__schedule=schedule) | Q(run__schedule=None, run__tick__isnull=False)
+    rows = DayOutcome.objects.filter(ticked, job=schedule.job, context_id=schedule.context_id)
+    days: dict[date, date] = {}
+    for tick, day in rows.order_by("-day", "-run_id").values_list("run__tick", "day")[:_OUTCOMES]:
+        assert tick is not None
+        days.setdefault(schedule.date_of(tick), day)
+    lags = [day - night for night, day in days.items()][:_NIGHTS]
+    usual = (lag for lag in lags if 2 * lags.count(lag) > len(lags) and abs(lag) <= _LONGEST_LAG)
+    return next(usual, timedelta(days=-1))
 
 
 def is_awaited(expected: list[Expectation], day: date) -> bool:
@@ -67,7 +74,7 @@ def is_awaited(expected: list[Expectation], day: date) -> bool:
 def parameters_of(expectation: Expectation, frozen: Frozen) -> dict[str, str]:
     """What it passes beside the day, by key. A release may lack some, and then it passes nothing."""
     with suppress(Invalid):
-        given = launching.checked_parameters(frozen, expectation.schedule.parameters)
+        given = checked_parameters(frozen, expectation.schedule.parameters)
         return {key: text for key, text in given.items() if key != frozen.day}
     return {}
 

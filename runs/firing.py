@@ -1,18 +1,19 @@
 """Starting the runs of schedules that are due."""
 
 import logging
-from collections.abc import Mapping
 from datetime import datetime, time, timedelta
 
 from django.db import transaction
+from django.db.models import Max
 
 from runs import launching, ticks
 from runs.frozen import Frozen
 from runs.inputs import Inputs
-from runs.models import RESUMABLE, Kind, Run, Schedule, State
+from runs.models import RESUMABLE, DayOutcome, Kind, Run, Schedule, State
+from runs.parameters import scheduled_parameters, shown_parameters
 from variables import sql
 from variables.access import Actor
-from variables.errors import Invalid, Problem
+from variables.errors import Problem
 from variables.models import Route
 
 log = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ def _start(schedule: Schedule, tick: datetime) -> str:
     kind, columns = Kind.JOB if schedule.job else Kind.REFRESH, {"schedule": schedule, "tick": tick}
     try:
         frozen = launching.runnable(SCHEDULER, schedule.target, schedule.context)
-        inputs = Inputs(parameters_of(frozen, schedule.parameters, _day_of(schedule, tick)))
+        inputs = Inputs(scheduled_parameters(frozen, schedule.parameters, _day_of(schedule, tick)))
         if earlier := _done_before_a_move(schedule, frozen, inputs, tick):
             return f"The tick was left out, because run {earlier} took its day before the schedule was changed."
         launching.start(
@@ -74,24 +75,25 @@ def _done_before_a_move(schedule: Schedule, frozen: Frozen, inputs: Inputs, tick
     if frozen.day is None or not ticks.is_once_a_day(schedule.cron) or schedule.runs.exists():
         return None
     here = {"job": schedule.job, "context": schedule.context}
-    former = Run.objects.filter(**here, schedule=None, tick__isnull=False).exclude(state__in=RESUMABLE)
-    former = former.filter(parameters=launching.shown_parameters(frozen, inputs.parameters))
+    former = Run.objects.filter(**here, schedule=None, tick__isnull=False)
+    former = former.filter(parameters=shown_parameters(frozen, inputs.parameters))
     # Only the date tells whose tick it was, if no day is passed or a second schedule loads the days again on purpose.
     alone = not Schedule.objects.filter(**here, parameters=schedule.parameters).exclude(pk=schedule.pk).exists()
     if schedule.day_offset is None or not alone:
         former = former.filter(tick__gte=datetime.combine(schedule.date_of(tick), time.min, schedule.context.zone))
     # Several are those of a frequent schedule, whose last may have seen only part of the day.
-    ids = list(former.values_list("pk", flat=True)[:2])
-    return ids[0] if len(ids) == 1 else None
-
-
-def parameters_of(frozen: Frozen, written: Mapping[str, str], day: str | None) -> dict[str, str]:
-    parameters = launching.checked_parameters(frozen, written)
-    if day:
-        if frozen.day is None:
-            raise Invalid("The schedule has a `day_offset`, and the scenario names no `day`.")
-        parameters[frozen.day] = day
-    return parameters
+    found = list(former.values_list("pk", "state")[:2])
+    if len(found) != 1:
+        return None
+    [(id, state)] = found
+    if state not in RESUMABLE:
+        return int(id)
+    # A rerun or a backfill may have mended it.
+    variant = frozen.variant(frozen.job(frozen.root), inputs.parameters)
+    outcomes = DayOutcome.objects.filter(**here, variant=variant)
+    day = _day_of(schedule, tick) or outcomes.filter(run_id=id).aggregate(day=Max("day"))["day"]
+    latest = day and outcomes.filter(day=day).order_by("at").last()
+    return latest.run_id if latest and latest.state not in RESUMABLE else None
 
 
 def _record_refusal(schedule: Schedule, kind: Kind, tick: datetime, problem: Problem) -> None:

@@ -56,7 +56,7 @@ class Gaps:
     def require_scheduled_parameters(self) -> None:
         """A parameter that was forgotten would fill the gap with other data than the schedule's."""
         passed = [expectations.parameters_of(each, self.frozen) for each in self.expected]
-        if self.match is None and passed and not any(each.keys() <= self.parameters.keys() for each in passed):
+        if not self.match and passed and not any(each.keys() <= self.parameters.keys() for each in passed):
             key = min(passed[0].keys() - self.parameters.keys())
             values = " or ".join(sorted({quoted(each[key]) for each in passed if key in each}))
             raise Invalid(

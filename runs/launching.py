@@ -11,13 +11,12 @@ from runs.frozen import Frozen
 from runs.idempotency import once
 from runs.inputs import Inputs
 from runs.models import Job, Kind, Run
+from runs.parameters import checked_parameters, shown_parameters
 from variables import audit, reading, sql
 from variables.access import Actor, checked_reason
-from variables.errors import Conflict, Invalid, Refused, nearest, quoted
+from variables.errors import Conflict, Invalid, Refused
 from variables.masking import masked
 from variables.models import Context, Variable
-from variables.types import canonical, why_unfit
-from variables.wording import MASK
 
 
 @dataclass(frozen=True)
@@ -126,24 +125,6 @@ def refresh(actor: Actor, variable: Variable, context: Context, *, reason: str =
     return once(actor, key, ["refresh", variable.pk, context.pk], begin)
 
 
-def checked_parameters(frozen: Frozen, given: Mapping[str, str]) -> dict[str, str]:
-    """Canonical values by key. A parameter may be named as the job names it, or in full."""
-    keys = frozen.parameters | {key: key for key in frozen.parameters.values()}
-    for name in given.keys() - keys.keys():
-        hint = nearest(name, frozen.parameters) or f" It takes {', '.join(frozen.parameters) or 'none'}."
-        raise Invalid(f"{frozen.root} has no parameter {quoted(name)}.{hint}", field="parameters")
-    return {keys[name]: checked_value(frozen, keys[name], text) for name, text in given.items()}
-
-
-def checked_value(frozen: Frozen, key: str, text: str) -> str:
-    definition = frozen.definitions[key]
-    try:
-        return canonical(definition.type, text)
-    except Invalid as error:
-        why = why_unfit(definition.type, error, hidden=definition.secret)
-        raise Invalid(f"{key}: {why}", field="parameters", variable=key) from None
-
-
 def start(actor: Actor, launch: Launch, reason: str) -> Run:
     owner, context, frozen = launch.owner, launch.context, launch.frozen
     actor.require_write(owner.project_id, context, reason)
@@ -176,7 +157,3 @@ def record(actor: Actor, action: str, run: Run, reason: str, **facts: Any) -> No
     """The trail names the run and not its values, which may yet be marked secret."""
     after = {"run": run.pk} | {name: fact for name, fact in facts.items() if fact is not None}
     audit.record(actor, action, run.name, project=run.project, context=run.context, after=after, reason=reason)
-
-
-def shown_parameters(frozen: Frozen, parameters: Mapping[str, str]) -> dict[str, str]:
-    return {key.partition(".")[2]: MASK if frozen.definitions[key].secret else text for key, text in parameters.items()}

@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from runs import backfills, firing, launching, pinning
+from runs import backfills, launching, pinning
 from runs.frozen import Frozen, diff
 from runs.idempotency import once
 from runs.inputs import CURRENT, ORIGINAL, OVERRIDE, Inputs, Planned, Stores
 from runs.mirrors.relaunching import Relaunch
 from runs.models import UNFINISHED, Kind, Run
 from runs.originals import Originals
+from runs.parameters import checked_value, scheduled_parameters
 from variables import reading
 from variables.access import Actor
 from variables.errors import Invalid, Refused, nearest, quoted
@@ -93,11 +94,11 @@ def _parameters(run: Run, frozen: Frozen) -> dict[str, str]:
     given = Inputs.opened(run.inputs).parameters
     if run.scenario is None:
         # A tick that was refused.
-        return firing.parameters_of(frozen, given, run.details["day"])
+        return scheduled_parameters(frozen, given, run.details["day"])
     taken = {*frozen.parameters.values(), frozen.day}
     for key in given.keys() - taken:
         raise Refused(f"Run {run.pk} had the parameter {key}, which {frozen.root} no longer takes. Launch it afresh.")
-    return {key: launching.checked_value(frozen, key, text) for key, text in given.items()}
+    return {key: checked_value(frozen, key, text) for key, text in given.items()}
 
 
 def _repeating(run: Run, frozen: Frozen, inputs: Inputs) -> Inputs:
@@ -132,7 +133,7 @@ def _overridden(launch: launching.Launch, overrides: Mapping[str, str]) -> launc
             if launch.context.approval:
                 why = f"{launch.context.name} asks for approval, so only parameters can be"
             raise Invalid(f"{key} cannot be overridden in this rerun. {why}.", field="overrides")
-        given[key] = launching.checked_value(frozen, key, text)
+        given[key] = checked_value(frozen, key, text)
     # An override of a refreshed variable stands in for its refresh, which would otherwise undo it.
     standing: dict[str, list[str | None]] = {
         key: [text] for key, text in given.items() if frozen.definitions[key].refresh_sql

@@ -13,6 +13,7 @@ from runs.frozen import Frozen
 from runs.language import steps
 from runs.language.nodes import located
 from runs.models import Job, Release, Schedule
+from runs.parameters import scheduled_parameters
 from variables import audit, lookup, sql
 from variables.access import Actor
 from variables.errors import Invalid, NotFound, Refused
@@ -57,8 +58,11 @@ def unreleased(project: Project) -> Iterator[Schedule]:
 
 
 def _fits(schedule: Schedule, frozen: Frozen) -> bool:
-    taken = {*frozen.parameters, *frozen.parameters.values()}
-    return taken.issuperset(schedule.parameters) and (schedule.day_offset is None or frozen.day is not None)
+    try:
+        scheduled_parameters(frozen, schedule.parameters, None)
+    except Invalid:
+        return False
+    return schedule.day_offset is None or frozen.day is not None
 
 
 def follow_job(actor: Actor, job: Job, frozen: Frozen, reason: str) -> None:

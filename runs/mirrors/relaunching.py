@@ -11,6 +11,7 @@ from runs.frozen import Frozen
 from runs.inputs import CURRENT, ORIGINAL, OVERRIDE, PARAMETER, Inputs, Planned
 from runs.launchers.drafts import Passed, passed_by
 from runs.models import Kind, Run, RunValue
+from runs.parameters import checked_parameters, checked_value
 from variables import reading, types
 from variables.access import Actor
 from variables.errors import Invalid, Refused
@@ -29,9 +30,7 @@ class Relaunch:
         self.frozen = launching.runnable(actor, run.job, run.context, seen)
         self.then: dict[str, str] = {}
         # Each parameter's value and where it comes from, by key. The others take today's.
-        self.given = {
-            key: (text, OVERRIDE) for key, text in launching.checked_parameters(self.frozen, overrides).items()
-        }
+        self.given = {key: (text, OVERRIDE) for key, text in checked_parameters(self.frozen, overrides).items()}
         passed = passed_by(self.frozen.job(self.frozen.root).parsed)
         for value in run.values.all():
             self._take(value, passed.get(value.name), values)
@@ -80,4 +79,4 @@ def fitted(frozen: Frozen, key: str, text: str, format: str) -> str:
             # `strptime` fills in what the text does not say, such as the year 1900, or 1 January for a week.
             if day.year != 1900 and f"{day:{format}}".casefold() == text.casefold():
                 text = day.isoformat()
-    return launching.checked_value(frozen, key, text)
+    return checked_value(frozen, key, text)

@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.db.models import F
 
-from runs import launching, scenarios, schedules, timetables
+from runs import scenarios, schedules, timetables
 from runs.frozen import Frozen
 from runs.language import steps
 from runs.models import Schedule
@@ -15,6 +15,7 @@ from runs.pages.deployments import standing
 from runs.pages.job import AboutJob
 from runs.pages.jobs import JobsTab
 from runs.pages.planning import PlannedAction, filled, offer_empty, value_field
+from runs.parameters import checked_parameters
 from variables import lookup
 from variables.errors import Forbidden
 from variables.models import Variable
@@ -86,7 +87,7 @@ class ScheduleJob(AboutJob, PlannedAction):
 
     def act(self, data: dict[str, Any]) -> None:
         given = filled(data, "with:")
-        launching.checked_parameters(self.frozen, given)
+        checked_parameters(self.frozen, given)
         cron = self.plan(data)["cron"]
         schedule = steps.Schedule(
             context=data["context"], cron=cron, day_offset=data.get("day_offset"), values=tuple(sorted(given.items()))

@@ -62,15 +62,40 @@ def test_days_that_no_tick_is_for_can_be_backfilled(bench, scheduled):
         plan(bench, job, -1, 9)
 
 
-def test_a_job_that_picks_its_own_day_is_expected_to_do_as_last_time(bench, scheduled):
-    steps = f"[{{set: DAY, to: '{day(-3)}'}}, log: '${{DAY}}']"
-    job = bench.job(f"day: DAY\nschedules: [{{context: DEV, cron: '59 59 23 * * *'}}]\nsteps: {steps}")
-    tick = datetime.combine(day(-2), time(23, 59, 59), UTC)
-    Schedule.objects.update(next_at=tick)
-    firing.fire_due(tick)
-    bench.finish(Run.objects.get())
-    Schedule.objects.update(next_at=tick + timedelta(days=2))
-    assert states(bench, job, -3, -1) == ["succeeded", "missing", "ahead"]
+def picking(bench, picked, second=59):
+    steps = f"[{{set: DAY, to: '{picked}'}}, log: '${{DAY}}']"
+    return bench.job(f"day: DAY\nschedules: [{{context: DEV, cron: '{second} 59 23 * * *'}}]\nsteps: {steps}")
+
+
+def nights(bench, picks):
+    """Fires the ticks of the last nights, on which the job picks these days."""
+    for night, picked in enumerate(picks, -len(picks)):
+        picking(bench, picked)
+        tick = datetime.combine(day(night), time(23, 59, 59), UTC)
+        Schedule.objects.update(next_at=tick)
+        firing.fire_due(tick)
+        bench.finish(Run.objects.latest("pk"))
+
+
+@pytest.mark.parametrize(
+    ("picks", "awaited"),
+    [
+        ([], [-1]),
+        ([-3], [-2, -1]),
+        ([-5, -4, -4], [-2, -1]),  # one odd night
+        ([-2, -1], []),
+        ([-6, -6, -6, -6], [-1]),  # a date that has stalled
+    ],
+)
+def test_a_job_that_picks_its_own_day_is_expected_to_do_as_it_usually_does(bench, scheduled, picks, awaited):
+    nights(bench, [day(each) for each in picks])
+    job = picking(bench, day(0), second=58)
+    assert [back for back, state in enumerate(states(bench, job, -7, -1), -7) if state == "ahead"] == awaited
+
+
+def test_a_night_that_picks_the_end_of_time_says_nothing_of_the_next(bench, scheduled):
+    nights(bench, [date.max])
+    assert states(bench, picking(bench, date.max), -1, -1) == ["ahead"]
 
 
 def test_a_backfill_does_not_forget_the_parameters_of_the_schedule(bench, scheduled):
@@ -78,6 +103,8 @@ def test_a_backfill_does_not_forget_the_parameters_of_the_schedule(bench, schedu
     for only_missing in (True, False):
         with pytest.raises(Invalid, match=r"REGION set to .US."):
             plan(bench, job, -5, -3, only_missing=only_missing)
+    with pytest.raises(Invalid, match="Give this backfill that parameter too"):
+        plan(bench, job, -5, -3, match_parameters=False)
     assert plan(bench, job, -5, -3, match_parameters=True).inputs.parameters == {}
     visitor = Visitor(bench.admin)
     visitor.send("/jobs/SALES/JOB/backfill/?context=DEV")
@@ -98,6 +125,7 @@ def test_one_schedules_success_does_not_hide_anothers_failure_or_gap(bench, sche
     for back in (-4, -3, -2, -1):
         bench.run(job, DAY=str(day(back)), REGION="US")
     assert states(bench, job, -4, -1) == ["succeeded", "failed", "missing", "succeeded"]
+    assert calendars.latest_trouble(job, bench.context, (day(-1), day(0))) == day(-3)
 
 
 def test_the_ends_of_time_have_a_calendar(bench, scheduled):

@@ -312,6 +312,26 @@ def test_a_moved_schedule_does_not_load_its_day_again(bench, timed, old, new, lo
     assert ", ".join(fire(bench, "2024-01-10 12:00", "2024-01-11 23:00")) == loads
 
 
+def test_a_moved_schedule_does_not_load_a_day_that_a_rerun_has_mended(bench):
+    text = """
+    day: DAY
+    schedules: [{context: DEV, cron: "0 %d * * *", day_offset: -1}]
+    steps: [{sql: "INSERT INTO loaded (day) VALUES (checked('${DAY}'))", source: dw}]
+    """
+    bench.job(text % 1)
+    bench.sql("INSERT INTO broken_days VALUES ('2024-01-09')")
+    Schedule.objects.update(next_at=utc("2024-01-10 01:00"))
+    firing.fire_due(utc("2024-01-10 01:00"))
+    failed = bench.finish(Run.objects.get())
+    bench.sql("DELETE FROM broken_days")
+    mended = succeeded(bench.finish(reruns.rerun(bench.admin, failed, values="original")))
+    bench.job(text % 22)
+    Schedule.objects.update(next_at=utc("2024-01-10 22:00"))
+    firing.fire_due(utc("2024-01-10 22:00"))
+    assert (failed.state, Run.objects.count()) == ("failed", 2)
+    assert f"run {mended.pk} took its day" in Schedule.objects.get().problem
+
+
 def test_a_deliberate_second_load_goes_on_when_the_first_is_moved(bench, timed):
     timed((3, -1, "EU"), (15, -1, "EU"))
     assert fire(bench, "2024-01-09 12:00", "2024-01-10 12:00") == ["EU 08", "EU 09"]
