@@ -12,7 +12,7 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
-from runs import pulses
+from runs.scheduling import pulses
 
 Handler = Callable[[HttpRequest], HttpResponse]
 DATABASE_SECONDS = 3

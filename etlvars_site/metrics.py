@@ -14,9 +14,9 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from rest_framework.request import Request
 
-from runs import pulses
 from runs.mirrors.saving import list_mirrors
 from runs.models import UNFINISHED, Kind, Run, State
+from runs.scheduling import pulses
 from variables.access import Actor
 from variables.api.base import Endpoint
 from variables.findings import listing

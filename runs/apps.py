@@ -5,7 +5,8 @@ class RunsConfig(AppConfig):
     name = "runs"
 
     def ready(self) -> None:
-        from runs import consumers, schedules, scrubbing
+        from runs import consumers, scrubbing
+        from runs.scheduling import schedules
         from variables import definitions, projects
 
         definitions.changed.connect(consumers.register_queries)

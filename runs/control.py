@@ -2,7 +2,8 @@
 
 from django.db import transaction
 
-from runs import endings, launching, redoing, rights, scenarios
+from runs import endings, launching, rights, scenarios
+from runs.daily import redoing
 from runs.engine.checkpoints import Checkpoint
 from runs.engine.starting import moved_watermark
 from runs.frozen import Frozen

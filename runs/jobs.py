@@ -6,13 +6,14 @@ from contextlib import suppress
 from django.db import transaction
 from django.db.models import QuerySet
 
-from runs import consumers, rights, scenarios, schedules
+from runs import consumers, rights, scenarios
 from runs.frozen import Frozen
 from runs.language import steps
 from runs.language.dumping import job_data, job_text
 from runs.language.parsing import read_job
 from runs.mirrors.adopting import adopt_sessions
 from runs.models import UNFINISHED, Job
+from runs.scheduling import schedules
 from variables import audit, lookup, sql
 from variables.access import Actor
 from variables.errors import Conflict, Invalid, NotFound, Problem, Refused, nearest, quoted

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from runs import backfills, launching, pinning
+from runs import launching
+from runs.daily import backfills, pinning
 from runs.frozen import Frozen, diff
 from runs.idempotency import once
 from runs.inputs import CURRENT, ORIGINAL, OVERRIDE, Inputs, Planned, Stores

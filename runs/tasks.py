@@ -4,10 +4,11 @@ from typing import Any
 from celery import shared_task
 from celery.signals import worker_ready, worker_shutting_down
 
-from runs import duties, pulses, waking
+from runs import waking
 from runs.engine import execution
 from runs.mirrors import passes
 from runs.models import Pulse
+from runs.scheduling import duties, pulses
 
 _stopping = threading.Event()
 

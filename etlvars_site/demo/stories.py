@@ -5,7 +5,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from runs import backfills, jobs, launching, sources
+from runs import jobs, launching, sources
+from runs.daily import backfills
 from runs.models import ACTIVE, Run, State
 from runs.projectfile.applying import apply
 from variables import archives, consumers, lookup, reading, values

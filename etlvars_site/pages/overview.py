@@ -9,9 +9,10 @@ from django.db.models import Count, Max, Q, QuerySet
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
-from runs import listing, pulses
+from runs import listing
 from runs.mirrors.saving import list_mirrors
 from runs.models import Mirror, Run, State
+from runs.scheduling import pulses
 from variables import approvals, lookup
 from variables.comparing import comparison, sides
 from variables.findings import listing as findings

@@ -67,8 +67,9 @@ def restore(file: str, *, carry_on: bool) -> str:
 
 def _hold_work() -> str:
     """With the backup's watermarks, a run could load again what the targets have got since."""
-    from runs import control, schedules
+    from runs import control
     from runs.models import ACTIVE, Kind, Run, Schedule
+    from runs.scheduling import schedules
     from variables.access import Actor
 
     actor, reason = Actor.system(), "Restored from a backup"

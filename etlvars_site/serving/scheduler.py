@@ -11,7 +11,7 @@ def schedule() -> None:
 
 
 def run() -> None:
-    from runs import scheduler
+    from runs.scheduling import scheduler
 
     announce_ready()
     scheduler.main()

@@ -93,7 +93,7 @@ def _set_environment(home: Home, url: str, *, demo: bool) -> None:
 
 def _await_pulses() -> None:
     """So that /healthz is right from the moment that we say "ready"."""
-    from runs import pulses
+    from runs.scheduling import pulses
 
     with closing(connection):  # A part that is started again must not inherit it.
         if not wait_until(lambda: all(pulses.alive().values()), 30):

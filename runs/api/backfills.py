@@ -7,8 +7,9 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from runs import backfills, calendars, jobs
+from runs import jobs
 from runs.api.runs import IDEMPOTENCY_KEY, RunEndpoint, RunSerializer, Waiting
+from runs.daily import backfills, calendars
 from runs.language.steps import ON_ERROR
 from runs.models import Job
 from variables import lookup

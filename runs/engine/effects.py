@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from runs import pulses
 from runs.databases import Connection, Outcome, Pending
 from runs.databases.errors import OutcomeUnknown, SourceError
 from runs.engine.interpreter import Interpreter
 from runs.engine.journal import Line
 from runs.engine.stops import Failed, InDoubt, Stop
 from runs.language.steps import Step
+from runs.scheduling import pulses
 from variables.errors import Problem
 from variables.wording import counted
 

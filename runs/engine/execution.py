@@ -7,7 +7,8 @@ from datetime import timedelta
 from django.conf import settings
 from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
 
-from runs import backfills, endings, pulses, scrubbing, slots
+from runs import endings, scrubbing, slots
+from runs.daily import backfills
 from runs.engine import storing
 from runs.engine.checkpoints import Checkpoint
 from runs.engine.connections import Connections
@@ -22,6 +23,7 @@ from runs.engine.stops import Cancelled, Failed, LeaseLost, Parked, Stop
 from runs.frozen import Frozen
 from runs.inputs import Inputs
 from runs.models import Batch, Kind, Run, State
+from runs.scheduling import pulses
 from variables import sql
 from variables.errors import Problem
 from variables.masking import Masker

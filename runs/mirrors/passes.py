@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from runs import waking
 from runs.models import Mirror
-from runs.ticks import next_tick
+from runs.scheduling.ticks import next_tick
 from variables import broker, sql
 from variables.access import Actor
 from variables.errors import Problem

@@ -8,8 +8,8 @@ from django.db.models import QuerySet
 
 from runs.mirrors import passes
 from runs.models import ACTIVE, Kind, Mirror, Run, State
+from runs.scheduling.ticks import checked_cron
 from runs.sources import find_source
-from runs.ticks import checked_cron
 from variables import audit, lookup, sql
 from variables.access import Actor
 from variables.errors import Conflict, Invalid, NotFound, Refused, nearest, quoted

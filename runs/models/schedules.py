@@ -2,8 +2,8 @@ from datetime import date, datetime
 
 from django.db import models
 
-from runs import ticks
 from runs.models.jobs import Job
+from runs.scheduling import ticks
 from variables.models import Context, Variable
 
 

@@ -8,10 +8,10 @@ from cronsim import CronSim
 from django import forms
 from django.utils import timezone
 
-from runs import ticks
 from runs.jobs import can_save
 from runs.models import Schedule
 from runs.pages.planning import with_boxes
+from runs.scheduling import ticks
 from variables.access import Actor
 from variables.models import Context
 from variables.pages.forms import ReasonForm, mono

@@ -7,8 +7,8 @@ from itertools import groupby
 
 from django.utils import timezone
 
-from runs import calendars
-from runs.calendars import MISSING, Day
+from runs.daily import calendars
+from runs.daily.calendars import MISSING, Day
 from runs.models import Job, State
 from runs.pages.journal import MARKS
 from variables.access import Actor

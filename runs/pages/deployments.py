@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from runs import pinning, scenarios
+from runs import scenarios
+from runs.daily import pinning
 from runs.frozen import Frozen
 from runs.models import Job, Release
 from variables.access import Actor

@@ -3,10 +3,11 @@
 from functools import cached_property
 from typing import Any
 
-from runs import jobs, listing, schedules
+from runs import jobs, listing
 from runs.models import Job
 from runs.pages import calendar, deployments, diagram
 from runs.pages.cadences import schedule_rows
+from runs.scheduling import schedules
 from variables import lookup
 from variables.errors import Refused
 from variables.models import Context

@@ -9,9 +9,10 @@ from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import OuterRef, Q
 from django.db.models.functions import JSONObject
 
-from runs import jobs, schedules
+from runs import jobs
 from runs.models import Job, Kind, Release, Run
 from runs.pages.cadences import schedule_rows
+from runs.scheduling import schedules
 from variables.models import Context
 from variables.pages.base import Page
 from variables.pages.forms import FilterForm, SearchField

@@ -8,7 +8,8 @@ from typing import Any
 from django import forms
 from django.utils import timezone
 
-from runs import backfills, expectations, launching, pinning
+from runs import launching
+from runs.daily import backfills, expectations, pinning
 from runs.frozen import Frozen
 from runs.pages.job import AboutJob
 from runs.pages.planning import PlannedAction, filled, offer_empty, prefilled, value_field, with_boxes

@@ -5,7 +5,8 @@ from typing import Any
 
 from django import forms
 
-from runs import backfills, reruns
+from runs import reruns
+from runs.daily import backfills
 from runs.inputs import CURRENT, ORIGINAL
 from runs.models import Kind
 from runs.pages.control import RunAction

@@ -5,10 +5,11 @@ from typing import Any
 
 from django.db.models.functions import Coalesce
 
-from runs import control, listing, pulses, slots
+from runs import control, listing, slots
 from runs.models import Iteration, Kind, Run, State
 from runs.pages import journal
 from runs.pages.runs import KINDS, position
+from runs.scheduling import pulses
 from variables.errors import NotFound, Problem
 from variables.pages.base import Page
 from variables.pages.links import link

@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.db.models import F
 
-from runs import scenarios, schedules, timetables
+from runs import scenarios
 from runs.frozen import Frozen
 from runs.language import steps
 from runs.models import Schedule
@@ -16,6 +16,7 @@ from runs.pages.job import AboutJob
 from runs.pages.jobs import JobsTab
 from runs.pages.planning import PlannedAction, filled, offer_empty, value_field
 from runs.parameters import checked_parameters
+from runs.scheduling import schedules, timetables
 from variables import lookup
 from variables.errors import Forbidden
 from variables.models import Variable

@@ -9,9 +9,10 @@ from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from runs import launching, previews, query_releases, releases, schedules, sources
+from runs import launching, previews, query_releases, releases, sources
 from runs.models import Release, RunValue, SourceConnection
 from runs.query_releases import query_text
+from runs.scheduling import schedules
 from variables import approvals, lookup, types
 from variables.errors import Forbidden, Problem
 from variables.models import Revision

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 from django.db import transaction
 
-from runs import jobs, query_checks, schedules, source_changes
+from runs import jobs, query_checks, source_changes
 from runs.language.nodes import at, lines_of, load, located
 from runs.mirrors.saving import save_mirror
 from runs.models import Schedule
 from runs.projectfile.excerpts import job_texts
 from runs.projectfile.grammar import IN_REFRESH, PROJECT_FORM
-from runs.ticks import checked_cron
+from runs.scheduling import schedules
+from runs.scheduling.ticks import checked_cron
 from variables import definitions, effects, guarding, lookup, projects, revisions, sql
 from variables.access import Actor, checked_reason
 from variables.effects import Told

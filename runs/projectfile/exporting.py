@@ -3,13 +3,14 @@
 from collections import defaultdict
 from typing import Any
 
-from runs import jobs, schedules, sources
+from runs import jobs, sources
 from runs.databases.addresses import Address
 from runs.language.dumping import job_data
 from runs.language.nodes import dump
 from runs.mirrors.saving import list_mirrors, settings_of
 from runs.models import SourceConnection
 from runs.projectfile.grammar import IN_REFRESH
+from runs.scheduling import schedules
 from variables.access import Actor
 from variables.models import Context, Project, Variable
 from variables.projects import CONTEXT_FIELDS, PROJECT_FIELDS

@@ -7,10 +7,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from etlvars_site.alerts import channels
-from runs import releases, schedules, source_changes
+from runs import releases, source_changes
 from runs.engine import lease
 from runs.launchers import commands
 from runs.mirrors.saving import save_mirror
+from runs.scheduling import schedules
 from tests.access.calls import Call, table
 from tests.runs.workbench import Workbench
 from tests.variables.formats.made import file_of

@@ -12,12 +12,13 @@ from django.contrib.auth.models import User
 from django.utils import timezone
 
 from etlvars_site.alerts import channels
-from runs import launching, outside, releases, schedules, source_changes
+from runs import launching, outside, releases, source_changes
 from runs.engine.checkpoints import Checkpoint
 from runs.launchers import commands
 from runs.mirrors.saving import save_mirror
 from runs.models import Run, State
 from runs.projectfile.applying import apply
+from runs.scheduling import schedules
 from tests.runs.workbench import Workbench
 from tests.variables.formats.made import file_of
 from variables import accounts, archives, consumers, definitions, projects, reading, tokens, values

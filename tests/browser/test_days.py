@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect
 
-from runs import pulses, releases
+from runs import releases
 from runs.models import Pulse, Run
+from runs.scheduling import pulses
 from tests.browser.checks import accessible
 from tests.browser.walking import section
 from tests.runs.workbench import Workbench

@@ -5,8 +5,10 @@ from urllib.request import Request, urlopen
 
 import psutil
 
-from runs import backfills, control, pulses
+from runs import control
+from runs.daily import backfills
 from runs.models import Run
+from runs.scheduling import pulses
 from tests.runs.workbench import counts, succeeded
 from variables import projects
 

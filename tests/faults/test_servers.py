@@ -11,8 +11,9 @@ import redis
 from django.db import connection
 from django.utils import timezone
 
-from runs import control, pulses, waking
+from runs import control, waking
 from runs.models import Run, Schedule
+from runs.scheduling import pulses
 from tests.harness.homes import free_port
 from tests.harness.relays import Relay
 from tests.runs.workbench import succeeded

@@ -1,7 +1,8 @@
 from datetime import date, timedelta
 
 from etlvars_site.demo import loading
-from runs import backfills, control, jobs, launching, reruns, sources
+from runs import control, jobs, launching, reruns, sources
+from runs.daily import backfills
 from runs.models import ACTIVE, Run, State
 from variables import lookup, reading
 from variables.access import Actor

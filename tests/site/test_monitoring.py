@@ -11,8 +11,8 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from etlvars_site.logs import JsonFormatter
-from runs import pulses
 from runs.models import Pulse, Run
+from runs.scheduling import pulses
 from tests.harness.homes import fetch
 from variables import projects
 from variables.models import Finding, Severity

@@ -1,7 +1,8 @@
 import pytest
 
-from runs import jobs, pulses
+from runs import jobs
 from runs.models import Kind, Run, RunValue
+from runs.scheduling import pulses
 from tests.visiting import Visitor
 from variables import accounts, consumers, definitions, entries, projects, tokens
 from variables.access import Actor

@@ -9,9 +9,10 @@ from django.db import OperationalError, connection, transaction
 
 from etlvars.servers.child import wait_until
 from etlvars_site.alerts import channels
-from runs import inventory, jobs, launching, outside, releases, scenarios, schedules, source_changes
+from runs import inventory, jobs, launching, outside, releases, scenarios, source_changes
 from runs.launchers import commands
 from runs.models import Job, Run, Scenario, Schedule
+from runs.scheduling import schedules
 from tests.variables.formats.made import file_of
 from tests.visiting import Visitor
 from variables import accounts, definitions, entries, lookup, projects, reading, sql, tokens

@@ -3,8 +3,9 @@ from datetime import date, timedelta
 import pytest
 from django.utils import timezone
 
-from runs import backfills, calendars, control, listing, reruns
-from runs.backfills import Request
+from runs import control, listing, reruns
+from runs.daily import backfills, calendars
+from runs.daily.backfills import Request
 from runs.engine import execution
 from runs.models import Run
 from tests.runs.workbench import counts, succeeded

@@ -2,9 +2,10 @@ from datetime import UTC, date, datetime, time, timedelta
 
 import pytest
 
-from runs import backfills, calendars, firing
-from runs.backfills import Request
+from runs.daily import backfills, calendars
+from runs.daily.backfills import Request
 from runs.models import Run, Schedule
+from runs.scheduling import firing
 from tests.visiting import Visitor, fields
 from variables.errors import Invalid
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from runs import backfills, outside, reruns
+from runs import outside, reruns
+from runs.daily import backfills
 from tests.runs.workbench import logged
 from variables.errors import Problem, Refused
 

@@ -8,13 +8,14 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from runs import control, duties, listing, recovery, sources
+from runs import control, listing, recovery, sources
 from runs.databases.errors import OutcomeUnknown
 from runs.engine import connections, execution
 from runs.engine.checkpoints import Checkpoint
 from runs.engine.connections import Connections
 from runs.engine.lease import Lease
 from runs.models import Run
+from runs.scheduling import duties
 from tests.runs.workbench import logged, succeeded
 from variables.errors import Refused
 

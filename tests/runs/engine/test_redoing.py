@@ -4,7 +4,8 @@ from datetime import date
 
 import pytest
 
-from runs import backfills, control
+from runs import control
+from runs.daily import backfills
 from runs.models import Run
 from tests.runs.workbench import DAYS, GATE, RECOVER, succeeded
 from variables.errors import Invalid, Refused

@@ -1,6 +1,7 @@
 import pytest
 
-from runs import backfills, control, jobs, launching, query_releases, releases, reruns, scenarios
+from runs import control, jobs, launching, query_releases, releases, reruns, scenarios
+from runs.daily import backfills
 from runs.engine.steps import PERFORMERS
 from runs.frozen import Frozen, diff
 from runs.language import steps

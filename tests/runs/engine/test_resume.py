@@ -2,7 +2,8 @@ from datetime import date
 
 import pytest
 
-from runs import calendars, control, jobs, listing, reruns
+from runs import control, jobs, listing, reruns
+from runs.daily import calendars
 from tests.runs.workbench import DAYS, GATE, RECOVER, counts, logged, succeeded
 from variables.errors import Invalid, Refused
 

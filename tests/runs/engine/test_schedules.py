@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from runs import firing, releases, reruns, schedules, ticks
+from runs import releases, reruns
 from runs.models import Run, Schedule
+from runs.scheduling import firing, schedules, ticks
 from tests.runs.workbench import logged, succeeded
 from tests.visiting import Visitor
 from variables import projects

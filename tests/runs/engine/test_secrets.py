@@ -1,7 +1,8 @@
 import pytest
 from django.db import connection
 
-from runs import backfills, outside, scrubbing
+from runs import outside, scrubbing
+from runs.daily import backfills
 from runs.engine.journal import MAX_VALUE
 from runs.models import Run, Step
 from tests.runs.workbench import succeeded

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from runs import backfills, inventory, jobs, launching, listing, reruns
+from runs import inventory, jobs, launching, listing, reruns
+from runs.daily import backfills
 from runs.engine.execution import execute
 from runs.launchers import commands, links, runnable
 from runs.launchers.drafts import Choices

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from runs import backfills, inventory, jobs, releases, reruns
+from runs import inventory, jobs, releases, reruns
+from runs.daily import backfills
 from runs.launchers.drafts import Choices
 from runs.launchers.runnable import make_runnable
 from runs.models import DayOutcome, Job, Run

@@ -2,8 +2,10 @@
 
 import pytest
 
-from runs import backfills, releases, schedules
+from runs import releases
+from runs.daily import backfills
 from runs.models import Run
+from runs.scheduling import schedules
 from tests.runs.workbench import LOAD_DAY
 from tests.visiting import Visitor, dialogs
 from variables import projects

@@ -3,12 +3,13 @@ from django.utils.html import escape
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runs import backfills, jobs, launching, releases, reruns
+from runs import jobs, launching, releases, reruns
+from runs.daily import backfills
 from runs.language.parsing import read_job
 from runs.language.steps import Schedule as Written
 from runs.models import Job, Release, Run, Schedule
 from runs.pages.step_kinds import STEP_KINDS
-from runs.timetables import with_schedules
+from runs.scheduling.timetables import with_schedules
 from tests.visiting import dialogs, words
 
 HELLO = "steps:\n  # Kept.\n  - log: hello\n"

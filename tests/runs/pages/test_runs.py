@@ -1,6 +1,7 @@
 import re
 
-from runs import backfills, launching, outside
+from runs import launching, outside
+from runs.daily import backfills
 from runs.models import Iteration, Run
 from runs.pages import journal
 from tests.runs.workbench import RECOVER, logged

@@ -1,10 +1,11 @@
 import pytest
 
-from runs import releases, scenarios, schedules
+from runs import releases, scenarios
 from runs.frozen import Frozen
 from runs.models import Run
 from runs.projectfile.applying import apply
 from runs.projectfile.exporting import project_yaml
+from runs.scheduling import schedules
 from tests.visiting import Visitor, fields, words
 from variables import definitions, effects, projects
 from variables.errors import AwaitingApproval, Problem

@@ -9,8 +9,9 @@ from itertools import starmap
 from django.db.models import Min, QuerySet
 from django.utils import timezone
 
-from runs import expectations, scenarios
-from runs.expectations import Expectation
+from runs import scenarios
+from runs.daily import expectations
+from runs.daily.expectations import Expectation
 from runs.models import DayOutcome, Job, State
 from variables.access import Actor
 from variables.errors import Invalid, Problem

@@ -9,7 +9,7 @@ from runs.language.dumping import job_data, job_text
 from runs.language.nodes import dump
 from runs.language.parsing import read_job
 from runs.models import Job, Schedule
-from runs.schedules import is_written_as
+from runs.scheduling.schedules import is_written_as
 from variables.access import Actor
 from variables.errors import Invalid, Refused
 

@@ -6,11 +6,12 @@ from datetime import datetime, time, timedelta
 from django.db import transaction
 from django.db.models import Max
 
-from runs import launching, ticks
+from runs import launching
 from runs.frozen import Frozen
 from runs.inputs import Inputs
 from runs.models import RESUMABLE, DayOutcome, Kind, Run, Schedule, State
 from runs.parameters import scheduled_parameters, shown_parameters
+from runs.scheduling import ticks
 from variables import sql
 from variables.access import Actor
 from variables.errors import Problem

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
-from runs import calendars, expectations
-from runs.expectations import Expectation
+from runs.daily import calendars, expectations
+from runs.daily.expectations import Expectation
 from runs.frozen import Frozen
 from runs.models import Job
 from variables.errors import Invalid, quoted

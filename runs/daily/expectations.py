@@ -7,10 +7,10 @@ from datetime import date, timedelta
 
 from django.db.models import Q
 
-from runs import ticks
 from runs.frozen import Frozen
 from runs.models import DayOutcome, Job, Schedule
 from runs.parameters import checked_parameters
+from runs.scheduling import ticks
 from variables import sql
 from variables.errors import Invalid
 from variables.models import Context

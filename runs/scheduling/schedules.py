@@ -8,12 +8,13 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from runs import rights, ticks
+from runs import rights
 from runs.frozen import Frozen
 from runs.language import steps
 from runs.language.nodes import located
 from runs.models import Job, Release, Schedule
 from runs.parameters import scheduled_parameters
+from runs.scheduling import ticks
 from variables import audit, lookup, sql
 from variables.access import Actor
 from variables.errors import Invalid, NotFound, Refused

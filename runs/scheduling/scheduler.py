@@ -6,8 +6,9 @@ import threading
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-from runs import duties, firing, pulses, recovery
+from runs import recovery
 from runs.models import Pulse
+from runs.scheduling import duties, firing, pulses
 
 EVERY_SECONDS = 0.5
 

@@ -6,10 +6,11 @@ from typing import Any
 
 from django.db import transaction
 
-from runs import endings, launching, pinning
+from runs import endings, launching
+from runs.daily import pinning
+from runs.daily.gaps import Gaps
 from runs.endings import SKIPPED, WAITING
 from runs.frozen import Frozen
-from runs.gaps import Gaps
 from runs.idempotency import once
 from runs.inputs import Inputs, Stores
 from runs.language.ranges import Range

@@ -1,0 +1,1 @@
+"""Schedules, and the process that fires them."""
