@@ -60,19 +60,21 @@ def restore(file: str, *, carry_on: bool) -> str:
             _run("pg_restore", ["--single-transaction"], stdin=dump)
             with connection.cursor() as cursor:
                 call_command("migrate", verbosity=0, interactive=False)
-                held = "" if carry_on else _hold_work()
+                held = "" if carry_on else _hold_work(manifest["created_at"])
                 cursor.execute("ANALYZE")
     return f"Restored the backup of {manifest['created_at']}.{held}"
 
 
-def _hold_work() -> str:
+def _hold_work(made_at: str) -> str:
     """With the backup's watermarks, a run could load again what the targets have got since."""
     from runs import control
     from runs.models import ACTIVE, Kind, Run, Schedule
     from runs.scheduling import schedules
+    from variables import audit
     from variables.access import Actor
 
     actor, reason = Actor.system(), "Restored from a backup"
+    audit.record(actor, "backup.restore", "backup", after={"made_at": made_at})
     ticking = list(Schedule.objects.filter(paused=False))
     active = list(Run.objects.filter(state__in=ACTIVE).exclude(kind__in=[Kind.MIRRORED, Kind.OUTSIDE, Kind.DAY]))
     for schedule in ticking:

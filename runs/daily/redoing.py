@@ -1,4 +1,4 @@
-"""Whether other runs have done, since a run stopped, work that its resume would do again."""
+"""Whether work that a run's resume would do has been done since it stopped."""
 
 from collections.abc import Collection
 from datetime import date
@@ -11,12 +11,20 @@ from runs.frozen import Frozen
 from runs.inputs import Inputs
 from runs.models import UNFINISHED, DayOutcome, Job, Kind, Run, State
 from variables.errors import Refused
+from variables.models import Event, Route
 
 DAYS_NAMED = 10
 _Key = tuple[int, date, str]  # a job, a day and a variant
 
 
 def refuse_second_time(run: Run, frozen: Frozen) -> None:
+    restores = Event.objects.filter(project="", context="", route=Route.SYSTEM, action="backup.restore")
+    if restores.filter(at__gte=run.created_at).exists():
+        raise Refused(
+            f"Run {run.pk} comes from a restored backup, and may have gone further after that was made. "
+            "Check its targets, and confirm to resume anyway.",
+            offer="confirm",
+        )
     if later := _repeated_by(run) or _backfilled_by(run):
         other = later.pk
         what = "succeeded" if later.state == State.SUCCEEDED else "been launched"

@@ -194,6 +194,9 @@ def test_a_restored_home_starts_nothing_by_itself(home, tmp_path):
         assert "Paused 1 schedule and told 1 run to stop." in succeeds(copy.run("restore-backup", backup))
         assert [each["paused"] for each in copy.up("--workers", "1").api("schedules/")["results"]] == [True]
         assert wait_until(lambda: copy.api(f"runs/{nap['id']}/")["state"] == "cancelled", 60)
+        assert "--confirm" in refusal(copy.run("resume", nap["id"], "--detach"))
+        succeeds(copy.run("resume", nap["id"], "--detach", "--confirm"))
+        succeeds(copy.run("cancel", nap["id"]))
 
 
 def test_after_rotation_the_secrets_are_there_and_the_old_key_is_refused(home):

@@ -35,6 +35,7 @@ _ACTIONS = {
     "token": ("Tokens", "create revoke"),
     "refused": ("Refused attempts", ""),
     "demo": ("", "define run"),
+    "backup": ("", "restore"),
     "keys": ("", "rotate"),
 }
 MENU = {name: title for name, (title, _) in _ACTIONS.items() if title}
