@@ -61,9 +61,10 @@ def _days(rows: QuerySet[DayOutcome], expected: list[Expectation], days: list[da
 
 
 def _shares(job: Job, expected: list[Expectation]) -> dict[str, list[Expectation]]:
-    if any(each.schedule.parameters != expected[0].schedule.parameters for each in expected):
+    own = [each for each in expected if each.own]
+    if any(each.schedule.parameters != own[0].schedule.parameters for each in own):
         with suppress(Problem):  # A job that no longer passes its checks still has a calendar.
-            return expectations.by_variant(expected, scenarios.current(job))
+            return expectations.by_variant(own, scenarios.current(job))
     return {}
 
 

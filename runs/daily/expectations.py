@@ -1,4 +1,4 @@
-"""Which days a daily job's schedules load in a context, and with which parameters."""
+"""Which days of a daily job the schedules load in a context, and with which parameters."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -22,9 +22,11 @@ _LONGEST_LAG = timedelta(days=366)
 @dataclass(frozen=True)
 class Expectation:
     schedule: Schedule
+    # Whether it starts the job itself, and not one that calls it.
+    own: bool
     # From a tick's date to its day.
     offset: timedelta
-    # The day of the tick that fires next.
+    # The day of the next tick. A paused schedule may be continued in time for it.
     next_day: date | None
 
     def covers(self, day: date) -> bool:
@@ -35,32 +37,33 @@ class Expectation:
 
 
 def of(job: Job, context: Context) -> list[Expectation]:
-    return [_expectation(each) for each in job.schedules.filter(context=context).select_related("context")]
+    reaching = Schedule.objects.filter(Q(job=job) | Q(job__calls__contains=[job.qualified]), context=context)
+    return [_expectation(job, each) for each in reaching.select_related("context")]
 
 
-def _expectation(schedule: Schedule) -> Expectation:
-    offset, due = _offset(schedule), schedule.next_at
-    if due is None:
-        return Expectation(schedule, offset, None)
+def _expectation(job: Job, schedule: Schedule) -> Expectation:
+    zone, now, offset = schedule.context.zone, sql.now(), _offset(job, schedule)
     # Of the ticks that are overdue, only the latest will fire.
-    due = ticks.latest_tick(schedule.cron, schedule.context.zone, due, sql.now()) or due
-    return Expectation(schedule, offset, schedule.date_of(due) + offset)
+    overdue = schedule.next_at and ticks.latest_tick(schedule.cron, zone, schedule.next_at, now)
+    due = overdue or schedule.next_at or ticks.next_tick(schedule.cron, zone, now)
+    return Expectation(schedule, schedule.job_id == job.pk, offset, due and schedule.date_of(due) + offset)
 
 
-def _offset(schedule: Schedule) -> timedelta:
-    """A job that picks its own day is taken to do as on most of its last few nights, or else to load yesterday."""
-    if schedule.day_offset is not None:
-        return timedelta(days=schedule.day_offset)
+def _offset(job: Job, schedule: Schedule) -> timedelta:
+    """A job whose day is picked by steps is taken to do as on most of its last nights, or else to load yesterday."""
+    written = timedelta(days=-1 if schedule.day_offset is None else schedule.day_offset)
+    if schedule.day_offset is not None and schedule.job_id == job.pk:
+        return written
     # Editing a schedule replaces it, which leaves its runs with none.
-    ticked = Q(run__schedule=schedule) | Q(run__schedule=None, run__tick__isnull=False)
-    rows = DayOutcome.objects.filter(ticked, job=schedule.job, context_id=schedule.context_id)
+    ticked = Q(run__schedule=schedule) | Q(run__schedule=None, run__job=schedule.job_id, run__tick__isnull=False)
+    rows = DayOutcome.objects.filter(ticked, job=job, context_id=schedule.context_id)
     days: dict[date, date] = {}
     for tick, day in rows.order_by("-day", "-run_id").values_list("run__tick", "day")[:_OUTCOMES]:
         assert tick is not None
         days.setdefault(schedule.date_of(tick), day)
     lags = [day - night for night, day in days.items()][:_NIGHTS]
     usual = (lag for lag in lags if 2 * lags.count(lag) > len(lags) and abs(lag) <= _LONGEST_LAG)
-    return next(usual, timedelta(days=-1))
+    return next(usual, written)
 
 
 def is_awaited(expected: list[Expectation], day: date) -> bool:
@@ -71,8 +74,13 @@ def is_awaited(expected: list[Expectation], day: date) -> bool:
     return not any(not ahead and each.covers(day) for each, ahead in active)
 
 
-def parameters_of(expectation: Expectation, frozen: Frozen) -> dict[str, str]:
-    """What it passes beside the day, by key. A release may lack some, and then it passes nothing."""
+def passed(expected: list[Expectation], frozen: Frozen) -> list[dict[str, str]]:
+    """What each of the job's own schedules passes."""
+    return [_passed(each, frozen) for each in expected if each.own]
+
+
+def _passed(expectation: Expectation, frozen: Frozen) -> dict[str, str]:
+    """By key, and without the day. A release may lack some, and then it passes nothing."""
     with suppress(Invalid):
         given = checked_parameters(frozen, expectation.schedule.parameters)
         return {key: text for key, text in given.items() if key != frozen.day}
@@ -82,5 +90,5 @@ def parameters_of(expectation: Expectation, frozen: Frozen) -> dict[str, str]:
 def by_variant(expected: list[Expectation], frozen: Frozen) -> dict[str, list[Expectation]]:
     found = defaultdict(list)
     for each in expected:
-        found[frozen.variant(frozen.job(frozen.root), parameters_of(each, frozen))].append(each)
+        found[frozen.variant(frozen.job(frozen.root), _passed(each, frozen))].append(each)
     return dict(found)

@@ -8,7 +8,7 @@ from functools import cached_property
 from runs.daily import calendars, expectations
 from runs.daily.expectations import Expectation
 from runs.frozen import Frozen
-from runs.models import Job
+from runs.models import ACTIVE, DayOutcome, Job, Kind
 from variables.errors import Invalid, quoted
 from variables.models import Context
 from variables.wording import counted
@@ -50,12 +50,13 @@ class Gaps:
                 "backfill all days and not only the missing ones. Otherwise leave it out of the range.",
                 field="only_missing",
             )
+        self._refuse_loading_in_odi(days)
         self._refuse_awaited(sorted(set(days) - loaded.keys()))
         return set(loaded)
 
     def require_scheduled_parameters(self) -> None:
         """A parameter that was forgotten would fill the gap with other data than the schedule's."""
-        passed = [expectations.parameters_of(each, self.frozen) for each in self.expected]
+        passed = expectations.passed(self.expected, self.frozen)
         if not self.match and passed and not any(each.keys() <= self.parameters.keys() for each in passed):
             key = min(passed[0].keys() - self.parameters.keys())
             values = " or ".join(sorted({quoted(each[key]) for each in passed if key in each}))
@@ -76,6 +77,16 @@ class Gaps:
             return
         raise Invalid(message, field="match_parameters")
 
+    def _refuse_loading_in_odi(self, days: list[str]) -> None:
+        """A run of ours holds the job's slot, and the backfill waits for it. A session holds none."""
+        rows = DayOutcome.objects.filter(job=self.job, context=self.context, run__kind=Kind.MIRRORED, state__in=ACTIVE)
+        rows = rows if self.variant is None else rows.filter(variant=self.variant)
+        if busy := next((each for each in rows.order_by("day") if each.day.isoformat() in days), None):
+            raise Invalid(
+                f"ODI is loading {busy.day} in run {busy.run_id}. Wait for its end, or leave that day out.",
+                field="only_missing",
+            )
+
     def _refuse_awaited(self, days: list[str]) -> None:
         expected = self.expected
         if self.variant is not None:
@@ -83,7 +94,7 @@ class Gaps:
             expected = expectations.by_variant(expected, self.frozen).get(self.variant, [] if self.match else expected)
         if first := next((day for day in days if expectations.is_awaited(expected, date.fromisoformat(day))), None):
             raise Invalid(
-                f"A schedule of {self.job.qualified} has yet to load {first}, so that day would be loaded twice. "
+                f"A schedule has yet to load {first} of {self.job.qualified}, so that day would be loaded twice. "
                 "End the range before it, or backfill all days and not only the missing ones.",
                 field="only_missing",
             )

@@ -506,6 +506,7 @@ class Migration(migrations.Migration):
                 ("error", models.TextField(blank=True)),
                 ("synced_at", models.DateTimeField(null=True)),
                 ("summary", models.JSONField(default=dict)),
+                ("schema", models.TextField(blank=True)),
                 ("design_digest", models.TextField(blank=True)),
                 ("last_session", models.BigIntegerField(null=True)),
                 (

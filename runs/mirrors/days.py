@@ -1,4 +1,4 @@
-"""The days that ODI's own sessions have done, so that a backfill does not load them again."""
+"""The days that ODI's own sessions have done or are doing, so that a backfill does not load them again."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -24,6 +24,8 @@ from variables.models import Context, Entry, Use
 from variables.reading import Origin
 from variables.records import Persistence
 
+_STARTED = (State.RUNNING, State.SUCCEEDED, State.FAILED)
+
 
 def follow(sessions: Collection[int]) -> None:
     """ODI restarts a failed session under its own number, and its day follows it, whatever the job says by now."""
@@ -36,14 +38,14 @@ def record(job: Job, contexts: Iterable[Context], among: Q | None = None) -> Non
     today = cache(partial(scenarios.current, job))
     for context in contexts:
         release = job.releases.filter(context=context).first() if context.protected else None
-        ended = Run.objects.filter(among or Q(), kind=Kind.MIRRORED, project=job.project_id, context=context)
+        sessions = Run.objects.filter(among or Q(), kind=Kind.MIRRORED, project=job.project_id, context=context)
         with suppress(Problem):  # A job that no longer passes its checks must not stop the mirror.
             frozen = Frozen.of(release.scenario) if release else today()
-            outcomes = _outcomes(job, frozen, context, ended.filter(state__in=[State.SUCCEEDED, State.FAILED]))
+            outcomes = _outcomes(job, frozen, context, sessions.filter(state__in=_STARTED))
             DayOutcome.objects.bulk_create(outcomes, batch_size=2000, ignore_conflicts=True)
 
 
-def _outcomes(job: Job, frozen: Frozen, context: Context, ended: QuerySet[Run]) -> Iterator[DayOutcome]:
+def _outcomes(job: Job, frozen: Frozen, context: Context, sessions: QuerySet[Run]) -> Iterator[DayOutcome]:
     root = frozen.job(frozen.root)
     passed = passed_by(root.parsed)
     keys = {name: frozen.parameters[each.reference] for name, each in passed.items()}
@@ -55,10 +57,10 @@ def _outcomes(job: Job, frozen: Frozen, context: Context, ended: QuerySet[Run]) 
     # A session says nothing of a job's other steps.
     if further or launched is None or not isinstance(command, Command):
         return
-    ended = ended.filter(details__scenario=launched[1], details__version=launched[2])
+    sessions = sessions.filter(details__scenario=launched[1], details__version=launched[2])
     arguments = (each.partition("=") for each in command.arguments[3:])
     fixed = {name: text for name, _, text in arguments if name not in keys and "." in name}
-    runs = {run.pk: run for run in ended.only("context", "state", "started_at", "finished_at", "details")}
+    runs = {run.pk: run for run in sessions.only("context", "state", "started_at", "finished_at", "details")}
     found: dict[int, dict[str, RunValue]] = defaultdict(dict)
     telling = Q(name__in=[*keys, *fixed]) | Q(origin=PARAMETER)
     for value in RunValue.objects.filter(telling, run_id__in=runs, value__isnull=False):

@@ -91,6 +91,7 @@ def _outcome(mirror: Mirror) -> dict[str, object]:
         "error": "",
         "synced_at": sql.now(),
         "summary": summary,
+        "schema": mirror.schema,
         "design_digest": mirror.design_digest,
         "last_session": mirror.last_session,
     }

@@ -44,14 +44,14 @@ CATALOGS = {
 class Remote:
     """Releases differ in their tables and columns, so it asks the database which there are."""
 
-    def __init__(self, connection: Connection, label: str) -> None:
+    def __init__(self, connection: Connection, label: str, last_schema: str) -> None:
         self.connection, self.label, self.timeout = connection, label, TIMEOUT
         catalog = list(self.query(CATALOGS[connection.dialect]))
-        schema = _schema(catalog)
+        self.schema = _schema(catalog, last_schema)
         self._tables: dict[str, str] = {}
         self._columns: dict[tuple[str, str], str] = {}
         for owner, table, column, _ in catalog:
-            if owner == schema:
+            if owner == self.schema:
                 self._tables[table.lower()] = f"{self._quoted(owner)}.{self._quoted(table)}"
                 self._columns[table.lower(), column.lower()] = self._quoted(column)
 
@@ -91,7 +91,7 @@ class Remote:
         return quoted_names([name], "`" if self.connection.dialect == MYSQL else '"')
 
 
-def _schema(catalog: list[list[str]]) -> str:
+def _schema(catalog: list[list[str]], last: str) -> str:
     schemas = sorted({schema for schema, table, _, _ in catalog if table.lower() == HISTORY})
     if not schemas:
         raise Refused(
@@ -99,12 +99,19 @@ def _schema(catalog: list[list[str]]) -> str:
             "as a user who may read the SNP_ tables."
         )
     own = catalog[0][3]
-    if len(schemas) > 1 and own not in schemas:
+    if own in schemas:
+        return own
+    if len(schemas) > 1:
         raise Refused(
             f"The source shows several repositories ({', '.join(schemas)}). "
             "Connect as a user who can read only one, or whose default schema is the one to mirror."
         )
-    return own if own in schemas else schemas[0]
+    if last not in ("", *schemas):
+        raise Refused(
+            f"The source no longer shows SNP_VAR_DATA in {last}, only in {schemas[0]}. "
+            "If that is the repository now, make it the user's default schema, or remove the mirror and add it again."
+        )
+    return schemas[0]
 
 
 def _text(cell: object) -> str:

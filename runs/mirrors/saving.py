@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from runs.mirrors import passes
+from runs.mirrors import days, passes
 from runs.models import ACTIVE, Kind, Mirror, Run, State
 from runs.scheduling.ticks import checked_cron
 from runs.sources import find_source
@@ -95,7 +95,9 @@ def remove_mirror(actor: Actor, mirror: Mirror, reason: str = "") -> None:
     before, mirror.definitions = settings_of(mirror), False
     _forget(mirror, history=True)
     sessions = Run.objects.filter(kind=Kind.MIRRORED, state__in=ACTIVE, details__mirror=mirror.qualified)
+    ids = list(sessions.values_list("pk", flat=True))
     sessions.update(state=State.CANCELLED, error="The mirror was removed before the session was seen to end.")
+    days.follow(ids)
     audit.record(actor, "mirror.remove", str(mirror), project=mirror.project, before=before, reason=reason)
     mirror.delete()
 
@@ -114,5 +116,5 @@ def _forget(mirror: Mirror, *, history: bool) -> None:
     if not mirror.definitions:
         Variable.with_deleted.filter(owner=mirror.qualified).update(owner="")
     if history:
-        row.update(last_session=None)
+        row.update(last_session=None, schema="")
         Holding.objects.filter(mirror=mirror.qualified).delete()

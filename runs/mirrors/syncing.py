@@ -30,7 +30,9 @@ def sync(mirror: Mirror, *, thorough: bool = False) -> dict[str, Any]:
     """Reads the repository and says what changed. `thorough` reads the design even if it looks the same."""
     actor = Actor.system(f"mirror {mirror}", Route.MIRROR)
     with open_source(mirror.source.project.code, mirror.source.name, mirror.context) as connection:
-        return Pass(actor, mirror, Remote(connection, f"the mirror {mirror}")).run(thorough)
+        remote = Remote(connection, f"the mirror {mirror}", mirror.schema)
+        mirror.schema = remote.schema
+        return Pass(actor, mirror, remote).run(thorough)
 
 
 class Pass:

@@ -27,6 +27,8 @@ class Mirror(models.Model):
     error = models.TextField(blank=True)
     synced_at = models.DateTimeField(null=True)
     summary = models.JSONField(default=dict)
+    # Where the repository's tables were found, so that another repository never stands in for it.
+    schema = models.TextField(blank=True)
     # What spares the next pass from reading everything again.
     design_digest = models.TextField(blank=True)
     last_session = models.BigIntegerField(null=True)

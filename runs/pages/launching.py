@@ -140,7 +140,7 @@ class Backfill(Starting):
 
     def _as_scheduled(self, expected: list[expectations.Expectation]) -> dict[str, Any]:
         """The parameters on which all its schedules agree."""
-        first, *others = [expectations.parameters_of(each, self.frozen) for each in expected] or [{}]
+        first, *others = expectations.passed(expected, self.frozen) or [{}]
         given: dict[str, Any] = {}
         for key, text in first.items():
             if all(each.get(key) == text for each in others):

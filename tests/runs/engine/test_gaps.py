@@ -45,7 +45,19 @@ def test_a_day_whose_tick_is_still_to_come_is_not_missing(bench, scheduled):
     assert len(plan(bench, job, -3, -1, only_missing=False).days) == 3
     assert fields(Visitor(bench.admin).open("/jobs/SALES/JOB/backfill/?context=DEV"))["end"] == str(day(-2))
     Schedule.objects.update(paused=True, next_at=None)
-    assert (states(bench, job, -1, -1), len(plan(bench, job, -3, -1).days)) == (["missing"], 2)
+    assert states(bench, job, -2, -1) == ["missing", "ahead"]
+
+
+def test_the_schedule_of_a_caller_is_awaited_too(bench, scheduled):
+    job = scheduled("REGION: US", cron="0 0 29 2 *")
+    bench.job("steps: [call: JOB]", name="MIDDLE")
+    bench.job("schedules: [{context: DEV, cron: '59 59 23 * * *'}]\nsteps: [call: MIDDLE]", name="NIGHTLY")
+    with pytest.raises(Invalid, match="Give this backfill that parameter too"):
+        plan(bench, job, -3, -2)
+    job = scheduled()
+    with pytest.raises(Invalid, match=f"has yet to load {day(-1)}"):
+        plan(bench, job, -3, -1)
+    assert len(plan(bench, job, -3, -2).days) == 2
 
 
 def test_after_downtime_only_the_day_of_the_latest_tick_is_awaited(bench, scheduled):

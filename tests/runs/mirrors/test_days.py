@@ -6,6 +6,7 @@ from runs import inventory, jobs, releases, reruns
 from runs.daily import backfills
 from runs.launchers.drafts import Choices
 from runs.launchers.runnable import make_runnable
+from runs.mirrors import saving
 from runs.models import DayOutcome, Job, Run
 from tests.runs.mirrors.repositories import row, session
 from variables import projects, reading
@@ -35,6 +36,9 @@ def test_a_backfill_skips_what_odi_loaded_before_and_after_the_job_was_made(admi
     work.change(loading(1, 1), loading(2, 2, "E"))
     job = runnable()
     work.change(loading(3, 3), loading(4, 4, "R"), loading(5, 5, time="13:45:00"))
+    with pytest.raises(Invalid, match="ODI is loading 2024-02-04"):
+        backfills.plan(admin, job, dev, backfills.Request("2024-02-01", "2024-02-05"))
+    saving.remove_mirror(admin, work.mirror)
     plan = backfills.plan(admin, job, dev, backfills.Request("2024-02-01", "2024-02-05"))
     assert plan.skipped == ["2024-02-01", "2024-02-03"]
 

@@ -3,6 +3,7 @@ import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
+import psycopg
 import pytest
 
 from runs import query_releases
@@ -54,6 +55,14 @@ def test_other_databases(kind, request, admin, sales, dev, read, tmp_path):
     assert mirrored.sync() == {"definitions": 3, "entries": 4, "consumers": 1}
     assert (read(shop("MAX_ID"), dev).value, shop("MAX_ID").refresh_sql) == ("150", odi.MARK_SQL)
     assert mirrored.sync() == {}
+
+
+def test_another_repository_never_stands_in_for_the_mirrored_one(work):
+    work.change("CREATE SCHEMA other", "CREATE TABLE other.SNP_VAR_DATA (LIKE SNP_VAR_DATA)")
+    with psycopg.connect(work.url, autocommit=True) as connection:
+        connection.execute("ALTER TABLE SNP_VAR_DATA RENAME TO reloading")
+    assert "no longer shows SNP_VAR_DATA in public, only in other" in work.attempt().error
+    assert work.change("ALTER TABLE reloading RENAME TO SNP_VAR_DATA") == {}
 
 
 def test_cleaned_in_dev_and_left_in_prod(work, execution, admin, prod):
