@@ -23,10 +23,13 @@ from etlvars_site.pages import signin
 from variables import accounts
 from variables.access import Actor
 from variables.errors import Forbidden, Problem, quoted
+from variables.types import storable
 
 log = logging.getLogger(__name__)
 
-PROVIDER_ERRORS = (requests.RequestException, jwt.PyJWTError, SuspiciousOperation, KeyError, ValueError)
+_MISSHAPEN = (AttributeError, KeyError, TypeError, ValueError)
+PROVIDER_ERRORS = (requests.RequestException, jwt.PyJWTError, SuspiciousOperation, *_MISSHAPEN)
+CLOCK_SKEW = timedelta(minutes=1)
 # Only a new sign-in asks the provider whether someone may still come in.
 SESSION = timedelta(hours=12)
 UNUSABLE = "The identity provider's answer could not be used. The server's log says why."
@@ -36,7 +39,8 @@ UNUSABLE = "The identity provider's answer could not be used. The server's log s
 def discover(issuer: str) -> dict[str, Any]:
     reply = requests.get(f"{issuer.rstrip('/')}/.well-known/openid-configuration", timeout=settings.OIDC_TIMEOUT)
     reply.raise_for_status()
-    return dict(reply.json())
+    names = ("issuer", "authorization_endpoint", "token_endpoint", "userinfo_endpoint", "jwks_uri")
+    return {name: reply.json()[name] for name in names}
 
 
 class Backend(OIDCAuthenticationBackend):  # type: ignore[misc]
@@ -57,19 +61,29 @@ class Backend(OIDCAuthenticationBackend):  # type: ignore[misc]
         self.OIDC_OP_JWKS_ENDPOINT = provider["jwks_uri"]
         return super().authenticate(request, **kwargs)
 
+    def verify_token(self, token: str, **kwargs: Any) -> dict[str, Any]:
+        """The library's own checks neither whom a token is from and for, nor allows for clocks that differ."""
+        algorithm, nonce = self.OIDC_RP_SIGN_ALGO, kwargs.get("nonce")
+        claims: dict[str, Any] = jwt.decode(
+            token,
+            self.OIDC_RP_CLIENT_SECRET if algorithm.startswith("HS") else self.retrieve_matching_jwk(token).key,
+            [algorithm],
+            audience=self.OIDC_RP_CLIENT_ID,
+            issuer=discover(settings.OIDC_ISSUER)["issuer"],
+            leeway=CLOCK_SKEW,
+            options={"require": ["exp"] if nonce else []},  # Signed user information has neither.
+        )
+        if claims.get("nonce") != nonce:
+            raise jwt.InvalidTokenError("The ID token answers another request.")
+        return claims
+
     def get_or_create_user(self, access_token: str, id_token: str, payload: dict[str, Any]) -> User:
-        _check_addressing(payload)
         claims = self.get_userinfo(access_token, id_token, payload)
         if claims["sub"] != payload["sub"]:
             raise jwt.InvalidTokenError("The user information is about someone else.")
-        return _user_for({**payload, **claims})
-
-
-def _check_addressing(token: dict[str, Any]) -> None:
-    """The library checks a token's signature, age and nonce, but not whom it is from and for."""
-    audience = token["aud"] if isinstance(token["aud"], list) else [token["aud"]]
-    if settings.OIDC_RP_CLIENT_ID not in audience or token["iss"] != discover(settings.OIDC_ISSUER)["issuer"]:
-        raise jwt.InvalidTokenError("The ID token has another issuer or audience.")
+        if "email" in claims and claims["email"] != payload.get("email"):
+            payload = payload | {"email_verified": False}
+        return _user_for(payload | claims)
 
 
 def _user_for(claims: dict[str, Any]) -> User:
@@ -79,7 +93,9 @@ def _user_for(claims: dict[str, Any]) -> User:
         raise Forbidden(f"The identity provider sent no {settings.OIDC_USERNAME_CLAIM} claim.")
     if by_email and (claims.get("email_verified") not in (True, "true") or "@" not in name):
         raise Forbidden(f"The identity provider has not verified the address {quoted(name)}.")
-    user = User.objects.filter(username__iexact=name).first()
+    # Only the case of ASCII letters is ignored. The database also takes a dotless i for an i: another domain.
+    alike = User.objects.filter(username__iexact=storable(name))
+    user = next((each for each in alike if each.username.encode().lower() == name.encode().lower()), None)
     if user is None and settings.OIDC_CREATE_USER:
         return accounts.create_user(Actor.system(), name, password=None, reason="First sign-in")
     if user is None or not user.is_active:
@@ -113,6 +129,8 @@ class Begin(OIDCAuthenticationRequestView):  # type: ignore[misc]
 
 class Callback(OIDCAuthenticationCallbackView):  # type: ignore[misc]
     def get(self, request: HttpRequest) -> Any:
+        if "error" in request.GET:  # The library would sign the user out, which any link could then do.
+            return self.login_failure()
         try:
             return super().get(request)
         except Problem as problem:

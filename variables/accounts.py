@@ -53,7 +53,8 @@ def create_user(
     user = User(username=storable(username), is_superuser=admin)
     _set_password(user, password)
     try:
-        user.clean_fields()
+        # An address may have an apostrophe, which Django's rule lacks.
+        User(username=username.replace("'", "-"), password=user.password).clean_fields()
         if username in (".", ".."):
             raise ValidationError("A browser would take it for a folder in the user's address.")
         if (typed := User.normalize_username(username)) != username:

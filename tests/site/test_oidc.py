@@ -15,6 +15,7 @@ from django.urls import include, path, reverse
 
 from etlvars_site import oidc, urls
 from tests.site.loopback import serving
+from variables import accounts
 from variables.models import Event
 
 KEY, OTHER_KEY = (rsa.generate_private_key(public_exponent=65537, key_size=2048) for _ in range(2))
@@ -115,13 +116,48 @@ def test_an_unverified_address_is_refused(client, provider, user):
     assert "has not verified" in refused_with(client, provider.sign_in(client))
 
 
+def test_the_token_vouches_only_for_its_own_address(client, provider, user):
+    del provider.person["email_verified"]
+    provider.token = {"email": "other@example.org", "email_verified": True}
+    assert "has not verified" in refused_with(client, provider.sign_in(client))
+    provider.token["email"] = ADDRESS
+    provider.sign_in(client)
+    assert get_user(client) == user
+
+
+def test_an_address_is_matched_in_any_ascii_case_and_no_further(client, provider, admin):
+    accounts.create_user(admin, "o'neill@mail.example.org")
+    for address in ("o'neill@ma\u0131l.example.org", "o'neill@mail.example.org\0"):
+        provider.person["email"] = address
+        refused_with(client, provider.sign_in(client))
+    provider.person["email"] = "O'Neill@MAIL.example.org"
+    provider.sign_in(client)
+    assert get_user(client).username == "o'neill@mail.example.org"
+
+
+def test_a_providers_clock_may_be_a_little_ahead_and_its_errors_sign_nobody_out(client, provider, user):
+    provider.token = {"iat": int(time.time()) + 20}
+    provider.sign_in(client)
+    client.get("/oidc/callback/?error=access_denied")
+    assert get_user(client) == user
+
+
+@pytest.mark.parametrize("reply", ["null", "[]", "{}"])
+def test_a_misshapen_discovery_is_refused_and_not_remembered(client, provider, settings, reply):
+    with serving(lambda *_: (200, reply)) as settings.OIDC_ISSUER:
+        assert "could not be used" in refused_with(client, client.get("/oidc/begin/"))
+    assert oidc.discover.cache_info().currsize == 0
+
+
 def test_a_chosen_name_does_not_open_an_account_that_has_a_password(client, provider, settings):
     User.objects.create_superuser("admin", password="a long password")
     settings.OIDC_USERNAME_CLAIM, provider.person["preferred_username"] = "preferred_username", "admin"
     assert "signs in with a password" in refused_with(client, provider.sign_in(client))
 
 
-@pytest.mark.parametrize("flaw", [{"aud": "another"}, {"iss": "another"}, {"nonce": "old"}, {"exp": 1}, {"sub": "8"}])
+@pytest.mark.parametrize(
+    "flaw", [{"aud": "another"}, {"iss": "another"}, {"nonce": "old"}, {"exp": 1}, {"exp": None}, {"sub": "8"}]
+)
 def test_a_token_with_a_wrong_claim_is_refused(client, provider, user, flaw):
     provider.token = flaw
     assert "could not be used" in refused_with(client, provider.sign_in(client))
