@@ -507,6 +507,7 @@ class Migration(migrations.Migration):
                 ("synced_at", models.DateTimeField(null=True)),
                 ("summary", models.JSONField(default=dict)),
                 ("schema", models.TextField(blank=True)),
+                ("tables", models.JSONField(default=list)),
                 ("design_digest", models.TextField(blank=True)),
                 ("last_session", models.BigIntegerField(null=True)),
                 (

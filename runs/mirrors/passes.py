@@ -92,6 +92,7 @@ def _outcome(mirror: Mirror) -> dict[str, object]:
         "synced_at": sql.now(),
         "summary": summary,
         "schema": mirror.schema,
+        "tables": mirror.tables,
         "design_digest": mirror.design_digest,
         "last_session": mirror.last_session,
     }

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import partial
+from heapq import nlargest
 from itertools import islice
 from typing import Any
 
@@ -116,14 +117,23 @@ class Sessions:
 
     def _rows(self, watched: dict[int, Run]) -> Iterator[Row]:
         number, last = self.remote.number(_TABLE, "sess_no"), self.mirror.last_session
-        if watched:
-            yield from self.remote.rows(_TABLE, _COLUMNS, f"{number} IN ({', '.join(map(str, watched))})")
+        for again in (watched, [] if last is None else self._overtaken(last)):
+            if again:
+                yield from self.remote.rows(_TABLE, _COLUMNS, f"{number} IN ({', '.join(map(str, again))})")
         if last is None:
             fresh = self.remote.rows(_TABLE, _COLUMNS, order=f"{number} DESC")
         else:
             fresh = self.remote.rows(_TABLE, _COLUMNS, f"{number} > {last}", order=number)
         yield from islice(fresh, FIRST_PASS if last is None else EACH_PASS)
         fresh.close()
+
+    def _overtaken(self, last: int) -> list[int]:
+        """Agents work side by side, so a session can appear after one with a higher number."""
+        recent = set(self.runs.order_by("-id").values_list("details__session", flat=True)[:FIRST_PASS])
+        floor = min(recent) if len(recent) == FIRST_PASS else 0
+        number, table = self.remote.number(_TABLE, "sess_no"), self.remote.table(_TABLE)
+        logged = self.remote.query(f"SELECT {number} AS n FROM {table} WHERE {number} BETWEEN {floor} AND {last}")
+        return nlargest(WATCHED, (each for [text] in logged if (each := int(text)) not in recent))
 
     def _record(self, row: Row, run: Run | None, context: Context, scenario: Consumer | None) -> bool:
         progress = _progress(row, context)

@@ -25,13 +25,21 @@ from variables.importing.plans import Options
 from variables.models import Consumer, Holding, Route, Variable
 from variables.wording import Why
 
+# Those that every release of ODI has, so that an upgrade removes none.
+_MAIN_TABLES = ("snp_project", "snp_var", "snp_scen", "snp_var_scen", "snp_session")
+
 
 def sync(mirror: Mirror, *, thorough: bool = False) -> dict[str, Any]:
     """Reads the repository and says what changed. `thorough` reads the design even if it looks the same."""
     actor = Actor.system(f"mirror {mirror}", Route.MIRROR)
     with open_source(mirror.source.project.code, mirror.source.name, mirror.context) as connection:
         remote = Remote(connection, f"the mirror {mirror}", mirror.schema)
-        mirror.schema = remote.schema
+        if lost := [table.upper() for table in mirror.tables if not remote.has(table)]:
+            raise Refused(
+                f"The source no longer shows {', '.join(lost)}. Check the user's rights. "
+                "If the repository is another now, remove the mirror and add it again."
+            )
+        mirror.schema, mirror.tables = remote.schema, list(filter(remote.has, _MAIN_TABLES))
         return Pass(actor, mirror, remote).run(thorough)
 
 

@@ -27,8 +27,9 @@ class Mirror(models.Model):
     error = models.TextField(blank=True)
     synced_at = models.DateTimeField(null=True)
     summary = models.JSONField(default=dict)
-    # Where the repository's tables were found, so that another repository never stands in for it.
+    # Where the repository was found, and its main tables. Losing sight of one must not read as a change in ODI.
     schema = models.TextField(blank=True)
+    tables = models.JSONField(default=list)
     # What spares the next pass from reading everything again.
     design_digest = models.TextField(blank=True)
     last_session = models.BigIntegerField(null=True)

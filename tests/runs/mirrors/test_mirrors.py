@@ -65,6 +65,14 @@ def test_another_repository_never_stands_in_for_the_mirrored_one(work):
     assert work.change("ALTER TABLE reloading RENAME TO SNP_VAR_DATA") == {}
 
 
+def test_a_table_that_is_no_longer_shown_fails_the_pass_and_closes_no_finding(work):
+    work.sync()
+    with psycopg.connect(work.url, autocommit=True) as connection:
+        connection.execute("DROP TABLE SNP_VAR_SCEN")
+    assert "no longer shows SNP_VAR_SCEN" in work.attempt().error
+    assert findings("outdated-scenario")
+
+
 def test_cleaned_in_dev_and_left_in_prod(work, execution, admin, prod):
     execution.sync()
     work.sync()
