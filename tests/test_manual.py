@@ -14,7 +14,7 @@ import pytest
 import yaml
 
 from etlvars.cli import parser
-from runs.models import Run
+from runs.models import Run, Schedule
 from tests.manual import BLOCKS, PAGES, ROOT, anchors, block, links, spans
 from tests.runs.mirrors.repositories import statements
 from tests.variables.formats import kettle_fixtures as kettle
@@ -28,6 +28,7 @@ SALES = {
     "values": ("command", "etlvars get"),
     "runs": ("runs", "etlvars backfill"),
     "release": ("runs", "etlvars release"),
+    "schedules": ("runs", "etlvars pause"),
     "curl": ("api", "curl"),
     "client": ("api", "client.get"),
     "block": ("api", "run.set"),
@@ -123,6 +124,7 @@ def test_the_examples_of_sales_follow_on_from_one_another(reader, source_databas
     reader.own = {
         "postgresql://etl@localhost/dw_dev": lambda: warehouse,
         "show 41": lambda: f"show {Run.objects.filter(parent=None).latest('pk').pk}",
+        **{f"{verb} 7": lambda verb=verb: f"{verb} {Schedule.objects.first().pk}" for verb in ("pause", "continue")},
         "0377f46ae2af4439": lambda: re.search(r"--plan (\w+)", reader.printed)[1],
         "acknowledge 17": lambda: f"acknowledge {re.search(r'[0-9]+', reader.type('etlvars findings'))[0]}",
     }
@@ -140,6 +142,7 @@ def test_the_examples_of_sales_follow_on_from_one_another(reader, source_databas
     with psycopg.connect(warehouse) as database:
         assert database.execute("SELECT count(*), count(DISTINCT day) FROM daily").fetchone() == (28, 28)
     assert "Released scenario" in follow("release")
+    assert "fires next at" in follow("schedules")
 
     assert json.loads(follow("curl"))["value"] == "750"
     for name in ("client", "block", "exec"):

@@ -236,9 +236,11 @@ class _Application:
         for name in wanted:
             self.applied.note("job", name, _action(name in changed, name in known))
         after = set(timed.all())
-        self.applied.told += [_told("loses its", each) for each in before if each not in after]
-        new = sorted(after.difference(before), key=lambda each: each.pk)
-        self.applied.told += [_told("gets the paused", each) for each in new if each.paused]
+        lost = [each for each in before if each not in after]
+        self.applied.told += [_told("loses its", each) for each in lost]
+        losing = {each.job_id for each in lost}
+        replacing = sorted((each for each in after.difference(before) if each.job_id in losing), key=lambda s: s.pk)
+        self.applied.told += [_told("gets the paused" if each.paused else "gets the", each) for each in replacing]
         self.applied.unreleased = self._unreleased()
 
     def _unreleased(self) -> list[str]:

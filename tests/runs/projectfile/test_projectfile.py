@@ -282,6 +282,7 @@ def test_the_plan_names_a_schedule_that_a_job_would_lose(admin, dev):
     eu, us = (f"      - {{context: DEV, cron: '0 2 * * *', with: {{REGION: {each}}}}}\n" for each in ("EU", "US"))
     apply(admin, text + eu + us)
     assert apply(admin, text + eu).effects == ["J loses its schedule 0 2 * * * in DEV with REGION 'US'."]
+    assert apply(admin, text + us, dry_run=True).effects[1] == "J gets the schedule 0 2 * * * in DEV with REGION 'US'."
     with pytest.raises(Invalid, match="has this schedule already"):
         apply(admin, text + eu + eu)
     Schedule.objects.update(paused=True, next_at=None)
