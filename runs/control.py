@@ -14,6 +14,20 @@ from variables.errors import Invalid, Refused
 DECISIONS = ("done", "redo")
 
 
+def actions(actor: Actor, run: Run) -> set[str]:
+    """What the run's state and the actor's role allow. A resume or a rerun may yet give its reasons to refuse."""
+    if not actor.can_write(run.project_id, run.context):
+        return set()
+    own = run.scenario_id is not None and not run.parent_id
+    allowed = {
+        "cancel": run.state in UNFINISHED and run.kind != Kind.MIRRORED and not stopping(run),
+        "resume": own and run.state in RESUMABLE,
+        "rerun": bool(run.job_id or run.variable_id) and not run.parent_id and run.state not in UNFINISHED,
+        "decide": run.scenario_id is not None and run.state == State.IN_DOUBT,
+    }
+    return {action for action, possible in allowed.items() if possible}
+
+
 @transaction.atomic
 def cancel(actor: Actor, run: Run, reason: str = "") -> Run:
     """A run that a worker holds stops within a second or so. Any other stops at once."""

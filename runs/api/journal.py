@@ -6,7 +6,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from runs import listing
+from runs import journals, listing
 from variables.api.base import Endpoint, Id, Paged, Serializer, Text, page_of, takes
 
 
@@ -75,7 +75,7 @@ class ValueFilter(Paged):
     after = Text(default="")
 
 
-def _used_value(used: listing.Used) -> dict[str, Any]:
+def _used_value(used: journals.Used) -> dict[str, Any]:
     return UsedValueSerializer.of(used.row, resumed=used.row.resumed, today=used.today, changed=used.changed)
 
 
@@ -84,7 +84,7 @@ class Steps(Endpoint):
     def get(self, request: Request, id: int) -> Response:
         """A run's steps, with the values in their text."""
         chosen = self.query
-        steps = listing.steps(listing.find_run(self.actor, id), chosen.get("iteration"))
+        steps = journals.steps(listing.find_run(self.actor, id), chosen.get("iteration"))
         found = steps.filter(number__gt=chosen["after"])
         return self.page(found, chosen["limit"], StepSerializer.of, after=lambda step: step.number)
 
@@ -94,7 +94,7 @@ class Iterations(Endpoint):
     def get(self, request: Request, id: int) -> Response:
         """The iterations of a run's loops, or the days of a backfill."""
         chosen = self.query
-        iterations = listing.iterations(listing.find_run(self.actor, id), chosen["parent"], chosen.get("state"))
+        iterations = journals.iterations(listing.find_run(self.actor, id), chosen["parent"], chosen.get("state"))
         found = iterations.filter(number__gt=chosen["after"])
         return self.page(found, chosen["limit"], IterationSerializer.of, after=lambda iteration: iteration.number)
 
@@ -104,6 +104,6 @@ class Values(Endpoint):
     def get(self, request: Request, id: int) -> Response:
         """The values that a run used, beside today's."""
         chosen = self.query
-        values = listing.values(self.actor, listing.find_run(self.actor, id))
+        values = journals.values(self.actor, listing.find_run(self.actor, id))
         found = [used for used in values if used.row.name > chosen["after"]]
         return self.page(found, chosen["limit"], _used_value, after=lambda used: used.row.name)

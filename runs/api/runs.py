@@ -8,7 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from runs import jobs, launching, listing, slots, waiting
+from runs import jobs, journals, launching, listing, slots, waiting
 from runs.api.journal import StepSerializer
 from runs.models import Kind, Run, RunValue, State
 from variables import lookup
@@ -63,7 +63,7 @@ def _listed(run: Run) -> dict[str, Any]:
 
 
 def _shown(run: Run) -> dict[str, Any]:
-    step = listing.stopped_at(run)
+    step = journals.stopped_at(run)
     return _listed(run) | {
         "stopped_at": step and StepSerializer.of(step),
         "blocked_by": slots.blocker(run),

@@ -8,7 +8,7 @@ from itertools import groupby, product
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from runs import listing
+from runs import journals
 from runs.language.ranges import Range
 from runs.models import Iteration, Run, State, Step
 from runs.pages.step_kinds import icon_of
@@ -61,7 +61,7 @@ class Timeline:
 
 
 def timeline(run: Run, iteration: int, after: int = 0) -> Timeline:
-    found = list(listing.steps(run, iteration).filter(number__gt=after)[: STEPS_SHOWN + 1])
+    found = list(journals.steps(run, iteration).filter(number__gt=after)[: STEPS_SHOWN + 1])
     steps, now = found[:STEPS_SHOWN], run.finished_at or timezone.now()
     start = min((step.started_at for step in steps), default=now)
     length = max((step.finished_at or now for step in steps), default=now) - start
@@ -167,7 +167,7 @@ def _range_of(loop: Step, count: int) -> Range | None:
 
 def worth_a_look(run: Run) -> Iteration | None:
     """The iteration that the page opens with: the first in trouble, else the one under way, else the first."""
-    outermost = listing.iterations(run)
+    outermost = journals.iterations(run)
     # Through the index of unfinished iterations, which a long run has few of.
     unfinished = outermost.exclude(state=State.SUCCEEDED).filter(state__in=[*_TROUBLE, State.RUNNING, State.CANCELLED])
     candidates = list(unfinished[:CELLS_SHOWN])

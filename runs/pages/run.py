@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models.functions import Coalesce
 
-from runs import control, listing, slots
+from runs import control, journals, listing, slots
 from runs.models import Iteration, Kind, Run, State
 from runs.pages import journal
 from runs.pages.runs import KINDS, position
@@ -67,7 +67,7 @@ class RunPage(AboutRun):
             "blocker": slots.blocker(run),
             "remedy": self.remedy(run.offer),
             "reruns": run.reruns.only("pk", "state", "rerun_of").order_by("-pk")[:RERUNS_SHOWN],
-            "resumes": listing.resumes(run)[:RERUNS_SHOWN],
+            "resumes": journals.resumes(run)[:RERUNS_SHOWN],
             "steps": steps,
             "values": self.paginate(self._values()),
             **self._actions(),
@@ -85,7 +85,7 @@ class RunPage(AboutRun):
         return link("job" if self.run.job else "variable", self.run.project.code, owner.name, context=self.run.context)
 
     def _actions(self) -> dict[str, Any]:
-        actions = listing.actions(self.actor, self.run) - (set() if self._owner() else {"rerun"})
+        actions = control.actions(self.actor, self.run) - (set() if self._owner() else {"rerun"})
         refusal = self.resume_refusal if "resume" in actions else None
         if refusal and refusal.details.get("offer") != "confirm":
             return {"actions": actions - {"resume"}, "no_resume": refusal.message}
@@ -98,14 +98,14 @@ class RunPage(AboutRun):
         # A backfill has a row for each day from the start.
         total = run.total if run.waiting and not state and run.kind != Kind.BACKFILL else 0
         shown: dict[str, Any] = {"waiting": run.waiting, "only": state, "chosen": chosen}
-        shown |= {"grid": journal.grid(listing.iterations(run, 0, state), after, steps, total)}
+        shown |= {"grid": journal.grid(journals.iterations(run, 0, state), after, steps, total)}
         if chosen is None:
             return shown
         inner = journal.timeline(run, chosen.number, self._number("inner_steps_after"))
         shown |= {"inner_steps": inner}
         if inner.has_loop and run.kind != Kind.BACKFILL:
             shown |= {
-                "inner_grid": journal.grid(listing.iterations(run, chosen.number), self._number("inner_after"), inner)
+                "inner_grid": journal.grid(journals.iterations(run, chosen.number), self._number("inner_after"), inner)
             }
         return shown
 
@@ -114,9 +114,9 @@ class RunPage(AboutRun):
 
     def _chosen(self) -> Iteration | None:
         if index := self._number("index"):
-            found = listing.iterations(self.run).filter(index=index, number__gte=index).first()
+            found = journals.iterations(self.run).filter(index=index, number__gte=index).first()
         elif number := self._number("iteration"):
-            found = listing.iterations(self.run, None).filter(number=number).first()
+            found = journals.iterations(self.run, None).filter(number=number).first()
         else:
             return journal.worth_a_look(self.run)
         if found is None:
@@ -125,7 +125,7 @@ class RunPage(AboutRun):
 
     def _values(self) -> list[dict[str, Any]]:
         rows = []
-        for used in listing.values(self.actor, self.run):
+        for used in journals.values(self.actor, self.run):
             row, variable = used.row, used.row.variable
             known = variable is not None and not variable.deleted_at and self.actor.can_read(variable.project_id)
             own = row.fate == row.Fate.STORED and not row.secret and row.assigned == used.today

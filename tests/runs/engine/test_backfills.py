@@ -3,7 +3,7 @@ from datetime import date, timedelta
 import pytest
 from django.utils import timezone
 
-from runs import control, listing, reruns
+from runs import control, journals, listing, reruns
 from runs.daily import backfills, calendars
 from runs.daily.backfills import Request
 from runs.engine import execution
@@ -39,7 +39,13 @@ def test_each_day_loads_its_own_date_and_nothing_is_stored(bench, define, put, r
     run = succeeded(backfill(bench, job))
     assert (counts(run), bench.loaded()) == ((7, 7, 0), WEEK)
     assert (read(day, dev).value, loads.entries.count()) == ("2023-03-15", 0)
-    assert [step.state for step in listing.steps(run, 1)] == ["skipped", "succeeded", "skipped", "succeeded", "skipped"]
+    assert [step.state for step in journals.steps(run, 1)] == [
+        "skipped",
+        "succeeded",
+        "skipped",
+        "succeeded",
+        "skipped",
+    ]
     assert list(listing.list_runs(bench.admin)) == [run]
 
 
@@ -219,8 +225,8 @@ def test_a_second_cancel_reaches_a_day_that_a_decision_set_going(bench, doubtful
     Run.objects.filter(pk=second.pk).update(state="running", due_at=None, lease_until=timezone.now())
     Run.objects.filter(pk__in=[run.pk, second.pk]).update(cancelled_by="admin")
     run = control.decide(bench.admin, run, "redo")
-    assert "cancel" in listing.actions(bench.admin, run)
-    assert "cancel" not in listing.actions(bench.admin, control.cancel(bench.admin, run))
+    assert "cancel" in control.actions(bench.admin, run)
+    assert "cancel" not in control.actions(bench.admin, control.cancel(bench.admin, run))
     assert (bench.finish(first).state, bench.loaded()) == ("cancelled", [WEEK[2]])
 
 

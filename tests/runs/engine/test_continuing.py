@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from runs import control, listing
+from runs import control, journals
 from runs.engine.steps import PERFORMERS
 from runs.language import steps
 from tests.runs.workbench import DAYS, GATE, counts, logged, succeeded
@@ -32,7 +32,7 @@ class TestOnErrorContinue:
         run = bench.run(self.JOB)
         assert (run.state, counts(run), logged(run)) == ("failed", (5, 3, 2), [])
         assert run.error.startswith("2 iterations failed. The first had DAY = 2023-01-07")
-        assert (listing.stopped_at(run).kind, count.entries.count()) == ("sql", 0)
+        assert (journals.stopped_at(run).kind, count.entries.count()) == ("sql", 0)
 
         bench.sql("DELETE FROM broken_days WHERE day = '2023-01-09'")
         assert counts(bench.resume(run)) == (5, 4, 1)

@@ -8,7 +8,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from runs import control, listing, recovery, sources
+from runs import control, recovery, sources
 from runs.databases.errors import OutcomeUnknown
 from runs.engine import connections, execution
 from runs.engine.checkpoints import Checkpoint
@@ -78,7 +78,7 @@ def test_a_step_on_myisam_whose_end_is_known_leaves_no_doubt(bench, mariadb, sql
 def test_a_run_that_a_cancel_left_in_doubt_can_be_cancelled_again(bench, doubtful):
     Run.objects.update(cancelled_by="admin")
     doubtful.refresh_from_db()
-    assert listing.actions(bench.admin, doubtful) == {"cancel", "decide"}
+    assert control.actions(bench.admin, doubtful) == {"cancel", "decide"}
     assert control.cancel(bench.admin, doubtful).state == "cancelled"
 
 

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from runs import control, jobs, listing, reruns
+from runs import control, jobs, journals, reruns
 from runs.daily import calendars
 from tests.runs.workbench import DAYS, GATE, RECOVER, counts, logged, succeeded
 from variables.errors import Invalid, Refused
@@ -60,7 +60,7 @@ def test_resume_tests_a_guard_again(bench, define, put, dev, on_error):
     guard = "{if: N = 2, then: [{if: READY = no, then: [fail: not yet]}]}"
     run = bench.run(f'steps: [{{for: N, from: 1, to: 3, on_error: {on_error}, do: [{guard}, log: "${{N}}"]}}]')
     run = bench.resume(run)
-    assert (run.state, listing.stopped_at(run).kind) == ("failed", "fail")
+    assert (run.state, journals.stopped_at(run).kind) == ("failed", "fail")
     put(ready, dev, "yes")
     assert sorted(logged(succeeded(bench.resume(run)))) == ["1", "2", "3"]
 

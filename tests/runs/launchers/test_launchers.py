@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from runs import inventory, jobs, launching, listing, reruns
+from runs import control, inventory, jobs, launching, reruns
 from runs.daily import backfills
 from runs.engine.execution import execute
 from runs.launchers import commands, links, runnable
@@ -188,7 +188,7 @@ def test_a_mirrored_session_is_rerun_with_the_values_of_its_start(
         insert("SNP_VAR_DATA", odi.stored(30, "SHOP.REGION", "2024-03-05 00:00:00", VAR_V="west")),
     )
     first, second = Run.objects.order_by("pk")
-    assert listing.actions(admin, first) == set()
+    assert control.actions(admin, first) == set()
     with pytest.raises(Refused, match="runnable"):
         reruns.rerun(admin, first)
 
@@ -196,7 +196,7 @@ def test_a_mirrored_session_is_rerun_with_the_values_of_its_start(
     scenario = inventory.find_consumer(admin, Consumer.objects.get(tool="odi").pk)
     runnable.make_runnable(admin, scenario, Choices(day="LOAD_DATE"))
     first, second = Run.objects.order_by("pk")
-    assert listing.actions(admin, first) == {"rerun"}
+    assert control.actions(admin, first) == {"rerun"}
     planned = {each.name: (each.then, each.today, each.used) for each in reruns.preview(admin, first).values}
     assert planned["SHOP.REGION"] == ("south", "west", "south")
 
