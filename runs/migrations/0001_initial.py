@@ -509,6 +509,7 @@ class Migration(migrations.Migration):
                 ("schema", models.TextField(blank=True)),
                 ("tables", models.JSONField(default=list)),
                 ("design_digest", models.TextField(blank=True)),
+                ("first_session", models.BigIntegerField(default=0)),
                 ("last_session", models.BigIntegerField(null=True)),
                 (
                     "context",

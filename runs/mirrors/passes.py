@@ -87,15 +87,8 @@ def _outcome(mirror: Mirror) -> dict[str, object]:
             raise  # The connection is gone, so no outcome can be recorded.
         log.exception("The mirror %s failed", mirror)
         return {"error": "The pass failed unexpectedly, and changed nothing. The worker's log has the cause."}
-    return {
-        "error": "",
-        "synced_at": sql.now(),
-        "summary": summary,
-        "schema": mirror.schema,
-        "tables": mirror.tables,
-        "design_digest": mirror.design_digest,
-        "last_session": mirror.last_session,
-    }
+    remembered = {name: getattr(mirror, name) for name in Mirror.MEMORY}
+    return {"error": "", "synced_at": sql.now(), "summary": summary, **remembered}
 
 
 def _wanted(now: datetime) -> Q:

@@ -116,5 +116,5 @@ def _forget(mirror: Mirror, *, history: bool) -> None:
     if not mirror.definitions:
         Variable.with_deleted.filter(owner=mirror.qualified).update(owner="")
     if history:
-        row.update(last_session=None, schema="", tables=[])
+        row.update(**{name: getattr(Mirror(), name) for name in Mirror.MEMORY})
         Holding.objects.filter(mirror=mirror.qualified).delete()

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 from heapq import nlargest
 from itertools import islice
@@ -10,20 +10,20 @@ from typing import Any
 
 from django.db.models import Prefetch, Q
 
+from runs.inputs import PARAMETER
 from runs.launchers.links import odi_jobs
 from runs.mirrors import days
 from runs.mirrors.matching import context_named, contexts_by_name
 from runs.mirrors.remote import MAX_ID, Remote
 from runs.mirrors.screening import Screen
+from runs.mirrors.session_values import starting_values
 from runs.models import ACTIVE, Job, Kind, Mirror, Run, RunValue, State
-from variables import lookup, reading, types
+from variables import types
 from variables.access import Actor
-from variables.credentials import looks_like_credential
 from variables.errors import Invalid, quoted
 from variables.formats.odi.directory import split
 from variables.formats.odi.repository import Row
-from variables.models import Consumer, Context, Use, Variable
-from variables.records import GLOBAL
+from variables.models import Consumer, Context, Use
 from variables.wording import MASK
 
 FIRST_PASS = 1000  # A repository's log can reach back years.
@@ -112,6 +112,8 @@ class Sessions:
             state=State.CANCELLED, error="The session left ODI's log before it was seen to end."
         )
         days.follow([*self.progressed, *purged])
+        if self.mirror.last_session is None and len(rows) >= FIRST_PASS:
+            self.mirror.first_session = min(rows)
         self.mirror.last_session = max([*rows, self.mirror.last_session or 0])
         return changed
 
@@ -130,7 +132,7 @@ class Sessions:
     def _overtaken(self, last: int) -> list[int]:
         """Agents work side by side, so a session can appear after one with a higher number."""
         recent = set(self.runs.order_by("-id").values_list("details__session", flat=True)[:FIRST_PASS])
-        floor = min(recent) if len(recent) == FIRST_PASS else 0
+        floor = min(recent) if len(recent) == FIRST_PASS else self.mirror.first_session
         number, table = self.remote.number(_TABLE, "sess_no"), self.remote.table(_TABLE)
         logged = self.remote.query(f"SELECT {number} AS n FROM {table} WHERE {number} BETWEEN {floor} AND {last}")
         return nlargest(WATCHED, (each for [text] in logged if (each := int(text)) not in recent))
@@ -145,9 +147,9 @@ class Sessions:
         for name, value in progress.items():
             setattr(run, name, value)
         run.created_at = run.created_at if had_started else run.started_at or run.created_at
-        values = [] if had_started else _values(self.actor, run, row, scenario)
+        values = [] if had_started else starting_values(self.actor, run, row, scenario)
         run.parameters = run.parameters or {
-            split(each.name)[1]: MASK if each.secret else each.value for each in values if each.origin == "parameter"
+            split(each.name)[1]: MASK if each.secret else each.value for each in values if each.origin == PARAMETER
         }
         # Not the parameters again, in which a new secret may have been masked since they were read.
         run.save(update_fields=_PROGRESS if had_started else None)
@@ -195,64 +197,3 @@ def _instant(row: Row, column: str, context: Context) -> datetime | None:
         return types.parse_instant(row.word(column), context.zone) if row.word(column) else None
     except Invalid as error:
         raise row.place.invalid(f"{column.upper()}: {error.message}") from None
-
-
-def _values(actor: Actor, run: Run, row: Row, scenario: Consumer | None) -> list[RunValue]:
-    used = [use.variable_id for use in scenario.uses.all() if use.variable_id] if scenario else []
-    # ODI's times are whole seconds, and a row of the session's first second is most likely its own work.
-    before = (run.started_at or run.created_at) - timedelta(microseconds=1)
-    values = {
-        each.variable: RunValue(
-            run=run,
-            variable_id=each.variable_id,
-            name=each.variable,
-            type=each.type,
-            secret=each.secret,
-            value=None if each.secret else each.clear,
-            origin="" if each.origin == reading.Origin.NONE else each.origin,
-            version=each.version,
-            at=each.at,
-        )
-        for each in _held(actor, used, run.context, before)
-    }
-    given = startup_variables(row["startup_variables"])
-    variables = lookup.resolve(GLOBAL, given) if given else {}
-    values |= {name: _parameter(run, name, text, variables.get(name)) for name, text in given.items()}
-    return list(values.values())
-
-
-def _held(actor: Actor, used: list[int], context: Context, at: datetime) -> list[reading.Reading]:
-    """A last value reads as its newest, often the session's own work. An earlier pass may have seen the one before."""
-    found = {each.variable_id: each for each in reading.read_many(actor, used, [context], at)}
-    later = [key for key, each in found.items() if each.at and each.at > at]
-    replaced = reading.read_many(actor, later, [context], at, replaced=True)
-    return list((found | {each.variable_id: each for each in replaced if each.at}).values())
-
-
-def _parameter(run: Run, name: str, text: str, variable: Variable | None) -> RunValue:
-    secret = variable.secret if variable else looks_like_credential(name, text)
-    converted = types.converted(variable.type, text) if variable else None
-    return RunValue(
-        run=run,
-        variable=variable,
-        name=name,
-        type=variable.type if variable and converted is not None else types.Type.TEXT,
-        secret=secret,
-        value=None if secret else text if converted is None else converted,
-        origin="parameter",
-    )
-
-
-def startup_variables(text: str) -> dict[str, str]:
-    """Lines of `CODE.NAME=value`. Any other line continues the value above it."""
-    values: dict[str, str] = {}
-    name = None
-    for line in text.strip("\r\n").splitlines():
-        head, equals, value = line.partition("=")
-        code, _, bare = head.partition(".")
-        if equals and bare.isidentifier() and f"_{code}".isidentifier():
-            name = head
-            values[name] = value
-        elif name:
-            values[name] += f"\n{line}"
-    return values

@@ -32,7 +32,11 @@ class Mirror(models.Model):
     tables = models.JSONField(default=list)
     # What spares the next pass from reading everything again.
     design_digest = models.TextField(blank=True)
+    first_session = models.BigIntegerField(default=0)
     last_session = models.BigIntegerField(null=True)
+
+    # What a pass remembers of the repository, and forgets when the mirror is pointed elsewhere.
+    MEMORY = ("schema", "tables", "design_digest", "first_session", "last_session")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_mirror_a_name")]
