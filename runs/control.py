@@ -95,13 +95,15 @@ def resume(actor: Actor, run: Run, *, confirm: bool = False, reason: str = "") -
 
 
 @transaction.atomic
-def decide(actor: Actor, run: Run, decision: str, reason: str = "") -> Run:
+def decide(actor: Actor, run: Run, decision: str, reason: str = "", *, confirm: bool = False) -> Run:
     """Says whether the step that a run is in doubt about took effect. The run then goes on."""
     _frozen(actor, run, reason)
     if decision not in DECISIONS:
         raise Invalid('The decision is "done" or "redo".', field="decision")
     run = endings.lock(run)
     doubtful = _doubtful(run)
+    if not confirm:
+        redoing.refuse_restored(doubtful)
     point = Checkpoint.opened(doubtful.checkpoint)
     assert point.position.intent is not None
     point.position.intent |= {"outcome": decision, "decided_by": actor.name}
@@ -111,7 +113,7 @@ def decide(actor: Actor, run: Run, decision: str, reason: str = "") -> Run:
         doubtful.parent.iterations.filter(child_id=doubtful.pk).update(state=State.RUNNING, error="")
         if doubtful.parent.state == State.IN_DOUBT:
             endings.advance(doubtful.parent)
-    launching.record(actor, "run.decide", doubtful, reason, decision=decision)
+    launching.record(actor, "run.decide", doubtful, reason, decision=decision, confirmed=confirm or None)
     return endings.lock(run)
 
 

@@ -54,6 +54,7 @@ def add_commands(commands: Commands) -> None:
     resuming = on_run("resume", resume, "continue a run where it stopped")
     resuming.add_argument("--confirm", action="store_true", help="although a later run may have done its work")
     deciding = on_run("decide", decide, "say whether the step of an in-doubt run took effect")
+    deciding.add_argument("--confirm", action="store_true", help="although the run comes from a restored backup")
     deciding.add_argument("decision", choices=["done", "redo"])
     again = on_run("rerun", rerun, "start a new run like an earlier one", "reason dry-run")
     which = "with the original ones, the default, it stores only watermarks"
@@ -189,7 +190,8 @@ def resume(args: Args) -> int:
 
 
 def decide(args: Args) -> int:
-    return _start(args, route("runs", args.id, "decide"), {"decision": args.decision}, once=False)
+    body = {"decision": args.decision, "confirm": args.confirm}
+    return _start(args, route("runs", args.id, "decide"), body, once=False)
 
 
 def rerun(args: Args) -> int:

@@ -19,6 +19,7 @@ class ResumeSerializer(Reasoned):
 
 class DecisionSerializer(Reasoned):
     decision = serializers.ChoiceField(control.DECISIONS)
+    confirm = serializers.BooleanField(default=False, help_text="Go on though the run comes from a restored backup.")
 
 
 class RerunChoiceSerializer(Serializer):

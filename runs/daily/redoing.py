@@ -17,14 +17,22 @@ DAYS_NAMED = 10
 _Key = tuple[int, date, str]  # a job, a day and a variant
 
 
-def refuse_second_time(run: Run, frozen: Frozen) -> None:
+def is_restored(run: Run) -> bool:
     restores = Event.objects.filter(project="", context="", route=Route.SYSTEM, action="backup.restore")
-    if restores.filter(at__gte=run.created_at).exists():
+    return restores.filter(at__gte=run.created_at).exists()
+
+
+def refuse_restored(run: Run) -> None:
+    if is_restored(run):
         raise Refused(
             f"Run {run.pk} comes from a restored backup, and may have gone further after that was made. "
-            "Check its targets, and confirm to resume anyway.",
+            "Check the targets of its remaining steps, and confirm to go on anyway.",
             offer="confirm",
         )
+
+
+def refuse_second_time(run: Run, frozen: Frozen) -> None:
+    refuse_restored(run)
     if later := _repeated_by(run) or _backfilled_by(run):
         other = later.pk
         what = "succeeded" if later.state == State.SUCCEEDED else "been launched"

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 
 from runs import control
+from runs.daily import redoing
 from runs.models import State, Step
 from runs.pages.run import AboutRun
 from variables.pages.base import ActionPage
@@ -72,6 +73,12 @@ class Decide(RunAction):
     template_name = "runs/run/decide.html"
     form_class = DecisionForm
     verb, submit = "Decide", "Go on"
+
+    def prepare(self, form: ReasonForm) -> None:
+        super().prepare(form)
+        if redoing.is_restored(self.run):
+            why = "The run comes from a restored backup, and may have gone further after that was made."
+            form.fields["confirm"] = forms.BooleanField(label="Its later steps may run", help_text=why)
 
     def context(self) -> dict[str, Any]:
         run, shown = self.run, super().context()

@@ -8,6 +8,9 @@ from runs import control
 from runs.daily import backfills
 from runs.models import Run
 from tests.runs.workbench import DAYS, GATE, RECOVER, succeeded
+from tests.visiting import Visitor, words
+from variables import audit
+from variables.access import Actor
 from variables.errors import Invalid, Refused
 
 
@@ -134,3 +137,15 @@ def test_a_backfill_does_not_guess_about_a_day_that_succeeded_and_then_failed(be
         backfill(DAYS[0], DAYS[3])
     succeeded(backfill(DAYS[2], DAYS[2], only_missing=False))
     succeeded(backfill(DAYS[0], DAYS[3]))
+
+
+def test_a_doubt_from_before_a_restore_is_settled_only_with_a_confirmation(bench):
+    bench.sql("INSERT INTO broken_days VALUES ('2000-01-01')")
+    run = bench.run("""steps: [{sql: ["SELECT 1", "SELECT checked('2000-01-01')"], source: dw, autocommit: true}]""")
+    audit.record(Actor.system(), "backup.restore", "backup")
+    with pytest.raises(Refused, match="restored backup"):
+        control.decide(bench.admin, run, "done")
+    visitor = Visitor(bench.admin)
+    assert "restored backup" in words(visitor.send(f"/runs/{run.pk}/decide/", decision="done"))
+    visitor.send(f"/runs/{run.pk}/decide/", decision="done", confirm="on")
+    assert bench.finish(run).state == "succeeded"
