@@ -7,6 +7,7 @@ from datetime import date, timedelta
 
 from django.db.models import Q
 
+from runs.daily import moves
 from runs.frozen import Frozen
 from runs.models import DayOutcome, Job, Schedule
 from runs.parameters import checked_parameters
@@ -54,8 +55,7 @@ def _offset(job: Job, schedule: Schedule) -> timedelta:
     written = timedelta(days=-1 if schedule.day_offset is None else schedule.day_offset)
     if schedule.day_offset is not None and schedule.job_id == job.pk:
         return written
-    # Editing a schedule replaces it, which leaves its runs with none.
-    ticked = Q(run__schedule=schedule) | Q(run__schedule=None, run__job=schedule.job_id, run__tick__isnull=False)
+    ticked = Q(run__schedule=schedule) | Q(run__in=moves.former_ticks(schedule))
     rows = DayOutcome.objects.filter(ticked, job=job, context_id=schedule.context_id)
     days: dict[date, date] = {}
     for tick, day in rows.order_by("-day", "-run_id").values_list("run__tick", "day")[:_OUTCOMES]:
@@ -67,11 +67,10 @@ def _offset(job: Job, schedule: Schedule) -> timedelta:
 
 
 def is_awaited(expected: list[Expectation], day: date) -> bool:
-    """Whether a tick will load the day, and none should have yet."""
-    active = [(each, day >= each.next_day) for each in expected if each.next_day]
-    if not any(ahead and each.covers(day) for each, ahead in active):
-        return False
-    return not any(not ahead and each.covers(day) for each, ahead in active)
+    """Whether a tick will load the day, and no active schedule of the job's own should have yet."""
+    covering = [(each, day >= each.next_day) for each in expected if each.next_day and each.covers(day)]
+    overdue = any(each.own and not each.schedule.paused for each, ahead in covering if not ahead)
+    return any(ahead for _, ahead in covering) and not overdue
 
 
 def passed(expected: list[Expectation], frozen: Frozen) -> list[dict[str, str]]:

@@ -40,6 +40,7 @@ class Gaps:
 
     def done(self, days: list[str]) -> set[str]:
         """The days to leave out."""
+        self._refuse_loading_in_odi(days)
         loaded = self.loaded(days)
         if self.match is None and self.variant is not None:
             self._refuse_other_parameters(days, loaded)
@@ -50,7 +51,6 @@ class Gaps:
                 "backfill all days and not only the missing ones. Otherwise leave it out of the range.",
                 field="only_missing",
             )
-        self._refuse_loading_in_odi(days)
         self._refuse_awaited(sorted(set(days) - loaded.keys()))
         return set(loaded)
 

@@ -1,4 +1,4 @@
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from django.db import models
 
@@ -34,3 +34,7 @@ class Schedule(models.Model):
 
     def date_of(self, tick: datetime) -> date:
         return ticks.clock_time(self.cron, self.context.zone, tick).date()
+
+    def day_of(self, tick: datetime) -> str | None:
+        """The day that the tick passes to its job."""
+        return None if self.day_offset is None else str(self.date_of(tick) + timedelta(days=self.day_offset))

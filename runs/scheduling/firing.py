@@ -1,16 +1,15 @@
 """Starting the runs of schedules that are due."""
 
 import logging
-from datetime import datetime, time, timedelta
+from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Max
 
 from runs import launching
-from runs.frozen import Frozen
+from runs.daily import moves
 from runs.inputs import Inputs
-from runs.models import RESUMABLE, DayOutcome, Kind, Run, Schedule, State
-from runs.parameters import scheduled_parameters, shown_parameters
+from runs.models import Kind, Run, Schedule, State
+from runs.parameters import scheduled_parameters
 from runs.scheduling import ticks
 from variables import sql
 from variables.access import Actor
@@ -53,8 +52,8 @@ def _start(schedule: Schedule, tick: datetime) -> str:
     kind, columns = Kind.JOB if schedule.job else Kind.REFRESH, {"schedule": schedule, "tick": tick}
     try:
         frozen = launching.runnable(SCHEDULER, schedule.target, schedule.context)
-        inputs = Inputs(scheduled_parameters(frozen, schedule.parameters, _day_of(schedule, tick)))
-        if earlier := _done_before_a_move(schedule, frozen, inputs, tick):
+        inputs = Inputs(scheduled_parameters(frozen, schedule.parameters, schedule.day_of(tick)))
+        if earlier := moves.done_before(schedule, frozen, inputs.parameters, tick):
             return f"The tick was left out, because run {earlier} took its day before the schedule was changed."
         launching.start(
             SCHEDULER, launching.Launch(kind, schedule.target, schedule.context, frozen, inputs, columns), ""
@@ -63,38 +62,6 @@ def _start(schedule: Schedule, tick: datetime) -> str:
         _record_refusal(schedule, kind, tick, problem)
         return problem.message
     return ""
-
-
-def _day_of(schedule: Schedule, tick: datetime) -> str | None:
-    if schedule.day_offset is None:
-        return None
-    return (schedule.date_of(tick) + timedelta(days=schedule.day_offset)).isoformat()
-
-
-def _done_before_a_move(schedule: Schedule, frozen: Frozen, inputs: Inputs, tick: datetime) -> int | None:
-    """The run with which a former schedule did this tick's work, so that moving a daily load does not double it."""
-    if frozen.day is None or not ticks.is_once_a_day(schedule.cron) or schedule.runs.exists():
-        return None
-    here = {"job": schedule.job, "context": schedule.context}
-    former = Run.objects.filter(**here, schedule=None, tick__isnull=False)
-    former = former.filter(parameters=shown_parameters(frozen, inputs.parameters))
-    # Only the date tells whose tick it was, if no day is passed or a second schedule loads the days again on purpose.
-    alone = not Schedule.objects.filter(**here, parameters=schedule.parameters).exclude(pk=schedule.pk).exists()
-    if schedule.day_offset is None or not alone:
-        former = former.filter(tick__gte=datetime.combine(schedule.date_of(tick), time.min, schedule.context.zone))
-    # Several are those of a frequent schedule, whose last may have seen only part of the day.
-    found = list(former.values_list("pk", "state")[:2])
-    if len(found) != 1:
-        return None
-    [(id, state)] = found
-    if state not in RESUMABLE:
-        return int(id)
-    # A rerun or a backfill may have mended it.
-    variant = frozen.variant(frozen.job(frozen.root), inputs.parameters)
-    outcomes = DayOutcome.objects.filter(**here, variant=variant)
-    day = _day_of(schedule, tick) or outcomes.filter(run_id=id).aggregate(day=Max("day"))["day"]
-    latest = day and outcomes.filter(day=day).order_by("at").last()
-    return latest.run_id if latest and latest.state not in RESUMABLE else None
 
 
 def _record_refusal(schedule: Schedule, kind: Kind, tick: datetime, problem: Problem) -> None:
@@ -111,7 +78,7 @@ def _record_refusal(schedule: Schedule, kind: Kind, tick: datetime, problem: Pro
         tick=tick,
         # For a rerun, by when the schedule may have changed. With no scenario, the names stay as written.
         inputs=Inputs(schedule.parameters).sealed(),
-        details={"day": _day_of(schedule, tick)},
+        details={"day": schedule.day_of(tick)},
         actor=SCHEDULER.name,
         route=SCHEDULER.route,
         state=State.FAILED,

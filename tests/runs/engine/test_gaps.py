@@ -48,6 +48,15 @@ def test_a_day_whose_tick_is_still_to_come_is_not_missing(bench, scheduled):
     assert states(bench, job, -2, -1) == ["missing", "ahead"]
 
 
+def test_a_paused_schedules_past_tick_does_not_make_an_awaited_day_missing(bench, scheduled):
+    crons = ", ".join(f"{{context: DEV, cron: '{each} * * *', day_offset: -1}}" for each in ("0 0", "59 59 23"))
+    job = bench.job(f"day: DAY\nschedules: [{crons}]\nsteps: [log: '${{DAY}}']")
+    assert len(plan(bench, job, -1, -1).days) == 1
+    Schedule.objects.filter(cron="0 0 * * *").update(paused=True, next_at=None)
+    with pytest.raises(Invalid, match="has yet to load"):
+        plan(bench, job, -1, -1)
+
+
 def test_the_schedule_of_a_caller_is_awaited_too(bench, scheduled):
     job = scheduled("REGION: US", cron="0 0 29 2 *")
     bench.job("steps: [call: JOB]", name="MIDDLE")

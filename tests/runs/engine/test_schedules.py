@@ -313,22 +313,24 @@ def test_a_moved_schedule_does_not_load_its_day_again(bench, timed, old, new, lo
     assert ", ".join(fire(bench, "2024-01-10 12:00", "2024-01-11 23:00")) == loads
 
 
-def test_a_moved_schedule_does_not_load_a_day_that_a_rerun_has_mended(bench):
+@pytest.mark.parametrize("mending", ["rerun", "an earlier move"])
+def test_a_moved_schedule_does_not_load_a_failed_day_that_has_been_mended(bench, mending):
+    def tick_at(hour):
+        bench.job(text % hour)
+        Schedule.objects.update(next_at=utc(f"2024-01-10 {hour:02}:00"))
+        firing.fire_due(utc(f"2024-01-10 {hour:02}:00"))
+        return Run.objects.latest("pk")
+
     text = """
     day: DAY
     schedules: [{context: DEV, cron: "0 %d * * *", day_offset: -1}]
     steps: [{sql: "INSERT INTO loaded (day) VALUES (checked('${DAY}'))", source: dw}]
     """
-    bench.job(text % 1)
     bench.sql("INSERT INTO broken_days VALUES ('2024-01-09')")
-    Schedule.objects.update(next_at=utc("2024-01-10 01:00"))
-    firing.fire_due(utc("2024-01-10 01:00"))
-    failed = bench.finish(Run.objects.get())
+    failed = bench.finish(tick_at(1))
     bench.sql("DELETE FROM broken_days")
-    mended = succeeded(bench.finish(reruns.rerun(bench.admin, failed, values="original")))
-    bench.job(text % 22)
-    Schedule.objects.update(next_at=utc("2024-01-10 22:00"))
-    firing.fire_due(utc("2024-01-10 22:00"))
+    mended = succeeded(bench.finish(reruns.rerun(bench.admin, failed) if mending == "rerun" else tick_at(9)))
+    tick_at(22)
     assert (failed.state, Run.objects.count()) == ("failed", 2)
     assert f"run {mended.pk} took its day" in Schedule.objects.get().problem
 
