@@ -8,7 +8,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from runs import control, recovery, sources
+from runs import control, launching, recovery, sources
 from runs.databases.errors import OutcomeUnknown
 from runs.engine import connections, execution
 from runs.engine.checkpoints import Checkpoint
@@ -113,6 +113,17 @@ def test_a_run_in_doubt_holds_its_slot_against_its_job_and_its_callers(bench, do
     control.cancel(bench.admin, doubtful)
     first, second = (succeeded(bench.finish(run)) for run in waiting)
     assert first.finished_at <= second.started_at
+
+
+def test_a_refresh_waits_for_an_earlier_one_of_the_same_variable(bench, define):
+    assert bench.url
+    blocked, other = (define(name, refresh_source="dw", refresh_sql="SELECT 'x'") for name in ("BLOCKED", "OTHER"))
+    held = launching.refresh(bench.admin, blocked, bench.context)
+    Run.objects.update(state="running", due_at=None)
+    runs = [bench.finish(launching.refresh(bench.admin, each, bench.context)) for each in (blocked, other)]
+    assert [run.state for run in runs] == ["queued", "succeeded"]
+    control.cancel(bench.admin, held)
+    succeeded(bench.finish(runs[0]))
 
 
 def test_concurrency_allows_that_many_at_once(bench):
