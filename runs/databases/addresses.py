@@ -100,7 +100,10 @@ class Address:
 def _sqlite_file(rest: str, forbidden: Sequence[Path]) -> Path:
     if not rest.startswith("//") or "?" in rest:
         raise Invalid("A SQLite URL holds an absolute path and no options, as in sqlite:////srv/etl/erp.db")
-    path = Path(unquote(rest[1:])).resolve()
+    try:
+        path = Path(unquote(rest[1:])).resolve()
+    except (OSError, RuntimeError):
+        raise Invalid("The SQLite path cannot be followed. Do its links form a loop?") from None
     if any(path.is_relative_to(each.resolve()) for each in forbidden):
         raise Invalid("A SQLite source cannot lie among the files of etlvars itself. Keep it in another folder.")
     return path

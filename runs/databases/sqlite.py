@@ -7,6 +7,7 @@ from contextlib import closing
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from operator import call
+from os.path import exists, isdir, isfile
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -55,7 +56,8 @@ class Adapter(Connection):
         """Opened at first use, so that a query on a mistyped path fails and makes no empty database."""
         if self._opened is None:
             path = Path(self.address.database)
-            if not (path.is_file() or (create and not path.exists() and path.parent.is_dir())):
+            # Path's own tests raise for a name that is too long, or a folder that may not be read.
+            if not (isfile(path) or (create and not exists(path) and isdir(path.parent))):
                 raise Unreachable("There is no SQLite database at the source's path.")
             # A wait for a lock cannot be interrupted, so each is short and `_patiently` repeats it.
             self._opened = sqlite3.connect(path, timeout=0.1, isolation_level=None, check_same_thread=False)

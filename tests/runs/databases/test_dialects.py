@@ -8,7 +8,7 @@ from runs.databases.addresses import Address
 from runs.databases.errors import OutcomeUnknown, SourceError, TimedOut, Unreachable, WrongShape
 from runs.language.literals import timestamp
 from tests.runs.databases.zones import AUTUMN, EASTERN, SPRING
-from variables.errors import Invalid
+from variables.errors import Invalid, Problem
 
 INSERT = ["INSERT INTO t VALUES (1, '')"]
 
@@ -470,6 +470,13 @@ def test_a_failure_to_connect_holds_no_password(template, tmp_path):
     with pytest.raises((Unreachable, Invalid)) as raised:
         connect(template.format(tmp_path))
     assert "w0rd" not in raised.value.message
+
+
+def test_a_sqlite_path_that_the_system_refuses_has_a_message(tmp_path):
+    (tmp_path / "loop").symlink_to("loop")
+    for name in ("loop", "x" * 3000):
+        with pytest.raises(Problem, match="SQLite"), connect(f"sqlite:///{tmp_path}/{name}") as source:
+            list(source.rows("SELECT 1"))
 
 
 def test_addresses():

@@ -100,6 +100,15 @@ def test_dates_in_the_built_in_formats_of_asian_excel_are_dates(number_format):
     assert values("a.xlsx", content) == {"A": "2024-03-01", "B": "2024-03-01 09:30:00"}
 
 
+@pytest.mark.parametrize(
+    ("number_format", "value", "text"),
+    [(b"[$-de-CH]dd.mm.yyyy", date(2024, 3, 1), "2024-03-01"), (b"00000;@", date(1900, 1, 7), "00007")],
+)
+def test_only_the_layout_of_a_number_format_counts(number_format, value, text):
+    content = edited(workbook(["A", "DEV", value]), rb'(?<=formatCode=")yyyy-mm-dd(?=")', number_format)
+    assert values("a.xlsx", content) == {"A": text}
+
+
 def test_the_escapes_in_excels_shared_text_are_decoded_once():
     texts = ["Order_x005F_x0020_Date", "a_x000D_", "box005F_1", "_xD83D__xDE00_"]
     content = workbook(*([f"V{n}", "DEV", 700 + n] for n in range(len(texts))))
