@@ -15,6 +15,7 @@ from variables.models import Archive, Context, Entry, Revision, Variable
 from variables.models.entries import NEWEST_FIRST
 from variables.reading import clear_value
 from variables.resolving import unarchived
+from variables.wording import counted
 
 _ARCHIVE = f"""
     INSERT INTO variables_archive (variable_id, context_id, versions, count, at, actor, reason, undone_by)
@@ -128,7 +129,7 @@ def _gate(
             kind="archive",
             project=variable.project,
             object=variable.qualified,
-            changes=[{"object": variable.qualified, "before": f"{count:,} entries", "after": after}],
+            changes=[{"object": variable.qualified, "before": counted(count, "entry", "entries"), "after": after}],
             arguments={"variable_id": variable.pk, "undoing": undoing, "if_count": count},
             heads=[(variable.pk, context.pk, version)],
             reason=reasons.hidden(actor, reason, variable, context),

@@ -194,7 +194,8 @@ class _Writer:
             self.actor.require_write(head.project_id, head.context, self.reason)
             if self.act != Act.RUN and approvals.needed(self.actor, head.context):
                 raise NeedsApproval(
-                    f"Values in {head.context.name} need a second operator's approval, so set or promote them.",
+                    f"Values in {head.context.name} need a second operator's approval, so set or promote them. "
+                    "History can be imported only while the context does not ask for approval.",
                     context=head.context.name,
                 )
 

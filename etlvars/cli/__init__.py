@@ -31,6 +31,7 @@ Exit status: 0 done, 1 refused or failed, 2 wrong usage."""
 _HINTS = {
     "reason": "The option is --reason.",
     "confirm": "The option is --confirm.",
+    "only_missing": "The option for all days is --all.",
     "match_parameters": "The options are --match-parameters and --no-match-parameters.",
     **{name: f"The command is `etlvars {name}`." for name in ("release", "regenerate", "rerun")},
 }

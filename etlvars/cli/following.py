@@ -24,7 +24,7 @@ _NEXT = {
         "Continue it with `etlvars resume {id}{why}`, or start again with `etlvars rerun {id}{why}`. "
         "If a value was wrong or missing, set it and give the rerun `--values current`."
     ),
-    "in-doubt": "Look in the database, then say `etlvars decide {id} done{why}` or `etlvars decide {id} redo{why}`.",
+    "in-doubt": "Look at its target, then say `etlvars decide {id} done{why}` or `etlvars decide {id} redo{why}`.",
 }
 
 

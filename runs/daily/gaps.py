@@ -93,8 +93,11 @@ class Gaps:
             # Parameters that no schedule has may be the same work, unless the person says that they set it apart.
             expected = expectations.by_variant(expected, self.frozen).get(self.variant, [] if self.match else expected)
         if first := next((day for day in days if expectations.is_awaited(expected, date.fromisoformat(day))), None):
+            day = date.fromisoformat(first)
+            schedule = next(each.schedule for each in expected if expectations.is_awaited([each], day))
+            which = f"{'Paused schedule' if schedule.paused else 'Schedule'} {schedule.pk}"
             raise Invalid(
-                f"A schedule has yet to load {first} of {self.job.qualified}, so that day would be loaded twice. "
+                f"{which} of {schedule.target.qualified} has yet to load {first}, so that day would be loaded twice. "
                 "End the range before it, or backfill all days and not only the missing ones.",
                 field="only_missing",
             )

@@ -32,8 +32,8 @@ EACH_PASS = 5000
 WATCHED = 500  # Oracle takes 1,000 in one IN.
 
 _TABLE = "snp_session"
-_REQUIRED = ("sess_no", "context_code", "sess_status", "sess_beg")
-_COLUMNS = (*_REQUIRED, "sess_name", "scen_name", "scen_version", "sess_end", "user_name", "startup_variables")
+SESSION_COLUMNS = ("sess_no", "context_code", "sess_status", "sess_beg")
+_COLUMNS = (*SESSION_COLUMNS, "sess_name", "scen_name", "scen_version", "sess_end", "user_name", "startup_variables")
 _STATES = {
     "D": State.SUCCEEDED,
     "M": State.SUCCEEDED,
@@ -58,7 +58,7 @@ class Sessions:
             for states in (ACTIVE, [State.FAILED])
             for run in self.runs.filter(state__in=states).order_by("-id")[:WATCHED]
         }
-        self.logged = remote.has(_TABLE, *_REQUIRED)
+        self.logged = remote.has(_TABLE, *SESSION_COLUMNS)
         rows = screen.rows(_TABLE, self._rows(self.watched)) if self.logged else ()
         self.rows = {row.number("sess_no"): row for row in rows if screen.passes("a session", partial(_check, row))}
         self.jobs = odi_jobs()

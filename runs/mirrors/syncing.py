@@ -11,7 +11,7 @@ from runs.mirrors.history import History
 from runs.mirrors.matching import address
 from runs.mirrors.remote import TIMEOUT_WHILE_STORING, Remote
 from runs.mirrors.screening import Screen
-from runs.mirrors.sessions import Sessions
+from runs.mirrors.sessions import SESSION_COLUMNS, Sessions
 from runs.models import Mirror
 from runs.sources import open_source
 from variables import audit
@@ -19,6 +19,7 @@ from variables.access import Actor
 from variables.errors import Refused
 from variables.formats.odi import reading
 from variables.formats.odi.repository import Repository
+from variables.formats.odi.tables import TABLES
 from variables.formats.records import DefinitionRecord, Record, UsageRecord
 from variables.importing.planner import import_records
 from variables.importing.plans import Options
@@ -34,13 +35,17 @@ def sync(mirror: Mirror, *, thorough: bool = False) -> dict[str, Any]:
     actor = Actor.system(f"mirror {mirror}", Route.MIRROR)
     with open_source(mirror.source.project.code, mirror.source.name, mirror.context) as connection:
         remote = Remote(connection, f"the mirror {mirror}", mirror.schema)
-        if lost := [table.upper() for table in mirror.tables if not remote.has(table)]:
+        if lost := [table.upper() for table in mirror.tables if not _readable(remote, table)]:
             raise Refused(
-                f"The source no longer shows {', '.join(lost)}. Check the user's rights. "
+                f"The source no longer shows {', '.join(lost)} with its columns. Check the user's rights. "
                 "If the repository is another now, remove the mirror and add it again."
             )
-        mirror.schema, mirror.tables = remote.schema, list(filter(remote.has, _MAIN_TABLES))
+        mirror.schema, mirror.tables = remote.schema, [table for table in _MAIN_TABLES if _readable(remote, table)]
         return Pass(actor, mirror, remote).run(thorough)
+
+
+def _readable(remote: Remote, table: str) -> bool:
+    return remote.has(table, *(TABLES[table].required if table in TABLES else SESSION_COLUMNS))
 
 
 class Pass:

@@ -25,7 +25,7 @@ def test_a_failed_pass_shows_until_one_succeeds(admin, viewer, outsider, api, sa
     for path in ("/?context=DEV", "/?all=1"):
         shown = visitor.read(path)
         assert "SALES.odi_dev mirror, last read" in shown
-        assert ("no table SNP_VAR" in shown, "No open failures" in shown) == (True, False)
+        assert ("no longer shows SNP_VAR" in shown, "No open failures" in shown) == (True, False)
     assert 'href="/settings/mirrors/#SALES.odi_dev"' in visitor.open("/?all=1").text
     assert 'id="SALES.odi_dev"' in visitor.open("/settings/mirrors/").text
     assert "odi_dev mirror" not in visitor.read("/?context=PROD")

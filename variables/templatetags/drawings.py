@@ -12,7 +12,7 @@ from variables.pages.links import link
 
 register = template.Library()
 
-_OUTCOMES = {"green": "succeeded", "red": "failed", "gray": "other"}
+_OUTCOMES = {"green": "succeeded", "red": "failed or in doubt", "gray": "other"}
 
 
 @register.simple_tag
@@ -55,7 +55,7 @@ def bars(days: Sequence[tuple[date, int, int, int]]) -> dict[str, Any]:
             height = max(3, 94 * count / most) if count else 0
             top -= height
             parts.append((tone, f"{top:.1f}", f"{height:.1f}"))
-        title = "{}: {} succeeded, {} failed, {} other".format(day, *counts)
+        title = "{}: {} succeeded, {} failed or in doubt, {} other".format(day, *counts)
         columns.append({"x": 10 * index, "title": title, "parts": parts})
     ends = {"first": days[0][0], "last": days[-1][0], "key": _OUTCOMES.items()}
     return {"columns": columns, "width": 10 * len(days), "most": most, **ends}
