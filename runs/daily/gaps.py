@@ -82,10 +82,7 @@ class Gaps:
         rows = DayOutcome.objects.filter(job=self.job, context=self.context, run__kind=Kind.MIRRORED, state__in=ACTIVE)
         rows = rows if self.variant is None else rows.filter(variant=self.variant)
         if busy := next((each for each in rows.order_by("day") if each.day.isoformat() in days), None):
-            raise Invalid(
-                f"ODI is loading {busy.day} in run {busy.run_id}. Wait for its end, or leave that day out.",
-                field="only_missing",
-            )
+            raise Invalid(f"ODI is loading {busy.day} in run {busy.run_id}. Wait for its end, or leave that day out.")
 
     def _refuse_awaited(self, days: list[str]) -> None:
         expected = self.expected
@@ -95,9 +92,11 @@ class Gaps:
         if first := next((day for day in days if expectations.is_awaited(expected, date.fromisoformat(day))), None):
             day = date.fromisoformat(first)
             schedule = next(each.schedule for each in expected if expectations.is_awaited([each], day))
-            which = f"{'Paused schedule' if schedule.paused else 'Schedule'} {schedule.pk}"
+            which = "A schedule of another project"  # The actor may not be able to read that one.
+            if (target := schedule.target).project_id == self.job.project_id:
+                which = f"{'Paused schedule' if schedule.paused else 'Schedule'} {schedule.pk} of {target.qualified}"
             raise Invalid(
-                f"{which} of {schedule.target.qualified} has yet to load {first}, so that day would be loaded twice. "
+                f"{which} has yet to load {first}, so that day would be loaded twice. "
                 "End the range before it, or backfill all days and not only the missing ones.",
                 field="only_missing",
             )

@@ -27,8 +27,8 @@ def done_before(schedule: Schedule, frozen: Frozen, parameters: Mapping[str, str
     if schedule.day_offset is None or not alone:
         former = former.filter(tick__gte=datetime.combine(schedule.date_of(tick), time.min, schedule.context.zone))
     if sound := list(former.exclude(state__in=RESUMABLE).values_list("pk", flat=True)[:2]):
-        # Several are those of a frequent schedule, whose last may have seen only part of the day.
-        return sound[0] if len(sound) == 1 else None
+        # With others after or beside it, it is one of a frequent schedule, and may have seen only part of the day.
+        return sound[0] if sound == [former.latest("tick").pk] else None
     if not former.exists():
         return None
     # They failed, and a rerun or a backfill may have mended that.

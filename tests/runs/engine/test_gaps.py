@@ -7,6 +7,7 @@ from runs.daily.backfills import Request
 from runs.models import Run, Schedule
 from runs.scheduling import firing
 from tests.visiting import Visitor, fields
+from variables import projects
 from variables.errors import Invalid
 
 STEPS = "steps: [{if: 'REGION = ${DOWN}', then: [fail: no data]}, log: '${DAY}']"
@@ -55,6 +56,13 @@ def test_a_paused_schedules_past_tick_does_not_make_an_awaited_day_missing(bench
     Schedule.objects.filter(cron="0 0 * * *").update(paused=True, next_at=None)
     with pytest.raises(Invalid, match="has yet to load"):
         plan(bench, job, -1, -1)
+
+
+def test_a_caller_in_another_project_is_not_named(bench, scheduled):
+    job, (other, _) = scheduled(), projects.save_project(bench.admin, "HR")
+    bench.job("schedules: [{context: DEV, cron: '59 59 23 * * *'}]\nsteps: [call: SALES.JOB]", "NIGHTLY", project=other)
+    with pytest.raises(Invalid, match=r"^A schedule of another project has yet"):
+        plan(bench, job, -3, -1)
 
 
 def test_the_schedule_of_a_caller_is_awaited_too(bench, scheduled):

@@ -335,6 +335,14 @@ def test_a_moved_schedule_does_not_load_a_failed_day_that_has_been_mended(bench,
     assert f"run {mended.pk} took its day" in Schedule.objects.get().problem
 
 
+def test_a_frequent_schedules_one_success_does_not_stand_for_the_day(bench, timed):
+    timed(("6,9", 0, "EU"))
+    fire(bench, "2024-01-10 00:00", "2024-01-10 12:00")
+    Run.objects.filter(tick=utc("2024-01-10 09:00")).update(state="failed")
+    timed((23, 0, "EU"))
+    assert fire(bench, "2024-01-10 12:00", "2024-01-10 23:00") == ["EU 10"] * 3
+
+
 def test_a_deliberate_second_load_goes_on_when_the_first_is_moved(bench, timed):
     timed((3, -1, "EU"), (15, -1, "EU"))
     assert fire(bench, "2024-01-09 12:00", "2024-01-10 12:00") == ["EU 08", "EU 09"]
