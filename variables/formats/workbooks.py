@@ -156,19 +156,19 @@ def _text(cell: Any, uncalculated: set[str]) -> str:
             return re.sub(r"(?:_x[0-9A-Fa-f]{4}_)+", _unescaped, value)
         case bool():
             return str(value).lower()
-        case int() if re.fullmatch("0{2,}", digits := _layout(cell)):
-            return str(value).zfill(len(digits))
+        case int() if value >= 0 and (padded := re.fullmatch("(0{2,})(;@)?", cell.number_format or "")):
+            return str(value).zfill(len(padded[1]))
         case float():
             # Excel shows 15 digits. What follows them is the noise of binary fractions.
             return Number(f"{Decimal(repr(value) if value.is_integer() else f'{value:.15g}').normalize():f}")
-        case datetime() if value.time() == time() and "h" not in _layout(cell):
+        case datetime() if value.time() == time() and not _shows_hours(cell.number_format):
             return value.date().isoformat()
     return str(value)
 
 
-def _layout(cell: Any) -> str:
-    """The first section of its number format, without a locale such as [$-de-CH], a colour or literal text."""
-    return re.sub(r'\[[^]]*\]|"[^"]*"', "", cell.number_format or "").partition(";")[0].lower()
+def _shows_hours(number_format: str) -> bool:
+    """A locale such as [$-de-CH], or literal text, may hold the letter too."""
+    return "h" in re.sub(r'\[\$[^]]*\]|"[^"]*"', "", number_format).lower()
 
 
 def _unescaped(escapes: re.Match[str]) -> str:

@@ -102,7 +102,11 @@ def test_dates_in_the_built_in_formats_of_asian_excel_are_dates(number_format):
 
 @pytest.mark.parametrize(
     ("number_format", "value", "text"),
-    [(b"[$-de-CH]dd.mm.yyyy", date(2024, 3, 1), "2024-03-01"), (b"00000;@", date(1900, 1, 7), "00007")],
+    [
+        (b"[$-de-CH]dd.mm.yyyy", date(2024, 3, 1), "2024-03-01"),
+        (b"00000;@", date(1900, 1, 7), "00007"),
+        (b"[&gt;99]0000;00", date(1900, 1, 7), "7"),
+    ],
 )
 def test_only_the_layout_of_a_number_format_counts(number_format, value, text):
     content = edited(workbook(["A", "DEV", value]), rb'(?<=formatCode=")yyyy-mm-dd(?=")', number_format)
