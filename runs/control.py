@@ -5,13 +5,14 @@ from django.db import transaction
 from runs import endings, launching, rights, scenarios
 from runs.daily import redoing
 from runs.engine.checkpoints import Checkpoint
+from runs.engine.effects import DONE, REDO
 from runs.engine.starting import moved_watermark
 from runs.frozen import Frozen
 from runs.models import ACTIVE, RESUMABLE, UNFINISHED, Kind, Run, State
 from variables.access import Actor
 from variables.errors import Invalid, Refused
 
-DECISIONS = ("done", "redo")
+DECISIONS = (DONE, REDO)
 
 
 def actions(actor: Actor, run: Run) -> set[str]:

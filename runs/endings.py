@@ -10,7 +10,7 @@ from runs.models import UNFINISHED, Iteration, Kind, Run, State
 from variables import sql
 
 WAITING = "waiting"
-SKIPPED = "skipped"  # a day that another run has done since the backfill was planned
+SKIPPED = "skipped"  # a step that a backfill overrides, or a day that another run has done since it was planned
 
 
 def lock(run: Run) -> Run:

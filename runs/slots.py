@@ -1,4 +1,4 @@
-"""A job's `concurrency`. A run takes the slots of its job and its callees when it starts."""
+"""Concurrency. A run takes the slots of its job and its callees, or of its refresh, when it starts."""
 
 from runs import waking
 from runs.frozen import Frozen
@@ -10,9 +10,9 @@ HOLDING = [State.RUNNING.value, State.IN_DOUBT.value]
 _SHARING = "context_id = %(context)s AND slots && %(slots)s::bigint[] AND id <> %(run)s"
 # Earlier runs that still wait count too, so a job's runs start in order.
 _TAKEN = f"""
-    SELECT job, count(*) FROM runs_run, unnest(slots) job
+    SELECT slot, count(*) FROM runs_run, unnest(slots) slot
     WHERE {_SHARING} AND state IN ('running', 'in-doubt', 'queued') AND (state <> 'queued' OR id < %(run)s)
-    GROUP BY job
+    GROUP BY slot
 """
 # A few are enough, because the scheduler calls any others. `+ 0` keeps the planner off the index of all runs.
 _NEXT_IN_LINE = f"SELECT id FROM runs_run WHERE {_SHARING} AND state = 'queued' ORDER BY id + 0 LIMIT 5"
@@ -33,7 +33,7 @@ def free_now(run: Run, frozen: Frozen) -> bool:
 
 def _full(run: Run, frozen: Frozen) -> set[int]:
     taken = dict(sql.rows(_TAKEN, _sharing(run)))
-    return {job for job, limit in frozen.slots.items() if taken.get(job, 0) >= limit}
+    return {slot for slot, limit in frozen.slots.items() if taken.get(slot, 0) >= limit}
 
 
 def blocker(run: Run) -> int | None:

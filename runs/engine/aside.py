@@ -127,9 +127,9 @@ class Aside:
         was, now = self._number(iteration["before"], key), self._number(main, key)
         if not replaced and self._own["replaced"].get(slot, 0) < index and was is not None and now is not None:
             with localcontext(prec=3 * MAX_DIGITS):
-                scope[key] = packed(unpacked(held)._replace(text=to_text(now + Decimal(held[1]) - was)))
+                scope[key] = packed(unpacked(held)._replace(text=to_text(now + Decimal(unpacked(held).text) - was)))
         elif definition and definition.watermark and held and scope.get(key):
-            if compare(definition.type, held[1], scope[key][1]) > 0:
+            if compare(definition.type, unpacked(held).text, unpacked(scope[key]).text) > 0:
                 scope[key] = held
         elif self._own["assigned"].get(slot, 0) < index:
             scope[key] = held

@@ -59,7 +59,9 @@ class Sessions:
             for run in self.runs.filter(state__in=states).order_by("-id")[:WATCHED]
         }
         self.logged = remote.has(_TABLE, *SESSION_COLUMNS)
-        rows = screen.rows(_TABLE, self._rows(self.watched)) if self.logged else ()
+        read = list(self._rows(self.watched)) if self.logged else []
+        self.cut_short = len(read) >= FIRST_PASS
+        rows = screen.rows(_TABLE, read)
         self.rows = {row.number("sess_no"): row for row in rows if screen.passes("a session", partial(_check, row))}
         self.jobs = odi_jobs()
         # The runs that this pass has saved, by each job that launches their scenario.
@@ -112,7 +114,7 @@ class Sessions:
             state=State.CANCELLED, error="The session left ODI's log before it was seen to end."
         )
         days.follow([*self.progressed, *purged])
-        if self.mirror.last_session is None and len(rows) >= FIRST_PASS:
+        if self.mirror.last_session is None and self.cut_short and rows:
             self.mirror.first_session = min(rows)
         self.mirror.last_session = max([*rows, self.mirror.last_session or 0])
         return changed

@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models.functions import Coalesce
 
 from runs import control, journals, listing, slots
+from runs.inputs import ORIGINAL, OVERRIDE
 from runs.models import Iteration, Kind, Run, State
 from runs.pages import journal
 from runs.pages.runs import KINDS, position
@@ -15,7 +16,7 @@ from variables.pages.base import Page
 from variables.pages.links import link
 
 RERUNS_SHOWN = 5
-_ORIGINS = {"original": "as the first run", "override": "overridden"}
+_ORIGINS = {ORIGINAL: "as the first run", OVERRIDE: "overridden"}
 
 
 class AboutRun(Page):

@@ -1,5 +1,6 @@
 """`set`, `increment` and `capture`."""
 
+from runs.endings import SKIPPED
 from runs.engine.interpreter import Interpreter
 from runs.engine.journal import Line
 from runs.engine.memory import TO_STORE
@@ -13,8 +14,6 @@ from runs.language.values import Value
 from variables.errors import Invalid
 from variables.types import TEXTUAL, compare
 from variables.watermarks import changes_form
-
-SKIPPED = "skipped"
 
 
 def set_variable(run: Interpreter, step: steps.Set, line: Line) -> None:

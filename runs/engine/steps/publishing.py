@@ -1,11 +1,11 @@
 """`publish`."""
 
+from runs.endings import SKIPPED
 from runs.engine import storing
 from runs.engine.aside import any_aside
 from runs.engine.interpreter import Interpreter
 from runs.engine.journal import Line
 from runs.engine.memory import ROOT, TO_STORE, unpacked
-from runs.engine.steps.assigning import SKIPPED
 from runs.language import steps
 
 
