@@ -1,18 +1,12 @@
 """The formats that can be imported. A file goes to the first reader that claims it."""
 
-from variables.formats import (
-    env,
-    hop_environment,
-    json_values,
-    kettle,
-    properties,
-    tables,
-    talend,
-    talend_implicit,
-    talend_properties,
-)
+from variables.formats import env, hop_environment, json_values, properties, tables
 from variables.formats.files import Reader
+from variables.formats.kettle import files as kettle
 from variables.formats.odi import files as odi
+from variables.formats.talend import implicit as talend_implicit
+from variables.formats.talend import items as talend
+from variables.formats.talend import properties as talend_properties
 
 # The tools' own formats, which are known by their root element or their exact columns.
 TOOLS: list[Reader] = [

@@ -1,7 +1,9 @@
 """The formats in which values can be exported."""
 
-from variables.formats import env, hop_environment, json_values, properties, tables, talend_implicit, talend_properties
+from variables.formats import env, hop_environment, json_values, properties, tables
 from variables.formats.settings import Writer
+from variables.formats.talend import implicit as talend_implicit
+from variables.formats.talend import properties as talend_properties
 
 WRITERS: dict[str, Writer] = {
     "kettle": properties.WRITER,

@@ -2,7 +2,7 @@ import pytest
 
 from tests.variables.formats.found import Found
 from tests.variables.formats.kettle_fixtures import START, graph, sets
-from variables.formats.kettle_jobs import is_tools_own
+from variables.formats.kettle.jobs import is_tools_own
 from variables.formats.records import DefinitionRecord
 
 

@@ -5,7 +5,7 @@ from django.db.models import Q
 from variables.findings import fixes
 from variables.findings.rule import Fix, Hit, Rule
 from variables.findings.uses import current_uses, usages
-from variables.formats.kettle_jobs import is_tools_own
+from variables.formats.kettle.jobs import is_tools_own
 from variables.models import Finding, Severity
 from variables.records import OURS
 

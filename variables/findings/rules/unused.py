@@ -7,7 +7,7 @@ from django.utils.module_loading import import_string
 from variables.findings import fingerprints, fixes
 from variables.findings.rule import Hit, Rule
 from variables.findings.uses import current_uses
-from variables.formats.kettle_jobs import is_tools_own, named_in
+from variables.formats.kettle.jobs import is_tools_own, named_in
 from variables.models import Consumer, Head, Severity, Variable
 
 _NESTING = Q(value__contains="${") | Q(value__contains="%%")

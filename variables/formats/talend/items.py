@@ -11,8 +11,8 @@ from variables.errors import Invalid
 from variables.formats.files import File, Reader
 from variables.formats.markup import line_of, read_xml, root_tag
 from variables.formats.records import DefinitionRecord, Note, Number, Record, UsageRecord, ValueRecord
-from variables.formats.talend_jobs import Job
-from variables.formats.talend_properties import BLANK_DATE, talend_date
+from variables.formats.talend.jobs import Job
+from variables.formats.talend.properties import BLANK_DATE, talend_date
 from variables.formats.versions import newest_versions
 from variables.records import ConsumerRecord, Persistence
 from variables.types import MAX_ALPHANUMERIC, TEXTUAL, Type, canonical

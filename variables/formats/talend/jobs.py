@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from xml.etree.ElementTree import Element
 
 from variables.formats.flow import Action, Flow, Step, Verb
-from variables.formats.talend_java import java_actions
+from variables.formats.talend.java import java_actions
 
 _KEYED = ("tSetGlobalVar", "tFlowToIterate")
 _PROSE = ("LABEL", "HINT", "COMMENT")

@@ -7,8 +7,8 @@ from typing import Any
 
 from variables.credentials import holds_credential
 from variables.formats.files import File, Reader
-from variables.formats.kettle_jobs import LAYOUTS, Graph, text_of
-from variables.formats.kettle_queries import refresh_queries
+from variables.formats.kettle.jobs import LAYOUTS, Graph, text_of
+from variables.formats.kettle.queries import refresh_queries
 from variables.formats.markup import read_xml, root_tag
 from variables.formats.records import DefinitionRecord, Note, Record, UsageRecord
 from variables.records import ConsumerRecord, UseRecord

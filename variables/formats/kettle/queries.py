@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from xml.etree.ElementTree import Element
 
-from variables.formats.kettle_jobs import Graph, key_of, text_of
+from variables.formats.kettle.jobs import Graph, key_of, text_of
 from variables.formats.markup import line_of
 from variables.formats.records import DefinitionRecord, Note, Record
 

@@ -1,0 +1,1 @@
+"""Kettle and its fork Hop: jobs, transformations, workflows and pipelines."""
