@@ -171,9 +171,10 @@ def _readings(used: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _ends(text: str, width: int) -> str:
-    """The text on one line. A long one loses its middle, since a query's values tend to stand at its end."""
+    """The text on one line. On a terminal a long one loses its middle, since a query's values tend to end it."""
     line = " ".join(text.split())
-    return line if len(line) <= width else f"{line[: width // 2 - 1]}…{line[-(width // 2) :]}"
+    fits = len(line) <= width or not sys.stdout.isatty()
+    return line if fits else f"{line[: width // 2 - 1]}…{line[-(width // 2) :]}"
 
 
 def wait(args: Args) -> int:

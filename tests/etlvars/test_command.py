@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from etlvars.cli import approvals, bundles, following, main
+from etlvars.cli import approvals, bundles, following, main, running
 from etlvars.cli.options import qualified
 from etlvars.cli.output import harmless
 from etlvars.errors import Error
@@ -277,14 +277,15 @@ def test_suggested_commands_hold_the_reason_that_a_protected_context_asks_for(et
     assert f"`etlvars decide {run} done --reason WHY`" in etlvars("run", *target, "--detach").stdout
 
 
-def test_a_long_step_is_listed_by_its_two_ends_and_whole_in_json(etlvars, admin, sales, define, dev):
+def test_a_long_step_is_listed_by_its_two_ends_only_on_a_terminal(etlvars, admin, sales, define, dev, monkeypatch):
     define("X", default="the end")
     middle = "word " * 100
     jobs.save_job_text(admin, sales, "JOB", f'steps: [log: "start {middle}${{X}}"]')
     etlvars("run", "SALES.JOB", *DEV)
     show = ("show", Run.objects.get().pk, "--steps")
-    line = etlvars(*show).stdout.splitlines()[-1]
-    assert (line.count("log"), line.endswith("the end"), len(line) < 160) == (1, True, True)
+    assert f"start {middle}the end" in etlvars(*show).stdout
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert running._ends(f"start {middle}the end", 16) == "start w… the end"
     assert f"start {middle}the end" in etlvars(*show, "--json").stdout
 
 
