@@ -2,7 +2,6 @@
 
 from datetime import date, timedelta
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 from django.db.models import Count, Max, Q, QuerySet
@@ -28,7 +27,7 @@ RECENT_DAYS = 7
 CHARTED_DAYS = 30
 SHOWN = 5
 CHANGES_SHOWN = 8
-SCANNED = 40
+CHANGES_DAYS = 90
 
 _NOT_CHANGES = ("user.sign-", "refused", "query.preview", "secret.", "user.password", "source.address")
 
@@ -115,9 +114,9 @@ class Overview(InContext):
         }
 
     def _changes(self, context: str) -> list[tuple[trail.Row, str]]:
-        rows = trail.page(self.actor, Filters(people=True, context=context, shared=True), limit=SCANNED).rows
-        changes = (row for row in rows if not row.action.startswith(_NOT_CHANGES))
-        return [(row, deed(row.action)) for row in islice(changes, CHANGES_SHOWN)]
+        since = timezone.now() - timedelta(days=CHANGES_DAYS)
+        filters = Filters(people=True, context=context, shared=True, without=_NOT_CHANGES, since=since)
+        return [(row, deed(row.action)) for row in trail.page(self.actor, filters, limit=CHANGES_SHOWN).rows]
 
     def _first_steps(self) -> list[tuple[str, str, str, bool]]:
         """What an admin of a new installation does next. Nothing, once it has variables or runs."""

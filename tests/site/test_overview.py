@@ -4,7 +4,7 @@ from runs import jobs
 from runs.models import Kind, Run, RunValue
 from runs.scheduling import pulses
 from tests.visiting import Visitor
-from variables import accounts, consumers, definitions, entries, projects, tokens
+from variables import accounts, audit, consumers, definitions, entries, projects, tokens
 from variables.access import Actor
 from variables.errors import AwaitingApproval
 from variables.records import ConsumerRecord, UseRecord
@@ -147,3 +147,11 @@ def test_protected_contexts_come_first_and_the_rest_are_counted(viewer, sales, d
     assert shown.index("SALES.LIVE") < shown.index("SALES.TRIAL5") < shown.index("and 2 more")
     assert "and 1 before it" in shown
     assert 'href="/runs/?state=failed"' in visitor.open("/?all=1").text
+
+
+def test_a_change_is_not_crowded_out_by_the_reading_of_secrets(admin, define, put, dev):
+    put(define("CHANGED"), dev, "1")
+    for _ in range(50):
+        audit.record(admin, "secret.reveal", "SALES.KEY", context=dev)
+    shown = Visitor(admin).read("/?context=DEV")
+    assert ("SALES.CHANGED" in shown, "SALES.KEY" in shown) == (True, False)

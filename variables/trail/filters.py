@@ -26,6 +26,7 @@ class Filters:
     variable: str = ""  # bare or qualified
     actor: str = ""
     action: str = ""  # a whole one such as value.set, or a kind such as value
+    without: tuple[str, ...] = ()  # how the actions begin that are left out; never those of values
     since: datetime | None = None
     before: datetime | None = None  # the first instant that is left out
 
@@ -54,6 +55,8 @@ class Scope:
             events = events.filter(actor=filters.actor)
         if filters.action:
             events = events.filter(Q(action=filters.action) | Q(action__startswith=f"{filters.action}."))
+        for beginning in filters.without:
+            events = events.exclude(action__startswith=beginning)
         if filters.since:
             events = events.filter(at__gte=filters.since)
         return events.filter(at__lt=filters.before) if filters.before else events
