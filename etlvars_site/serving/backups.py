@@ -14,13 +14,13 @@ from typing import IO, Any
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
+from django.db import connection, transaction
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from etlvars.errors import Error
 from etlvars.servers.folder import Home, sync_folder
 from etlvars.servers.programs import postgres_programs
-from etlvars_site.serving.startup import upkeep
+from etlvars_site.serving.startup import RESTORING, refuse_unfinished_restore, upkeep
 from variables.wording import counted
 
 MANIFEST, DUMP = "manifest.json", "database.dump"
@@ -36,6 +36,7 @@ def back_up(file: str) -> None:
 
         if not connection.introspection.table_names():
             raise Error("The database is empty. Set ETLVARS_HOME or DATABASE_URL to the one that you mean.")
+        refuse_unfinished_restore()
         keys.check()
         try:
             # Named only once it is whole, and private from the start.
@@ -53,16 +54,36 @@ def restore(file: str, *, carry_on: bool) -> str:
     keys_given = bool(os.environ.get("ETLVARS_KEYS"))
     with tempfile.TemporaryFile() as dump:
         manifest = _read_archive(file, dump)
-        with upkeep():
-            if connection.introspection.table_names():
-                raise Error("The database is not empty. Restore into a new home or a new database.")
+        with upkeep(), connection.cursor() as cursor:
+            loaded = _is_loaded(manifest)
             _adopt_keys(manifest, file, keys_given=keys_given)
-            _run("pg_restore", ["--single-transaction"], stdin=dump)
-            with connection.cursor() as cursor:
-                call_command("migrate", verbosity=0, interactive=False)
+            if not loaded:
+                _load(manifest, dump)
+            call_command("migrate", verbosity=0, interactive=False)
+            with transaction.atomic():
                 held = "" if carry_on else _hold_work(manifest["created_at"])
-                cursor.execute("ANALYZE")
+                cursor.execute(f"DROP TABLE {RESTORING}")
+            cursor.execute("ANALYZE")
     return f"Restored the backup of {manifest['created_at']}.{held}"
+
+
+def _is_loaded(manifest: dict[str, Any]) -> bool:
+    """Whether an interrupted restore of this backup got as far as its commit. Any other content is refused."""
+    tables = set(connection.introspection.table_names())
+    if tables <= {RESTORING}:
+        return False
+    if RESTORING in tables:
+        with connection.cursor() as cursor:
+            if cursor.execute(f"SELECT made_at FROM {RESTORING}").fetchall() == [(manifest["created_at"],)]:
+                return True
+    raise Error("The database is not empty. Restore into a new home or a new database.")
+
+
+def _load(manifest: dict[str, Any], dump: IO[bytes]) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(f"DROP TABLE IF EXISTS {RESTORING}")
+        cursor.execute(f"CREATE TABLE {RESTORING} AS SELECT %s::text AS made_at", [manifest["created_at"]])
+    _run("pg_restore", ["--single-transaction"], stdin=dump)
 
 
 def _hold_work(made_at: str) -> str:

@@ -8,7 +8,7 @@ from django.core.management import call_command
 from django.db import connection
 
 from etlvars.servers.folder import Home
-from etlvars_site.serving.startup import require_usable_database, upkeep
+from etlvars_site.serving.startup import refuse_unfinished_restore, require_usable_database, upkeep
 
 
 def install() -> str | None:
@@ -34,6 +34,7 @@ def _prepare() -> str | None:
     with connection.cursor() as cursor:
         # Several containers may migrate at once. The lock ends with the connection.
         cursor.execute("SELECT pg_advisory_lock(hashtext('etlvars migrate'))")
+    refuse_unfinished_restore()
     call_command("migrate", verbosity=0, interactive=False)
     keys.check()
     chosen = os.environ.get("ETLVARS_ADMIN_PASSWORD")

@@ -18,6 +18,9 @@ from etlvars.servers.folder import Home
 from etlvars.servers.postgres import embedded_database
 from variables.errors import Problem
 
+# A table that exists from before a backup is loaded until the restore is complete.
+RESTORING = "etlvars_restoring"
+
 
 @contextmanager
 def connected() -> Iterator[None]:
@@ -52,11 +55,18 @@ def upkeep() -> Iterator[None]:
         yield
 
 
+def refuse_unfinished_restore() -> None:
+    """Its schedules are not paused yet, and its runs would go on from where the backup saw them."""
+    if RESTORING in connection.introspection.table_names():
+        raise Error("A restore into this database was interrupted. Run the same `etlvars restore-backup` again.")
+
+
 def require_usable_database() -> None:
     from django.db.migrations.executor import MigrationExecutor
 
     from variables import keys
 
+    refuse_unfinished_restore()
     executor = MigrationExecutor(connection)
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         raise Error("The database is not up to date. Run `etlvars migrate`.")

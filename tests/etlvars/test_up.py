@@ -184,6 +184,14 @@ def test_a_restored_home_answers_as_the_first_did(home, tmp_path):
     assert "not a whole etlvars backup" in refusal(copy.run("restore-backup", tmp_path / "cut.tar"))
 
 
+INTERRUPTED = """
+import signal, sys
+from etlvars_site.serving import backups
+backups._hold_work = lambda _: signal.default_int_handler(2, None)
+backups.restore(sys.argv[1], carry_on=False)
+"""
+
+
 def test_a_restored_home_starts_nothing_by_itself(home, tmp_path):
     home.api("schedules/", "POST", {"variable": "SALES.ANSWER", "context": "DEV", "cron": "0 0 1 1 *"})
     nap = home.api("runs/", "POST", {"job": "SALES.NAP", "context": "DEV"})
@@ -191,6 +199,9 @@ def test_a_restored_home_starts_nothing_by_itself(home, tmp_path):
     home.api(f"runs/{nap['id']}/cancel/", "POST", {})
     assert "Paused" not in succeeds(Installation(tmp_path / "moved").run("restore-backup", backup, "--carry-on"))
     with Installation(tmp_path / "copy") as copy:
+        cut = subprocess.run([sys.executable, "-c", INTERRUPTED, backup], env=copy.environment, capture_output=True)
+        assert b"KeyboardInterrupt" in cut.stderr
+        assert "was interrupted" in refusal(copy.run("up", "--port", copy.port))
         assert "Paused 1 schedule and told 1 run to stop." in succeeds(copy.run("restore-backup", backup))
         assert [each["paused"] for each in copy.up("--workers", "1").api("schedules/")["results"]] == [True]
         assert wait_until(lambda: copy.api(f"runs/{nap['id']}/")["state"] == "cancelled", 60)
