@@ -1,6 +1,7 @@
 """Recognises values that should be secret."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
 from variables.types import TEXTUAL
@@ -26,6 +27,10 @@ _SECRET_TEXT = re.compile(
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY"
     r"|\b(AKIA[0-9A-Z]{16}|gh[pousr]_\w{36})\b"
 )
+_ARGUMENT_NAMES = [
+    re.compile(r"(?<![\w.-])([\w.-]++)=(?!(?:yes|no)\b|/\w+/)"),  # DB_PASSWORD=x, but not a switch or a file
+    re.compile(r"(?<!\S)[-/]++([\w.-]++)(?::(?!/)|(?!\S))"),  # /pass:x, or --password x
+]
 
 
 def names_credential(name: str) -> bool:
@@ -42,6 +47,12 @@ def names_credential(name: str) -> bool:
 
 def holds_credential(value: str) -> bool:
     return _SECRET_TEXT.search(value) is not None
+
+
+def passes_credential(arguments: Sequence[str]) -> bool:
+    text = "\n".join(arguments)
+    names = (name for pattern in _ARGUMENT_NAMES for name in pattern.findall(text))
+    return holds_credential(text) or any(map(names_credential, names))
 
 
 def looks_like_credential(name: str, value: str | None = None, type: str = "alphanumeric") -> bool:

@@ -12,7 +12,7 @@ from runs.launchers.tools import tool_named
 from runs.models import Launcher
 from variables import audit, sql
 from variables.access import Actor
-from variables.credentials import holds_credential, names_credential
+from variables.credentials import passes_credential
 from variables.errors import Conflict, Invalid, NotFound, Refused
 from variables.models import Context
 from variables.types import storable
@@ -97,9 +97,7 @@ def _checked(tool: str, command: Sequence[str]) -> list[str]:
         raise Invalid(f"The command must say where {missing[0]} goes.", field="command")
     if not command[0] or command[0] == PARAMETERS or text.count(PARAMETERS) != command.count(PARAMETERS):
         raise Invalid(f"{PARAMETERS} must be an argument of its own, after the program.", field="command")
-    # Names that are given a value, as in /pass:x and --parameters=DB_PASSWORD=x, and options that a value follows.
-    names = re.findall(r"(?<![\w.-])([\w.-]++)[=:]", text) + re.findall(r"^[-/]++([\w.:-]++)$", text, re.MULTILINE)
-    if holds_credential(text) or any(map(names_credential, names)):
+    if passes_credential(command):
         raise Invalid(
             "The command seems to hold a password, which every run's log would show. "
             "Keep it in the tool's own settings or in a wrapper script.",

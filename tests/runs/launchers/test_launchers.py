@@ -239,6 +239,7 @@ def test_hop_cannot_be_given_a_comma(dev, launcher):
         ("kettle", "kitchen.sh {job} -x={parameters}", "an argument of its own"),
         ("kettle", "kitchen.sh {job} -pass=hunter2", "password"),
         ("kettle", "kitchen.sh {job} /pass:hunter2", "password"),
+        ("kettle", "ssh etl 'kitchen.sh -pass hunter2' {job}", "password"),
         ("kettle", "kitchen.sh {job} --password hunter2", "password"),
         ("kettle", "kitchen.sh {job} -param:DB_PASSWORD=hunter2", "password"),
         ("talend", "{job}_run.sh --context_param db_password=hunter2", "password"),
@@ -324,3 +325,15 @@ def test_a_stale_tab_does_not_undo_another_admins_change(admin, dev):
     assert "Now command is 'theirs.sh {job}'" in words(conflict)
     visitor.send(conflict)
     assert dev.launchers.get().command[0] == "mine.sh"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "ssh -o PasswordAuthentication=no etl kitchen.sh {job}",
+        "env GOOGLE_APPLICATION_CREDENTIALS=/etc/account.json kitchen.sh {job}",
+        "docker run -v /srv/credentials:/home/kettle:ro -v /secret:/run/keys kettle {job}",
+    ],
+)
+def test_a_command_may_speak_of_passwords_without_holding_one(admin, dev, line):
+    assert commands.save_launcher(admin, dev, "kettle", commands.split_command(line)).command == line.split()
