@@ -26,13 +26,14 @@ def done_before(schedule: Schedule, frozen: Frozen, parameters: Mapping[str, str
     alone = not Schedule.objects.filter(**here, parameters=schedule.parameters).exclude(pk=schedule.pk).exists()
     if schedule.day_offset is None or not alone:
         former = former.filter(tick__gte=datetime.combine(schedule.date_of(tick), time.min, schedule.context.zone))
-    if sound := list(former.exclude(state__in=RESUMABLE).values_list("pk", flat=True)[:2]):
-        # With others after or beside it, it is one of a frequent schedule, and may have seen only part of the day.
-        return sound[0] if sound == [former.latest("tick").pk] else None
-    if not former.exists():
+    last = former.order_by("tick").only("state", "details").last()
+    # A frequent schedule's run may have seen only part of the day.
+    if last is None or not ticks.is_once_a_day(last.details["cron"]):
         return None
-    # They failed, and a rerun or a backfill may have mended that.
+    if last.state not in RESUMABLE:
+        return last.pk
+    # A rerun or a backfill may have mended it.
     outcomes = DayOutcome.objects.filter(**here, variant=frozen.variant(frozen.job(frozen.root), parameters))
-    day = schedule.day_of(tick) or outcomes.filter(run__in=former).aggregate(day=Max("day"))["day"]
+    day = schedule.day_of(tick) or outcomes.filter(run=last).aggregate(day=Max("day"))["day"]
     latest = outcomes.filter(day=day).order_by("at").last() if day else None
     return latest.run_id if latest and latest.state not in RESUMABLE else None

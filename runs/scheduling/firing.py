@@ -49,7 +49,8 @@ def _start(schedule: Schedule, tick: datetime) -> str:
     """Says why the tick did not start, if it did not."""
     if waiting := schedule.runs.filter(state=State.QUEUED).first():
         return f"The tick was left out, because run {waiting.pk} was still waiting to start."
-    kind, columns = Kind.JOB if schedule.job else Kind.REFRESH, {"schedule": schedule, "tick": tick}
+    kind = Kind.JOB if schedule.job else Kind.REFRESH
+    columns = {"schedule": schedule, "tick": tick, "details": {"cron": schedule.cron}}
     try:
         frozen = launching.runnable(SCHEDULER, schedule.target, schedule.context)
         inputs = Inputs(scheduled_parameters(frozen, schedule.parameters, schedule.day_of(tick)))
@@ -78,7 +79,7 @@ def _record_refusal(schedule: Schedule, kind: Kind, tick: datetime, problem: Pro
         tick=tick,
         # For a rerun, by when the schedule may have changed. With no scenario, the names stay as written.
         inputs=Inputs(schedule.parameters).sealed(),
-        details={"day": schedule.day_of(tick)},
+        details={"cron": schedule.cron, "day": schedule.day_of(tick)},
         actor=SCHEDULER.name,
         route=SCHEDULER.route,
         state=State.FAILED,

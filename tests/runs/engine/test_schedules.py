@@ -302,6 +302,7 @@ def fire(bench, start, end):
         ([(3, 0, "EU")], [(1, -1, "EU")], "EU 10"),
         ([(3, -1, "EU")], [(22, -1, "US")], "EU 09, US 09, US 10"),
         ([(3, -1, "down")], [(22, -1, "down")], "down 09, down 09, down 10"),
+        ([("6,18", 0, "EU")], [(23, 0, "EU")], "EU 10, EU 10, EU 11"),
         ([("1,2", 0, "EU")], [(22, 0, "EU")], "EU 10, EU 10, EU 10, EU 11"),
         ([(3, -1, "EU"), (4, -2, "EU")], [(20, -1, "EU"), (21, -2, "EU")], "EU 09, EU 08, EU 10, EU 09"),
     ],
@@ -333,14 +334,6 @@ def test_a_moved_schedule_does_not_load_a_failed_day_that_has_been_mended(bench,
     tick_at(22)
     assert (failed.state, Run.objects.count()) == ("failed", 2)
     assert f"run {mended.pk} took its day" in Schedule.objects.get().problem
-
-
-def test_a_frequent_schedules_one_success_does_not_stand_for_the_day(bench, timed):
-    timed(("6,9", 0, "EU"))
-    fire(bench, "2024-01-10 00:00", "2024-01-10 12:00")
-    Run.objects.filter(tick=utc("2024-01-10 09:00")).update(state="failed")
-    timed((23, 0, "EU"))
-    assert fire(bench, "2024-01-10 12:00", "2024-01-10 23:00") == ["EU 10"] * 3
 
 
 def test_a_deliberate_second_load_goes_on_when_the_first_is_moved(bench, timed):
