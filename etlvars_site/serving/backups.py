@@ -55,7 +55,7 @@ def restore(file: str, *, carry_on: bool) -> str:
     with tempfile.TemporaryFile() as dump:
         manifest = _read_archive(file, dump)
         with upkeep(), connection.cursor() as cursor:
-            loaded = _is_loaded(manifest)
+            loaded = _check_target(manifest)
             _adopt_keys(manifest, file, keys_given=keys_given)
             if not loaded:
                 _load(manifest, dump)
@@ -67,8 +67,8 @@ def restore(file: str, *, carry_on: bool) -> str:
     return f"Restored the backup of {manifest['created_at']}.{held}"
 
 
-def _is_loaded(manifest: dict[str, Any]) -> bool:
-    """Whether an interrupted restore of this backup got as far as its commit. Any other content is refused."""
+def _check_target(manifest: dict[str, Any]) -> bool:
+    """Refuses any content but that of an interrupted restore of this backup, and says whether there is such."""
     tables = set(connection.introspection.table_names())
     if tables <= {RESTORING}:
         return False

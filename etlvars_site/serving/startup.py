@@ -58,7 +58,7 @@ def upkeep() -> Iterator[None]:
 def refuse_unfinished_restore() -> None:
     """Its schedules are not paused yet, and its runs would go on from where the backup saw them."""
     if RESTORING in connection.introspection.table_names():
-        raise Error("A restore into this database was interrupted. Run the same `etlvars restore-backup` again.")
+        raise Error("A restore into this database failed or was interrupted. Run `etlvars restore-backup` again.")
 
 
 def require_usable_database() -> None:

@@ -6,6 +6,7 @@ from django import forms
 
 from runs import control
 from runs.daily import redoing
+from runs.engine.effects import DONE, REDO
 from runs.models import State, Step
 from runs.pages.run import AboutRun
 from variables.pages.base import ActionPage
@@ -65,7 +66,7 @@ class DecisionForm(ReasonForm):
     decision = forms.ChoiceField(
         label="What did you find?",
         widget=forms.RadioSelect,
-        choices=[("done", "It took effect. Go on after it."), ("redo", "It did not take effect. Run it again.")],
+        choices=[(DONE, "It took effect. Go on after it."), (REDO, "It did not take effect. Run it again.")],
     )
 
 

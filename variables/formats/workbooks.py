@@ -22,6 +22,8 @@ from variables.formats.surveys import Survey
 from variables.formats.xlsx import MAX_ROWS
 
 MAX_UNPACKED = 500 * MEGABYTE
+# A format that gives positive numbers leading zeros, perhaps after a locale, and with no condition.
+_PADDED = re.compile(r"(?:\[\$-[^]]*\])?(0{2,})(?:;[^<>=]*)?")
 # Excel's built-in formats for Chinese, Japanese, Korean and Thai dates, which openpyxl takes for numbers.
 _ASIAN_DATES = {*range(27, 37), *range(50, 59), *range(71, 82)}
 
@@ -156,7 +158,7 @@ def _text(cell: Any, uncalculated: set[str]) -> str:
             return re.sub(r"(?:_x[0-9A-Fa-f]{4}_)+", _unescaped, value)
         case bool():
             return str(value).lower()
-        case int() if value >= 0 and (padded := re.fullmatch("(0{2,})(;@)?", cell.number_format or "")):
+        case int() if value >= 0 and (padded := _PADDED.fullmatch(cell.number_format or "")):
             return str(value).zfill(len(padded[1]))
         case float():
             # Excel shows 15 digits. What follows them is the noise of binary fractions.
@@ -167,8 +169,8 @@ def _text(cell: Any, uncalculated: set[str]) -> str:
 
 
 def _shows_hours(number_format: str) -> bool:
-    """A locale such as [$-de-CH], or literal text, may hold the letter too."""
-    return "h" in re.sub(r'\[\$[^]]*\]|"[^"]*"', "", number_format).lower()
+    """A locale such as [$-de-CH], a colour or literal text may hold the letter too."""
+    return "h" in re.sub(r'\[[^]]{3,}\]|"[^"]*"', "", number_format).lower()
 
 
 def _unescaped(escapes: re.Match[str]) -> str:

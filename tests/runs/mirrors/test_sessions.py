@@ -36,8 +36,8 @@ def test_sessions_become_runs_with_the_values_of_their_start(work):
 
 
 def test_a_session_that_appears_after_a_higher_one_arrives_and_those_before_the_first_pass_do_not(work, monkeypatch):
-    monkeypatch.setattr(sessions, "FIRST_PASS", 3)
-    work.change(*map(session, (10, 20, 50)), session(30, CONTEXT_CODE="ELSEWHERE"))
+    monkeypatch.setattr(sessions, "FIRST_PASS", 4)
+    work.change(*map(session, (10, 20, 50, 2**63)), session(30, CONTEXT_CODE="ELSEWHERE"))
     assert work.change(session(40, "E"), session(60))["sessions"] == 2
     assert "sessions" not in work.sync()
     assert sorted(run.details["session"] for run in Run.objects.all()) == [20, 40, 50, 60]

@@ -104,7 +104,7 @@ def test_dates_in_the_built_in_formats_of_asian_excel_are_dates(number_format):
     ("number_format", "value", "text"),
     [
         (b"[$-de-CH]dd.mm.yyyy", date(2024, 3, 1), "2024-03-01"),
-        (b"00000;@", date(1900, 1, 7), "00007"),
+        (b"[$-409]00000;-00000", date(1900, 1, 7), "00007"),
         (b"[&gt;99]0000;00", date(1900, 1, 7), "7"),
     ],
 )
