@@ -32,7 +32,7 @@ def test_the_page_says_what_prod_holds_and_who_depends_on_it(region, viewer):
     assert "There are none in DEV" in page
     assert "The newest value left is 'west'" in page
     assert "read without being assigned by LOAD 001" in page
-    assert "Outdated, and still storing it: LOAD 001, PICK 001" in page
+    assert "Outdated, and still treating it as persistent: LOAD 001, PICK 001" in page
 
 
 def test_regenerating_and_archiving_closes_it_and_a_late_write_reopens_it(
