@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from etlvars.errors import Error
-from etlvars.execution import read_output
+from etlvars.execution import _environment, read_output
 from runs.models import Run
 from variables.models import Project
 
@@ -108,3 +108,9 @@ def test_exec_names_the_secrets_that_it_may_not_have(etlvars, admin, editor, tok
 def test_an_output_file_that_the_program_removed_is_named(tmp_path):
     with pytest.raises(Error, match=r"removed \$ETLVARS_OUTPUT"):
         read_output(tmp_path / "gone")
+
+
+def test_names_that_steer_an_etl_tool_are_left_out_and_ordinary_ones_are_not():
+    steering = ["HOP_OPTIONS", "PENTAHO_JAVA", "KETTLE_PLUGIN_BASE_FOLDERS", "ODI_HOME", "ODI_ADDITIONAL_CLASSPATH"]
+    ordinary = ["ODI_LOAD_DATE", "TALEND_INPUT_DIR", "DATA_HOME", "INPUT_PATH", "EXPORT_DIR", "CSV_OPTIONS"]
+    assert list(_environment({name: {"value": "x"} for name in steering + ordinary}, {})) == ordinary
