@@ -71,7 +71,7 @@ class Adapter(Connection):
             try:
                 return self._db().execute(statement)
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:  # also while another recovers its log
                     raise
                 if self._work:
                     self._refuse_if_stopped()
