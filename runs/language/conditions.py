@@ -86,6 +86,11 @@ class Condition:
         if self.operator == "matches":
             return matches(_pattern(self.operands[0], values), value.text)
         operands = [each.render(values) for each in self.operands]
+        if self.operator == "in" and len(operands) == 1 and self.operands[0].references and "," in operands[0].text:
+            raise Invalid(
+                "The value after `in` has a comma, and would be compared as one text, not as a list. "
+                "For one text, compare with =. For a list, write its items in the test."
+            )
         if self.operator in _TEXT:
             return _TEXT[self.operator](value.text, operands[0].text)
         if self._subject.format and _as_numbers(value, operands):
@@ -111,7 +116,7 @@ def _operands(name: str, text: str) -> list[str]:
             raise Invalid("Nothing follows `is set`.")
         return []
     if name == "in":
-        inner = text[1:-1] if text[:1] + text[-1:] in ("()", "[]") else text
+        inner = text[1:-1] if text[:1] + text[-1:] in ("()", "[]", "{}") else text
         parts = _parted(inner, ",")
     elif name == "between":
         parts = _parted(text, r"\sand\s")

@@ -71,7 +71,7 @@ class SqlTemplate:
                 if comma and comma.search(value.text):
                     raise Invalid(
                         "IN would get it as one text, not as a list. For one text, compare with =. "
-                        "For a list, use a constant with :raw, or loop over its items."
+                        "For a list, use a constant with :raw."
                     )
                 if self.dialect == MYSQL and text[-1][-1:] == piece[:1] in ("'", '"'):
                     literals.refuse_quoted_offset(value)

@@ -22,6 +22,8 @@ VALUES = values(N="9", X="a, b and c", DAY="2023-01-06", END="2023-02-02", OK="t
         ("N in 1, 9", True),
         ("N not in (1, 9)", False),
         ("X in [${X}, z]", True),
+        ("N in {1, ${N}}", True),
+        ("N in ${N}", True),
         ("X in a, 'b and c'", False),
         ("X in z, 'a, b and c'", True),
         ("X contains b and", True),
@@ -73,6 +75,12 @@ def test_comparing_by_type(evaluator, test, holds):
 )
 def test_an_error_is_never_just_false(evaluator, test, message):
     with pytest.raises(Invalid, match=message):
+        evaluator.test(test, VALUES)
+
+
+@pytest.mark.parametrize("test", ["X in ${X}", "X not in (#X)", "X in '${X}'"])
+def test_a_value_that_holds_a_list_is_not_taken_for_one_item(evaluator, test):
+    with pytest.raises(Invalid, match="not as a list"):
         evaluator.test(test, VALUES)
 
 
