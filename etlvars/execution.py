@@ -17,6 +17,7 @@ import psutil
 from etlvars.errors import Error
 from etlvars.outside import Run
 from etlvars.servers.child import signal_when_orphaned
+from etlvars.steering import steers
 from etlvars.typed import in_format
 
 OUTPUT = "ETLVARS_OUTPUT"
@@ -24,18 +25,6 @@ _MAX_OUTPUT = 8 * 2**20
 _MAX_VARIABLE = 128 * 1024  # what Linux allows one entry of the environment
 _PASSED_ON = (signal.SIGTERM, signal.SIGHUP)
 _REFERENCE = re.compile(r"(\$?)\$\{([^{}:]+)(?::([^{}]*))?\}")
-# These choose which code a program loads. Whoever can edit a variable must not gain this machine by it.
-_TOOLS = "HOP|KETTLE|PENTAHO|PDI|ODI|TALEND|ORACLE|TNS|SPARK|PYSPARK|HADOOP|AIRFLOW|DBT|MAVEN|GRADLE|ANT|R"
-_SETTINGS = (
-    r"(\w*_)?(HOME|OPTS|OPTIONS|ARGS|JAVA|PYTHON|LIBS|FOLDERS|CLASSES)|ADMIN|BASE|CONFIG|PROFILE"
-    r"|((CONF|CONFIG|LIB|LIBRARY|PLUGINS?|PROFILES|PROJECT|JDBC)_)?(DIR|DIRECTORY|FOLDER|PATH)"
-)
-_STEERING = re.compile(
-    r"(LD|DYLD|BASH|ETLVARS|GIT|GCONV|OPENSSL|SSL_CERT|XDG|AIRFLOW_)_.*|(PYTHON|PERL|RUBY).*"
-    rf"|.*(JAVA|JVM|NODE)_\w*(OPTS|OPTIONS|ARGS)|_?({_TOOLS})_({_SETTINGS})|\w*CLASSPATH|_?JAVA(CMD)?"
-    r"|(CD|NODE_|LOC|NLS|LIB)?PATH|(\w*(JAVA|JRE|JDK)_)?HOME|ENV|IFS|SHELL|SHELLOPTS|BASHOPTS|PS4|OPT|ZDOTDIR|TMPDIR"
-    r"|(?i:(https?|all|no)_proxy)"
-)
 Answers = Mapping[str, Mapping[str, Any]]
 
 
@@ -79,7 +68,7 @@ def _environment(answers: Answers, aliases: Mapping[str, str]) -> dict[str, str]
     exact = {name: answer["value"] for name, answer in answers.items() if answer["value"] is not None}
     wanted = {alias: exact[name] for alias, name in aliases.items() if name in exact} | exact
     for name, value in list(wanted.items()):
-        if _STEERING.fullmatch(name) or "=" in name:
+        if steers(name) or "=" in name:
             _warn(f"{name!r} is left out of the environment. Pass it in an argument as ${{NAME}}.")
             del wanted[name]
         elif len(f"{name}={value}".encode()) >= _MAX_VARIABLE:

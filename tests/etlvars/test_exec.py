@@ -111,6 +111,15 @@ def test_an_output_file_that_the_program_removed_is_named(tmp_path):
 
 
 def test_names_that_steer_an_etl_tool_are_left_out_and_ordinary_ones_are_not():
-    steering = ["HOP_OPTIONS", "PENTAHO_JAVA", "KETTLE_PLUGIN_BASE_FOLDERS", "ODI_HOME", "ODI_ADDITIONAL_CLASSPATH"]
-    ordinary = ["ODI_LOAD_DATE", "TALEND_INPUT_DIR", "DATA_HOME", "INPUT_PATH", "EXPORT_DIR", "CSV_OPTIONS"]
+    steering = ["LD_PRELOAD", "https_proxy", "PYTHONPATH", "JAVA_HOME", "JAVA_TOOL_OPTIONS", "BASH_ENV", "OPT"]
+    steering += ["HOP_OPTIONS", "PENTAHO_JAVA", "KETTLE_PLUGIN_BASE_FOLDERS", "ODI_HOME", "ODI_ADDITIONAL_CLASSPATH"]
+    ordinary = [
+        "ODI_LOAD_DATE",
+        "TALEND_INPUT_DIR",
+        "ORACLE_DIR",
+        "DATA_HOME",
+        "INPUT_PATH",
+        "EXPORT_DIR",
+        "CSV_OPTIONS",
+    ]
     assert list(_environment({name: {"value": "x"} for name in steering + ordinary}, {})) == ordinary
