@@ -28,8 +28,8 @@ _SECRET_TEXT = re.compile(
     r"|\b(AKIA[0-9A-Z]{16}|gh[pousr]_\w{36})\b"
 )
 _ARGUMENT_NAMES = [
-    re.compile(r"(?<![\w.-])([\w.-]++)=(?!(?:yes|no)\b|/\w+/)"),  # DB_PASSWORD=x, but not a switch or a file
-    re.compile(r"(?<!\S)[-/]++([\w.-]++)(?::(?!/)|(?!\S))"),  # /pass:x, or --password x
+    re.compile(r"(?<![\w.-])([\w.-]++)[=:](?!(?:yes|no)(?!\S)|/\w+/)"),  # /pass:x or PW=x, but no switch or path
+    re.compile(r"""(?<![\w./-])[-/]++([\w.:-]++)(?![^\s'"])"""),  # --password x
 ]
 
 
