@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable
+from itertools import accumulate
 
 from runs.language.names import Names
 from runs.language.patterns import matches
@@ -86,7 +87,7 @@ class Condition:
         if self.operator == "matches":
             return matches(_pattern(self.operands[0], values), value.text)
         operands = [each.render(values) for each in self.operands]
-        if self.operator == "in" and len(operands) == 1 and self.operands[0].references and "," in operands[0].text:
+        if self.operator == "in" and len(operands) == 1 and _has_comma(self.operands[0], values):
             raise Invalid(
                 "The value after `in` has a comma, and would be compared as one text, not as a list. "
                 "For one text, compare with =. For a list, write its items in the test."
@@ -116,8 +117,9 @@ def _operands(name: str, text: str) -> list[str]:
             raise Invalid("Nothing follows `is set`.")
         return []
     if name == "in":
-        inner = text[1:-1] if text[:1] + text[-1:] in ("()", "[]", "{}") else text
-        parts = _parted(inner, ",")
+        parts = _parted(text[1:-1] if _is_enclosed(text) else text, ",")
+        if parts[0].startswith("{") and "}" not in parts[0]:
+            raise Invalid("Write the list in parentheses, or with no brackets, as in `in EU, US`.")
     elif name == "between":
         parts = _parted(text, r"\sand\s")
         if len(parts) != 2:
@@ -125,6 +127,14 @@ def _operands(name: str, text: str) -> list[str]:
     else:
         parts = [text]
     return [_unquoted(part.strip()) for part in parts]
+
+
+def _is_enclosed(text: str) -> bool:
+    """Whether its first bracket closes only at its end, unlike that of `[dbo].[a], [dbo].[b]`."""
+    if (pair := text[:1] + text[-1:]) not in ("()", "[]"):
+        return False
+    inner = re.sub(rf"{_QUOTED}|\$\{{[^{{}}]*\}}", "", text[1:-1])
+    return min(accumulate((each == pair[0]) - (each == pair[1]) for each in inner), default=0) >= 0
 
 
 def _parted(text: str, separator: str) -> list[str]:
@@ -169,6 +179,10 @@ def convertible(source: str, target: str) -> bool:
     pair = {source, target}
     alike = ({Type.DATE, Type.TIMESTAMP}, {Type.NUMERIC, Type.BOOLEAN})
     return source == target or bool(pair & set(TEXTUAL)) or pair in alike
+
+
+def _has_comma(operand: Template, values: Values) -> bool:
+    return any("," in each.value(values).text for each in operand.references)
 
 
 def _as_numbers(formatted: Value, operands: list[Value]) -> bool:

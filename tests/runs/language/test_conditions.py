@@ -22,7 +22,7 @@ VALUES = values(N="9", X="a, b and c", DAY="2023-01-06", END="2023-02-02", OK="t
         ("N in 1, 9", True),
         ("N not in (1, 9)", False),
         ("X in [${X}, z]", True),
-        ("N in {1, ${N}}", True),
+        ("X not in 'a, ${N}'", True),
         ("N in ${N}", True),
         ("X in a, 'b and c'", False),
         ("X in z, 'a, b and c'", True),
@@ -54,6 +54,7 @@ def test_comparing_by_type(evaluator, test, holds):
     [
         ("N", "is not a test"),
         ("N <", "lacks an operand"),
+        ("X in {a, b}", "in parentheses"),
         ("N between 1", "between A and B"),
         ("X = a and N = 9", "one comparison"),
         ("X = a or b", "one comparison"),
@@ -82,6 +83,12 @@ def test_an_error_is_never_just_false(evaluator, test, message):
 def test_a_value_that_holds_a_list_is_not_taken_for_one_item(evaluator, test):
     with pytest.raises(Invalid, match="not as a list"):
         evaluator.test(test, VALUES)
+
+
+@pytest.mark.parametrize("item", ["{3F25-04E0}", "[dbo].[a]", "(none)", "f(x)"])
+@pytest.mark.parametrize("form", ["X in {0}, {0}", "X in ({0}, z)", "X in [z, {0}]", "X in (')', {0})"])
+def test_an_item_keeps_its_own_brackets(evaluator, form, item):
+    assert evaluator.test(form.format(item), values(X=item))
 
 
 def test_a_missing_value_is_an_error(evaluator):
