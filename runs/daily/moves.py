@@ -26,9 +26,12 @@ def done_before(schedule: Schedule, frozen: Frozen, parameters: Mapping[str, str
     alone = not Schedule.objects.filter(**here, parameters=schedule.parameters).exclude(pk=schedule.pk).exists()
     if schedule.day_offset is None or not alone:
         former = former.filter(tick__gte=datetime.combine(schedule.date_of(tick), time.min, schedule.context.zone))
-    last = former.order_by("tick").only("state", "details").last()
-    # A frequent schedule's run may have seen only part of the day.
-    if last is None or not ticks.is_once_a_day(last.details["cron"]):
+    found = list(former.order_by("-tick").only("state", "details"))
+    # A day that is loaded several times, by one schedule or by two, may be only partly there.
+    if not found or not all(ticks.is_once_a_day(each.details["cron"]) for each in found):
+        return None
+    last, *earlier = found
+    if any(each.state not in RESUMABLE for each in earlier):
         return None
     if last.state not in RESUMABLE:
         return last.pk

@@ -2,6 +2,7 @@
 
 import logging
 from datetime import datetime
+from typing import Any
 
 from django.db import transaction
 
@@ -50,22 +51,23 @@ def _start(schedule: Schedule, tick: datetime) -> str:
     if waiting := schedule.runs.filter(state=State.QUEUED).first():
         return f"The tick was left out, because run {waiting.pk} was still waiting to start."
     kind = Kind.JOB if schedule.job else Kind.REFRESH
-    columns = {"schedule": schedule, "tick": tick, "details": {"cron": schedule.cron}}
+    day = schedule.day_of(tick)
+    columns = {"schedule": schedule, "tick": tick, "details": {"cron": schedule.cron, "day": day}}
     try:
         frozen = launching.runnable(SCHEDULER, schedule.target, schedule.context)
-        inputs = Inputs(scheduled_parameters(frozen, schedule.parameters, schedule.day_of(tick)))
+        inputs = Inputs(scheduled_parameters(frozen, schedule.parameters, day))
         if earlier := moves.done_before(schedule, frozen, inputs.parameters, tick):
             return f"The tick was left out, because run {earlier} took its day before the schedule was changed."
         launching.start(
             SCHEDULER, launching.Launch(kind, schedule.target, schedule.context, frozen, inputs, columns), ""
         )
     except Problem as problem:
-        _record_refusal(schedule, kind, tick, problem)
+        _record_refusal(schedule, kind, columns, problem)
         return problem.message
     return ""
 
 
-def _record_refusal(schedule: Schedule, kind: Kind, tick: datetime, problem: Problem) -> None:
+def _record_refusal(schedule: Schedule, kind: Kind, columns: dict[str, Any], problem: Problem) -> None:
     """Nobody is there to read the refusal, so it becomes a failed run, which the overview and alerts show."""
     offer = problem.details.get("offer")
     Run.objects.create(
@@ -75,11 +77,9 @@ def _record_refusal(schedule: Schedule, kind: Kind, tick: datetime, problem: Pro
         context=schedule.context,
         job=schedule.job,
         variable=schedule.variable,
-        schedule=schedule,
-        tick=tick,
+        **columns,
         # For a rerun, by when the schedule may have changed. With no scenario, the names stay as written.
         inputs=Inputs(schedule.parameters).sealed(),
-        details={"cron": schedule.cron, "day": schedule.day_of(tick)},
         actor=SCHEDULER.name,
         route=SCHEDULER.route,
         state=State.FAILED,
