@@ -41,6 +41,7 @@ _TEST = re.compile(
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 _QUOTED = r"""'(?:[^']|'')*'|"(?:[^"]|"")*" """.strip()
+_BRACKETS = {"(": ")", "[": "]", "{": "}"}
 _SECOND_TEST = re.compile(r"\s(and|or|&&|\|\|)\s", re.IGNORECASE)
 
 
@@ -118,8 +119,8 @@ def _operands(name: str, text: str) -> list[str]:
         return []
     if name == "in":
         parts = _parted(text[1:-1] if _is_enclosed(text) else text, ",")
-        if parts[0].startswith("{") and "}" not in parts[0]:
-            raise Invalid("Write the list in parentheses, or with no brackets, as in `in EU, US`.")
+        if (closing := _BRACKETS.get(parts[0][:1])) and closing not in parts[0]:
+            raise Invalid("Write the list in parentheses, as in `in (EU, US)`. Quote an item with an open bracket.")
     elif name == "between":
         parts = _parted(text, r"\sand\s")
         if len(parts) != 2:
