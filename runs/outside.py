@@ -63,7 +63,11 @@ def heartbeat(actor: Actor, id: int) -> Run:
 
 @transaction.atomic
 def read(actor: Actor, id: int, names: Collection[str] | None, *, secrets: bool = True) -> dict[str, Reading]:
-    return outside_values.read(actor, _running(actor, id), names, secrets=secrets)
+    run = _running(actor, id)
+    if names is None:
+        run.details |= {"reads_all": True}
+        run.save(update_fields=["details"])
+    return outside_values.read(actor, run, names, secrets=secrets)
 
 
 @transaction.atomic
@@ -94,6 +98,13 @@ def mark_silent() -> None:
 def used_elsewhere() -> Exists:
     """A condition on variables: an outside run has used it. Such a program is no consumer, so only its runs tell."""
     return Exists(RunValue.objects.filter(variable=OuterRef("pk"), run__kind=Kind.OUTSIDE))
+
+
+def reading_all(project: Project, contexts: Collection[Context]) -> Context | None:
+    """One of the contexts in which a program has been given every variable of the project, as `exec` does."""
+    runs = Run.objects.filter(kind=Kind.OUTSIDE, context__in=contexts, details__reads_all=True)
+    found = (runs if project.is_global else runs.filter(project=project)).select_related("context").last()
+    return found.context if found else None
 
 
 def _held(actor: Actor, id: int) -> Run:

@@ -18,7 +18,7 @@ from variables.masking import TELLING, Masker
 from variables.models import GLOBAL_ID, Act, Variable
 from variables.reading import Origin, Reading
 from variables.records import Persistence
-from variables.wording import Why, listed
+from variables.wording import Why
 
 Fate = RunValue.Fate
 
@@ -28,8 +28,6 @@ def read(actor: Actor, run: Run, names: Collection[str] | None, *, secrets: bool
     wanted, left_out = _visible(actor, run, secrets) if names is None else (_named(actor, run, names), [])
     if secrets and left_out:
         _note(run, f"Secrets that {actor.name} may not reveal were left out: {', '.join(left_out)}.")
-    if names is None and run.context.protected:
-        wanted = _vetted(actor, run, wanted)
     found = _at_start(actor, run, wanted.values())
     for each in found.values():
         if each.secret and each.clear is not None:
@@ -92,7 +90,7 @@ def _pending(run: Run) -> dict[int, str]:
 def _visible(actor: Actor, run: Run, secrets: bool) -> tuple[dict[str, Variable], list[str]]:
     """All that the actor may read, and the qualified names of the secrets that are left out."""
     found = Variable.objects.filter(project_id__in=[run.project_id, GLOBAL_ID]).select_related("project")
-    found = found.only("name", "project__code", "secret", "unvetted")
+    found = found.only("name", "project__code", "secret")
     # GLOBAL sorts first, so the project's own variable takes a name that both have.
     named = {variable.name: variable for variable in found.order_by("project_id")}
     left_out = {
@@ -101,19 +99,6 @@ def _visible(actor: Actor, run: Run, secrets: bool) -> tuple[dict[str, Variable]
         if variable.secret and not (secrets and actor.can_write(variable.project_id, run.context))
     }
     return {name: variable for name, variable in named.items() if name not in left_out}, sorted(left_out.values())
-
-
-def _vetted(actor: Actor, run: Run, wanted: dict[str, Variable]) -> dict[str, Variable]:
-    """A name such as PGDATABASE steers a program that never asked for it, so an editor's default stays out."""
-    doubted = {variable.pk: name for name, variable in wanted.items() if variable.unvetted}
-    found = reading.read_many(actor, doubted, [run.context], run.started_at) if doubted else []
-    if names := {doubted[each.variable_id] for each in found if each.origin == Origin.DEFAULT}:
-        _note(
-            run,
-            f"Defaults that an editor gave were left out, since {run.context.name} is protected: "
-            f"{listed(sorted(names), 20)}. Ask for them by name, or have an operator set their values.",
-        )
-    return {name: variable for name, variable in wanted.items() if name not in names}
 
 
 def _named(actor: Actor, run: Run, names: Collection[str]) -> dict[str, Variable]:

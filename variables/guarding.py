@@ -76,11 +76,19 @@ class Guard:
         if self.created:
             altering = import_string(settings.ALTERED_QUERIES)(self.project, self.created, self.closed)
             for change, owner in altering:
-                if change.name not in self.effects:
-                    self.effects[change.name] = f"would change the released query of {owner}"
-                    self._reach(change, self._reaches_protected(change))
+                self._affect(change, f"would change the released query of {owner}")
+        # A name such as PGDATABASE steers a program that never asked for it.
+        valued = [change for change in self.created if change.after.default is not None]
+        if valued and (context := import_string(settings.READING_ALL)(self.project, self.closed)):
+            for change in valued:
+                self._affect(change, f"would give its default to the programs that `exec` runs in {context.name}")
         if self.asking and self.reaching:
             raise Unapproved(self, self.asking)
+
+    def _affect(self, change: Change, effect: str) -> None:
+        if change.name not in self.effects:
+            self.effects[change.name] = effect
+            self._reach(change, self._reaches_protected(change))
 
     def _reach(self, change: Change, what: str) -> None:
         self.actor.require_operate(self.project.pk, f"{what} reaches a protected context")

@@ -6,7 +6,7 @@ from typing import Any
 
 from variables import audit, encryption, masking, reasons, sql
 from variables.access import Actor, checked_reason
-from variables.models import Context, Event, Project, Route, Variable
+from variables.models import Event, Project, Route, Variable
 from variables.records import FIELDS, PLAIN, QUERY_FIELDS, Definition, Persistence
 
 _ACTIONS = {"created": "create", "changed": "change", "renamed": "rename", "deleted": "delete"}
@@ -66,11 +66,10 @@ def save(actor: Actor, project: Project, changes: list[Change], reason: str) -> 
     now, reason = sql.now(), checked_reason(reason)
     # A token for one context cannot edit at all, so the role alone decides. A mirror brings anyone's edits in ODI.
     operator = actor.can_operate(project.pk) and actor.route != Route.MIRROR
-    vetting = actor.can_operate(project.pk) or not Context.objects.filter(protected=True).exists()
     variables, saved, events = [], [], []
     for change in changes:
         fields = change.fields
-        variables.append(_columns(change) | _variable(change, now, vetting) | {"project_id": project.pk})
+        variables.append(_columns(change) | _variable(change, now) | {"project_id": project.pk})
         released = operator and not set(fields).isdisjoint(QUERY_FIELDS)
         why = change.hidden_in(actor, reason)
         saved.append({"variable": change.variable_id, "released": released, "why": audit.explained(actor, why)})
@@ -102,7 +101,7 @@ def _columns(change: Change) -> dict[str, Any]:
     return columns | {"name": change.name, "default_value": default, "sealed": after.secret}
 
 
-def _variable(change: Change, now: datetime, vetting: bool) -> dict[str, Any]:
+def _variable(change: Change, now: datetime) -> dict[str, Any]:
     old = change.old
     switched_at = None
     if old and change.after.persistence == Persistence.NON_PERSISTENT:
@@ -116,7 +115,6 @@ def _variable(change: Change, now: datetime, vetting: bool) -> dict[str, Any]:
         "switched_at": switched_at,
         "owner": change.owner,
         "orphan": change.orphan,
-        "unvetted": not vetting and (change.action == "created" or bool(old and old.unvetted)),
     }
 
 

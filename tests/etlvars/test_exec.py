@@ -8,6 +8,7 @@ from etlvars.errors import Error
 from etlvars.execution import _environment, read_output
 from runs.models import Run
 from variables import definitions
+from variables.errors import Forbidden
 from variables.models import Project
 
 DEV = ("-c", "DEV")
@@ -126,17 +127,15 @@ def test_names_that_steer_an_etl_tool_are_left_out_and_ordinary_ones_are_not():
     assert list(_environment({name: {"value": "x"} for name in steering + ordinary}, {})) == ordinary
 
 
-def test_an_editors_new_default_does_not_reach_a_program_in_a_protected_context(
-    etlvars, editor, operator, sales, dev, prod, put, monkeypatch
+def test_an_editor_cannot_add_a_default_to_what_exec_passes_in_a_protected_context(
+    etlvars, editor, operator, sales, dev, prod
 ):
-    def seen(context, *options):
-        return etlvars("exec", "-p", "SALES", "-c", context, *options, "--", "sh", "-c", "echo $TARGET $SET $SEEN")
-
-    monkeypatch.setenv("TARGET", "live")
-    made = {name: definitions.create(editor, sales, name, {"default": "test"}) for name in ("TARGET", "SET", "SEEN")}
-    put(made["SET"], prod, "stored")
-    definitions.change(editor, made["TARGET"], {"description": "Harmless"})
-    definitions.change(operator, made["SEEN"], {"description": "Checked"})
-    guarded = seen("PROD")
-    assert (guarded.stdout, "is protected: TARGET." in guarded.stderr) == ("live stored test\n", True)
-    assert (seen("DEV").stdout, seen("PROD", "--only", "TARGET").stdout) == ("test test test\n", "test\n")
+    etlvars(*EXEC, "--", "true")
+    definitions.create(editor, sales, "EARLY", {"default": "1"})
+    etlvars("exec", "-p", "SALES", "-c", "PROD", "--only", "EARLY", "--", "true")
+    definitions.create(editor, sales, "LATER", {"default": "2"})
+    assert etlvars("exec", "-p", "SALES", "-c", "PROD", "--", "sh", "-c", "echo $EARLY $LATER").stdout == "1 2\n"
+    with pytest.raises(Forbidden, match="programs that `exec` runs in PROD"):
+        definitions.create(editor, sales, "PGDATABASE", {"default": "dw_dev"})
+    definitions.create(editor, sales, "NO_DEFAULT", {})
+    assert definitions.create(operator, sales, "PGDATABASE", {"default": "dw"}).definition.default == "dw"

@@ -469,7 +469,6 @@ class Migration(migrations.Migration):
                 ("switched_at", models.DateTimeField(null=True)),
                 ("owner", models.TextField(blank=True)),
                 ("orphan", models.BooleanField(default=False)),
-                ("unvetted", models.BooleanField(default=False)),
                 (
                     "project",
                     models.ForeignKey(

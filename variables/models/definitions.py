@@ -69,8 +69,6 @@ class Variable(Defined):
     owner = models.TextField(blank=True)
     # Known only from imported history: the tool that wrote it no longer defines it.
     orphan = models.BooleanField(default=False)
-    # An editor made it while a context was protected, and no operator has changed it since.
-    unvetted = models.BooleanField(default=False)
 
     objects = LiveVariables()
     with_deleted = models.Manager["Variable"]()
