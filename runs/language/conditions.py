@@ -41,7 +41,6 @@ _TEST = re.compile(
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 _QUOTED = r"""'(?:[^']|'')*'|"(?:[^"]|"")*" """.strip()
-_BRACKETS = {"(": ")", "[": "]", "{": "}"}
 _SECOND_TEST = re.compile(r"\s(and|or|&&|\|\|)\s", re.IGNORECASE)
 
 
@@ -119,8 +118,9 @@ def _operands(name: str, text: str) -> list[str]:
         return []
     if name == "in":
         parts = _parted(text[1:-1] if _is_enclosed(text) else text, ",")
-        if (closing := _BRACKETS.get(parts[0][:1])) and closing not in parts[0]:
-            raise Invalid("Write the list in parentheses, as in `in (EU, US)`. Quote an item with an open bracket.")
+        bare = [part for part in parts if not re.fullmatch(_QUOTED, part.strip())]
+        if any(part.count(a) != part.count(b) for part in bare for a, b in ("()", "[]", "{}")):
+            raise Invalid("Write the list in parentheses, as in `in (EU, US)`. Quote an item with a lone bracket.")
     elif name == "between":
         parts = _parted(text, r"\sand\s")
         if len(parts) != 2:

@@ -56,6 +56,7 @@ def test_comparing_by_type(evaluator, test, holds):
         ("N <", "lacks an operand"),
         ("X in {a, b}", "in parentheses"),
         ("X in (a, b", "in parentheses"),
+        ("X in a, b)", "in parentheses"),
         ("N between 1", "between A and B"),
         ("X = a and N = 9", "one comparison"),
         ("X = a or b", "one comparison"),
