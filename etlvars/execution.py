@@ -17,7 +17,7 @@ import psutil
 from etlvars.errors import Error
 from etlvars.outside import Run
 from etlvars.servers.child import signal_when_orphaned
-from etlvars.steering import steers
+from etlvars.steering import alias, steers
 from etlvars.typed import in_format
 
 OUTPUT = "ETLVARS_OUTPUT"
@@ -60,13 +60,13 @@ def _aliases(answers: Answers) -> dict[str, str]:
     """A shell cannot name db.host, so it is also db_host, unless that could mean two."""
     meanings: dict[str, list[str]] = {}
     for name in answers:
-        meanings.setdefault(re.sub(r"[-. ]", "_", name), []).append(name)
-    return {alias: names[0] for alias, names in meanings.items() if len(names) == 1}
+        meanings.setdefault(alias(name), []).append(name)
+    return {each: names[0] for each, names in meanings.items() if len(names) == 1}
 
 
 def _environment(answers: Answers, aliases: Mapping[str, str]) -> dict[str, str]:
     exact = {name: answer["value"] for name, answer in answers.items() if answer["value"] is not None}
-    wanted = {alias: exact[name] for alias, name in aliases.items() if name in exact} | exact
+    wanted = {each: exact[name] for each, name in aliases.items() if name in exact} | exact
     for name, value in list(wanted.items()):
         if steers(name) or "=" in name:
             _warn(f"{name!r} is left out of the environment. Pass it in an argument as ${{NAME}}.")

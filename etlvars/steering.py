@@ -1,7 +1,8 @@
-"""Environment variables that choose which code a program loads. Editing a variable must not give that choice."""
+"""Variables' names in a program's environment."""
 
 import re
 
+# These choose which code a program loads. Editing a variable must not give that choice.
 _STEERING = re.compile(
     r"""
       (LD|DYLD|GCONV|OPENSSL|SSL_CERT|XDG|GIT|ETLVARS)_.* | (LOC|NLS|LIB)?PATH | HOME | TMPDIR    # any program
@@ -18,6 +19,11 @@ _STEERING = re.compile(
     """,
     re.VERBOSE,
 )
+
+
+def alias(name: str) -> str:
+    """The name under which a shell can read it."""
+    return re.sub(r"[-. ]", "_", name)
 
 
 def steers(name: str) -> bool:

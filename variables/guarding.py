@@ -77,11 +77,8 @@ class Guard:
             altering = import_string(settings.ALTERED_QUERIES)(self.project, self.created, self.closed)
             for change, owner in altering:
                 self._affect(change, f"would change the released query of {owner}")
-        # A name such as PGDATABASE steers a program that never asked for it.
-        valued = [change for change in self.created if change.after.default is not None]
-        if valued and (context := import_string(settings.READING_ALL)(self.project, self.closed)):
-            for change in valued:
-                self._affect(change, f"would give its default to the programs that `exec` runs in {context.name}")
+            for change, effect in import_string(settings.ALTERED_ENVIRONMENTS)(self.project, self.created, self.closed):
+                self._affect(change, effect)
         if self.asking and self.reaching:
             raise Unapproved(self, self.asking)
 

@@ -7,8 +7,8 @@ import pytest
 from etlvars.errors import Error
 from etlvars.execution import _environment, read_output
 from runs.models import Run
-from variables import definitions
-from variables.errors import Forbidden
+from variables import definitions, projects
+from variables.errors import AwaitingApproval, Forbidden
 from variables.models import Project
 
 DEV = ("-c", "DEV")
@@ -128,7 +128,7 @@ def test_names_that_steer_an_etl_tool_are_left_out_and_ordinary_ones_are_not():
 
 
 def test_an_editor_cannot_add_a_default_to_what_exec_passes_in_a_protected_context(
-    etlvars, editor, operator, sales, dev, prod
+    etlvars, admin, editor, operator, sales, dev, prod
 ):
     etlvars(*EXEC, "--", "true")
     definitions.create(editor, sales, "EARLY", {"default": "1"})
@@ -137,5 +137,10 @@ def test_an_editor_cannot_add_a_default_to_what_exec_passes_in_a_protected_conte
     assert etlvars("exec", "-p", "SALES", "-c", "PROD", "--", "sh", "-c", "echo $EARLY $LATER").stdout == "1 2\n"
     with pytest.raises(Forbidden, match="programs that `exec` runs in PROD"):
         definitions.create(editor, sales, "PGDATABASE", {"default": "dw_dev"})
-    definitions.create(editor, sales, "NO_DEFAULT", {})
+    definitions.create(editor, sales, "last.id", {})
+    with pytest.raises(Forbidden, match=r"same name as last\.id"):
+        definitions.create(editor, sales, "last_id", {})
     assert definitions.create(operator, sales, "PGDATABASE", {"default": "dw"}).definition.default == "dw"
+    projects.save_context(admin, "PROD", {"approval": True}, reason="Four eyes")
+    with pytest.raises(AwaitingApproval):
+        definitions.create(operator, sales, "PGHOST", {"default": "elsewhere"}, reason="Moved")
