@@ -14,10 +14,10 @@ from typing import Any
 
 import psutil
 
+from etlvars.environment import alias, steers
 from etlvars.errors import Error
 from etlvars.outside import Run
 from etlvars.servers.child import signal_when_orphaned
-from etlvars.steering import alias, steers
 from etlvars.typed import in_format
 
 OUTPUT = "ETLVARS_OUTPUT"
@@ -61,6 +61,10 @@ def _aliases(answers: Answers) -> dict[str, str]:
     meanings: dict[str, list[str]] = {}
     for name in answers:
         meanings.setdefault(alias(name), []).append(name)
+    for each, names in meanings.items():
+        if len(names) > 1:
+            meant = f"is only {each}" if each in names else "is not set"
+            _warn(f"A shell cannot tell {' from '.join(sorted(names))}, so ${each} {meant}.")
     return {each: names[0] for each, names in meanings.items() if len(names) == 1}
 
 

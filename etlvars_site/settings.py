@@ -191,8 +191,8 @@ PROJECT_FILE_WRITER = "runs.projectfile.exporting.project_yaml"
 ALTERED_QUERIES = "runs.query_releases.altered_queries"
 QUERY_CHECK = "runs.query_checks.check_written"
 MIRRORED_CONSUMERS = "runs.inventory.mirrored_consumers"
-ALTERED_ENVIRONMENTS = "runs.outside.altered_environments"
-USED_ELSEWHERE = "runs.outside.used_elsewhere"
+ALTERED_ENVIRONMENTS = "runs.outside_uses.altered_environments"
+USED_ELSEWHERE = "runs.outside_uses.used_elsewhere"
 
 # The function that carries out each kind of approved request.
 APPROVALS = {

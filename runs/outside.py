@@ -1,21 +1,18 @@
 """Runs that execute elsewhere. The program reports what it reads and sets, and only its success stores anything."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
 
-from etlvars.steering import alias
 from runs import launching, outside_values, sealing
 from runs.idempotency import once
-from runs.models import Kind, Run, RunValue, State
+from runs.models import Kind, Run, State
 from variables import sql
 from variables.access import Actor, checked_reason
 from variables.errors import Forbidden, NotFound, Refused
-from variables.models import GLOBAL_ID, Context, Project, Variable
+from variables.models import Context, Project
 from variables.reading import Reading
-from variables.revisions import Change
 
 LEASE = timedelta(seconds=60)
 SILENT = "It went silent, so nothing that it set was stored. If it reports again, it goes on."
@@ -95,30 +92,6 @@ def mark_silent() -> None:
     now = sql.now()
     overdue = Run.objects.filter(kind=Kind.OUTSIDE, state=State.RUNNING, lease_until__lt=now)
     overdue.update(state=State.FAILED, error=SILENT, finished_at=now)
-
-
-def used_elsewhere() -> Exists:
-    """A condition on variables: an outside run has used it. Such a program is no consumer, so only its runs tell."""
-    return Exists(RunValue.objects.filter(variable=OuterRef("pk"), run__kind=Kind.OUTSIDE))
-
-
-def altered_environments(
-    project: Project, created: Collection[Change], contexts: Collection[Context]
-) -> Iterator[tuple[Change, str]]:
-    """What new variables would do to programs that are given every variable there, as `exec` does."""
-    runs = Run.objects.filter(kind=Kind.OUTSIDE, context__in=contexts, details__reads_all=True)
-    if not (run := (runs if project.is_global else runs.filter(project=project)).last()):
-        return
-    beside = (
-        Variable.objects.all() if project.is_global else Variable.objects.filter(project__in=[project.pk, GLOBAL_ID])
-    )
-    taken = {alias(name): name for name in beside.values_list("name", flat=True)}
-    programs = f"the programs that `exec` runs in {run.context.name}"
-    for change in created:
-        if change.after.default is not None:  # A name such as PGDATABASE steers one that never asked for it.
-            yield change, f"would give its default to {programs}"
-        elif (other := taken.get(alias(change.name), change.name)) != change.name:
-            yield change, f"would have the same name as {other} in {programs}"
 
 
 def _held(actor: Actor, id: int) -> Run:

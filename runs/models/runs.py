@@ -57,7 +57,7 @@ class Run(models.Model):
     parameters = models.JSONField(default=dict)
     inputs = models.TextField(blank=True)
     # What only one kind has: a backfill's range and options, a rerun's `values`, a session's number.
-    # A tick's run has its `cron` and the `day` that it passes.
+    # A tick's run has its `cron` and the `day` that it passes. An outside run's `reads_all` guards definitions.
     details = models.JSONField(default=dict)
     # What makes a second request for the same run find the first: an Idempotency-Key, a session's number.
     key = models.TextField(null=True, unique=True)

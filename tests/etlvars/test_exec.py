@@ -138,8 +138,11 @@ def test_an_editor_cannot_add_a_default_to_what_exec_passes_in_a_protected_conte
     with pytest.raises(Forbidden, match="programs that `exec` runs in PROD"):
         definitions.create(editor, sales, "PGDATABASE", {"default": "dw_dev"})
     definitions.create(editor, sales, "last.id", {})
-    with pytest.raises(Forbidden, match=r"same name as last\.id"):
+    with pytest.raises(Forbidden, match=r"same name as last\.id") as refusal:
         definitions.create(editor, sales, "last_id", {})
+    assert refusal.value.details["variable"] == "last_id"
+    definitions.create(operator, sales, "last_id", {})
+    assert "cannot tell last.id from last_id, so $last_id is only last_id." in etlvars(*EXEC, "--", "true").stderr
     assert definitions.create(operator, sales, "PGDATABASE", {"default": "dw"}).definition.default == "dw"
     projects.save_context(admin, "PROD", {"approval": True}, reason="Four eyes")
     with pytest.raises(AwaitingApproval):
