@@ -27,9 +27,9 @@ def altered_environments(
         Variable.objects.all() if project.is_global else Variable.objects.filter(project__in=[project.pk, GLOBAL_ID])
     )
     taken = defaultdict(set)
-    for name in beside.values_list("name", flat=True):
+    for name in [*beside.values_list("name", flat=True), *(change.name for change in created)]:
         taken[alias(name)].add(name)
-    programs = f"the programs that `exec` runs in {run.context.name}"
+    programs = f"programs in {run.context.name} that take every variable, such as that of run {run.pk}"
     for change in created:
         if change.after.default is not None:  # A name such as PGDATABASE steers one that never asked for it.
             yield change, f"would give its default to {programs}"

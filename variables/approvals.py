@@ -82,8 +82,9 @@ def gate(
         )
         if filed:
             _record(actor, "approval.request", request, reason)
+    second = "admin" if project.is_global else "operator"
     raise AwaitingApproval(
-        f"Nothing has changed yet: request {request.pk} waits for a second operator to approve it in {context.name}.",
+        f"Nothing has changed yet: request {request.pk} waits for a second {second} to approve it in {context.name}.",
         approval=request.pk,
     )
 

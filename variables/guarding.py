@@ -30,7 +30,7 @@ class Unapproved(Refused):
         first, what = guard.reaching[0]
         super().__init__(
             f"{what} reaches {context.name}, so it needs a second operator's approval. "
-            "Ask for that on the variable's page, or with a project file.",
+            "Ask for that under Variables, or with a project file.",
             variable=first.name,
         )
         self.project, self.context, self.effects = guard.project, context, guard.effects

@@ -120,6 +120,11 @@ class Run(models.Model):
         return self.state in ACTIVE
 
     @property
+    def held(self) -> str | None:
+        """The key of the variable that a backfill sets for each day."""
+        return self.details["variable"] if self.kind == Kind.BACKFILL else None
+
+    @property
     def duration(self) -> timedelta | None:
         return (self.finished_at or timezone.now()) - self.started_at if self.started_at else None
 

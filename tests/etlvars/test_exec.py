@@ -135,8 +135,10 @@ def test_an_editor_cannot_add_a_default_to_what_exec_passes_in_a_protected_conte
     etlvars("exec", "-p", "SALES", "-c", "PROD", "--only", "EARLY", "--", "true")
     definitions.create(editor, sales, "LATER", {"default": "2"})
     assert etlvars("exec", "-p", "SALES", "-c", "PROD", "--", "sh", "-c", "echo $EARLY $LATER").stdout == "1 2\n"
-    with pytest.raises(Forbidden, match="programs that `exec` runs in PROD"):
+    with pytest.raises(Forbidden, match=r"programs in PROD that take every variable, such as that of run \d"):
         definitions.create(editor, sales, "PGDATABASE", {"default": "dw_dev"})
+    with pytest.raises(Forbidden, match="same name as"):
+        definitions.define(editor, sales, {"last.id": {}, "last_id": {}})
     definitions.create(editor, sales, "last.id", {})
     with pytest.raises(Forbidden, match=r"same name as last\.id") as refusal:
         definitions.create(editor, sales, "last_id", {})

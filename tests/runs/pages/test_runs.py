@@ -83,6 +83,7 @@ def test_a_backfill_shows_each_day_and_links_to_its_run(site, admin, bench, load
     assert f"Backfill {run.pk}" in site.read(f"/runs/{day.pk}/")
     dialog = site.read(f"/runs/{run.pk}/rerun/")
     assert "for the same days: 3 in all, 2023-01-06 to 2023-01-08." in dialog
+    assert all("SALES.LOAD_DATE each day of the range" in each for each in (page, dialog))
     assert ("stores no values" in dialog, "watermarks are stored" in dialog) == (True, False)
 
 
