@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from runs import fates, sealing
 from runs.inputs import ORIGINAL
-from runs.models import Run, RunValue, State
+from runs.models import Kind, Run, RunValue, State
 from runs.originals import Originals
 from variables import entries, heads, lookup, reading, sql, types, values
 from variables.access import Actor
@@ -25,9 +25,11 @@ Fate = RunValue.Fate
 
 def read(actor: Actor, run: Run, names: Collection[str] | None, *, secrets: bool) -> dict[str, Reading]:
     """The values as they stood when the run started, by the names asked for. None asks for all that it can see."""
-    wanted, left_out = _visible(actor, run, secrets) if names is None else (_named(actor, run, names), [])
+    wanted, left_out = _visible(actor, run, secrets) if names is None else (_named(actor, run, names), {})
     if secrets and left_out:
-        _note(run, f"Secrets that {actor.name} may not reveal were left out: {', '.join(left_out)}.")
+        _note(run, f"Secrets that {actor.name} may not reveal were left out: {', '.join(left_out.values())}.")
+    elif left_out and (lost := [left_out[id] for id in _last_read(run, left_out)]):
+        _note(run, f"The last run of {run.name} read what is now left out as secret: {', '.join(lost)}.")
     found = _at_start(actor, run, wanted.values())
     for each in found.values():
         if each.secret and each.clear is not None:
@@ -87,18 +89,25 @@ def _pending(run: Run) -> dict[int, str]:
     return {int(key): value for key, value in sealing.unseal(run.checkpoint).items()}
 
 
-def _visible(actor: Actor, run: Run, secrets: bool) -> tuple[dict[str, Variable], list[str]]:
-    """All that the actor may read, and the qualified names of the secrets that are left out."""
+def _visible(actor: Actor, run: Run, secrets: bool) -> tuple[dict[str, Variable], dict[int, str]]:
+    """All that the actor may read, and the qualified names of the secrets that are left out, by id."""
     found = Variable.objects.filter(project_id__in=[run.project_id, GLOBAL_ID]).select_related("project")
     found = found.only("name", "project__code", "secret")
     # GLOBAL sorts first, so the project's own variable takes a name that both have.
     named = {variable.name: variable for variable in found.order_by("project_id")}
     left_out = {
-        name: variable.qualified
-        for name, variable in named.items()
+        variable.pk: variable.qualified
+        for _, variable in sorted(named.items())
         if variable.secret and not (secrets and actor.can_write(variable.project_id, run.context))
     }
-    return {name: variable for name, variable in named.items() if name not in left_out}, sorted(left_out.values())
+    return {name: variable for name, variable in named.items() if variable.pk not in left_out}, left_out
+
+
+def _last_read(run: Run, ids: Collection[int]) -> list[int]:
+    """Those of the variables that the same program read last time. Any editor may have marked one secret since."""
+    same = Run.objects.filter(kind=Kind.OUTSIDE, project=run.project_id, context=run.context_id, name=run.name)
+    rows = RunValue.objects.filter(run=same.filter(pk__lt=run.pk).order_by("-pk")[:1], variable__in=ids)
+    return list(rows.order_by("name").values_list("variable_id", flat=True))
 
 
 def _named(actor: Actor, run: Run, names: Collection[str]) -> dict[str, Variable]:

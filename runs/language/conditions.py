@@ -41,6 +41,8 @@ _TEST = re.compile(
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 _QUOTED = r"""'(?:[^']|'')*'|"(?:[^"]|"")*" """.strip()
+# As pasted from a word processor, or from SQL Server.
+_OTHER_QUOTES = re.compile(r"[\u2018-\u201f]|[Nn]'.*'$")
 _SECOND_TEST = re.compile(r"\s(and|or|&&|\|\|)\s", re.IGNORECASE)
 
 
@@ -159,6 +161,8 @@ def _unquoted(text: str) -> str:
         raise Invalid("A test makes one comparison. Use `in`, nest a second `if`, or put the operand in quotes.")
     if text[0] in "'\"=<>":
         raise Invalid(f"An operand that starts with {text[0]} must be in quotes as a whole.")
+    if _OTHER_QUOTES.match(text):
+        raise Invalid(f"Write {quoted(text)} with plain quotes, as in 'EU', or put it in quotes as a whole.")
     return text
 
 

@@ -104,7 +104,16 @@ def test_exec_names_the_secrets_that_it_may_not_have(etlvars, admin, editor, tok
     assert etlvars(*EXEC, "--", "true").stderr == ""
     monkeypatch.setenv("ETLVARS_TOKEN", token_of(editor))
     assert "may not reveal were left out: GLOBAL.KEY." in etlvars(*EXEC, "--", "false", status=1).stderr
-    assert etlvars(*EXEC, "--no-secrets", "--", "true").stderr == ""
+    assert etlvars(*EXEC, "--no-secrets", "--", "echo").stderr == ""
+
+
+def test_exec_without_secrets_says_when_a_value_has_become_one(etlvars, editor, dev, define):
+    mode = define("MODE", default="safe")
+    program = (*EXEC, "--no-secrets", "--", "sh", "-c", "echo [$MODE]")
+    assert etlvars(*program).stdout == "[safe]\n"
+    definitions.change(editor, mode, {"secret": True})
+    assert "now left out as secret: SALES.MODE." in etlvars(*program).stderr
+    assert etlvars(*program).stderr == ""
 
 
 def test_an_output_file_that_the_program_removed_is_named(tmp_path):

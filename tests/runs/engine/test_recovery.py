@@ -135,7 +135,8 @@ def test_refreshes_on_one_source_leave_workers_for_other_work(bench, define):
     assert [bench.refresh(each).state for each in (a, c)] == ["queued", "succeeded"]
     third = launching.refresh(bench.admin, d, bench.context)
     Run.objects.filter(pk=third.pk).update(state="running", due_at=None)
-    assert (waiting := bench.refresh(e)).state == "queued"
+    waiting = bench.refresh(e)
+    assert waiting.state == "queued"
     succeeded(bench.refresh(define("F", refresh_source="erp", refresh_sql="SELECT 'x'")))
     succeeded(bench.run("steps: [refresh: E]"))
     control.cancel(bench.admin, held[1])

@@ -93,6 +93,13 @@ def test_an_item_keeps_its_own_brackets(evaluator, form, item):
     assert evaluator.test(form.format(item), values(X=item))
 
 
+@pytest.mark.parametrize("test", ["X = \u2018EU\u2019", "X in (\u201cEU\u201d, US)", "X in (N'EU', N'US')"])
+def test_pasted_quotes_are_refused(evaluator, test):
+    with pytest.raises(Invalid, match="with plain quotes"):
+        evaluator.test(test, values(X="EU"))
+    assert evaluator.test("X = N'Djamena", values(X="N'Djamena"))
+
+
 def test_a_missing_value_is_an_error(evaluator):
     with pytest.raises(NoValue, match=r"Variable has no value: SALES\.KEY"):
         evaluator.test("KEY = a", VALUES)
