@@ -164,6 +164,13 @@ class Frozen:
         keys = [each["key"] for each in self.content["variables"] if each["assigns"]]
         return [key for key in keys if self.definitions[key].persistence != Persistence.NON_PERSISTENT]
 
+    @property
+    def slots(self) -> dict[int, int]:
+        """The concurrency of each job, by its id. A refresh has one slot, under its variable's id made negative."""
+        if self.job_ids[self.root] is None and self.root in self.variable_ids:
+            return {-self.variable_ids[self.root]: 1}
+        return {id: self.jobs[key].concurrency for key, id in self.job_ids.items() if id is not None}
+
     @cached_property
     def text(self) -> str:
         order = sorted(self.jobs, key=lambda key: (key != self.root, key))

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import transaction
 
-from runs import query_releases, releases, rights, scenarios, slots, waking
+from runs import query_releases, releases, rights, scenarios, waking
 from runs.frozen import Frozen
 from runs.idempotency import once
 from runs.inputs import Inputs
@@ -143,7 +143,7 @@ def start(actor: Actor, launch: Launch, reason: str) -> Run:
             reason=checked_reason(reason),
             parameters=shown_parameters(frozen, launch.inputs.parameters),
             inputs=launch.inputs.sealed(),
-            slots=list(slots.limits(frozen)),
+            slots=list(frozen.slots),
             created_at=now,
             due_at=now,
             sent_at=now,

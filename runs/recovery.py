@@ -69,14 +69,15 @@ def resend() -> None:
 
 
 def _startable(runs: list[Run]) -> Iterator[Run]:
-    """Leaves out those that wait for a slot. Once one does, so do the later runs that need it."""
-    full: dict[int, set[int]] = defaultdict(set)
+    """Leaves out those that wait for a slot. Once one does, so do the later runs of its scenario."""
+    full: set[tuple[int, int | None]] = set()
     for run in runs:
-        wanted = run.slots if run.state == State.QUEUED else []
-        if wanted and full[run.context_id].isdisjoint(wanted) and run.scenario:
-            full[run.context_id] |= slots.full_for(run, Frozen.of(run.scenario))
-        if full[run.context_id].isdisjoint(wanted):
+        line = (run.context_id, run.scenario_id)
+        needs_slots = run.state == State.QUEUED and run.slots
+        if not needs_slots or (line not in full and run.scenario and slots.free_now(run, Frozen.of(run.scenario))):
             yield run
+        else:
+            full.add(line)
 
 
 @transaction.atomic

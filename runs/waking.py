@@ -9,11 +9,12 @@ from variables import broker
 
 TASK = "runs.tasks.execute"
 DEFAULT_QUEUE = "runs"
+REFRESHES, ALERTS = ".refresh", ".alerts"  # added to the name of a queue
 
 
 def queue_of(run: Run) -> str:
-    """Refreshes have a queue of their own, so they never wait behind long jobs."""
-    return (run.context.queue or DEFAULT_QUEUE) + (".refresh" if run.kind == Kind.REFRESH else "")
+    """Refreshes have a queue of their own, so that they and jobs never wait for each other."""
+    return (run.context.queue or DEFAULT_QUEUE) + (REFRESHES if run.kind == Kind.REFRESH else "")
 
 
 def wake(*runs: Run) -> None:

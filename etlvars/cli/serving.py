@@ -14,7 +14,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _add_parts(commands: Commands) -> None:
-    at_once = "jobs that run at once (default: %(default)s)"
+    at_once = "jobs that run at once, beside as many refreshes (default: %(default)s)"
 
     up = commands.add_parser("up", help="run everything, with its own PostgreSQL and Redis")
     up.add_argument("--demo", action="store_true", help="load made-up projects and history")

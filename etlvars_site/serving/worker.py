@@ -1,6 +1,6 @@
 """`etlvars worker`: two Celery workers, forked from one process so that they share their code.
 
-One takes any run. The other takes only refreshes, which therefore never wait behind long jobs.
+One takes jobs and the other refreshes, so neither kind waits behind the other. Whichever is free sends alerts.
 """
 
 import gc
@@ -26,7 +26,6 @@ from etlvars_site.serving.startup import get_ready
 
 log = logging.getLogger(__name__)
 
-REFRESH_PROCESSES = 1
 FOLLOW_SECONDS = 2
 RESTART_SECONDS = 1
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
@@ -62,12 +61,12 @@ def load() -> None:
 
 
 def run(queues: Sequence[str] | None = None, *, processes: int, follow_contexts: bool) -> int:
-    from runs.waking import DEFAULT_QUEUE
+    from runs.waking import ALERTS, DEFAULT_QUEUE, REFRESHES
 
-    plans = {"runs": (("", ".refresh"), processes), "refreshes": ((".refresh",), REFRESH_PROCESSES)}
+    endings = {"runs": ("", ALERTS), "refreshes": (REFRESHES, ALERTS)}
 
     def start(name: str) -> BaseProcess:
-        arguments = (name, queues or [DEFAULT_QUEUE], *plans[name], follow_contexts)
+        arguments = (name, queues or [DEFAULT_QUEUE], endings[name], processes, follow_contexts)
         lane = multiprocessing.get_context("fork").Process(target=_consume, args=arguments)
         signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # or the lane could lose one that comes at once
         lane.start()
@@ -78,7 +77,7 @@ def run(queues: Sequence[str] | None = None, *, processes: int, follow_contexts:
     told, tell = multiprocessing.Pipe(duplex=False)
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: tell.send(None))
-    lanes = {name: start(name) for name in plans}
+    lanes = {name: start(name) for name in endings}
     while told not in wait([told, *(lane.sentinel for lane in lanes.values())]):
         ended = {name: lane.exitcode for name, lane in lanes.items() if lane.exitcode is not None}
         if any(code >= 0 for code in ended.values()):

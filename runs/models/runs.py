@@ -91,7 +91,7 @@ class Run(models.Model):
     cancelled_by = models.TextField(blank=True)
     # A person has set it going again, so the worker that claims it must first look at today's values.
     resuming = models.BooleanField(default=False)
-    # The keys of `runs.slots.limits`, which it holds while it is running or in doubt.
+    # The keys of `Frozen.slots`, which it holds while it is running or in doubt.
     slots = ArrayField(models.BigIntegerField(), default=list)
     # A sealed `runs.engine.checkpoints.Checkpoint`.
     checkpoint = models.TextField(blank=True)

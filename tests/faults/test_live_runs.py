@@ -5,7 +5,7 @@ from urllib.request import Request, urlopen
 
 import psutil
 
-from runs import control
+from runs import control, launching
 from runs.daily import backfills
 from runs.models import Run
 from runs.scheduling import pulses
@@ -56,6 +56,18 @@ def test_a_refresh_does_not_wait_behind_jobs_that_fill_every_worker(bench, stack
     stack.wait(lambda: bench.sql(SLEEPING))
     succeeded(bench.refresh(define("ONE", refresh_source="dw", refresh_sql="SELECT 1")))
     assert Run.objects.filter(state="queued").exists()
+    for run in reversed(runs):
+        control.cancel(bench.admin, run)
+    assert {bench.finish(run).state for run in runs} == {"cancelled"}
+
+
+def test_a_job_does_not_wait_behind_refreshes_on_a_source_that_hangs(bench, stack, define):
+    hanging = {"refresh_source": "dw", "refresh_sql": "SELECT 'x' FROM pg_sleep(600)"}
+    assert bench.url
+    runs = [launching.refresh(bench.admin, define(f"V{n}", **hanging), bench.context) for n in range(9)]
+    stack.wait(lambda: len(bench.sql(SLEEPING)) == 4)
+    succeeded(bench.run("steps: [log: hello]"))
+    assert Run.objects.filter(state="queued").count() == 5
     for run in reversed(runs):
         control.cancel(bench.admin, run)
     assert {bench.finish(run).state for run in runs} == {"cancelled"}

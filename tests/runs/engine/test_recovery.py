@@ -126,23 +126,6 @@ def test_a_refresh_waits_for_an_earlier_one_of_the_same_variable(bench, define):
     succeeded(bench.finish(runs[0]))
 
 
-def test_refreshes_on_one_source_leave_workers_for_other_work(bench, define):
-    bench.source("erp", bench.url)
-    a, b, c, d, e = (define(name, refresh_source="dw", refresh_sql="SELECT 'x'") for name in "ABCDE")
-    held = [launching.refresh(bench.admin, each, bench.context) for each in (a, b)]
-    Run.objects.update(state="running", due_at=None)
-    # One that only waits for its own variable takes nothing from the source.
-    assert [bench.refresh(each).state for each in (a, c)] == ["queued", "succeeded"]
-    third = launching.refresh(bench.admin, d, bench.context)
-    Run.objects.filter(pk=third.pk).update(state="running", due_at=None)
-    waiting = bench.refresh(e)
-    assert waiting.state == "queued"
-    succeeded(bench.refresh(define("F", refresh_source="erp", refresh_sql="SELECT 'x'")))
-    succeeded(bench.run("steps: [refresh: E]"))
-    control.cancel(bench.admin, held[1])
-    succeeded(bench.finish(waiting))
-
-
 def test_concurrency_allows_that_many_at_once(bench):
     job = bench.job("concurrency: 2\nsteps: [sleep: 1 hour]")
     assert [bench.run(job).state for _ in range(3)] == ["running", "running", "queued"]
