@@ -16,14 +16,14 @@ class WrongKey(Refused):
 
 
 @cache
-def _ciphers(keys: tuple[str, ...]) -> list[AESSIV]:
+def ciphers(keys: tuple[str, ...]) -> list[AESSIV]:
     try:
-        ciphers = [AESSIV(base64.urlsafe_b64decode(key)) for key in keys]
+        found = [AESSIV(base64.urlsafe_b64decode(key)) for key in keys]
     except ValueError:
-        ciphers = []
-    if not ciphers:
+        found = []
+    if not found:
         raise WrongKey("ETLVARS_KEYS must list keys of 64 bytes in URL-safe base64, the newest first.")
-    return ciphers
+    return found
 
 
 def variable_scope(variable_id: int) -> str:
@@ -33,11 +33,11 @@ def variable_scope(variable_id: int) -> str:
 def seal_bytes(data: bytes, scope: str) -> bytes:
     # AES-SIV gives equal output for equal input in one scope, so SQL can compare a variable's secrets.
     # The leading byte is there because it refuses empty input.
-    return _ciphers(settings.ETLVARS_KEYS)[0].encrypt(b"1" + data, [scope.encode()])
+    return ciphers(settings.ETLVARS_KEYS)[0].encrypt(b"1" + data, [scope.encode()])
 
 
 def unseal_bytes(sealed: bytes, scope: str) -> bytes:
-    for cipher in _ciphers(settings.ETLVARS_KEYS):
+    for cipher in ciphers(settings.ETLVARS_KEYS):
         with suppress(InvalidTag):
             return cipher.decrypt(sealed, [scope.encode()])[1:]
     raise WrongKey("No key in ETLVARS_KEYS opens the stored secrets. Start with the key that wrote them.")

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tarfile
 import tempfile
@@ -29,8 +30,8 @@ FORMAT = 1
 
 def back_up(file: str) -> None:
     target = Path(file).absolute()
-    if target.exists():
-        raise Error(f"{file} exists already. Choose another name.")
+    _refuse_existing(target)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no draft with the keys is left behind
     with upkeep():
         from variables import keys
 
@@ -40,13 +41,22 @@ def back_up(file: str) -> None:
         keys.check()
         try:
             # Named only once it is whole, and private from the start.
-            with tempfile.NamedTemporaryFile(dir=target.parent, prefix=".etlvars-backup-") as draft:
+            with (
+                tempfile.TemporaryDirectory(dir=target.parent, prefix=".etlvars-backup-") as folder,
+                tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft,
+            ):
                 _write_archive(draft, target.parent)
                 os.fsync(draft.fileno())
-                os.link(draft.name, target)
+                _refuse_existing(target)
+                Path(draft.name).rename(target)  # Not a hard link, which many mounts for backups lack.
             sync_folder(target.parent)
         except OSError as error:
             raise Error(f"Cannot write {file}: {error.strerror}.") from error
+
+
+def _refuse_existing(target: Path) -> None:
+    if target.exists():
+        raise Error(f"{target} exists already. Choose another name.")
 
 
 def restore(file: str, *, carry_on: bool) -> str:
@@ -55,11 +65,14 @@ def restore(file: str, *, carry_on: bool) -> str:
     with tempfile.TemporaryFile() as dump:
         manifest = _read_archive(file, dump)
         with upkeep(), connection.cursor() as cursor:
+            from variables import keys
+
             loaded = _check_target(manifest)
             _adopt_keys(manifest, file, keys_given=keys_given)
             if not loaded:
                 _load(manifest, dump)
             call_command("migrate", verbosity=0, interactive=False)
+            keys.check()
             with transaction.atomic():
                 held = "" if carry_on else _hold_work(manifest["created_at"])
                 cursor.execute(f"DROP TABLE {RESTORING}")
@@ -133,17 +146,26 @@ def _read_archive(file: str, dump: IO[bytes]) -> dict[str, Any]:
             manifest = dict(json.load(archive.extractfile(MANIFEST) or io.BytesIO()))
             shutil.copyfileobj(archive.extractfile(DUMP) or io.BytesIO(), dump)
     except OSError as error:
-        raise Error(f"Cannot read {file}: {error.strerror}.") from error
+        work = f"read {file}" if error.filename else f"unpack {file} into {tempfile.gettempdir()}"
+        raise Error(f"Cannot {work}: {error.strerror}.") from error
     except (tarfile.TarError, KeyError, TypeError, ValueError) as error:
-        raise Error(f"{file} is not a whole etlvars backup.") from error
+        raise Error(f"{file} is not a whole etlvars backup. If you compressed it, undo that first.") from error
     if manifest.get("format") != FORMAT:
         raise Error(f"{file} was made by another version of etlvars.")
+    if lacking := [name for name in ("created_at", "ETLVARS_KEYS", "ETLVARS_SECRET_KEY") if not manifest.get(name)]:
+        raise Error(f"The {MANIFEST} of {file} lacks {lacking[0]}.")
     dump.seek(0)
     return manifest
 
 
 def _adopt_keys(manifest: dict[str, Any], file: str, *, keys_given: bool) -> None:
-    needed = manifest["ETLVARS_KEYS"].split(",")
+    from variables import encryption
+
+    needed = tuple(manifest["ETLVARS_KEYS"].split(","))
+    try:
+        encryption.ciphers(needed)
+    except encryption.WrongKey as error:
+        raise Error(f"The {MANIFEST} of {file} no longer holds the backup's keys. Put them back.") from error
     if not keys_given:
         # The home's own stay behind them, in case another database was ever sealed with those.
         settings.ETLVARS_KEYS = tuple(dict.fromkeys([*needed, *settings.ETLVARS_KEYS]))
@@ -165,4 +187,4 @@ def _run(program: str, options: Sequence[str], **streams: Any) -> None:
         **streams,
     )
     if result.returncode:
-        raise Error(" ".join(result.stderr.decode(errors="replace").split()))
+        raise Error(" ".join(result.stderr.decode(errors="replace").split()) or f"{program} was ended by a signal.")

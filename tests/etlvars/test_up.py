@@ -184,6 +184,17 @@ def test_a_restored_home_answers_as_the_first_did(home, tmp_path):
     assert "not a whole etlvars backup" in refusal(copy.run("restore-backup", tmp_path / "cut.tar"))
 
 
+def test_a_backup_whose_keys_were_changed_is_not_called_restored(home, tmp_path):
+    succeeds(home.run("backup", backup := tmp_path / "etlvars.tar"))
+    assert [each.name for each in tmp_path.iterdir()] == [backup.name]
+    keys, altered = (home.home / "keys" / "data-keys").read_bytes().strip(), tmp_path / "altered.tar"
+    copy = Installation(tmp_path / "copy")
+    for other, said in ((b"REDACTED", "no longer holds"), (new_data_key().encode(), "No key in ETLVARS_KEYS opens")):
+        altered.write_bytes(backup.read_bytes().replace(keys + b'"', (other + b'"').ljust(len(keys) + 1)))
+        assert said in refusal(copy.run("restore-backup", altered))
+    succeeds(copy.run("restore-backup", backup))
+
+
 INTERRUPTED = """
 import signal, sys
 from etlvars_site.serving import backups
