@@ -17,6 +17,7 @@ from variables.models import Import
 from variables.pages.base import ActionPage, Page
 from variables.pages.forms import Form, ReasonForm
 from variables.pages.links import link
+from variables.types import storable
 from variables.wording import abridged
 
 KINDS = {"project": "Projects", "context": "Contexts", "variable": "Variables", "value": "Values"}
@@ -140,13 +141,16 @@ class PlanPage(Page):
         sent, form = self.request.POST, OptionsForm(self.request.POST)
         if not form.is_valid():
             raise Invalid(" ".join(str(error) for errors in form.errors.values() for error in errors))
+        names, targets, skipped, protected = (
+            list(map(storable, sent.getlist(field))) for field in ("from", "to", "skip", "protect")
+        )
         mapping = {
-            name: "" if name in sent.getlist("skip") else target.strip()
-            for name, target in zip(sent.getlist("from"), sent.getlist("to"), strict=False)
-            if name in sent.getlist("skip") or target.strip() not in ("", name)
+            name: "" if name in skipped else target.strip()
+            for name, target in zip(names, targets, strict=False)
+            if name in skipped or target.strip() not in ("", name)
         }
-        protect = [mapping.get(name, name) for name in sent.getlist("protect")]
-        if "" in sent.getlist("protect"):
+        protect = [mapping.get(name, name) for name in protected]
+        if "" in protected:
             protect.append(form.cleaned_data["context"])
         chosen: dict[str, Any] = form.cleaned_data | {"mapping": mapping, "protect": list(filter(None, protect))}
         return replace(Options(**self.upload.options), **chosen)

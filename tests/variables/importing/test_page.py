@@ -12,6 +12,8 @@ def test_an_editor_maps_and_skips_the_contexts_that_stopped_the_plan(editor, dev
     assert "Map it to one that exists" in shown
     assert ("Context Default goes to" in shown, "Context PROD goes to" in shown) == (True, True)
 
+    visitor.press(page, **{"from": "Default", "to": "D\0"})
+    assert "cannot hold a NUL" in visitor.read(page)
     visitor.press(page, **{"from": ["Default", "PROD"], "to": ["DEV", "PROD"], "skip": "PROD"})
     visitor.press(page, revision=1)
     assert (get("SALES.A", "DEV").value, get("SALES.A", "PROD").value) == ("1", None)
