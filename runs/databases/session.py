@@ -154,7 +154,7 @@ class Session(ABC):
         if self._cancelled:
             raise Cancelled("The query was cancelled.")
         if self._deadline and time.monotonic() >= self._deadline[0]:
-            raise TimedOut(f"The database did not finish within {round(self._deadline[1], 1):,g} s.")
+            raise TimedOut(f"The database did not finish within {round(self._deadline[1], 1):,g} seconds.")
 
     def _failure(self, error: Exception) -> SourceError:
         self._refuse_if_stopped()
