@@ -1,5 +1,6 @@
 """A backup is one tar file: a dump of the database, and the keys without which its secrets are lost."""
 
+import errno
 import io
 import json
 import os
@@ -31,7 +32,9 @@ FORMAT = 1
 def back_up(file: str) -> None:
     target = Path(file).absolute()
     _refuse_existing(target)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no draft with the keys is left behind
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, signal.default_int_handler)  # so that no draft with the keys is left behind
     with upkeep():
         from variables import keys
 
@@ -65,14 +68,17 @@ def restore(file: str, *, carry_on: bool) -> str:
     with tempfile.TemporaryFile() as dump:
         manifest = _read_archive(file, dump)
         with upkeep(), connection.cursor() as cursor:
-            from variables import keys
+            from variables import encryption, keys
 
             loaded = _check_target(manifest)
-            _adopt_keys(manifest, file, keys_given=keys_given)
-            if not loaded:
-                _load(manifest, dump)
-            call_command("migrate", verbosity=0, interactive=False)
-            keys.check()
+            try:
+                _adopt_keys(manifest, file, keys_given=keys_given)
+                if not loaded:
+                    _load(manifest, dump)
+                call_command("migrate", verbosity=0, interactive=False)
+                keys.check()
+            except encryption.WrongKey as error:
+                raise Error(f"The {MANIFEST} of {file} no longer holds the backup's keys. Put them back.") from error
             with transaction.atomic():
                 held = "" if carry_on else _hold_work(manifest["created_at"])
                 cursor.execute(f"DROP TABLE {RESTORING}")
@@ -146,7 +152,8 @@ def _read_archive(file: str, dump: IO[bytes]) -> dict[str, Any]:
             manifest = dict(json.load(archive.extractfile(MANIFEST) or io.BytesIO()))
             shutil.copyfileobj(archive.extractfile(DUMP) or io.BytesIO(), dump)
     except OSError as error:
-        work = f"read {file}" if error.filename else f"unpack {file} into {tempfile.gettempdir()}"
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        work = f"unpack {file} into {tempfile.gettempdir()}" if full else f"read {file}"
         raise Error(f"Cannot {work}: {error.strerror}.") from error
     except (tarfile.TarError, KeyError, TypeError, ValueError) as error:
         raise Error(f"{file} is not a whole etlvars backup. If you compressed it, undo that first.") from error
@@ -162,10 +169,7 @@ def _adopt_keys(manifest: dict[str, Any], file: str, *, keys_given: bool) -> Non
     from variables import encryption
 
     needed = tuple(manifest["ETLVARS_KEYS"].split(","))
-    try:
-        encryption.ciphers(needed)
-    except encryption.WrongKey as error:
-        raise Error(f"The {MANIFEST} of {file} no longer holds the backup's keys. Put them back.") from error
+    encryption.ciphers(needed)  # What is no key must not reach the home.
     if not keys_given:
         # The home's own stay behind them, in case another database was ever sealed with those.
         settings.ETLVARS_KEYS = tuple(dict.fromkeys([*needed, *settings.ETLVARS_KEYS]))

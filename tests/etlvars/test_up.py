@@ -189,9 +189,9 @@ def test_a_backup_whose_keys_were_changed_is_not_called_restored(home, tmp_path)
     assert [each.name for each in tmp_path.iterdir()] == [backup.name]
     keys, altered = (home.home / "keys" / "data-keys").read_bytes().strip(), tmp_path / "altered.tar"
     copy = Installation(tmp_path / "copy")
-    for other, said in ((b"REDACTED", "no longer holds"), (new_data_key().encode(), "No key in ETLVARS_KEYS opens")):
+    for other in (b"REDACTED", new_data_key().encode()):
         altered.write_bytes(backup.read_bytes().replace(keys + b'"', (other + b'"').ljust(len(keys) + 1)))
-        assert said in refusal(copy.run("restore-backup", altered))
+        assert "no longer holds the backup's keys" in refusal(copy.run("restore-backup", altered))
     succeeds(copy.run("restore-backup", backup))
 
 
