@@ -11,7 +11,7 @@ from django.utils.module_loading import import_string
 
 from variables import archives, consumers, heads, revisions, sealing, sql
 from variables.access import Actor
-from variables.errors import Conflict, Problem
+from variables.errors import Conflict, about
 from variables.guarding import Guard, Unapproved, asking
 from variables.models import Context, Project, Variable
 from variables.records import PLAIN, Definition, Persistence, checked_name
@@ -40,14 +40,14 @@ def define(
     """
     actor.require_read(project.pk)
     for name in specs:
-        with _about(name):
+        with about(name):
             checked_name(name)
     with transaction.atomic():
         existing = _lock(project, list(specs))
         guard = Guard(actor, project, owner, [name for name in specs if not _alive(existing.get(name))])
         changes = []
         for name, spec in specs.items():
-            with _about(name):
+            with about(name):
                 change = _planned(existing.get(name), name, spec, owner, orphan)
                 if change.after.secret and "default" in spec:
                     actor.require_edit(project.pk)  # or "unchanged" would confirm a viewer's guess
@@ -122,15 +122,6 @@ def change_approved(actor: Actor, _: Context, arguments: dict[str, Any], reason:
             delete(actor, variable, reason=reason, if_revision=asked["revision"])
         else:
             change(actor, variable, asked["spec"], name=asked["name"], reason=reason, if_revision=asked["revision"])
-
-
-@contextmanager
-def _about(name: str) -> Iterator[None]:
-    try:
-        yield
-    except Problem as problem:
-        problem.details["variable"] = name
-        raise
 
 
 def _alive(variable: Variable | None) -> bool:

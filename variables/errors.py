@@ -1,7 +1,8 @@
 """The ways in which etlvars says no. Every interface shows the message as it is."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 from variables.wording import shortened
@@ -61,6 +62,16 @@ class AwaitingApproval(Problem):
 
     code = "awaiting-approval"
     status = 202
+
+
+@contextmanager
+def about(name: str) -> Iterator[None]:
+    """Names the variable in a problem that arises inside."""
+    try:
+        yield
+    except Problem as problem:
+        problem.details["variable"] = name
+        raise
 
 
 def nearest(name: str, names: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ from django.utils.module_loading import import_string
 
 from variables import approvals, lookup, masking
 from variables.access import Actor
-from variables.errors import Forbidden, Refused
+from variables.errors import Refused, about
 from variables.models import Context, Project
 from variables.records import PLAIN, Definition
 from variables.revisions import Change
@@ -85,11 +85,8 @@ class Guard:
     def _affect(self, change: Change, effect: str) -> None:
         if change.name not in self.effects:
             self.effects[change.name] = effect
-            try:
+            with about(change.name):
                 self._reach(change, self._reaches_protected(change))
-            except Forbidden as refusal:
-                refusal.details["variable"] = change.name
-                raise
 
     def _reach(self, change: Change, what: str) -> None:
         self.actor.require_operate(self.project.pk, f"{what} reaches a protected context")
