@@ -1,4 +1,4 @@
-"""Sending alerts. The scheduler finds them and a worker sends them, so a slow service delays no run."""
+"""Sending alerts. The scheduler finds them and a worker sends them, so a slow service delays no schedule."""
 
 from collections.abc import Sequence
 from datetime import timedelta

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from django.db.models import Max
 
 from runs.models import Pulse
-from runs.waking import DEFAULT_QUEUE
+from runs.waking import DEFAULT_QUEUE, REFRESHES
 from variables import sql
 from variables.models import Context
 
@@ -40,7 +40,8 @@ def last_seen() -> dict[str, datetime | None]:
 def alive() -> dict[str, bool]:
     """Each part that must be running. A queue that a context names needs a worker of its own."""
     recent = list(Pulse.objects.filter(seen_at__gt=sql.now() - SILENCE))
-    served = {queue for pulse in recent for queue in pulse.queues}
+    taken = {queue for pulse in recent for queue in pulse.queues}
+    served = {queue for queue in taken if queue + REFRESHES in taken}
     named = Context.objects.exclude(queue="").order_by("queue").values_list("queue", flat=True)
     return {
         "worker": DEFAULT_QUEUE in served,

@@ -12,7 +12,9 @@ from django.utils import timezone
 from etlvars.servers.folder import new_data_key
 from etlvars_site.alerts import channels, sending
 from etlvars_site.models import Alert, Channel
+from runs import control, launching
 from runs.models import Mirror, Run, Source
+from tests.runs.workbench import Workbench
 from tests.site.loopback import serving
 from tests.visiting import Visitor
 from variables import keys
@@ -220,3 +222,24 @@ def test_two_schedulers_and_a_worker_send_it_once(stack, channel, hook, ended):
     later = ended("in-doubt")
     stack.wait(lambda: f"Run {later.pk} " in hook.messages[-1]["message"])
     assert len(hook.messages) == 2
+
+
+@pytest.mark.parametrize("kind", ["jobs", "refreshes"])
+def test_it_is_sent_while_one_kind_of_run_fills_its_workers(
+    stack, channel, hook, ended, admin, sales, dev, source_database, define, kind
+):
+    bench = Workbench(admin, sales, dev, source_database)
+    nap = "SELECT 'x' FROM pg_sleep(600)"
+    job = bench.job(f"concurrency: 9\nsteps: [{{sql: {nap}, source: dw}}]")
+    assert bench.url
+    for number in range(5):
+        if kind == "jobs":
+            bench.launch(job)
+        else:
+            launching.refresh(admin, define(f"V{number}", refresh_source="dw", refresh_sql=nap), dev)
+    stack.wait(lambda: Run.objects.filter(state="running").count() == 4)
+    failed = ended()
+    assert f"Run {failed.pk} " in stack.wait(lambda: hook.messages)[0]["message"]
+    for run in Run.objects.exclude(pk=failed.pk).order_by("-pk"):
+        control.cancel(admin, run)
+    stack.wait(lambda: not Run.objects.filter(state="running").exists())

@@ -51,8 +51,10 @@ def test_health_needs_a_recent_worker_and_scheduler(db, client, settings):
 
     settings.SECURE_SSL_REDIRECT = True
     assert health() == (503, ["worker", "scheduler"])
-    pulses.beat("worker", ["runs"])
     pulses.beat("scheduler")
+    pulses.beat("worker", ["runs"])
+    assert not pulses.alive()["worker"]
+    pulses.beat("worker", ["runs", "runs.refresh"])
     assert health() == (200, [])
     Pulse.objects.filter(kind="worker").update(seen_at=timezone.now() - timedelta(minutes=5))
     assert health() == (503, ["worker"])
@@ -64,7 +66,7 @@ def test_health_needs_a_recent_worker_and_scheduler(db, client, settings):
 def test_health_needs_a_worker_for_each_queue(client, admin, prod, served, missing):
     projects.save_context(admin, "PROD", {"queue": "prod"})
     pulses.beat("scheduler")
-    pulses.beat("worker", served)
+    pulses.beat("worker", [*served, *(f"{queue}.refresh" for queue in served)])
     reply = client.get("/healthz")
     assert [part for part, alive in reply.json().items() if not alive] == missing
     assert reply.status_code == (503 if missing else 200)

@@ -67,9 +67,9 @@ def test_it_says_which_process_is_missing(viewer):
 
 def test_a_worker_of_another_queue_does_not_hide_a_missing_one(admin, viewer, prod):
     projects.save_context(admin, "PROD", {"queue": "prod"})
-    pulses.beat("worker", ["runs"])
+    pulses.beat("worker", ["runs", "runs.refresh"])
     assert "until etlvars worker --queue prod is started" in Visitor(viewer).read("/")
-    pulses.beat("worker", ["runs", "prod"])
+    pulses.beat("worker", ["runs", "runs.refresh", "prod", "prod.refresh"])
     assert "No worker" not in Visitor(viewer).read("/")
 
 
